@@ -1,0 +1,19 @@
+# One folder of src/ as an internal static library, railyard_<name>.
+function(railyard_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+  add_library(railyard_${name} STATIC ${arg_SOURCES})
+  target_include_directories(railyard_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(railyard_${name} PUBLIC ${arg_LINK})
+endfunction()
+
+# One GoogleTest program, <name>_test, which CTest runs whole.
+function(railyard_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK;LABELS")
+  add_executable(${name}_test ${arg_SOURCES})
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name}_test PRIVATE ${arg_LINK} railyard_test_support GTest::gmock_main)
+  target_compile_options(${name}_test PRIVATE -O0) # tests build three times faster, and time nothing
+  set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_test(NAME ${name} COMMAND ${name}_test)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 LABELS "${arg_LABELS}")
+endfunction()

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+namespace railyard {
+
+/// What a path between two devices crosses, nearest first. Files hold the names, never the numbers.
+enum class PathType { LOC, NVL, NVB, PIX, PXB, PXN, PHB, SYS, NET, DIS };
+
+std::string_view to_string(PathType type);
+
+}  // namespace railyard
