@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 namespace railyard {
@@ -8,5 +9,8 @@ namespace railyard {
 enum class PathType { LOC, NVL, NVB, PIX, PXB, PXN, PHB, SYS, NET, DIS };
 
 std::string_view to_string(PathType type);
+
+/// In any letter case. XGMI is RCCL's name for NVL.
+std::optional<PathType> parse_path_type(std::string_view text);
 
 }  // namespace railyard

@@ -4,7 +4,10 @@
 #include <cstddef>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "base/log.hpp"
 #include "base/path_type.hpp"
@@ -15,6 +18,29 @@ struct Transports {
   bool p2p = true;
   bool verbs = true;
   bool fabric = true;
+};
+
+/// Some of a machine's ports, as in "mlx5_*" or "mlx5_1:2".
+struct PortPattern {
+  std::string name;
+  std::optional<int> port;
+
+  bool matches(const std::string& nic, int number) const;
+};
+
+std::string to_string(const PortPattern& pattern);
+
+/// A port passes if it is included, or nothing is, and it is not excluded.
+struct NicFilter {
+  std::vector<PortPattern> included;
+  std::vector<PortPattern> excluded;
+
+  bool passes(const std::string& nic, int number) const;
+};
+
+struct NicMapping {
+  std::string gpu;  ///< A PCI address, or a position in PCI order.
+  std::vector<PortPattern> ports;
 };
 
 /// The RAILYARD_* variables, parsed. docs/settings.md describes each.
@@ -29,7 +55,33 @@ struct Settings {
   std::chrono::duration<double> timeout{120};
   std::size_t queue_depth = 4096;  ///< Requests in the ring: a power of two from 64 to 2^20.
   LogLevel log_level = LogLevel::warning;
+
+  NicFilter nics;
+  std::vector<NicMapping> nic_map;
+  bool p2p_disable = false;
+  std::optional<PathType> gdr_level;
+  std::optional<bool> gdr_read;
+  bool force_flush = true;
+  bool net_disable_intra = true;
+  bool pxn_disable = true;
+  std::optional<bool> enable_intranet;
+  int channels_per_net_peer = 1;
+  std::optional<int> channels_per_peer;
+  bool derive_channels_per_peer = false;
+  std::optional<int> min_channels;
+  std::optional<int> max_channels;
 };
+
+/// One row of the table that drives both parsing and help.
+struct SettingSpec {
+  std::string_view name;
+  std::string_view default_value;  ///< Empty where the default is to have none.
+  std::string_view accepts;
+  std::string_view help;
+  bool (*parse)(std::string_view value, Settings& settings);
+};
+
+std::span<const SettingSpec> setting_specs();
 
 using Environment = std::map<std::string, std::string, std::less<>>;
 
@@ -37,5 +89,11 @@ Environment process_environment();
 
 /// Throws a usage error that names the variable, its value and what it accepts.
 Settings parse_settings(const Environment& environment);
+
+/// The RAILYARD_* names that are neither settings nor the launcher's own RAILYARD_RUN_*: probably mistyped.
+std::vector<std::string> unknown_settings(const Environment& environment);
+
+/// As in "64M", "1.5 GiB" or "4096". Every unit is a power of 1024.
+std::optional<std::size_t> parse_size(std::string_view text);
 
 }  // namespace railyard

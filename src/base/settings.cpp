@@ -1,0 +1,262 @@
+#include "base/settings.hpp"
+
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace railyard {
+namespace {
+
+using Text = std::string_view;
+
+constexpr Text kListSeparators = ",; \t";
+
+// Env files of Docker and systemd hand their quotes on to the program.
+Text unquote(Text text) {
+  text = trim(text);
+  const bool quoted = text.size() >= 2 && (text[0] == '"' || text[0] == '\'') && text.back() == text[0];
+  return quoted ? trim(text.substr(1, text.size() - 2)) : text;
+}
+
+bool is_auto(Text text) { return lowercase(text) == "auto"; }
+
+template <class Field, class Value>
+bool store(Field& field, const std::optional<Value>& value) {
+  if (value) field = *value;
+  return value.has_value();
+}
+
+template <class Field, class Value>
+bool store_unless_auto(Text text, std::optional<Field>& field, const std::optional<Value>& value) {
+  return is_auto(text) || store(field, value);
+}
+
+std::optional<bool> parse_switch(Text text) {
+  const std::string word = lowercase(text);
+  if (word == "true" || word == "yes" || word == "on") return true;
+  if (word == "false" || word == "no" || word == "off") return false;
+  if (const auto number = parse_number<unsigned>(word)) return *number != 0;
+  return std::nullopt;
+}
+
+std::optional<int> parse_between(Text text, int least, int most) {
+  const auto number = parse_number<int>(text);
+  return number && *number >= least && *number <= most ? number : std::nullopt;
+}
+
+std::optional<int> parse_channels(Text text) { return parse_between(text, 1, 128); }
+
+// The numbers are those of NCCL's first releases, which read them as C does.
+std::optional<PathType> parse_level(Text text) {
+  if (const auto type = parse_path_type(text)) return *type <= PathType::SYS ? type : std::nullopt;
+  const bool hexadecimal = lowercase(text).starts_with("0x");
+  const int base = text.starts_with('0') ? 8 : 10;
+  const auto number = hexadecimal ? parse_number<unsigned>(text.substr(2), 16) : parse_number<unsigned>(text, base);
+  if (!number) return std::nullopt;
+  constexpr std::array kLevels{PathType::LOC, PathType::PIX, PathType::PXB, PathType::PHB, PathType::SYS};
+  return kLevels.at(std::min<std::size_t>(*number, kLevels.size() - 1));
+}
+
+bool parse_transports(Text text, Settings& settings) {
+  Transports& allowed = settings.transports = {false, false, false};
+  for (const Text piece : split(text, kListSeparators)) {
+    const std::string name = lowercase(piece);
+    if (name != "p2p" && name != "verbs" && name != "fabric") return false;
+    (name == "p2p" ? allowed.p2p : name == "verbs" ? allowed.verbs : allowed.fabric) = true;
+  }
+  return allowed.p2p || allowed.verbs || allowed.fabric;
+}
+
+std::optional<PortPattern> parse_port_pattern(Text text) {
+  const auto colon = text.find(':');
+  PortPattern pattern{.name = std::string(text.substr(0, colon))};
+  if (pattern.name.empty() || pattern.name.find_first_of("=^") != std::string::npos) return std::nullopt;
+  if (colon != Text::npos && !store(pattern.port, parse_between(text.substr(colon + 1), 1, 255))) return std::nullopt;
+  return pattern;
+}
+
+// As in NCCL_IB_HCA, "^" excludes all that follows it, and "=" asks for whole names, which ours always are.
+bool parse_nic_filter(Text text, Settings& settings) {
+  bool excluding = false;
+  for (Text piece : split(text, kListSeparators)) {
+    if (piece.starts_with('^')) excluding = true;
+    piece.remove_prefix(std::min(piece.find_first_not_of("^="), piece.size()));
+    if (piece.empty()) continue;
+    const auto pattern = parse_port_pattern(piece);
+    if (!pattern) return false;
+    (excluding ? settings.nics.excluded : settings.nics.included).push_back(*pattern);
+  }
+  return !settings.nics.included.empty() || !settings.nics.excluded.empty();
+}
+
+bool parse_nic_map(Text text, Settings& settings) {
+  for (const Text entry : split(text, ",;")) {
+    const auto sides = split(entry, "=");
+    if (sides.size() != 2) return false;
+    NicMapping mapping{.gpu = std::string(sides[0])};
+    for (const Text piece : split(sides[1], "+")) {
+      const auto pattern = parse_port_pattern(piece);
+      if (!pattern) return false;
+      mapping.ports.push_back(*pattern);
+    }
+    if (mapping.ports.empty()) return false;
+    settings.nic_map.push_back(std::move(mapping));
+  }
+  return !settings.nic_map.empty();
+}
+
+bool parse_timeout(Text text, Settings& settings) {
+  const auto seconds = take_number(text);
+  if (!seconds || *seconds <= 0 || *seconds > 1e9 || !(text.empty() || lowercase(text) == "s")) return false;
+  settings.timeout = std::chrono::duration<double>(*seconds);
+  return true;
+}
+
+bool parse_queue_depth(Text text, Settings& settings) {
+  const auto depth = parse_size(text);
+  return depth && std::has_single_bit(*depth) && *depth >= 64 && *depth <= 1U << 20 &&
+         store(settings.queue_depth, depth);
+}
+
+std::optional<LogLevel> parse_log_level(Text text) {
+  const std::string name = lowercase(text);
+  if (name == "error") return LogLevel::error;
+  if (name == "warning" || name == "warn") return LogLevel::warning;
+  if (name == "info") return LogLevel::info;
+  return std::nullopt;
+}
+
+constexpr Text kSwitch = "0 or 1";
+constexpr Text kAutoSwitch = "auto, 0 or 1";
+constexpr Text kLevel = "auto, LOC, NVL, NVB, PIX, PXB, PXN, PHB or SYS";
+constexpr Text kChannels = "a number from 1 to 128";
+
+constexpr auto kSpecs = std::to_array<SettingSpec>({
+    {"RAILYARD_TRANSPORTS", "p2p,verbs,fabric", "a list from p2p, verbs and fabric", "The transports that a job may use.",
+     parse_transports},
+    {"RAILYARD_HEAP_SIZE", "1GiB", "a size such as 64M or 1GiB", "The size of each PE's symmetric heap.",
+     [](Text text, Settings& to) { return store(to.heap_size, parse_size(text)) && to.heap_size > 0; }},
+    {"RAILYARD_NICS", "", "a list such as mlx5_0,mlx5_1:2 or ^mlx5_4 or mlx5_*", "The ports that a job may use.",
+     parse_nic_filter},
+    {"RAILYARD_NIC_MAP", "", "a list such as 0=mlx5_0,0000:22:00.0=mlx5_1+mlx5_2:1",
+     "The rails of a GPU, named by its position in PCI order or by its address.", parse_nic_map},
+    {"RAILYARD_GID_INDEX", "auto", "auto, or a number from 0 to 65535", "Forces one row of every GID table.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.gid_index, parse_between(text, 0, 65535)); }},
+    {"RAILYARD_CROSS_RAIL", "1", kSwitch, "0 keeps each connection inside one subnet.",
+     [](Text text, Settings& to) { return store(to.cross_rail, parse_switch(text)); }},
+    {"RAILYARD_P2P_LEVEL", "auto", kLevel, "The farthest path over which two GPUs map each other's memory.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.p2p_level, parse_level(text)); }},
+    {"RAILYARD_P2P_DISABLE", "0", kSwitch, "1 makes the P2P level LOC, whatever RAILYARD_P2P_LEVEL says.",
+     [](Text text, Settings& to) { return store(to.p2p_disable, parse_switch(text)); }},
+    {"RAILYARD_NET_GDR_LEVEL", "auto", kLevel, "The farthest path over which a NIC reaches a GPU's memory.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.gdr_level, parse_level(text)); }},
+    {"RAILYARD_NET_GDR_READ", "auto", kAutoSwitch, "Whether a NIC should also send straight from a GPU's memory.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.gdr_read, parse_switch(text)); }},
+    {"RAILYARD_NET_FORCE_FLUSH", "1", kSwitch, "0 skips the flush after a NIC writes to a GPU of sm_90 or later.",
+     [](Text text, Settings& to) { return store(to.force_flush, parse_switch(text)); }},
+    {"RAILYARD_NET_DISABLE_INTRA", "1", kSwitch, "0 sends two GPUs of one machine over their NICs where those are wider.",
+     [](Text text, Settings& to) { return store(to.net_disable_intra, parse_switch(text)); }},
+    {"RAILYARD_PXN_DISABLE", "1", kSwitch, "0 lets the plan advise reaching a NIC through another GPU.",
+     [](Text text, Settings& to) { return store(to.pxn_disable, parse_switch(text)); }},
+    {"RAILYARD_ENABLE_INTRANET", "auto", kAutoSwitch, "Whether the plan advises a job on one machine to keep its NICs.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.enable_intranet, parse_switch(text)); }},
+    {"RAILYARD_NCHANNELS_PER_NET_PEER", "1", kChannels, "The channels advised for a peer on another machine.",
+     [](Text text, Settings& to) { return store(to.channels_per_net_peer, parse_channels(text)); }},
+    {"RAILYARD_NCHANNELS_PER_PEER", "", "auto, or a number from 1 to 128",
+     "The channels advised for each peer: 4, or 32 where links join all GPUs. auto follows the narrowest pair.",
+     [](Text text, Settings& to) {
+       to.derive_channels_per_peer = is_auto(text);
+       return store_unless_auto(text, to.channels_per_peer, parse_channels(text));
+     }},
+    {"RAILYARD_MIN_P2P_NCHANNELS", "", kChannels, "The fewest channels advised: 4, or 32 where links join all GPUs.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.min_channels, parse_channels(text)); }},
+    {"RAILYARD_MAX_P2P_NCHANNELS", "", kChannels,
+     "The most channels advised: 128 for AMD, 64 for NVIDIA, or 32 where links join all GPUs.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.max_channels, parse_channels(text)); }},
+    {"RAILYARD_TOPO_FILE", "", "the name of a file", "A snapshot, NCCL XML or hwloc XML to lay over live discovery.",
+     [](Text text, Settings& to) { return store(to.topo_file, std::optional(text)); }},
+    {"RAILYARD_IFACE", "", "the name of a network interface", "The interface for sockets and for libfabric's TCP.",
+     [](Text text, Settings& to) { return store(to.iface, std::optional(text)); }},
+    {"RAILYARD_TIMEOUT", "120", "a number of seconds above 0", "How long a step may wait for another PE.", parse_timeout},
+    {"RAILYARD_QUEUE_DEPTH", "4096", "a power of two from 64 to 1048576", "The requests that a PE's ring holds.",
+     parse_queue_depth},
+    {"RAILYARD_LOG", "warning", "error, warning or info", "How much goes to stderr.",
+     [](Text text, Settings& to) { return store(to.log_level, parse_log_level(text)); }},
+});
+
+}  // namespace
+
+bool PortPattern::matches(const std::string& nic, int number) const {
+  return port.value_or(number) == number && fnmatch(name.c_str(), nic.c_str(), FNM_CASEFOLD) == 0;
+}
+
+std::string to_string(const PortPattern& pattern) {
+  return pattern.port ? fmt::format("{}:{}", pattern.name, *pattern.port) : pattern.name;
+}
+
+bool NicFilter::passes(const std::string& nic, int number) const {
+  const auto matches = [&](const PortPattern& pattern) { return pattern.matches(nic, number); };
+  return (included.empty() || std::ranges::any_of(included, matches)) && std::ranges::none_of(excluded, matches);
+}
+
+std::span<const SettingSpec> setting_specs() { return kSpecs; }
+
+Environment process_environment() {
+  Environment environment;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const Text text = *entry;
+    if (const auto equals = text.find('='); equals != Text::npos) {
+      environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  return environment;
+}
+
+Settings parse_settings(const Environment& environment) {
+  Settings settings;
+  for (const SettingSpec& spec : kSpecs) {
+    const auto found = environment.find(spec.name);
+    const Text value = found == environment.end() ? Text{} : unquote(found->second);
+    if (!value.empty() && !spec.parse(value, settings)) {
+      fail(ErrorKind::usage, "{} is \"{}\", but it takes {}", spec.name, value, spec.accepts);
+    }
+  }
+  if (settings.min_channels && settings.max_channels && *settings.min_channels > *settings.max_channels) {
+    fail(ErrorKind::usage, "RAILYARD_MIN_P2P_NCHANNELS ({}) is above RAILYARD_MAX_P2P_NCHANNELS ({}); change one",
+         *settings.min_channels, *settings.max_channels);
+  }
+  return settings;
+}
+
+std::vector<std::string> unknown_settings(const Environment& environment) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : environment) {
+    if (!name.starts_with("RAILYARD_") || name.starts_with("RAILYARD_RUN_")) continue;
+    if (std::ranges::find(kSpecs, name, &SettingSpec::name) == kSpecs.end()) names.push_back(name);
+  }
+  return names;
+}
+
+std::optional<std::size_t> parse_size(Text text) {
+  const auto number = take_number(text);
+  if (!number || *number < 0) return std::nullopt;
+  std::string unit = lowercase(text);
+  int shift = 0;
+  if (const auto power = unit.empty() ? Text::npos : Text("kmgt").find(unit[0]); power != Text::npos) {
+    shift = 10 * static_cast<int>(power + 1);
+    unit.erase(0, unit.size() > 1 && unit[1] == 'i' ? 2 : 1);
+  }
+  const double bytes = std::ldexp(*number, shift);
+  const bool splits_a_byte = shift == 0 && bytes != std::floor(bytes);
+  if ((!unit.empty() && unit != "b") || splits_a_byte || bytes >= 0x1p62) return std::nullopt;
+  return static_cast<std::size_t>(std::ceil(bytes));
+}
+
+}  // namespace railyard
