@@ -5,6 +5,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)
 include(Options)
 include(Dependencies)
+include(GpuDependencies)
 include(Modules)
 
 add_subdirectory(src/base)

@@ -1,0 +1,44 @@
+# Settles the HIP, CUDA, HSA and NVML features, and lists the targets to build in RAILYARD_TARGETS.
+include(GpuToolchains)
+include(GpuKernels)
+
+if(RAILYARD_WITH_HIP)
+  railyard_find_hip()
+endif()
+list(JOIN RAILYARD_HIP_BUILT ", " built)
+railyard_feature(HIP RAILYARD_HIP_BUILT "kernels for AMD GPUs ${built}" "install ROCm 5.2 or later, or set ROCM_PATH")
+if(RAILYARD_HAS_HIP AND RAILYARD_HIP_SKIPPED)
+  list(JOIN RAILYARD_HIP_SKIPPED ", " skipped)
+  set(reason "${RAILYARD_HIPCC} cannot compile for ${skipped}")
+  set(remedy "install a newer ROCm, run scripts/gpu-toolchains, or change RAILYARD_HIP_ARCHITECTURES")
+  string(TOUPPER "${RAILYARD_WITH_HIP}" wanted)
+  if(NOT wanted STREQUAL AUTO)
+    message(FATAL_ERROR "RAILYARD_WITH_HIP is on, but ${reason}: ${remedy}")
+  endif()
+  add_feature_info("HIP for ${skipped}" OFF "${reason} (${remedy})")
+endif()
+
+if(RAILYARD_WITH_CUDA)
+  railyard_find_cuda()
+endif()
+list(JOIN RAILYARD_CUDA_ARCHITECTURES ", sm_" built)
+railyard_feature(CUDA RAILYARD_CUDA_COMMAND "kernels for NVIDIA GPUs sm_${built}"
+  "install CUDA 12 or later, or set CUDAToolkit_ROOT")
+
+# Discovery needs only headers: it loads the libraries at run time.
+find_path(RAILYARD_HSA_INCLUDE_DIR hsa/hsa_ext_amd.h
+  HINTS ENV ROCM_PATH /opt/rocm PATHS ${RAILYARD_GPU_TOOLCHAINS} PATH_SUFFIXES include)
+railyard_feature(HSA RAILYARD_HSA_INCLUDE_DIR "XGMI discovery" "install libhsa-runtime-dev")
+
+find_path(RAILYARD_NVML_INCLUDE_DIR nvml.h HINTS ${CUDAToolkit_INCLUDE_DIRS} /usr/local/cuda/include
+  PATHS ${RAILYARD_GPU_TOOLCHAINS}/targets/x86_64-linux/include ${RAILYARD_GPU_TOOLCHAINS}/targets/sbsa-linux/include)
+railyard_feature(NVML RAILYARD_NVML_INCLUDE_DIR "NVLink discovery" "install CUDA's nvml.h or run scripts/gpu-toolchains")
+
+set(RAILYARD_GPU_TARGETS "")
+if(RAILYARD_HAS_HIP)
+  list(APPEND RAILYARD_GPU_TARGETS hip)
+endif()
+if(RAILYARD_HAS_CUDA)
+  list(APPEND RAILYARD_GPU_TARGETS cuda)
+endif()
+set(RAILYARD_TARGETS cpu ${RAILYARD_GPU_TARGETS})

@@ -1,0 +1,72 @@
+# Finds the GPU compilers. The installed package includes this file too.
+include_guard(GLOBAL)
+
+set(RAILYARD_HIP_ARCHITECTURES gfx90a gfx942 CACHE STRING "AMD GPUs to compile kernels for")
+set(RAILYARD_CUDA_ARCHITECTURES 90 CACHE STRING "Compute capabilities to compile kernels for")
+
+if(DEFINED ENV{RAILYARD_GPU_TOOLCHAINS})
+  set(railyard_toolchains $ENV{RAILYARD_GPU_TOOLCHAINS})
+elseif(DEFINED ENV{XDG_CACHE_HOME})
+  set(railyard_toolchains $ENV{XDG_CACHE_HOME}/railyard/gpu-toolchains)
+else()
+  set(railyard_toolchains $ENV{HOME}/.cache/railyard/gpu-toolchains)
+endif()
+set(RAILYARD_GPU_TOOLCHAINS ${railyard_toolchains} CACHE PATH "The folder that scripts/gpu-toolchains fills")
+
+# Lists in `result` the wanted architectures that the compiler command in ARGN rejects.
+function(_railyard_hip_rejects result)
+  set(rejected "")
+  foreach(architecture IN LISTS RAILYARD_HIP_ARCHITECTURES)
+    execute_process(COMMAND ${ARGN} --offload-arch=${architecture} --cuda-device-only -nogpuinc -x hip -E /dev/null
+      RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+    if(NOT status EQUAL 0)
+      list(APPEND rejected ${architecture})
+    endif()
+  endforeach()
+  set(${result} ${rejected} PARENT_SCOPE)
+endfunction()
+
+# Sets RAILYARD_HIP_COMMAND, and splits the wanted architectures into RAILYARD_HIP_BUILT and RAILYARD_HIP_SKIPPED.
+# It drives hipcc itself because enable_language(HIP) fails on Debian's layout of ROCm.
+function(railyard_find_hip_compiler)
+  find_program(RAILYARD_HIPCC hipcc HINTS ${hip_BIN_INSTALL_DIR} ENV ROCM_PATH /opt/rocm PATH_SUFFIXES bin)
+  set(command ${RAILYARD_HIPCC})
+  set(prelude "")
+  _railyard_hip_rejects(skipped ${command})
+
+  # Debian 12's hipcc predates gfx942. A newer Clang with newer device libraries compiles the same headers.
+  find_program(RAILYARD_HIP_CLANG clang++-19)
+  set(device_libraries ${RAILYARD_GPU_TOOLCHAINS}/lib/amdgcn/bitcode)
+  if(skipped AND hip_VERSION VERSION_LESS 5.3 AND RAILYARD_HIP_CLANG AND EXISTS ${device_libraries})
+    cmake_path(GET hip_INCLUDE_DIR PARENT_PATH rocm)
+    set(command ${RAILYARD_HIP_CLANG} --rocm-path=${rocm} --rocm-device-lib-path=${device_libraries}
+      -mcode-object-version=4) # the newest that this runtime loads
+    _railyard_hip_rejects(skipped ${command})
+    set(prelude -include ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/hip_work_item_fence.hpp)
+  endif()
+
+  set(built ${RAILYARD_HIP_ARCHITECTURES})
+  list(REMOVE_ITEM built "" ${skipped})
+  set(RAILYARD_HIP_COMMAND ${command} CACHE INTERNAL "")
+  set(RAILYARD_HIP_PRELUDE "${prelude}" CACHE INTERNAL "")
+  set(RAILYARD_HIP_BUILT "${built}" CACHE INTERNAL "")
+  set(RAILYARD_HIP_SKIPPED "${skipped}" CACHE INTERNAL "")
+endfunction()
+
+# Gives hip::host and the compiler, if ROCm is installed.
+macro(railyard_find_hip)
+  find_package(hip CONFIG QUIET HINTS ENV ROCM_PATH /opt/rocm)
+  set(RAILYARD_HIP_BUILT "" CACHE INTERNAL "")
+  if(hip_FOUND)
+    railyard_find_hip_compiler()
+  endif()
+endmacro()
+
+# Gives CUDA::cudart and the compiler, if CUDA 12 or later is installed.
+macro(railyard_find_cuda)
+  find_package(CUDAToolkit 12 QUIET)
+  set(RAILYARD_CUDA_COMMAND "" CACHE INTERNAL "")
+  if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
+    set(RAILYARD_CUDA_COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -ccbin ${CMAKE_CXX_COMPILER} CACHE INTERNAL "")
+  endif()
+endmacro()
