@@ -1,0 +1,81 @@
+#pragma once
+
+// The byte-level calls behind the typed host API, and the table that lets it inline the direct route.
+
+#include <railyard/detail/protocol.hpp>
+#include <railyard/error.hpp>
+
+namespace railyard::detail {
+
+/// `pe_count` is 0 unless a job runs and the host can address its heaps.
+struct HostRoutes {
+  const RouteEntry* routes;
+  std::uintptr_t heap;
+  std::size_t extent;  ///< The allocated part of the heap ends here. Grows under other threads' eyes.
+  unsigned pe_count;
+};
+
+RAILYARD_API extern HostRoutes host_routes;
+
+/// The route, if the arguments are good and the host itself may take it. All else is the library's to handle.
+inline const RouteEntry* host_route(const void* symmetric, std::size_t bytes, int pe) {
+  const std::size_t at = reinterpret_cast<std::uintptr_t>(symmetric) - host_routes.heap;
+  const std::size_t extent = __atomic_load_n(&host_routes.extent, __ATOMIC_RELAXED);
+  const bool good = static_cast<unsigned>(pe) < host_routes.pe_count && at <= extent && bytes <= extent - at;
+  return good && is_mapped(host_routes.routes[pe].offset) ? &host_routes.routes[pe] : nullptr;
+}
+
+/// Saturates, so that an absurd count is refused as too large instead of wrapping round.
+template <class T>
+std::size_t bytes_of(std::size_t count) {
+  return count > SIZE_MAX / sizeof(T) ? SIZE_MAX : count * sizeof(T);
+}
+
+/// Decides whether the word that a wait has read ends it.
+using Condition = bool (*)(std::uint64_t word, Compare compare, std::uint64_t reference);
+
+struct WaitFor {
+  const void* word;
+  unsigned width;
+  Condition condition;
+  Compare compare;
+  std::uint64_t reference;
+};
+
+template <Scalar T>
+WaitFor wait_for(const T* word, Compare compare, T reference) {
+  const Condition condition = [](std::uint64_t seen, Compare how, std::uint64_t wanted) {
+    return holds(from_word<T>(seen), how, from_word<T>(wanted));
+  };
+  return {word, sizeof(T), condition, compare, to_word(reference)};
+}
+
+/// One operation that a kernel of the library runs on a stream.
+struct StreamOp {
+  enum class Kind : std::uint8_t { put, put_signal, get, wait, quiet, barrier, atomic };
+
+  Kind kind;
+  void* to = nullptr;
+  const void* from = nullptr;
+  std::size_t bytes = 0;
+  int pe = 0;
+  Signal signal{};  ///< For a wait: its word and reference.
+  Compare compare = Compare::eq;
+  WordUpdate update{};  ///< Of `to`, on behalf of the host. The old word goes to Mailbox::fetched.
+};
+
+RAILYARD_API void* allocate(std::size_t bytes, std::size_t alignment);
+RAILYARD_API void* mapped_address(const void* symmetric, int pe);
+RAILYARD_API void put(void* to, const void* from, std::size_t bytes, int pe, bool blocking);
+RAILYARD_API void get(void* to, const void* from, std::size_t bytes, int pe, bool blocking);
+RAILYARD_API void put_signal(void* to, const void* from, std::size_t bytes, Signal signal, int pe, bool blocking);
+RAILYARD_API std::uint64_t atomic(const void* word, WordUpdate update, int pe, bool fetch);
+RAILYARD_API std::uint64_t wait_until(const WaitFor& wait);
+RAILYARD_API bool test(const WaitFor& wait);
+RAILYARD_API void enqueue(const StreamOp& op, NativeStream stream);
+RAILYARD_API const HandleData& handle_data();
+
+/// Throws unless a job runs and has not failed.
+RAILYARD_API void require_job(const char* call);
+
+}  // namespace railyard::detail

@@ -1,0 +1,67 @@
+#pragma once
+
+// The producer's side of the request ring and of the bounce slots.
+//
+// Both hand out tickets in order, and a thread waits only on holders of earlier tickets. A wavefront's lanes claim
+// together and no lane waits for another's slot, so lanes that run in lockstep cannot deadlock. That needs at least
+// as many slots as a wavefront has lanes.
+
+#include <railyard/device/wait.hpp>
+
+namespace railyard::detail {
+
+/// Returns the count of requests up to and including this one.
+RAILYARD_DEVICE std::uint64_t push(DeviceState* state, std::uint64_t header, std::uint64_t remote = 0,
+                                   std::uint64_t local = 0, std::uint64_t size = 0) {
+  const target::Claim claim = target::claim(&state->claimed);
+  const std::uint64_t depth = std::uint64_t{1} << state->depth_bits;
+  if (claim.wave_end > target::load(&state->consumed_cache) + depth) {
+    std::uint64_t consumed = 0;
+    poll_until(state, [&] {
+      consumed = target::load(&state->mailbox->consumed);
+      return claim.wave_end <= consumed + depth;
+    });
+    // Racing writers may set the cache back, which only costs another look at the host.
+    target::store(&state->consumed_cache, consumed);
+  }
+  Request* const slot = &state->ring[claim.mine & (depth - 1)];
+  slot->remote = remote;
+  slot->local = local;
+  slot->size = size;
+  target::store_release(&slot->header, header | lap_of(claim.mine, state->depth_bits));
+  return claim.mine + 1;
+}
+
+RAILYARD_DEVICE void await_completion(const DeviceState* state, std::uint64_t requests) {
+  poll_until(state, [=] { return target::load(&state->mailbox->completed) >= requests; });
+  target::acquire();
+}
+
+/// Registered host memory for data that a NIC cannot reach where it lies.
+class BounceSlot {
+ public:
+  RAILYARD_DEVICE explicit BounceSlot(DeviceState* state)
+      : state_(state), ticket_(target::claim(&state->bounce_claimed).mine) {
+    const BounceTurn* const turn = &state->bounce_turns[index()];
+    const std::uint64_t lap = ticket_ / kBounceSlots;
+    poll_until(state, [=] { return target::load(&turn->lap) == lap; });
+    target::acquire();
+    await_completion(state, target::load(&turn->busy_until));
+  }
+
+  RAILYARD_DEVICE std::uint64_t index() const { return ticket_ % kBounceSlots; }
+  RAILYARD_DEVICE std::byte* data() const { return state_->bounce + index() * kBounceBytes; }
+
+  /// The next owner may use the slot once so many requests are complete.
+  RAILYARD_DEVICE void hand_on(std::uint64_t requests) const {
+    BounceTurn* const turn = &state_->bounce_turns[index()];
+    target::store(&turn->busy_until, requests);
+    target::store_release(&turn->lap, ticket_ / kBounceSlots + 1);
+  }
+
+ private:
+  DeviceState* state_;
+  std::uint64_t ticket_;
+};
+
+}  // namespace railyard::detail

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+namespace railyard::target {
+
+inline constexpr unsigned kWaveSize = 32;
+
+RAILYARD_DEVICE void sync_wave() { __syncwarp(); }
+
+// PTX treats volatile as relaxed at system scope.
+template <class Word>
+RAILYARD_DEVICE Word load_word(const Word* from) {
+  return *static_cast<const volatile Word*>(from);
+}
+
+template <class Word>
+RAILYARD_DEVICE void store_word(Word* to, Word value) {
+  *static_cast<volatile Word*>(to) = value;
+}
+
+RAILYARD_DEVICE void store_release(std::uint64_t* to, std::uint64_t value) {
+  asm volatile("st.release.sys.u64 [%0], %1;" ::"l"(to), "l"(value) : "memory");
+}
+
+RAILYARD_DEVICE void acquire() { asm volatile("fence.acq_rel.sys;" ::: "memory"); }
+RAILYARD_DEVICE void release() { asm volatile("fence.acq_rel.sys;" ::: "memory"); }
+RAILYARD_DEVICE void complete() { __threadfence_system(); }
+
+template <class Word>
+using CudaWord = std::conditional_t<sizeof(Word) == 4, unsigned, unsigned long long>;
+
+#define RAILYARD_SYSTEM_ATOMIC(name, call)                                         \
+  template <class Word>                                                            \
+  RAILYARD_DEVICE Word name(Word* word, Word operand) {                            \
+    return call(reinterpret_cast<CudaWord<Word>*>(word), CudaWord<Word>{operand}); \
+  }
+RAILYARD_SYSTEM_ATOMIC(exchange, atomicExch_system)
+RAILYARD_SYSTEM_ATOMIC(fetch_add, atomicAdd_system)
+RAILYARD_SYSTEM_ATOMIC(fetch_and, atomicAnd_system)
+RAILYARD_SYSTEM_ATOMIC(fetch_or, atomicOr_system)
+RAILYARD_SYSTEM_ATOMIC(fetch_xor, atomicXor_system)
+#undef RAILYARD_SYSTEM_ATOMIC
+
+template <class Word>
+RAILYARD_DEVICE Word compare_swap(Word* word, Word expected, Word desired) {
+  return atomicCAS_system(reinterpret_cast<CudaWord<Word>*>(word), CudaWord<Word>{expected}, CudaWord<Word>{desired});
+}
+
+RAILYARD_DEVICE Claim claim(std::uint64_t* counter) {
+  const unsigned active = __activemask();
+  unsigned lower_lanes;
+  asm("mov.u32 %0, %%lanemask_lt;" : "=r"(lower_lanes));
+  const unsigned before = __popc(active & lower_lanes);
+  const unsigned long long count = __popc(active);
+  unsigned long long first = 0;
+  if (before == 0) first = atomicAdd(reinterpret_cast<unsigned long long*>(counter), count);
+  first = __shfl_sync(active, first, __ffs(active) - 1);
+  return {first + before, first + count};
+}
+
+RAILYARD_DEVICE void relax(std::uint64_t polls) {
+  if (polls > 64) __nanosleep(64);
+}
+
+/// A trap would spoil the context, and hide the message that names the cause.
+RAILYARD_DEVICE void exit_thread() { asm volatile("exit;"); }
+
+}  // namespace railyard::target

@@ -1,0 +1,78 @@
+#pragma once
+
+// What HIP and CUDA share. The rest is in hip.hpp and cuda.hpp.
+
+#include <cstddef>
+#include <cstdint>
+#include <railyard/detail/words.hpp>
+
+#define RAILYARD_DEVICE __device__ __attribute__((always_inline)) inline
+#define RAILYARD_COLD __device__ inline
+
+namespace railyard::target {
+
+struct Claim {
+  std::uint64_t mine;
+  std::uint64_t wave_end;
+};
+
+}  // namespace railyard::target
+
+#if defined(__HIPCC__)
+#include <railyard/device/target/hip.hpp>
+#else
+#include <railyard/device/target/cuda.hpp>
+#endif
+
+namespace railyard::target {
+
+inline constexpr bool kLanesRunTogether = true;
+
+RAILYARD_DEVICE unsigned thread_rank() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
+RAILYARD_DEVICE unsigned block_size() { return blockDim.x * blockDim.y * blockDim.z; }
+RAILYARD_DEVICE unsigned block_rank() { return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z); }
+RAILYARD_DEVICE void sync_block() { __syncthreads(); }
+
+RAILYARD_DEVICE void* dynamic_shared() {
+  extern __shared__ uint4 railyard_dynamic_shared[];
+  return railyard_dynamic_shared;
+}
+
+template <class T>
+RAILYARD_DEVICE T load(const T* from) {
+  return detail::same_bits<T>(load_word(reinterpret_cast<const detail::Unsigned<sizeof(T)>*>(from)));
+}
+
+template <class T>
+RAILYARD_DEVICE void store(T* to, T value) {
+  store_word(reinterpret_cast<detail::Unsigned<sizeof(T)>*>(to), detail::to_word(value));
+}
+
+template <class Word>
+RAILYARD_DEVICE Word update(Word* word, detail::WordUpdate change) {
+  using detail::WordOp;
+  const auto operand = static_cast<Word>(change.operand);
+  switch (change.op) {
+    case WordOp::set: return exchange(word, operand);
+    case WordOp::add: return fetch_add(word, operand);
+    case WordOp::bit_and: return fetch_and(word, operand);
+    case WordOp::bit_or: return fetch_or(word, operand);
+    case WordOp::bit_xor: return fetch_xor(word, operand);
+    case WordOp::compare_swap: return compare_swap(word, static_cast<Word>(change.expected), operand);
+    case WordOp::load: return load_word(word);
+    case WordOp::add_float: break;
+  }
+  // The hardware's own floating-point adds are dropped on some kinds of fine-grained memory.
+  for (Word old = load_word(word);;) {
+    const Word seen = compare_swap(word, old, detail::updated(old, change));
+    if (seen == old) return old;
+    old = seen;
+  }
+}
+
+RAILYARD_DEVICE void relax_once() {}
+
+/// True about once in 64 calls: a look at host memory crosses PCIe.
+RAILYARD_DEVICE bool now_and_then() { return (static_cast<std::uint32_t>(clock64()) * 2654435761U) >> 26 == 0; }
+
+}  // namespace railyard::target

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <hip/hip_runtime.h>
+
+namespace railyard::target {
+
+#if defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__) || __AMDGCN_WAVEFRONT_SIZE__ == 32
+inline constexpr unsigned kWaveSize = 32;
+#else
+inline constexpr unsigned kWaveSize = 64;
+#endif
+
+RAILYARD_DEVICE void sync_wave() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+template <class Word>
+RAILYARD_DEVICE Word load_word(const Word* from) {
+  return __hip_atomic_load(from, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+}
+
+template <class Word>
+RAILYARD_DEVICE void store_word(Word* to, Word value) {
+  __hip_atomic_store(to, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM);
+}
+
+RAILYARD_DEVICE void store_release(std::uint64_t* to, std::uint64_t value) {
+  __hip_atomic_store(to, value, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_SYSTEM);
+}
+
+// The empty scope is the system's: on gfx90a nothing less writes back the L2.
+RAILYARD_DEVICE void acquire() { __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, ""); }
+RAILYARD_DEVICE void release() { __builtin_amdgcn_fence(__ATOMIC_RELEASE, ""); }
+RAILYARD_DEVICE void complete() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, ""); }
+
+#define RAILYARD_SYSTEM_ATOMIC(name)                                                        \
+  template <class Word>                                                                     \
+  RAILYARD_DEVICE Word name(Word* word, Word operand) {                                     \
+    return __hip_atomic_##name(word, operand, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_SYSTEM); \
+  }
+RAILYARD_SYSTEM_ATOMIC(exchange)
+RAILYARD_SYSTEM_ATOMIC(fetch_add)
+RAILYARD_SYSTEM_ATOMIC(fetch_and)
+RAILYARD_SYSTEM_ATOMIC(fetch_or)
+RAILYARD_SYSTEM_ATOMIC(fetch_xor)
+#undef RAILYARD_SYSTEM_ATOMIC
+
+template <class Word>
+RAILYARD_DEVICE Word compare_swap(Word* word, Word expected, Word desired) {
+  __hip_atomic_compare_exchange_strong(word, &expected, desired, __ATOMIC_RELAXED, __ATOMIC_RELAXED,
+                                       __HIP_MEMORY_SCOPE_SYSTEM);
+  return expected;
+}
+
+RAILYARD_DEVICE Claim claim(std::uint64_t* counter) {
+  const std::uint64_t active = __ballot(1);
+  const auto before = static_cast<unsigned>(__popcll(active & ((std::uint64_t{1} << __lane_id()) - 1)));
+  const std::uint64_t count = __popcll(active);
+  std::uint64_t first = 0;
+  if (before == 0) first = __hip_atomic_fetch_add(counter, count, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+  const auto low = static_cast<std::uint32_t>(__builtin_amdgcn_readfirstlane(static_cast<int>(first)));
+  const auto high = static_cast<std::uint32_t>(__builtin_amdgcn_readfirstlane(static_cast<int>(first >> 32)));
+  first = std::uint64_t{high} << 32 | low;
+  return {first + before, first + count};
+}
+
+RAILYARD_DEVICE void relax(std::uint64_t /*polls*/) { __builtin_amdgcn_s_sleep(1); }
+
+/// Ends the whole wavefront; a trap would end the process, and with it the message that names the cause.
+RAILYARD_DEVICE void exit_thread() { asm volatile("s_endpgm"); }
+
+}  // namespace railyard::target

@@ -1,0 +1,18 @@
+#pragma once
+
+// Each target defines RAILYARD_DEVICE (always inlined), RAILYARD_COLD (kept out of the fast path) and, in
+// railyard::target:
+//
+//   kWaveSize, thread_rank(), block_size(), block_rank(), sync_wave(), sync_block()
+//   kLanesRunTogether  false where one lane copies faster than all of them
+//   load(), store()    single accesses that the whole system sees
+//   store_release(), acquire(), release(), complete()   ordering at system scope
+//   update()           an atomic at system scope
+//   claim()            tickets from a counter in GPU memory, one for each active lane
+//   relax(), relax_once(), now_and_then(), exit_thread()   waiting
+
+#if defined(__HIPCC__) || defined(__CUDACC__)
+#include <railyard/device/target/gpu.hpp>
+#else
+#include <railyard/device/target/cpu.hpp>
+#endif

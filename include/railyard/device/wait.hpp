@@ -1,0 +1,38 @@
+#pragma once
+
+#include <railyard/detail/protocol.hpp>
+#include <railyard/device/target/select.hpp>
+
+namespace railyard::detail {
+
+RAILYARD_DEVICE void exit_if_aborted(const DeviceState* state) {
+  if (target::load(&state->mailbox->aborted) != 0) target::exit_thread();
+}
+
+/// Every wait of a kernel goes through here, so that each ends when the job does.
+template <class Done>
+RAILYARD_DEVICE void poll_until(const DeviceState* state, Done done) {
+  for (std::uint64_t polls = 0; !done(); ++polls) {
+    if (polls % 128 == 127) exit_if_aborted(state);
+    target::relax(polls);
+  }
+}
+
+/// Ends the caller. The first fault is left for the host, which ends the job and reports it.
+RAILYARD_COLD void raise_fault(DeviceState* state, Fault fault, int pe) {
+  if (target::update(&state->fault_claimed, {WordOp::set, 4, 1, 0}) == 0) {
+    Mailbox* const mailbox = state->mailbox;
+    mailbox->fault_pe = pe;
+    mailbox->fault_block = target::block_rank();
+    mailbox->fault_thread = target::thread_rank();
+    target::release();
+    target::store(&mailbox->fault, fault);
+    target::store(&mailbox->aborted, 1U);
+    target::complete();
+  }
+  // Lanes that share the first one's program counter would take it down with them.
+  poll_until(state, [=] { return target::load(&state->mailbox->aborted) != 0; });
+  target::exit_thread();
+}
+
+}  // namespace railyard::detail

@@ -1,0 +1,159 @@
+#pragma once
+
+// The native API for host threads. Any number of them may call it at once, but only one a collective call.
+// Operations mean what those of Handle mean; each checks its arguments and throws railyard::Error.
+
+#include <railyard/detail/entry_points.hpp>
+
+namespace railyard {
+
+struct InitOptions {
+  /// Points at an MPI_Comm whose ranks become the PEs. The program then starts and ends MPI itself.
+  const void* mpi_comm = nullptr;
+};
+
+/// Collective. Joins the job of `railyard run` or mpirun; with neither, the process is a job of one PE.
+RAILYARD_API void init(const InitOptions& options = {});
+
+/// Collective. Waits for the PE's kernels and operations, then frees all that the job holds.
+RAILYARD_API void finalize();
+
+RAILYARD_API int my_pe();
+RAILYARD_API int n_pes();
+
+/// Collective, with the same arguments on each PE. The memory is not cleared. A count of 0 gives null.
+template <class T>
+T* allocate(std::size_t count = 1, std::size_t alignment = alignof(T)) {
+  return static_cast<T*>(detail::allocate(detail::bytes_of<T>(count), alignment));
+}
+
+/// Collective. Null is ignored.
+RAILYARD_API void deallocate(void* symmetric);
+
+/// Where a kernel's loads and stores reach `symmetric` on that PE, or null if only the network does.
+template <class T>
+T* ptr(T* symmetric, int pe) {
+  return static_cast<T*>(detail::mapped_address(symmetric, pe));
+}
+
+namespace detail {
+
+inline void put_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking) {
+  const RouteEntry* const route = host_route(to, bytes, pe);
+  if (route == nullptr || from == nullptr) return put(to, from, bytes, pe, blocking);
+  std::memmove(shifted(to, route->offset), from, bytes);
+}
+
+inline void get_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking) {
+  const RouteEntry* const route = host_route(from, bytes, pe);
+  if (route == nullptr || to == nullptr) return get(to, from, bytes, pe, blocking);
+  std::memmove(to, shifted(from, route->offset), bytes);
+}
+
+template <class T>
+T update_word(const T* word, WordUpdate update, int pe, bool fetch) {
+  const RouteEntry* const route = host_route(word, sizeof(T), pe);
+  if (route == nullptr || route->atomics != Carrier::direct ||
+      reinterpret_cast<std::uintptr_t>(word) % sizeof(T) != 0) {
+    return from_word<T>(atomic(word, update, pe, fetch));
+  }
+  auto* const mapped = reinterpret_cast<Unsigned<sizeof(T)>*>(shifted(const_cast<T*>(word), route->offset));
+  return from_word<T>(update_on_cpu(mapped, update));
+}
+
+}  // namespace detail
+
+template <detail::Scalar T>
+inline void p(T* to, detail::Given<T> value, int pe) {
+  if (const detail::RouteEntry* const route = detail::host_route(to, sizeof(T), pe)) [[likely]] {
+    auto* const word = reinterpret_cast<detail::Unsigned<sizeof(T)>*>(detail::shifted(to, route->offset));
+    __atomic_store_n(word, detail::to_word(value), __ATOMIC_RELEASE);
+  } else {
+    const T copy = value;  // keeps `value` in a register on the fast path
+    detail::put(to, &copy, sizeof(T), pe, true);
+  }
+}
+
+template <detail::Scalar T>
+inline T g(const T* from, int pe) {
+  using Word = detail::Unsigned<sizeof(T)>;
+  if (const detail::RouteEntry* const route = detail::host_route(from, sizeof(T), pe)) [[likely]] {
+    const auto* const word = reinterpret_cast<const Word*>(detail::shifted(from, route->offset));
+    return detail::from_word<T>(__atomic_load_n(word, __ATOMIC_ACQUIRE));
+  }
+  Word word = 0;
+  detail::get(&word, from, sizeof(T), pe, true);
+  return detail::from_word<T>(word);
+}
+
+template <class T>
+void put(T* to, const T* from, std::size_t count, int pe) {
+  detail::put_bytes(to, from, detail::bytes_of<T>(count), pe, true);
+}
+
+template <class T>
+void put_nbi(T* to, const T* from, std::size_t count, int pe) {
+  detail::put_bytes(to, from, detail::bytes_of<T>(count), pe, false);
+}
+
+template <class T>
+void get(T* to, const T* from, std::size_t count, int pe) {
+  detail::get_bytes(to, from, detail::bytes_of<T>(count), pe, true);
+}
+
+template <class T>
+void get_nbi(T* to, const T* from, std::size_t count, int pe) {
+  detail::get_bytes(to, from, detail::bytes_of<T>(count), pe, false);
+}
+
+template <class T>
+void put_signal(T* to, const T* from, std::size_t count, Signal signal, int pe) {
+  detail::put_signal(to, from, detail::bytes_of<T>(count), signal, pe, true);
+}
+
+template <class T>
+void put_signal_nbi(T* to, const T* from, std::size_t count, Signal signal, int pe) {
+  detail::put_signal(to, from, detail::bytes_of<T>(count), signal, pe, false);
+}
+
+template <detail::AtomicType T>
+void atomic(T* word, Atomic op, detail::Given<T> value, int pe) {
+  detail::update_word(word, detail::update_of(op, value), pe, false);
+}
+
+template <detail::AtomicType T>
+T fetch_atomic(T* word, Atomic op, detail::Given<T> value, int pe) {
+  return detail::update_word(word, detail::update_of(op, value), pe, true);
+}
+
+template <detail::AtomicType T>
+T compare_swap(T* word, detail::Given<T> expected, detail::Given<T> desired, int pe) {
+  using detail::to_word;
+  return detail::update_word(word, {detail::WordOp::compare_swap, sizeof(T), to_word(desired), to_word(expected)}, pe,
+                             true);
+}
+
+template <detail::AtomicType T>
+T atomic_load(const T* word, int pe) {
+  return detail::update_word(word, {detail::WordOp::load, sizeof(T), 0, 0}, pe, true);
+}
+
+template <detail::Scalar T>
+T wait_until(const T* word, Compare compare, detail::Given<T> reference) {
+  return detail::from_word<T>(detail::wait_until(detail::wait_for(word, compare, reference)));
+}
+
+template <detail::Scalar T>
+bool test(const T* word, Compare compare, detail::Given<T> reference) {
+  return detail::test(detail::wait_for(word, compare, reference));
+}
+
+RAILYARD_API void fence();
+
+/// Also completes what finished kernels have started.
+RAILYARD_API void quiet();
+
+/// Collective: a quiet(), then a meeting of all PEs' hosts.
+RAILYARD_API void barrier();
+
+}  // namespace railyard

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <railyard/detail/entry_points.hpp>
+#include <railyard/device/handle.hpp>
+#include <string>
+#include <utility>
+
+namespace railyard {
+
+struct Grid {
+  dim3 blocks = 1;
+  dim3 threads = 1;
+  std::size_t shared_bytes = 0;
+  NativeStream stream = nullptr;
+};
+
+}  // namespace railyard
+
+#if defined(__HIPCC__) || defined(__CUDACC__)
+#include <railyard/device/target/gpu_launch.hpp>
+#else
+#include <railyard/device/target/cpu_launch.hpp>
+#endif
+
+namespace railyard {
+
+inline Handle handle() { return Handle(detail::handle_data()); }
+
+/// Starts a kernel and returns at once: `<<<>>>`, in a spelling that all three targets have.
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), const Grid& grid, Arguments&&... arguments) {
+  static_assert(sizeof...(Parameters) == sizeof...(Arguments), "the kernel takes another number of arguments");
+  detail::require_job("launch");
+  target::launch<Parameters...>(kernel, grid, std::forward<Arguments>(arguments)...);
+}
+
+/// How many blocks of this kernel and block shape can run at one time.
+template <class... Parameters>
+std::size_t resident_blocks(void (*kernel)(Parameters...), const Grid& grid) {
+  detail::require_job("resident_blocks");
+  return target::resident_blocks(kernel, grid);
+}
+
+/// For a kernel whose blocks wait on each other: refuses a grid in which some could start only after others end.
+template <class... Parameters, class... Arguments>
+void launch_resident(void (*kernel)(Parameters...), const Grid& grid, Arguments&&... arguments) {
+  const std::size_t blocks = std::size_t{grid.blocks.x} * grid.blocks.y * grid.blocks.z;
+  const std::size_t limit = resident_blocks(kernel, grid);
+  if (blocks > limit) {
+    throw Error(ErrorKind::usage, "PE " + std::to_string(detail::handle_data().pe) +
+                                      ": launch_resident: the grid has " + std::to_string(blocks) +
+                                      " blocks, but only " + std::to_string(limit) +
+                                      " can run at one time; use fewer or smaller blocks");
+  }
+  launch(kernel, grid, std::forward<Arguments>(arguments)...);
+}
+
+}  // namespace railyard

@@ -1,0 +1,10 @@
+#pragma once
+
+// The whole native API. In a GPU program, a file that the host compiler builds gets the host's part only.
+
+#include <railyard/host.hpp>
+#include <railyard/stream.hpp>
+
+#if defined(__HIPCC__) || defined(__CUDACC__) || !defined(RAILYARD_GPU_TARGET)
+#include <railyard/launch.hpp>
+#endif

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <railyard/detail/entry_points.hpp>
+
+#include "base/settings.hpp"
+#include "memory/heap_memory.hpp"
+#include "topology/machine.hpp"
+
+namespace railyard {
+
+/// The host's side of what runs kernels. Any thread may call it. Failures are errors that name the device, the
+/// cause and the remedy; the runtime adds the PE.
+class Accelerator {
+ public:
+  virtual ~Accelerator() = default;
+
+  /// The first call. `local_rank` counts the job's PEs on this physical machine.
+  virtual std::optional<BusId> choose_gpu(const Machine& machine, const Settings& settings, int local_rank) = 0;
+
+  /// Says where the plan wants the PE's work to run. Kernels that have not started are dropped once the mailbox
+  /// says that the job has ended.
+  virtual void prepare(const CpuSet& cpus, detail::Mailbox* mailbox) = 0;
+
+  /// `node` is null or a result of placeable_node(), here and below. The heap is not cleared.
+  virtual std::unique_ptr<HeapMemory> allocate_heap(std::size_t bytes, std::optional<int> node) = 0;
+
+  /// Zeroed, page-aligned, coherent host memory that kernels reach at the same address.
+  virtual MemoryBlock allocate_host(std::size_t bytes, std::optional<int> node) = 0;
+
+  /// Memory for kernels alone, aligned to 128 bytes or more.
+  virtual MemoryBlock allocate_device(std::size_t bytes) = 0;
+
+  /// Whether the CPU can load and store there.
+  virtual bool is_host_memory(const void* pointer) = 0;
+
+  /// Between any memories, mapped peers included. Done on return, and never waits for a running kernel.
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+
+  /// A stream that does not wait for the default one.
+  virtual NativeStream create_stream() = 0;
+  virtual void destroy_stream(NativeStream stream) noexcept = 0;
+  virtual void synchronize(NativeStream stream) = 0;
+  virtual void synchronize_all() = 0;
+};
+
+// Each target's library defines these two.
+
+std::unique_ptr<Accelerator> make_accelerator();
+
+/// From stream_kernels.cpp, which the target's own compiler builds.
+void launch_stream_op(const detail::HandleData& handle, const detail::StreamOp& op, NativeStream stream);
+
+}  // namespace railyard
