@@ -8,9 +8,14 @@ include(Dependencies)
 include(GpuDependencies)
 include(Modules)
 
-add_subdirectory(src/base)
-add_subdirectory(src/topology)
-add_subdirectory(src/plan)
+foreach(folder base topology plan bootstrap memory gpu transport runtime api report cli)
+  add_subdirectory(src/${folder})
+endforeach()
+add_subdirectory(bench)
+
+if(RAILYARD_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
 
 if(RAILYARD_BUILD_TESTS)
   enable_testing()

@@ -41,4 +41,7 @@ endif()
 if(RAILYARD_SANITIZE)
   add_compile_options(-fsanitize=${RAILYARD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${RAILYARD_SANITIZE})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    add_compile_options(-Wno-tsan) # fences only order non-temporal stores here; the accesses carry the rest
+  endif()
 endif()

@@ -1,4 +1,6 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck REQUIRED)
 
-add_subdirectory(support)
+foreach(folder support base topology plan bootstrap memory gpu transport runtime report cli examples)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,8 +1,10 @@
 railyard_module(base
   SOURCES
+    backoff.cpp
     log.cpp
     path_type.cpp
     settings.cpp
     text.cpp
+    threads.cpp
     shared_library.cpp
   LINK fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,35 @@
+#include "base/backoff.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+namespace railyard {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr unsigned kSpinsOnOwnCore = 1024;
+constexpr auto kYieldFor = 2ms;
+constexpr std::chrono::steady_clock::duration kLongestSleep = 1ms;
+
+std::atomic<unsigned> budget = kSpinsOnOwnCore;
+
+}  // namespace
+
+void set_crowded(bool crowded) { budget.store(crowded ? 0 : kSpinsOnOwnCore, std::memory_order_relaxed); }
+
+unsigned spin_budget() { return budget.load(std::memory_order_relaxed); }
+
+void Backoff::give_way() {
+  const auto now = std::chrono::steady_clock::now();
+  if (since_ == decltype(since_){}) since_ = now;
+  const auto waited = now - since_;
+  if (waited < kYieldFor) {
+    std::this_thread::yield();
+  } else {
+    std::this_thread::sleep_for(std::min(waited / 8, kLongestSleep));
+  }
+}
+
+}  // namespace railyard

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+
+namespace railyard {
+
+/// Says that more threads of the job want a core than there are cores, so that spinning only delays the peer.
+void set_crowded(bool crowded);
+
+/// How often a wait may poll before it yields.
+unsigned spin_budget();
+
+inline void cpu_pause() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+/// Spins, then yields, then sleeps for an eighth of the time waited so far and at most a millisecond.
+class Backoff {
+ public:
+  explicit Backoff(unsigned spins = spin_budget()) : spins_(spins) {}
+
+  void wait() {
+    if (polls_ < spins_) {
+      ++polls_;
+      cpu_pause();
+    } else {
+      give_way();
+    }
+  }
+
+  bool spinning() const { return polls_ < spins_; }
+
+  void reset() {
+    polls_ = 0;
+    since_ = {};
+  }
+
+ private:
+  void give_way();
+
+  unsigned spins_;
+  unsigned polls_ = 0;
+  std::chrono::steady_clock::time_point since_;
+};
+
+}  // namespace railyard

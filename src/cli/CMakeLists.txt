@@ -1,0 +1,11 @@
+add_executable(railyard_tool
+  main.cpp
+)
+target_link_libraries(railyard_tool PRIVATE
+  CLI11::CLI11
+  railyard_base
+)
+target_compile_definitions(railyard_tool PRIVATE RAILYARD_VERSION="${PROJECT_VERSION}")
+target_compile_options(railyard_tool PRIVATE -O1) # CLI11 is slow to compile, and no work happens here
+set_target_properties(railyard_tool PROPERTIES OUTPUT_NAME railyard)
+install(TARGETS railyard_tool)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+namespace railyard::cli {
+
+// Each adds one subcommand, whose callback does the work. A callback fails by throwing an Error, or
+// CLI::RuntimeError(1) once it has said why.
+
+void add_topo_command(CLI::App& app);
+void add_plan_command(CLI::App& app);
+void add_explain_command(CLI::App& app);
+void add_diff_command(CLI::App& app);
+void add_affinity_command(CLI::App& app);
+void add_run_command(CLI::App& app);
+void add_bench_command(CLI::App& app);
+
+}  // namespace railyard::cli

@@ -1,0 +1,49 @@
+#include <cstdio>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "cli/commands.hpp"
+
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kBadUsage = 2;
+
+int run(int argc, char** argv) {
+  CLI::App app("Railyard: a SHMEM runtime for GPUs", "railyard");
+  app.set_version_flag("--version", RAILYARD_VERSION);
+  app.require_subcommand(1);
+  // topo
+
+  // plan
+
+  // diff
+
+  // run
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::RuntimeError& error) {
+    return error.get_exit_code();
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kBadUsage;
+  }
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    railyard::fail(railyard::ErrorKind::system, "cannot write the output: {}", railyard::errno_text(errno));
+  }
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(argc, argv);
+  } catch (const railyard::Error& error) {
+    railyard::log(railyard::LogLevel::error, error.what());
+    return error.kind() == railyard::ErrorKind::usage ? kBadUsage : kFailed;
+  } catch (const std::exception& error) {
+    railyard::log(railyard::LogLevel::error, error.what());
+    return kFailed;
+  }
+}

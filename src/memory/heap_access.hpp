@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <railyard/detail/words.hpp>
+
+namespace railyard {
+
+using detail::WordOp;
+using detail::WordUpdate;
+
+/// The host's one way into this PE's heap, which it may be unable to address. No call waits for a running kernel,
+/// and any thread may call. Reads and writes happen in order, but perhaps later: their buffers are in use until
+/// flush(). An aligned word of up to 8 bytes moves whole.
+class HeapAccess {
+ public:
+  virtual ~HeapAccess() = default;
+
+  virtual void read(std::uint64_t offset, void* to, std::size_t bytes) = 0;
+  virtual void write(std::uint64_t offset, const void* from, std::size_t bytes) = 0;
+
+  /// Returns the old word. Comes after all earlier writes, and is atomic with the other calls of this function.
+  virtual std::uint64_t atomic(std::uint64_t offset, WordUpdate update) = 0;
+
+  /// Finishes the reads, and makes the writes visible to kernels.
+  virtual void flush() = 0;
+};
+
+/// For a heap in plain memory.
+class PlainHeapAccess : public HeapAccess {
+ public:
+  explicit PlainHeapAccess(std::byte* heap) : heap_(heap) {}
+
+  void read(std::uint64_t offset, void* to, std::size_t bytes) override;
+  void write(std::uint64_t offset, const void* from, std::size_t bytes) override;
+  std::uint64_t atomic(std::uint64_t offset, WordUpdate update) override;
+  void flush() override {}
+
+ private:
+  std::byte* heap_;
+};
+
+/// Copies that move an aligned word of up to 8 bytes whole, and in order with the accesses around it.
+void load_shared(void* to, const std::byte* shared, std::size_t bytes);
+void store_shared(std::byte* shared, const void* from, std::size_t bytes);
+
+}  // namespace railyard

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/file_descriptor.hpp"
+#include "memory/block.hpp"
+#include "memory/heap_access.hpp"
+
+namespace railyard {
+
+struct DmaBuf {
+  FileDescriptor descriptor;
+  std::uint64_t offset = 0;
+};
+
+/// The memory behind this PE's symmetric heap. It starts at a multiple of kHeapAlignment.
+class HeapMemory {
+ public:
+  virtual ~HeapMemory() = default;
+
+  /// As kernels address it.
+  virtual std::span<std::byte> bytes() const = 0;
+
+  /// If so, only access() may touch it from the host.
+  virtual bool on_gpu() const = 0;
+
+  virtual HeapAccess& access() = 0;
+
+  /// What another process of this machine passes to its map_peer().
+  virtual std::string export_handle() const = 0;
+
+  /// Throws a system error that gives the cause and the remedy.
+  virtual MemoryBlock map_peer(const std::string& handle) const = 0;
+
+  /// Throws a system error where the driver cannot export one.
+  virtual DmaBuf export_dmabuf() const = 0;
+
+  /// Called before a NIC pins the first `bytes`: makes them resident and verifies where they lie.
+  virtual void make_resident(std::size_t bytes) = 0;
+};
+
+}  // namespace railyard

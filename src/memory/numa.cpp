@@ -1,0 +1,100 @@
+#include "memory/numa.hpp"
+
+#include <numa.h>
+#include <numaif.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdint>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+
+namespace railyard {
+namespace {
+
+constexpr std::size_t kBitsPerWord = sizeof(unsigned long) * CHAR_BIT;
+
+std::vector<unsigned long> empty_mask() {
+  return std::vector<unsigned long>(numa_num_possible_nodes() / kBitsPerWord + 1);
+}
+
+std::vector<unsigned long> mask_of(int node) {
+  auto mask = empty_mask();
+  mask.at(node / kBitsPerWord) = 1UL << (node % kBitsPerWord);
+  return mask;
+}
+
+unsigned long bits_in(const std::vector<unsigned long>& mask) { return mask.size() * kBitsPerWord; }
+
+[[noreturn]] void fail_to_place(const char* call, int node) {
+  fail(ErrorKind::system, "cannot place memory on NUMA node {}: {}: {}; in a container, grant CAP_SYS_NICE", node, call,
+       errno_text(errno));
+}
+
+}  // namespace
+
+std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+
+std::optional<int> placeable_node(std::optional<int> node) {
+  if (!node) return std::nullopt;
+  if (numa_available() < 0) {
+    if (access("/sys/devices/system/node/node1", F_OK) == 0) {
+      log(LogLevel::warning, "memory is not placed, since NUMA calls are refused; in a container, grant CAP_SYS_NICE");
+    }
+    return std::nullopt;
+  }
+  if (numa_bitmask_isbitset(numa_all_nodes_ptr, *node) == 0) {
+    log(LogLevel::warning,
+        fmt::format("memory is not placed: this process has none on its planned NUMA node, {}; check its cpuset and "
+                    "RAILYARD_TOPO_FILE",
+                    *node));
+    return std::nullopt;
+  }
+  return numa_bitmask_weight(numa_all_nodes_ptr) > 1 ? node : std::nullopt;
+}
+
+void prefer_node(std::span<std::byte> range, int node) {
+  const auto mask = mask_of(node);
+  if (mbind(range.data(), range.size(), MPOL_PREFERRED, mask.data(), bits_in(mask), 0) != 0) {
+    fail_to_place("mbind", node);
+  }
+}
+
+std::vector<int> nodes_of_pages(std::span<const std::byte> range) {
+  if (range.empty()) return {};
+  const std::size_t page = page_size();
+  const auto start = reinterpret_cast<std::uintptr_t>(range.data());
+  std::vector<void*> pages;
+  for (std::uintptr_t at = start / page * page; at < start + range.size(); at += page) {
+    pages.push_back(reinterpret_cast<void*>(at));
+  }
+  std::vector<int> nodes(pages.size());
+  if (move_pages(0, pages.size(), pages.data(), nullptr, nodes.data(), 0) < 0) {
+    fail(ErrorKind::system, "cannot ask where pages lie: move_pages: {}; in a container, grant CAP_SYS_NICE",
+         errno_text(errno));
+  }
+  return nodes;
+}
+
+void verify_placement(std::span<const std::byte> range, int node, const char* what) {
+  const std::vector<int> nodes = nodes_of_pages(range);
+  const auto astray = std::ranges::count_if(nodes, [=](int found) { return found != node; });
+  if (astray != 0) {
+    fail(ErrorKind::system,
+         "{} of the {} pages of {} are not on NUMA node {}; free memory there (see numactl --hardware), and stop "
+         "balancers such as numad",
+         astray, nodes.size(), what, node);
+  }
+}
+
+PreferredNodeScope::PreferredNodeScope(int node) : nodes_(empty_mask()) {
+  if (get_mempolicy(&mode_, nodes_.data(), bits_in(nodes_), nullptr, 0) != 0) fail_to_place("get_mempolicy", node);
+  const auto mask = mask_of(node);
+  if (set_mempolicy(MPOL_PREFERRED, mask.data(), bits_in(mask)) != 0) fail_to_place("set_mempolicy", node);
+}
+
+PreferredNodeScope::~PreferredNodeScope() { set_mempolicy(mode_, nodes_.data(), bits_in(nodes_)); }
+
+}  // namespace railyard
