@@ -1,0 +1,4 @@
+railyard_module(topology
+  SOURCES
+    machine.cpp
+  LINK railyard_base)

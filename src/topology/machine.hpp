@@ -3,6 +3,7 @@
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,47 +23,105 @@ struct BusId {
 
 /// As in "0000:0c:00.0".
 std::string to_string(const BusId& id);
+
+/// In any letter case; the domain may be left out.
 std::optional<BusId> parse_bus_id(std::string_view text);
 
 /// The operating system's numbers of some logical CPUs, ascending.
 using CpuSet = std::vector<int>;
 
-struct NumaNode {
-  int id = 0;
-  CpuSet cpus;
+constexpr int kMaxCpus = 16384;
+
+/// The kernel's list form, as in "0-3,8".
+std::string format_cpu_list(const CpuSet& cpus);
+std::optional<CpuSet> parse_cpu_list(std::string_view text);
+
+struct Cpu {
+  std::string arch;           ///< "x86_64", "aarch64" or "ppc64"; empty if unknown.
+  std::string vendor;         ///< "amd", "intel", "zhaoxin" or another name in lower case; empty if unknown.
+  std::optional<int> family;  ///< As /proc/cpuinfo counts: AMD Rome is family 23, model 49.
+  std::optional<int> model;
+  std::string name;
+
+  bool operator==(const Cpu&) const = default;
 };
 
+struct NumaNode {
+  int id = 0;  ///< The operating system's number.
+  CpuSet cpus;
+  std::vector<CpuSet> cores;   ///< The hardware threads of each core; empty if unknown or if each core has one.
+  std::vector<int> distances;  ///< The kernel's, in the order of Machine::numa; empty if unknown.
+  std::optional<int> socket;
+  bool allowed = true;  ///< False if this process's cpuset forbids memory there.
+
+  bool operator==(const NumaNode&) const = default;
+};
+
+/// Either figure is 0 if unknown.
 struct PcieLink {
   double gts = 0;
   int width = 0;
+
+  bool operator==(const PcieLink&) const = default;
 };
 
 enum class GpuLinkType { xgmi, nvlink };
 
 struct GpuLink {
   GpuLinkType type = GpuLinkType::xgmi;
-  std::optional<BusId> to;  ///< Absent for a link to a switch.
+  std::optional<BusId> to;  ///< A GPU of this machine. Absent for a link to a switch or a CPU.
   int count = 1;
+  std::optional<int> megabytes_per_second;  ///< Nominal, one way, all `count` links together.
+  int hops = 1;                             ///< More than 1 where the driver routes through other GPUs.
+  std::optional<BusId> switch_bus;          ///< Which switch, if known. All of a machine's form one fabric.
+  bool to_cpu = false;                      ///< As on POWER.
+  std::optional<int> cpu_numa;              ///< Which CPU, if not the GPU's own.
+
+  bool operator==(const GpuLink&) const = default;
 };
+
+enum class GpuVendor { unknown, amd, nvidia };
 
 struct Gpu {
   BusId bus;
   std::optional<int> numa;
-  std::vector<BusId> bridges;  ///< The PCIe switch ports above it, top first, without the root port.
-  std::string arch;
+  std::vector<BusId> bridges;  ///< The upstream port of each PCIe switch above it, top first.
+  std::string arch;            ///< As in "gfx942" or "sm_90"; empty if unknown.
   std::optional<PcieLink> pcie;
   std::vector<GpuLink> links;
   std::vector<BusId> no_peer_access;
+  std::optional<BusId> host_bridge;  ///< The root bus that it hangs from, as device 0 of that bus.
+  GpuVendor vendor = GpuVendor::unknown;
+  std::string model;
+  std::string uuid;
+  std::string serial;
+  int partitions = 1;  ///< The logical devices that its driver splits it into.
+  bool gdr = true;     ///< A NIC may reach its memory.
+
+  bool operator==(const Gpu&) const = default;
 };
 
+/// 90 for "sm_90"; none for any but an NVIDIA architecture.
+std::optional<int> compute_capability(const Gpu& gpu);
+
 enum class GidType { ib, roce_v1, roce_v2 };
+
+using GidAddress = std::array<std::uint8_t, 16>;
+
+/// As IPv6 text, as in "::ffff:192.0.2.1".
+std::string format_gid(const GidAddress& address);
+
+/// Takes plain IPv4 text too.
+std::optional<GidAddress> parse_gid(std::string_view text);
 
 struct Gid {
   int index = 0;
   GidType type = GidType::roce_v2;
-  std::array<std::uint8_t, 16> address{};
+  GidAddress address{};       ///< On InfiniBand, its first half is the subnet.
   std::optional<int> prefix;  ///< In bits of the address's own family.
   std::string netdev;
+
+  bool operator==(const Gid&) const = default;
 };
 
 enum class LinkLayer { ethernet, infiniband };
@@ -71,8 +130,20 @@ struct Port {
   int number = 1;
   bool active = true;
   std::optional<LinkLayer> link;
-  std::optional<double> gbps;
+  std::optional<double> gbps;  ///< For a bond, that of all its members.
   std::vector<Gid> gids;
+  std::optional<int> mtu;  ///< In bytes.
+  std::optional<int> lid;
+  std::vector<std::string> bond;  ///< The interfaces that are bonded into this port.
+
+  bool operator==(const Port&) const = default;
+};
+
+/// How a NIC is driven.
+enum class NicApi {
+  verbs,    ///< Reliable connections.
+  fabric,   ///< RDMA through libfabric only: EFA and Slingshot.
+  sockets,  ///< No RDMA, so never a rail. NCCL's files list such interfaces.
 };
 
 struct Nic {
@@ -83,13 +154,41 @@ struct Nic {
   std::optional<PcieLink> pcie;
   bool usable = true;
   std::vector<Port> ports;
+  std::optional<BusId> host_bridge;
+  NicApi api = NicApi::verbs;
+  std::string provider;  ///< libfabric's, where that is the API: "efa" or "cxi".
+  std::string model;
+  std::string guid;  ///< The same for the functions of one chip; empty if unknown.
+  bool gdr = true;   ///< It may reach a GPU's memory.
+
+  bool operator==(const Nic&) const = default;
 };
 
+/// Readers and discovery give each switch an address of its own, and list each link between two GPUs at both ends.
 struct Machine {
   std::string host;
-  std::vector<NumaNode> numa;
-  std::vector<Gpu> gpus;  ///< In PCI order.
-  std::vector<Nic> nics;
+  std::vector<NumaNode> numa;  ///< By id.
+  std::vector<Gpu> gpus;       ///< In PCI order.
+  std::vector<Nic> nics;       ///< In PCI order; then, by name, those with no address.
+  Cpu cpu;
+  std::map<BusId, PcieLink> switch_links;  ///< The link above each switch in a `bridges` list, if known.
+  std::string hypervisor;                  ///< As in "hyper-v" or "kvm"; empty on bare metal or if unknown.
+  std::vector<std::string> warnings;       ///< What was odd about its source. Snapshots leave them out.
+
+  bool operator==(const Machine&) const = default;
 };
+
+/// Null if there is none.
+const Gpu* find_gpu(const Machine& machine, const BusId& bus);
+Gpu* find_gpu(Machine& machine, const BusId& bus);
+const Nic* find_nic(const Machine& machine, std::string_view name);
+const NumaNode* find_numa_node(const Machine& machine, int id);
+
+/// The names that snapshots use.
+std::string_view to_string(GpuLinkType type);
+std::string_view to_string(GpuVendor vendor);
+std::string_view to_string(GidType type);
+std::string_view to_string(LinkLayer link);
+std::string_view to_string(NicApi api);
 
 }  // namespace railyard
