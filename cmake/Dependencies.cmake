@@ -14,7 +14,8 @@ function(railyard_feature feature found what remedy)
     message(FATAL_ERROR "RAILYARD_WITH_${feature} is on, but it was not found: ${remedy}")
   endif()
   set(RAILYARD_HAS_${feature} ${on} CACHE INTERNAL "")
-  add_feature_info(${feature} on "${what}")
+  # The summary drops a feature that shares its name with a quietly found package.
+  add_feature_info(WITH_${feature} RAILYARD_HAS_${feature} "${what}")
 endfunction()
 
 find_package(Threads REQUIRED)
