@@ -180,8 +180,11 @@ class Handle {
 
   template <class T>
   RAILYARD_DEVICE void put_word(detail::RequestOp op, T* to, T value, int pe) const {
-    const std::int64_t offset = offset_to(pe);
-    if (__builtin_expect(detail::is_mapped(offset), 1)) {
+    // Two stores, so that the near one follows its checks with no jump between.
+    const unsigned near = near_index(pe);
+    if (__builtin_expect(near < detail::kNearPes && detail::is_mapped(data_.near_offsets[near]), 1)) {
+      target::store(detail::shifted(to, data_.near_offsets[near]), value);
+    } else if (const std::int64_t offset = route_to(pe).offset; detail::is_mapped(offset)) {
       target::store(detail::shifted(to, offset), value);
     } else {
       detail::queued::put_word(data_.state, op, to, detail::to_word(value), sizeof(T), pe);
@@ -193,7 +196,7 @@ class Handle {
     const std::int64_t offset = offset_to(pe);
     Group::sync();
     if (detail::is_mapped(offset)) {
-      detail::copy<Group>(detail::shifted(to, offset), from, bytes);
+      detail::copy<Group>(target::global(detail::shifted(to, offset)), from, bytes);
     } else {
       detail::queued::put(data_.state, to, from, bytes, pe, {Group::rank(), Group::size()}, blocking);
     }
@@ -203,9 +206,11 @@ class Handle {
   template <class Group>
   RAILYARD_DEVICE void get_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking) const {
     const std::int64_t offset = offset_to(pe);
+    // After a lock is taken or a flag is fetched, the cache may still hold the peer's older data.
+    if (Group::rank() == 0) target::acquire();
     Group::sync();
     if (detail::is_mapped(offset)) {
-      detail::copy<Group>(to, detail::shifted(from, offset), bytes);
+      detail::copy<Group>(to, target::global(detail::shifted(from, offset)), bytes);
     } else {
       detail::queued::get(data_.state, to, from, bytes, pe, {Group::rank(), Group::size()}, blocking);
     }

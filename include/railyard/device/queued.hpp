@@ -18,57 +18,71 @@ RAILYARD_DEVICE bool in_heap(const DeviceState* state, const void* pointer) {
   return offset_of(state, pointer) < state->heap_size;
 }
 
-RAILYARD_DEVICE std::size_t bounce_share(std::size_t left) { return left < kBounceBytes ? left : kBounceBytes; }
+RAILYARD_DEVICE unsigned bounce_share(std::size_t left) { return left < kBounceBytes ? left : kBounceBytes; }
 
 RAILYARD_COLD void put_word(DeviceState* state, RequestOp op, void* to, std::uint64_t word, unsigned width, int pe) {
   push(state, header_of(op, pe, width), offset_of(state, to), word);
 }
 
-RAILYARD_COLD void put(DeviceState* state, void* to, const void* from, std::size_t bytes, int pe, Lane lane,
-                       bool blocking) {
-  const std::uint64_t remote = offset_of(state, to);
-  const auto* const source = static_cast<const std::byte*>(from);
+// A cold function is a leaf with few nested branches: a call inside one, or a deep nest, spills on AMD GPUs.
+
+RAILYARD_COLD void put_in_request(DeviceState* state, void* to, const void* from, unsigned bytes, int pe) {
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+  RAILYARD_ROLLED
+  for (unsigned i = 0; i < bytes; ++i) {
+    const std::uint64_t part = std::uint64_t{static_cast<const std::uint8_t*>(from)[i]} << (i % 8 * 8);
+    low |= i < 8 ? part : 0;
+    high |= i < 8 ? 0 : part;
+  }
+  push(state, header_of(RequestOp::put_value, pe, bytes), offset_of(state, to), low, high);
+}
+
+RAILYARD_COLD void between_heaps(DeviceState* state, RequestOp op, const void* remote, const void* local,
+                                 std::size_t bytes, int pe, bool blocking) {
+  const std::uint64_t request =
+      push(state, header_of(op, pe), offset_of(state, remote), offset_of(state, local), bytes);
+  if (blocking) await_completion(state, request);
+}
+
+RAILYARD_COLD void put_bounced(DeviceState* state, void* to, const void* from, unsigned bytes, int pe) {
+  const BounceSlot slot(state);
+  copy<Thread, 2>(slot.data(), from, bytes);  // the source is near, and four loads in flight would spill
+  slot.hand_on(push(state, header_of(RequestOp::put_bounce, pe), offset_of(state, to), slot.index(), bytes));
+}
+
+/// Only this thread can copy the slot to where the data belongs, so even a non-blocking get waits.
+RAILYARD_COLD void get_bounced(DeviceState* state, void* to, const void* from, unsigned bytes, int pe) {
+  const BounceSlot slot(state);
+  const std::uint64_t header = header_of(RequestOp::get_bounce, pe);
+  await_completion(state, push(state, header, offset_of(state, from), slot.index(), bytes));
+  copy<Thread>(to, slot.data(), bytes);
+  slot.hand_on(0);
+}
+
+RAILYARD_DEVICE void put(DeviceState* state, void* to, const void* from, std::size_t bytes, int pe, Lane lane,
+                         bool blocking) {
   if (bytes <= kRequestValueBytes) {
-    if (lane.rank != 0 || bytes == 0) return;
-    std::uint64_t low = 0;
-    std::uint64_t high = 0;
-    for (unsigned i = 0; i < bytes; ++i) {
-      const std::uint64_t part = static_cast<std::uint64_t>(source[i]) << (i % 8 * 8);
-      low |= i < 8 ? part : 0;
-      high |= i < 8 ? 0 : part;
-    }
-    push(state, header_of(RequestOp::put_value, pe, static_cast<unsigned>(bytes)), remote, low, high);
+    if (lane.rank == 0 && bytes != 0) put_in_request(state, to, from, static_cast<unsigned>(bytes), pe);
   } else if (in_heap(state, from) && (!blocking || bytes > kEagerBytes)) {
-    if (lane.rank != 0) return;
-    const std::uint64_t request =
-        push(state, header_of(RequestOp::put_heap, pe), remote, offset_of(state, from), bytes);
-    if (blocking) await_completion(state, request);
+    if (lane.rank == 0) between_heaps(state, RequestOp::put_heap, to, from, bytes, pe, blocking);
   } else {
+    RAILYARD_ROLLED
     for (std::size_t at = lane.rank * kBounceBytes; at < bytes; at += lane.count * kBounceBytes) {
-      const std::size_t share = bounce_share(bytes - at);
-      const BounceSlot slot(state);
-      copy<Thread>(slot.data(), source + at, share);
-      slot.hand_on(push(state, header_of(RequestOp::put_bounce, pe), remote + at, slot.index(), share));
+      put_bounced(state, shifted(to, at), shifted(from, at), bounce_share(bytes - at), pe);
     }
   }
 }
 
-RAILYARD_COLD void get(DeviceState* state, void* to, const void* from, std::size_t bytes, int pe, Lane lane,
-                       bool blocking) {
-  const std::uint64_t remote = offset_of(state, from);
+RAILYARD_DEVICE void get(DeviceState* state, void* to, const void* from, std::size_t bytes, int pe, Lane lane,
+                         bool blocking) {
   if (in_heap(state, to)) {
-    if (lane.rank != 0 || bytes == 0) return;
-    const std::uint64_t request = push(state, header_of(RequestOp::get_heap, pe), remote, offset_of(state, to), bytes);
-    if (blocking) await_completion(state, request);
-    return;
-  }
-  // Only this thread can copy the slot to where the data belongs, so even a non-blocking get waits.
-  for (std::size_t at = lane.rank * kBounceBytes; at < bytes; at += lane.count * kBounceBytes) {
-    const std::size_t share = bounce_share(bytes - at);
-    const BounceSlot slot(state);
-    await_completion(state, push(state, header_of(RequestOp::get_bounce, pe), remote + at, slot.index(), share));
-    copy<Thread>(static_cast<std::byte*>(to) + at, slot.data(), share);
-    slot.hand_on(0);
+    if (lane.rank == 0 && bytes != 0) between_heaps(state, RequestOp::get_heap, from, to, bytes, pe, blocking);
+  } else {
+    RAILYARD_ROLLED
+    for (std::size_t at = lane.rank * kBounceBytes; at < bytes; at += lane.count * kBounceBytes) {
+      get_bounced(state, shifted(to, at), shifted(from, at), bounce_share(bytes - at), pe);
+    }
   }
 }
 

@@ -24,7 +24,7 @@ RAILYARD_DEVICE std::uint64_t push(DeviceState* state, std::uint64_t header, std
     // Racing writers may set the cache back, which only costs another look at the host.
     target::store(&state->consumed_cache, consumed);
   }
-  Request* const slot = &state->ring[claim.mine & (depth - 1)];
+  Request* const slot = target::global(&state->ring[claim.mine & (depth - 1)]);
   slot->remote = remote;
   slot->local = local;
   slot->size = size;
@@ -46,11 +46,11 @@ class BounceSlot {
     const std::uint64_t lap = ticket_ / kBounceSlots;
     poll_until(state, [=] { return target::load(&turn->lap) == lap; });
     target::acquire();
-    await_completion(state, target::load(&turn->busy_until));
+    if (const std::uint64_t requests = target::load(&turn->busy_until)) await_completion(state, requests);
   }
 
   RAILYARD_DEVICE std::uint64_t index() const { return ticket_ % kBounceSlots; }
-  RAILYARD_DEVICE std::byte* data() const { return state_->bounce + index() * kBounceBytes; }
+  RAILYARD_DEVICE std::byte* data() const { return target::global(state_->bounce + index() * kBounceBytes); }
 
   /// The next owner may use the slot once so many requests are complete.
   RAILYARD_DEVICE void hand_on(std::uint64_t requests) const {

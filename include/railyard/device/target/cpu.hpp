@@ -60,6 +60,7 @@ inline void __syncthreads() { railyard::cpu::sync_block(); }
 
 #define RAILYARD_DEVICE __attribute__((always_inline)) inline
 #define RAILYARD_COLD __attribute__((noinline)) inline
+#define RAILYARD_ROLLED
 
 namespace railyard::target {
 
@@ -74,6 +75,11 @@ inline void* dynamic_shared() { return cpu::position.dynamic_shared; }
 using cpu::exit_thread;
 using cpu::sync_block;
 using cpu::sync_wave;
+
+template <class T>
+RAILYARD_DEVICE T* global(T* pointer) {
+  return pointer;
+}
 
 // The order rides on the accesses themselves, where ThreadSanitizer can see it.
 template <class T>

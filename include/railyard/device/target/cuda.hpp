@@ -7,6 +7,12 @@ namespace railyard::target {
 inline constexpr unsigned kWaveSize = 32;
 
 RAILYARD_DEVICE void sync_wave() { __syncwarp(); }
+RAILYARD_DEVICE void sync_block() { __syncthreads(); }
+
+template <class T>
+RAILYARD_DEVICE T* global(T* pointer) {
+  return static_cast<T*>(__cvta_global_to_generic(reinterpret_cast<std::uintptr_t>(pointer)));
+}
 
 // PTX treats volatile as relaxed at system scope.
 template <class Word>
@@ -23,7 +29,14 @@ RAILYARD_DEVICE void store_release(std::uint64_t* to, std::uint64_t value) {
   asm volatile("st.release.sys.u64 [%0], %1;" ::"l"(to), "l"(value) : "memory");
 }
 
-RAILYARD_DEVICE void acquire() { asm volatile("fence.acq_rel.sys;" ::: "memory"); }
+RAILYARD_DEVICE void acquire() {
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+  asm volatile("fence.acquire.sys;" ::: "memory");  // drops the L1 without waiting for earlier stores
+#else
+  asm volatile("fence.acq_rel.sys;" ::: "memory");
+#endif
+}
+
 RAILYARD_DEVICE void release() { asm volatile("fence.acq_rel.sys;" ::: "memory"); }
 RAILYARD_DEVICE void complete() { __threadfence_system(); }
 
@@ -64,6 +77,6 @@ RAILYARD_DEVICE void relax(std::uint64_t polls) {
 }
 
 /// A trap would spoil the context, and hide the message that names the cause.
-RAILYARD_DEVICE void exit_thread() { asm volatile("exit;"); }
+RAILYARD_DEVICE void exit_thread() { asm volatile("exit;" ::: "memory"); }
 
 }  // namespace railyard::target

@@ -7,7 +7,8 @@
 #include <railyard/detail/words.hpp>
 
 #define RAILYARD_DEVICE __device__ __attribute__((always_inline)) inline
-#define RAILYARD_COLD __device__ inline
+#define RAILYARD_COLD __device__ __attribute__((noinline)) inline
+#define RAILYARD_ROLLED _Pragma("unroll 1")
 
 namespace railyard::target {
 
@@ -31,7 +32,6 @@ inline constexpr bool kLanesRunTogether = true;
 RAILYARD_DEVICE unsigned thread_rank() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
 RAILYARD_DEVICE unsigned block_size() { return blockDim.x * blockDim.y * blockDim.z; }
 RAILYARD_DEVICE unsigned block_rank() { return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z); }
-RAILYARD_DEVICE void sync_block() { __syncthreads(); }
 
 RAILYARD_DEVICE void* dynamic_shared() {
   extern __shared__ uint4 railyard_dynamic_shared[];
@@ -40,17 +40,18 @@ RAILYARD_DEVICE void* dynamic_shared() {
 
 template <class T>
 RAILYARD_DEVICE T load(const T* from) {
-  return detail::same_bits<T>(load_word(reinterpret_cast<const detail::Unsigned<sizeof(T)>*>(from)));
+  return detail::same_bits<T>(load_word(global(reinterpret_cast<const detail::Unsigned<sizeof(T)>*>(from))));
 }
 
 template <class T>
 RAILYARD_DEVICE void store(T* to, T value) {
-  store_word(reinterpret_cast<detail::Unsigned<sizeof(T)>*>(to), detail::to_word(value));
+  store_word(global(reinterpret_cast<detail::Unsigned<sizeof(T)>*>(to)), detail::to_word(value));
 }
 
 template <class Word>
 RAILYARD_DEVICE Word update(Word* word, detail::WordUpdate change) {
   using detail::WordOp;
+  word = global(word);
   const auto operand = static_cast<Word>(change.operand);
   switch (change.op) {
     case WordOp::set: return exchange(word, operand);

@@ -4,8 +4,10 @@
 
 namespace railyard::target {
 
-#if defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__) || __AMDGCN_WAVEFRONT_SIZE__ == 32
+#if defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__)
 inline constexpr unsigned kWaveSize = 32;
+#elif __clang_major__ < 16 && defined(__HIP_DEVICE_COMPILE__)
+inline constexpr unsigned kWaveSize = __AMDGCN_WAVEFRONT_SIZE;  // later compilers deprecate the macro
 #else
 inline constexpr unsigned kWaveSize = 64;
 #endif
@@ -14,6 +16,22 @@ RAILYARD_DEVICE void sync_wave() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
   __builtin_amdgcn_wave_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+RAILYARD_DEVICE void sync_block() {
+  // One lane's release must cover the whole block's stores, and it waits only for those of its own wavefront.
+#if defined(__GFX9__) || __clang_major__ < 16
+  __builtin_amdgcn_s_waitcnt(0);
+#else
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
+#endif
+  __syncthreads();
+}
+
+template <class T>
+RAILYARD_DEVICE T* global(T* pointer) {
+  using Global = __attribute__((address_space(1))) T;
+  return (T*)reinterpret_cast<Global*>(reinterpret_cast<std::uintptr_t>(pointer));  // only a C cast changes the space
 }
 
 template <class Word>
@@ -27,7 +45,9 @@ RAILYARD_DEVICE void store_word(Word* to, Word value) {
 }
 
 RAILYARD_DEVICE void store_release(std::uint64_t* to, std::uint64_t value) {
-  __hip_atomic_store(to, value, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_SYSTEM);
+  __hip_atomic_store(global(to), value, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_SYSTEM);
+  // Were the store merged with that of a sibling branch, lanes there could wait for it before it is made.
+  asm volatile("" ::: "memory");
 }
 
 // The empty scope is the system's: on gfx90a nothing less writes back the L2.
@@ -55,11 +75,13 @@ RAILYARD_DEVICE Word compare_swap(Word* word, Word expected, Word desired) {
 }
 
 RAILYARD_DEVICE Claim claim(std::uint64_t* counter) {
-  const std::uint64_t active = __ballot(1);
+  int present = 1;
+  asm volatile("" : "+v"(present));  // or an older Clang may reuse a ballot that more lanes took
+  const std::uint64_t active = __ballot(present);
   const auto before = static_cast<unsigned>(__popcll(active & ((std::uint64_t{1} << __lane_id()) - 1)));
   const std::uint64_t count = __popcll(active);
   std::uint64_t first = 0;
-  if (before == 0) first = __hip_atomic_fetch_add(counter, count, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+  if (before == 0) first = __hip_atomic_fetch_add(global(counter), count, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
   const auto low = static_cast<std::uint32_t>(__builtin_amdgcn_readfirstlane(static_cast<int>(first)));
   const auto high = static_cast<std::uint32_t>(__builtin_amdgcn_readfirstlane(static_cast<int>(first >> 32)));
   first = std::uint64_t{high} << 32 | low;
@@ -69,6 +91,6 @@ RAILYARD_DEVICE Claim claim(std::uint64_t* counter) {
 RAILYARD_DEVICE void relax(std::uint64_t /*polls*/) { __builtin_amdgcn_s_sleep(1); }
 
 /// Ends the whole wavefront; a trap would end the process, and with it the message that names the cause.
-RAILYARD_DEVICE void exit_thread() { asm volatile("s_endpgm"); }
+RAILYARD_DEVICE void exit_thread() { asm volatile("s_endpgm" ::: "memory"); }
 
 }  // namespace railyard::target

@@ -1,10 +1,11 @@
 #pragma once
 
-// Each target defines RAILYARD_DEVICE (always inlined), RAILYARD_COLD (kept out of the fast path) and, in
-// railyard::target:
+// Each target defines RAILYARD_DEVICE (always inlined), RAILYARD_COLD (kept out of the fast path), RAILYARD_ROLLED
+// (a loop not worth the registers that unrolling takes from the user's kernel) and, in railyard::target:
 //
 //   kWaveSize, thread_rank(), block_size(), block_rank(), sync_wave(), sync_block()
 //   kLanesRunTogether  false where one lane copies faster than all of them
+//   global()           tells the compiler that a pointer is not to the stack or to __shared__ memory
 //   load(), store()    single accesses that the whole system sees
 //   store_release(), acquire(), release(), complete()   ordering at system scope
 //   update()           an atomic at system scope
