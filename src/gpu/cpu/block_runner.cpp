@@ -1,0 +1,244 @@
+#include "gpu/cpu/block_runner.hpp"
+
+#include <cstdlib>
+#include <new>
+#include <thread>
+
+#include "base/error.hpp"
+
+namespace railyard::cpu {
+namespace {
+
+constexpr std::size_t kFibersKept = 8192;
+constexpr std::align_val_t kSharedAlignment{128};
+
+constinit thread_local BlockRunner* current_runner = nullptr;
+
+dim3 coordinates(unsigned rank, dim3 shape) {
+  if (rank < shape.x) return {rank, 0, 0};
+  return {rank % shape.x, rank / shape.x % shape.y, rank / shape.x / shape.y};
+}
+
+/// Of the exact size, so that AddressSanitizer sees an overrun.
+MemoryBlock allocate_shared(std::size_t bytes) {
+  return {operator new(bytes, kSharedAlignment), bytes,
+          [](std::byte* data) { operator delete(data, kSharedAlignment); }};
+}
+
+}  // namespace
+
+constinit thread_local Position position;
+
+void BlockRunner::Lanes::push(Lane* lane) {
+  (size_++ == 0 ? first_ : last_->next) = lane;
+  last_ = lane;
+}
+
+BlockRunner::Lane* BlockRunner::Lanes::pop() {
+  --size_;
+  return std::exchange(first_, first_->next);
+}
+
+void BlockRunner::Lanes::take_all(Lanes& other) {
+  if (other.size_ == 0) return;
+  (size_ == 0 ? first_ : last_->next) = other.first_;
+  last_ = other.last_;
+  size_ += std::exchange(other.size_, 0);
+}
+
+BlockRunner* BlockRunner::current() { return current_runner; }
+
+void BlockRunner::run(const Kernel& kernel, std::size_t block, bool crowded) {
+  const Grid& grid = kernel.grid;
+  kernel_ = &kernel;
+  size_ = static_cast<unsigned>(volume(grid.threads));
+  started_ = 0;
+  block_.members = size_;
+  for (unsigned first = 0; first < size_; first += target::kWaveSize) {
+    waves_[first / target::kWaveSize].members = std::min(size_ - first, target::kWaveSize);
+  }
+  if (shared_.size() != grid.shared_bytes) shared_ = allocate_shared(grid.shared_bytes);
+
+  // A lone thread spins in the kernel's own code; several spin here, between their turns.
+  const unsigned spins = crowded ? 0 : spin_budget();
+  crowded_ = spins == 0;
+  backoff_ = Backoff(size_ == 1 ? 0 : spins);
+  position = {.block = coordinates(static_cast<unsigned>(block), grid.blocks),
+              .block_shape = grid.threads,
+              .grid_shape = grid.blocks,
+              .spin_budget = size_ == 1 ? spins : 0,
+              .dynamic_shared = shared_.data()};
+
+  current_runner = this;
+  if (Lane* const first = take_idle_lane()) {
+    running_ = first;
+    home_.switch_to(first->fiber);
+  }
+  current_runner = nullptr;
+
+  if (block_.members != 0) {
+    // The block was given up, and its threads stay where they are.
+    ready_ = {};
+    block_ = {};
+    waves_ = {};
+    idle_.clear();
+    lanes_.clear();
+  } else if (std::exchange(any_abandoned_, false)) {
+    std::erase_if(lanes_, [](const auto& lane) { return lane->abandoned; });
+  }
+}
+
+void BlockRunner::trim() {
+  if (Fiber::count() <= kFibersKept) return;
+  idle_.clear();
+  lanes_.clear();
+}
+
+void BlockRunner::run_threads() {
+  BlockRunner& self = *current_runner;
+  for (;;) {
+    while (self.started_ < self.size_ && !self.device_.aborted()) self.run_thread();
+    self.idle_.push_back(self.running_);
+    self.suspend();
+  }
+}
+
+void BlockRunner::run_thread() {
+  position.rank = running_->rank = started_++;
+  position.thread = running_->thread = coordinates(position.rank, position.block_shape);
+  try {
+    kernel_->body();
+  } catch (const std::exception& error) {
+    abort(ErrorKind::usage, fmt::format("thread {} threw an exception: {}", position.rank, error.what()));
+  } catch (...) {
+    abort(ErrorKind::usage, fmt::format("thread {} threw an exception", position.rank));
+  }
+  end_thread();
+}
+
+void BlockRunner::end_thread() {
+  progressed_ = true;
+  for (Barrier* const barrier : {&waves_[running_->rank / target::kWaveSize], &block_}) {
+    if (--barrier->members == barrier->waiting.size()) ready_.take_all(barrier->waiting);
+  }
+}
+
+void BlockRunner::exit_thread() {
+  // As on a GPU, no destructor runs: unwinding would end the process at the first noexcept frame.
+  end_thread();
+  running_->abandoned = any_abandoned_ = true;
+  suspend();
+  std::abort();
+}
+
+void BlockRunner::sync(Barrier& barrier) {
+  progressed_ = true;
+  barrier.waiting.push(running_);
+  if (barrier.waiting.size() < barrier.members) {
+    suspend();
+  } else {
+    ready_.take_all(barrier.waiting);
+    // A wavefront may loop over its sync until a later one has stored something.
+    started_ < size_ ? resume(take_idle_lane()) : suspend();
+  }
+}
+
+void BlockRunner::give_way(bool still_waiting) {
+  progressed_ |= !still_waiting;
+  if (started_ < size_) {
+    ready_.push(running_);
+    resume(take_idle_lane());
+    return;
+  }
+  if (++turns_ > ready_.size()) back_off();
+  ready_.push(running_);
+  suspend();
+}
+
+/// Once for each round in which every thread that can run has had its turn.
+void BlockRunner::back_off() {
+  turns_ = 0;
+  if (!std::exchange(progressed_, false)) {
+    backoff_.wait();
+    return;
+  }
+  // A loop around test() looks like progress, so it never sleeps; but it must not keep the core either.
+  backoff_.reset();
+  if (crowded_ || ++busy_rounds_ % 256 == 0) std::this_thread::yield();
+}
+
+/// Runs something else. The caller has put the running lane wherever it will be found again.
+void BlockRunner::suspend() {
+  if (device_.aborted() || block_.members == 0) {
+    resume(nullptr);
+  } else if (ready_.size() != 0) {
+    resume(ready_.pop());
+  } else if (started_ < size_) {
+    resume(take_idle_lane());
+  } else {
+    abort(ErrorKind::usage,
+          fmt::format("{} threads wait for the block while {} wait for their wavefronts, so none can go on; all "
+                      "threads of a group must make the same calls",
+                      block_.waiting.size(), block_.members - block_.waiting.size()));
+    resume(nullptr);
+  }
+}
+
+/// Null once the device has aborted.
+BlockRunner::Lane* BlockRunner::take_idle_lane() {
+  if (device_.aborted()) return nullptr;
+  if (!idle_.empty()) {
+    Lane* const lane = idle_.back();
+    idle_.pop_back();
+    return lane;
+  }
+  try {
+    return lanes_.emplace_back(std::make_unique<Lane>()).get();
+  } catch (const std::exception& error) {
+    abort(ErrorKind::system, error.what());
+    return nullptr;
+  }
+}
+
+/// Null ends the block.
+void BlockRunner::resume(Lane* lane) {
+  Lane* const from = running_;
+  if (lane == nullptr) {
+    from->fiber.switch_to(home_);
+  } else if (lane != from) {
+    running_ = lane;
+    position.rank = lane->rank;
+    position.thread = lane->thread;
+    from->fiber.switch_to(lane->fiber);
+  }
+}
+
+void BlockRunner::abort(ErrorKind kind, const std::string& what) {
+  device_.abort(
+      Error(kind, fmt::format("a kernel failed on the CPU target in block {}: {}", target::block_rank(), what)));
+}
+
+// Outside a kernel the caller is a block of one thread.
+
+void sync_block() {
+  if (current_runner != nullptr) current_runner->sync_block();
+}
+
+void sync_wave() {
+  if (current_runner != nullptr) current_runner->sync_wave();
+}
+
+void give_way(bool still_waiting) {
+  if (current_runner != nullptr) {
+    current_runner->give_way(still_waiting);
+  } else {
+    std::this_thread::yield();
+  }
+}
+
+void exit_thread() {
+  if (current_runner != nullptr) current_runner->exit_thread();
+  fail(ErrorKind::usage, "a Handle was used outside a kernel, and the call failed; use the host's API there");
+}
+
+}  // namespace railyard::cpu

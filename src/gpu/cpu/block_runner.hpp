@@ -1,0 +1,93 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "base/backoff.hpp"
+#include "gpu/cpu/fiber.hpp"
+#include "gpu/cpu/kernel.hpp"
+
+namespace railyard::cpu {
+
+/// Runs one block at a time on the thread that made it. A kernel thread takes a fiber when it starts and hands it to
+/// the next when it ends, so a kernel that never waits runs as a plain loop.
+class BlockRunner {
+ public:
+  explicit BlockRunner(Device& device) : device_(device) {}
+
+  /// Of the block that the caller is in; null outside kernels.
+  static BlockRunner* current();
+
+  /// Failures go to the device. `crowded` says that other threads want this core.
+  void run(const Kernel& kernel, std::size_t block, bool crowded);
+
+  /// Between kernels: frees the fibers if the process holds many, since each costs two of its limited mappings.
+  void trim();
+
+  void sync_block() { sync(block_); }
+  void sync_wave() { sync(waves_[running_->rank / target::kWaveSize]); }
+  void give_way(bool still_waiting);
+  [[noreturn]] void exit_thread();
+
+ private:
+  struct Lane {
+    Fiber fiber{run_threads};
+    Lane* next = nullptr;
+    dim3 thread;
+    unsigned rank = 0;
+    bool abandoned = false;
+  };
+
+  /// First in, first out. A lane is in at most one.
+  class Lanes {
+   public:
+    unsigned size() const { return size_; }
+    void push(Lane* lane);
+    Lane* pop();
+    void take_all(Lanes& other);
+
+   private:
+    Lane* first_ = nullptr;
+    Lane* last_ = nullptr;
+    unsigned size_ = 0;
+  };
+
+  struct Barrier {
+    unsigned members = 0;  ///< Threads that have not ended, started or not.
+    Lanes waiting;
+  };
+
+  static void run_threads();
+  void run_thread();
+  void end_thread();
+  void sync(Barrier& barrier);
+  void back_off();
+  void suspend();
+  Lane* take_idle_lane();
+  void resume(Lane* lane);
+  void abort(ErrorKind kind, const std::string& what);
+
+  Device& device_;
+  Fiber home_;
+  std::vector<std::unique_ptr<Lane>> lanes_;
+  std::vector<Lane*> idle_;
+  MemoryBlock shared_;
+
+  const Kernel* kernel_ = nullptr;
+  unsigned size_ = 0;
+  unsigned started_ = 0;
+  Lane* running_ = nullptr;
+  Lanes ready_;
+  Barrier block_;
+  std::array<Barrier, kMostThreads / target::kWaveSize> waves_;
+  bool any_abandoned_ = false;
+
+  Backoff backoff_;
+  bool crowded_ = false;
+  bool progressed_ = false;
+  unsigned turns_ = 0;
+  unsigned busy_rounds_ = 0;
+};
+
+}  // namespace railyard::cpu

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <boost/context/detail/fcontext.hpp>
+#include <cstddef>
+
+#include "memory/block.hpp"
+
+namespace railyard::cpu {
+
+/// A stack and a place on it, known to the sanitizers. It stays on the thread that made it.
+/// Destroying a suspended one unwinds nothing.
+class Fiber {
+ public:
+  /// Must never return.
+  using Entry = void (*)();
+
+  /// Stands for the calling thread's own stack.
+  Fiber();
+  explicit Fiber(Entry entry);
+  Fiber(const Fiber&) = delete;
+  Fiber& operator=(const Fiber&) = delete;
+  ~Fiber();
+
+  /// Call it on the running fiber. Returns when another switches back.
+  void switch_to(Fiber& next);
+
+  /// How many stacks the process holds.
+  static std::size_t count();
+
+ private:
+  static void start(boost::context::detail::transfer_t from);
+  void arrive(boost::context::detail::transfer_t from);
+
+  boost::context::detail::fcontext_t context_ = nullptr;
+  Fiber* next_ = nullptr;
+  Entry entry_ = nullptr;
+  MemoryBlock mapping_;
+  [[maybe_unused]] const void* stack_bottom_ = nullptr;
+  [[maybe_unused]] std::size_t stack_size_ = 0;
+  [[maybe_unused]] void* sanitizer_state_ = nullptr;
+};
+
+}  // namespace railyard::cpu

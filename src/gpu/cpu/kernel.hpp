@@ -1,0 +1,52 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <railyard/launch.hpp>
+
+#include "topology/machine.hpp"
+
+namespace railyard::cpu {
+
+inline constexpr unsigned kMostThreads = 1024;
+
+inline std::size_t volume(dim3 shape) { return std::size_t{shape.x} * shape.y * shape.z; }
+
+/// One launch of a grid whose shape has been checked.
+struct Kernel {
+  Grid grid;
+  std::function<void()> body;
+};
+
+inline std::size_t most_resident(const Grid& grid) { return std::min<std::size_t>(256, 16384 / volume(grid.threads)); }
+
+/// What all threads of one executor share.
+class Device {
+ public:
+  Device(CpuSet cpus, detail::Mailbox* mailbox) : cpus_(std::move(cpus)), mailbox_(mailbox) {}
+
+  const CpuSet& cpus() const { return cpus_; }
+  bool aborted() const { return target::load(&mailbox_->aborted) != 0; }
+
+  /// Ends all kernels. Only the first cause is kept, and none that follows the end of the job.
+  void abort(const Error& cause) {
+    const std::scoped_lock lock(mutex_);
+    if (!aborted()) failure_ = cause;
+    target::store(&mailbox_->aborted, 1U);
+  }
+
+  void throw_if_failed() {
+    const std::scoped_lock lock(mutex_);
+    if (failure_) throw Error(*failure_);
+  }
+
+ private:
+  CpuSet cpus_;
+  detail::Mailbox* mailbox_;
+  std::mutex mutex_;
+  std::optional<Error> failure_;
+};
+
+}  // namespace railyard::cpu
