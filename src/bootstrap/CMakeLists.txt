@@ -1,0 +1,27 @@
+railyard_module(bootstrap
+  SOURCES
+    bootstrap.cpp
+    exchange.cpp
+    launcher.cpp
+    lifeline.cpp
+    listener.cpp
+    mpi_bootstrap.cpp
+    processes.cpp
+    rendezvous.cpp
+    socket.cpp
+    socket_bootstrap.cpp
+    supervisor.cpp
+    ticket.cpp
+  LINK railyard_base)
+
+set(plugin librailyard-mpi-${PROJECT_VERSION})
+set_source_files_properties(mpi_bootstrap.cpp PROPERTIES COMPILE_DEFINITIONS RAILYARD_MPI_PLUGIN="${plugin}.so")
+
+# Loaded only under mpirun, from the folder of the runtime library.
+if(RAILYARD_HAS_MPI)
+  add_library(railyard_mpi_plugin MODULE mpi_plugin.cpp)
+  target_link_libraries(railyard_mpi_plugin PRIVATE railyard_base MPI::MPI_CXX)
+  set_target_properties(railyard_mpi_plugin PROPERTIES PREFIX "" OUTPUT_NAME ${plugin} INSTALL_RPATH_USE_LINK_PATH ON)
+  add_dependencies(railyard_bootstrap railyard_mpi_plugin)
+  install(TARGETS railyard_mpi_plugin LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()

@@ -19,7 +19,7 @@ int run(int argc, char** argv) {
 
   // diff
 
-  // run
+  railyard::cli::add_run_command(app);
 
   try {
     app.parse(argc, argv);

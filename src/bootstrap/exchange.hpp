@@ -1,0 +1,22 @@
+#pragma once
+
+// Bruck's collectives: in round k each PE sends to the PE 2^k above it and hears from the one 2^k below, so a job of N
+// PEs needs N log N connections and messages.
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace railyard::bootstrap {
+
+int round_count(int size);
+inline int receiver_in(int round, int rank, int size) { return (rank + (1 << round)) % size; }
+inline int sender_in(int round, int rank, int size) { return (rank + size - (1 << round)) % size; }
+
+/// Sends one round's message and returns the one received.
+using Swap = std::function<std::string(int round, const std::string& message)>;
+
+std::vector<std::string> all_gather(int rank, int size, std::string mine, const Swap& swap);
+std::vector<std::string> all_to_all(int rank, std::vector<std::string> outgoing, const Swap& swap);
+
+}  // namespace railyard::bootstrap

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <railyard/error.hpp>
+
+namespace railyard::bootstrap {
+
+/// The few MPI calls that the bootstrap needs, on a duplicate of the program's communicator. They lie in a library of
+/// their own, so that nothing else depends on MPI. One operation runs at a time; the first is the duplication.
+class MpiLink {
+ public:
+  /// Where each PE's bytes lie in a buffer.
+  struct Layout {
+    char* data;
+    const int* sizes;
+    const int* offsets;
+  };
+
+  /// Called when the program ends MPI, or exits, while the link exists. Must not return.
+  using OnEarlyEnd = std::function<void(const char* what_happened)>;
+
+  virtual ~MpiLink() = default;
+
+  virtual int rank() const = 0;
+  virtual int size() const = 0;
+
+  virtual void start_all_gather(const void* mine, int bytes, void* all) = 0;
+  virtual void start_all_gather(const void* mine, int bytes, Layout all) = 0;
+  virtual void start_all_to_all(const int* outgoing, int* incoming) = 0;
+  virtual void start_all_to_all(Layout outgoing, Layout incoming) = 0;
+  virtual bool done() = 0;
+
+  /// Ends this process and the job.
+  virtual void abort() noexcept = 0;
+};
+
+}  // namespace railyard::bootstrap
+
+/// The caller owns the result. A null `comm` means MPI_COMM_WORLD, and starts MPI if the program has not.
+extern "C" RAILYARD_API railyard::bootstrap::MpiLink* railyard_open_mpi_link(
+    const void* comm, const railyard::bootstrap::MpiLink::OnEarlyEnd& on_early_end);
