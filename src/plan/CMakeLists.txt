@@ -1,0 +1,23 @@
+railyard_module(plan
+  SOURCES
+    access.cpp
+    assignment.cpp
+    candidates.cpp
+    client.cpp
+    cores.cpp
+    fabric.cpp
+    gids.cpp
+    graph.cpp
+    job.cpp
+    link_speeds.cpp
+    main_rails.cpp
+    matching.cpp
+    paths.cpp
+    plan.cpp
+    ports.cpp
+    rail_groups.cpp
+    rail_reasons.cpp
+    routes.cpp
+    user_choices.cpp
+    warnings.cpp
+  LINK railyard_base railyard_topology Boost::headers)

@@ -15,6 +15,8 @@ struct PePlace {
   std::size_t machine = 0;
   CpuSet cpus;  ///< Empty means all of the machine's.
   std::optional<BusId> gpu;
+  /// Where machines only pretend to be apart, the first of them: their PEs divide one set of cores.
+  std::optional<std::size_t> real_machine;
 };
 
 struct Rail {
@@ -26,6 +28,7 @@ struct Rail {
   bool gdr = false;    ///< The NIC may reach the GPU's memory itself.
   bool flush = false;  ///< What it writes there needs a flush before a kernel reads it.
   std::string why;
+  double gbps = 0;  ///< This GPU's share of the port while all its users send.
 };
 
 struct PePlan {
@@ -34,8 +37,9 @@ struct PePlan {
   std::optional<BusId> gpu;
   std::optional<int> numa;
   std::vector<Rail> rails;  ///< The main one first.
-  CpuSet cpus;              ///< Within the PE's own cpuset, as are the proxy's.
+  CpuSet cpus;              ///< Within the PE's own cpuset, as are the proxy's. Empty if the machine lists none.
   CpuSet proxy_cpus;
+  std::size_t machine = 0;
 };
 
 enum class Via { self, p2p, verbs, fabric };
@@ -49,6 +53,20 @@ struct RailPair {
   std::string peer_nic;
   int peer_port = 1;
   std::optional<int> peer_gid_index;
+
+  bool operator==(const RailPair&) const = default;
+};
+
+/// One way across the network.
+struct Candidate {
+  Via via = Via::verbs;
+  std::string provider;         ///< libfabric's: "efa", "cxi" or "tcp".
+  std::vector<RailPair> rails;  ///< None over TCP.
+  std::string why;
+  bool crosses_subnets = false;  ///< This and the next describe the first pair of rails.
+  bool link_local = false;
+
+  bool is_tcp() const { return via == Via::fabric && rails.empty(); }
 };
 
 struct Route {
@@ -56,8 +74,11 @@ struct Route {
   int to = 0;
   Via via = Via::self;
   PathType path = PathType::DIS;
-  std::vector<RailPair> rails;  ///< Those of the first candidate; none over TCP.
+  /// Those of the first candidate; none over TCP. To stay in one subnet, an end may borrow a NIC that is not among
+  /// its rails: see Plan::rail().
+  std::vector<RailPair> rails;
   std::string why;
+  std::vector<Candidate> candidates;  ///< The best first; none unless the route crosses the network.
 };
 
 struct Warning {
@@ -65,12 +86,17 @@ struct Warning {
   std::string message;
 };
 
+struct Job;
+
 /// Routes are worked out on request, so that one PE's share of a large job costs time and memory in proportion
 /// to the job. Route b -> a always mirrors route a -> b.
 class Plan {
  public:
   int pe_count() const;
   PePlan pe(int pe) const;
+
+  /// Any port of a PE's machine, as that PE would use it.
+  Rail rail(int pe, std::string_view nic, int port) const;
 
   /// Throws a system error that names both machines where there is no route.
   Route route(int from, int to) const;
@@ -82,16 +108,25 @@ class Plan {
   /// Whether a processor's atomics on a mapped heap are atomic with those of the heap's own processor.
   bool has_p2p_atomics(int from, int to) const;
 
-  /// What concerns one PE and its routes, or the whole job.
+  /// What concerns one PE and its routes, or the whole job, which takes a look at every pair. Throws as route() does.
   std::vector<Warning> warnings(std::optional<int> pe = std::nullopt) const;
+
+  /// For the rest of the planner.
+  const Job& job() const { return *job_; }
 
  private:
   friend Plan plan(std::vector<Machine> machines, std::vector<PePlace> pes, const Settings& settings);
-  struct State;
-  std::shared_ptr<const State> state_;
+  std::shared_ptr<const Job> job_;
 };
 
-/// A pure function: no I/O and no environment.
+/// A pure function: no I/O and no environment. Throws a usage error for a setting that cannot be honoured.
 Plan plan(std::vector<Machine> machines, std::vector<PePlace> pes, const Settings& settings);
+
+/// One PE for each GPU, by machine and then by PCI address; or `per_machine` PEs on each, dealt over its GPUs if it
+/// has any.
+std::vector<PePlace> place_pes(const std::vector<Machine>& machines, std::optional<int> per_machine = std::nullopt);
+
+/// The rails of each of Machine::gpus, in a job of machines like this one.
+std::vector<std::vector<Rail>> gpu_rails(const Machine& machine, const Settings& settings);
 
 }  // namespace railyard

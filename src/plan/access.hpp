@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "base/settings.hpp"
+#include "plan/paths.hpp"
+
+// Who may reach a GPU's memory: another GPU (P2P) or a NIC (GDR).
+namespace railyard {
+
+struct Verdict {
+  bool allowed = false;
+  std::string why;
+  std::string remedy;  ///< What would allow it, if anything.
+};
+
+/// The farthest path over which two GPUs may use P2P.
+PathType p2p_level(const Cpu& cpu, const Settings& settings);
+
+Verdict judge_p2p(const Machine& machine, const Paths& paths, std::size_t a, std::size_t b, const Settings& settings);
+
+/// Whether a NIC may write to a GPU's memory.
+Verdict judge_gdr(const Machine& machine, const Paths& paths, std::size_t gpu, std::size_t nic, std::size_t port,
+                  const Settings& settings);
+
+/// What sending from a GPU's memory needs beyond judge_gdr().
+bool favours_gdr_reads(const Machine& machine, const Paths& paths, std::size_t gpu, const Settings& settings);
+
+bool needs_flush(const Gpu& gpu, const Settings& settings);
+
+}  // namespace railyard

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/settings.hpp"
+#include "topology/machine.hpp"
+
+namespace railyard {
+
+/// Worst first.
+enum class AddressClass { link_local, ipv6, ipv4 };
+
+AddressClass address_class(const Gid& gid);
+
+/// Not all zeros, and on Ethernet not the bare "fe80::".
+bool is_usable(const Gid& gid);
+
+/// As in "RoCEv2 IPv4-mapped IPv6".
+std::string_view gid_label(const Gid& gid);
+
+/// The row that a port would take by itself: address class, then version, then the lowest index. Null if none.
+const Gid* best_gid(const Port& port);
+
+const Gid* find_gid(const Port& port, int index);
+
+/// An address with its host part cleared. Where the prefix is unknown, IPv4 counts as /24 and the rest as /64.
+GidAddress subnet_of(const Gid& gid);
+
+/// As in "192.0.2.0/24".
+std::string describe_subnet(const Gid& gid);
+
+/// Why two rows cannot carry a connection; empty if they can.
+std::string_view gid_mismatch(const Gid& a, const Gid& b, bool cross_rail);
+
+/// The rows for a connection between two ports. Either is null where its port lists none.
+struct GidPair {
+  const Gid* gid = nullptr;
+  const Gid* peer_gid = nullptr;
+  bool crosses_subnets = false;
+  bool link_local = false;
+};
+
+/// The best pair of rows, or none if the ports cannot talk. Ties go to the first port's lowest index.
+std::optional<GidPair> pair_gids(const Port& port, const Port& peer, const Settings& settings);
+
+}  // namespace railyard

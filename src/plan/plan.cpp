@@ -1,0 +1,102 @@
+#include "plan/plan.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "plan/cores.hpp"
+#include "plan/job.hpp"
+
+namespace railyard {
+namespace {
+
+std::size_t hardware_of(const Seat& seat) { return seat.place.real_machine.value_or(seat.place.machine); }
+
+CoreRequest core_request(const Seat& seat) {
+  const Host& host = *seat.host;
+  CoreRequest request{.allowed = seat.place.cpus.empty() ? all_cpus(host.machine) : seat.place.cpus,
+                      .numa = seat.client().numa};
+  if (!seat.rails.empty()) request.nic_numa = host.port(seat.rails.front()).nic->numa;
+  for (std::size_t gpu = 0; gpu < seat.gpu.value_or(0); ++gpu) {
+    request.gpu_rank += static_cast<std::size_t>(host.gpus.clients[gpu].numa == request.numa);
+  }
+  return request;
+}
+
+Cores cores_of(const Job& job, const Seat& seat) {
+  std::vector<CoreRequest> requests;
+  std::size_t own = 0;
+  for (const Seat& other : job.seats) {
+    if (&other == &seat) own = requests.size();
+    if (hardware_of(other) == hardware_of(seat)) requests.push_back(core_request(other));
+  }
+  return divide_cores(seat.host->machine, requests)[own];
+}
+
+}  // namespace
+
+std::string_view to_string(Via via) {
+  constexpr std::array<std::string_view, 4> kNames{"self", "p2p", "verbs", "fabric"};
+  return kNames.at(static_cast<std::size_t>(via));
+}
+
+int Plan::pe_count() const { return static_cast<int>(job_->seats.size()); }
+
+PePlan Plan::pe(int pe) const {
+  const Seat& seat = job_->seat(pe);
+  Cores cores = cores_of(*job_, seat);
+  PePlan result{.pe = pe,
+                .host = seat.host->machine.host,
+                .gpu = seat.place.gpu,
+                .numa = seat.client().numa,
+                .cpus = std::move(cores.cpus),
+                .proxy_cpus = std::move(cores.proxy_cpus),
+                .machine = seat.place.machine};
+  for (const std::size_t port : seat.rails) result.rails.push_back(describe_rail(seat, port, job_->settings));
+  return result;
+}
+
+Rail Plan::rail(int pe, std::string_view nic, int port) const {
+  const Seat& seat = job_->seat(pe);
+  const auto& ports = seat.host->table.ports;
+  const auto found =
+      std::ranges::find_if(ports, [&](const NetPort& p) { return p.nic->name == nic && p.port->number == port; });
+  if (found == ports.end()) fail(ErrorKind::usage, "{} has no port {}:{}", seat.host->name, nic, port);
+  return describe_rail(seat, found - ports.begin(), job_->settings);
+}
+
+Plan plan(std::vector<Machine> machines, std::vector<PePlace> pes, const Settings& settings) {
+  Plan result;
+  result.job_ = std::make_shared<const Job>(std::move(machines), std::move(pes), settings);
+  return result;
+}
+
+std::vector<PePlace> place_pes(const std::vector<Machine>& machines, std::optional<int> per_machine) {
+  std::vector<PePlace> places;
+  for (std::size_t machine = 0; machine < machines.size(); ++machine) {
+    std::vector<BusId> gpus;
+    for (const Gpu& gpu : machines[machine].gpus) gpus.push_back(gpu.bus);
+    std::ranges::sort(gpus);
+    const std::size_t count = per_machine ? *per_machine : gpus.size();
+    for (std::size_t i = 0; i < count; ++i) {
+      places.push_back({.machine = machine, .gpu = gpus.empty() ? std::nullopt : std::optional(gpus[i % gpus.size()])});
+    }
+  }
+  return places;
+}
+
+std::vector<std::vector<Rail>> gpu_rails(const Machine& machine, const Settings& settings) {
+  std::vector<PePlace> places;
+  places.reserve(machine.gpus.size());
+  for (const Gpu& gpu : machine.gpus) places.push_back({.gpu = gpu.bus});
+  if (places.empty()) return {};
+  const Job job({machine}, std::move(places), settings);
+  std::vector<std::vector<Rail>> rails;
+  for (const Seat& seat : job.seats) {
+    rails.emplace_back();
+    for (const std::size_t port : seat.rails) rails.back().push_back(describe_rail(seat, port, settings));
+  }
+  return rails;
+}
+
+}  // namespace railyard

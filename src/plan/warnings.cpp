@@ -1,0 +1,159 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "plan/job.hpp"
+
+namespace railyard {
+namespace {
+
+constexpr std::size_t kMostPerCode = 16;
+
+// Says a thing once, however many machines or routes it holds for.
+class Collector {
+ public:
+  void on_host(const Host& host, std::string_view code, const std::string& text) {
+    Entry* entry = find(code, text, "machine", [&] { return fmt::format("on {}, {}", host.name, text); });
+    if (entry != nullptr) entry->count += static_cast<int>(std::exchange(entry->last_host, &host) != &host);
+  }
+
+  template <class Describe>
+  void on_route(std::string_view code, const std::string& key, const Describe& describe) {
+    if (Entry* entry = find(code, key, "pair", describe)) ++entry->count;
+  }
+
+  std::vector<Warning> finish() const {
+    std::vector<Warning> warnings;
+    for (const Entry& entry : entries_) {
+      warnings.push_back(entry.warning);
+      if (const long more = entry.count - 1; more > 0) {
+        warnings.back().message += fmt::format(" (and so for {} more {}{})", more, entry.unit, more == 1 ? "" : "s");
+      }
+    }
+    for (const auto& [code, keys] : keys_) {
+      if (keys.size() > kMostPerCode) {
+        warnings.push_back(
+            {std::string(code), fmt::format("{} more of this kind are left out", keys.size() - kMostPerCode)});
+      }
+    }
+    return warnings;
+  }
+
+ private:
+  struct Entry {
+    Warning warning;
+    std::string_view unit;
+    long count = 0;
+    const Host* last_host = nullptr;
+  };
+
+  template <class Describe>
+  Entry* find(std::string_view code, const std::string& key, std::string_view unit, const Describe& describe) {
+    auto& keys = keys_[code];
+    const auto [place, is_new] = keys.try_emplace(key);
+    if (is_new && keys.size() <= kMostPerCode) {
+      place->second = &entries_.emplace_back(Entry{{std::string(code), describe()}, unit});
+    }
+    return place->second;
+  }
+
+  std::deque<Entry> entries_;
+  std::map<std::string_view, std::map<std::string, Entry*>> keys_;
+};
+
+// An uncabled spare is normal. A faulty port matters if it is nearer than the rail, or could have been one.
+bool would_serve(const Seat& seat, std::size_t port) {
+  const NetPort& faulty = seat.host->port(port);
+  const NetPort& rail = seat.host->port(seat.rails.front());
+  const Tier tier = seat.client().reach[port].tier;
+  const Tier rail_tier = seat.client().reach[seat.rails.front()].tier;
+  if (tier != rail_tier) return tier < rail_tier;
+  return faulty.port->link == rail.port->link && (faulty.gbs >= rail.gbs || seat.assignment().users[seat.rails[0]] > 1);
+}
+
+void check_ports(const Seat& seat, const Settings& settings, Collector& collector) {
+  if (seat.rails.empty() || !seat.client().mapped.empty()) return;
+  for (std::size_t i = 0; i < seat.host->table.ports.size(); ++i) {
+    const NetPort& port = seat.host->port(i);
+    if (!port.unfit || !settings.nics.passes(port.nic->name, port.port->number) || !would_serve(seat, i)) continue;
+    const NetPort& rail = seat.host->port(seat.rails.front());
+    const bool cut_off =
+        port.unfit == Unfit::other_fabric && port.port->link == rail.port->link && port.gbs >= rail.gbs;
+    if (cut_off || (port.unfit >= Unfit::cannot_open && port.unfit <= Unfit::no_gid)) {
+      collector.on_host(*seat.host, "port-unusable",
+                        fmt::format("{} {}, so it is no rail; {}", port_name(port), describe(*port.unfit),
+                                    cut_off ? "check its cable and its addresses" : remedy(*port.unfit)));
+    }
+  }
+}
+
+void check_main_rail(const Seat& seat, Collector& collector) {
+  if (seat.rails.empty()) return;
+  const Host& host = *seat.host;
+  const NetPort& port = host.port(seat.rails.front());
+  const NumaNode* near = seat.client().numa ? find_numa_node(host.machine, *seat.client().numa) : nullptr;
+  const NumaNode* far = port.nic->numa ? find_numa_node(host.machine, *port.nic->numa) : nullptr;
+  const bool crosses_cpus = seat.client().reach[seat.rails.front()].path.type == PathType::SYS;
+  if (crosses_cpus && near != nullptr && far != nullptr && (!near->socket || near->socket != far->socket)) {
+    collector.on_host(host, "nic-across-sockets",
+                      fmt::format("GPUs of NUMA node {} send through {} on node {}, over the link between the CPUs",
+                                  near->id, port_name(port), far->id));
+  }
+  double best = 0;
+  for (std::size_t gpu = 0; gpu < host.gpus.clients.size(); ++gpu)
+    best = std::max(best, seat.assignment().bandwidth(gpu));
+  const double own = seat.assignment().bandwidth(seat.client_index);
+  if (const int users = seat.assignment().users[seat.rails.front()]; users > 1 && is_clear_gain(best, own)) {
+    collector.on_host(host, "nic-shared",
+                      fmt::format("{} GPUs share {}, so that one gets {:.4g} Gb/s where another GPU gets {:.4g}", users,
+                                  port_name(port), own * 8, best * 8));
+  }
+}
+
+void check_route(const Job& job, const Route& route, Collector& collector) {
+  if (route.candidates.empty()) return;
+  const Candidate& first = route.candidates.front();
+  const Seat& a = job.seat(route.from);
+  const Seat& b = job.seat(route.to);
+  const auto ends = [&] {
+    return fmt::format("PE {} on {} and PE {} on {}", route.from, a.host->name, route.to, b.host->name);
+  };
+  if (first.is_tcp()) {
+    // Each machine that lacks RDMA is named, but not once for each of its peers.
+    const Host& culprit = *(a.rails.empty() ? a : b).host;
+    collector.on_route("tcp-fallback", a.rails.empty() && b.rails.empty() ? "" : culprit.name,
+                       [&] { return fmt::format("{} get far less than RDMA gives: {}", ends(), route.why); });
+  } else if (first.crosses_subnets) {
+    collector.on_route("cross-subnet", "", [&] {
+      return fmt::format(
+          "{} connect across subnets: {}. If the fabric does not route between them, set RAILYARD_CROSS_RAIL=0", ends(),
+          first.why);
+    });
+  } else if (first.link_local) {
+    collector.on_route("link-local-gid", "", [&] {
+      return fmt::format(
+          "{} have only link-local GIDs in common, which reach no farther than one Ethernet segment; give "
+          "{} and {} addresses of one family",
+          ends(), first.rails[0].nic, first.rails[0].peer_nic);
+    });
+  }
+}
+
+}  // namespace
+
+std::vector<Warning> Plan::warnings(std::optional<int> pe) const {
+  Collector collector;
+  const int first = pe.value_or(0);
+  const int last = pe ? first : pe_count() - 1;
+  for (int from = first; from <= last; ++from) {
+    const Seat& seat = job_->seat(from);
+    check_ports(seat, job_->settings, collector);
+    if (seat.gpu) check_main_rail(seat, collector);
+    for (int to = pe ? 0 : from + 1; to < pe_count(); ++to) check_route(*job_, route(from, to), collector);
+  }
+  return collector.finish();
+}
+
+}  // namespace railyard
