@@ -25,6 +25,10 @@ function(_railyard_gpu_flags result target gpu)
   set(options "$<TARGET_PROPERTY:${target},COMPILE_OPTIONS>")
   string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
   separate_arguments(host_flags UNIX_COMMAND "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}")
+  get_target_property(visibility ${target} CXX_VISIBILITY_PRESET)
+  if(visibility)
+    list(APPEND host_flags -fvisibility=${visibility})
+  endif()
   set(flags -std=c++20
     "$<$<BOOL:${folders}>:-I$<JOIN:$<REMOVE_DUPLICATES:${folders}>,$<SEMICOLON>-I>>"
     "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},$<SEMICOLON>-D>>")

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <railyard/detail/entry_points.hpp>
+#include <vector>
 
 #include "base/settings.hpp"
 #include "memory/heap_memory.hpp"
@@ -45,11 +46,14 @@ class Accelerator {
   virtual void synchronize_all() = 0;
 };
 
-// Each target's library defines these two.
+// Each target's library defines these.
 
 std::unique_ptr<Accelerator> make_accelerator();
 
 /// From stream_kernels.cpp, which the target's own compiler builds.
 void launch_stream_op(const detail::HandleData& handle, const detail::StreamOp& op, NativeStream stream);
+
+/// The kernels behind it, for a GPU runtime to load ahead of time.
+std::vector<const void*> stream_kernels();
 
 }  // namespace railyard

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <railyard/launch.hpp>
+#include <vector>
 
 namespace railyard {
 namespace {
@@ -42,6 +43,11 @@ __global__ void update_for_host(void* word, detail::WordUpdate update, const det
 }
 
 }  // namespace
+
+std::vector<const void*> stream_kernels() {
+  return {reinterpret_cast<const void*>(transfer), reinterpret_cast<const void*>(control),
+          reinterpret_cast<const void*>(update_for_host)};
+}
 
 void launch_stream_op(const detail::HandleData& handle, const StreamOp& op, NativeStream stream) {
   const Grid single{1, 1, 0, stream};

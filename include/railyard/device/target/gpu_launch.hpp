@@ -2,6 +2,8 @@
 
 // Kernels are launched from the program's own code, since each copy of a GPU runtime knows only its own kernels.
 
+#include <railyard/detail/gpu_entry_points.hpp>
+
 #if defined(__HIPCC__)
 #define RAILYARD_GPU(name) hip##name
 #define RAILYARD_GPU_PROCESSOR_COUNT hipDeviceAttributeMultiprocessorCount
@@ -12,18 +14,19 @@
 
 namespace railyard::target {
 
-inline void check_launch(RAILYARD_GPU(Error_t) status) {
-  if (status == RAILYARD_GPU(Success)) return;
-  throw Error(ErrorKind::system, "PE " + std::to_string(detail::handle_data().pe) +
-                                     ": cannot launch a kernel: " + RAILYARD_GPU(GetErrorString)(status) +
-                                     "; check the grid, and that the program is built for this GPU's architecture");
+template <class Call>
+void call_runtime(Call call) {
+  const auto invoke = [](void* erased) { return static_cast<int>((*static_cast<Call*>(erased))()); };
+  if (const int status = detail::on_job_gpu(invoke, &call); status != 0) detail::fail_to_launch(status);
 }
 
 template <class... Parameters>
 void launch(void (*kernel)(Parameters...), const Grid& grid, detail::Given<Parameters>... arguments) {
   void* addresses[] = {&arguments..., nullptr};
-  check_launch(RAILYARD_GPU(LaunchKernel)(reinterpret_cast<const void*>(kernel), grid.blocks, grid.threads, addresses,
-                                          grid.shared_bytes, static_cast<RAILYARD_GPU(Stream_t)>(grid.stream)));
+  call_runtime([&] {
+    return RAILYARD_GPU(LaunchKernel)(reinterpret_cast<const void*>(kernel), grid.blocks, grid.threads, addresses,
+                                      grid.shared_bytes, static_cast<RAILYARD_GPU(Stream_t)>(grid.stream));
+  });
 }
 
 template <class Kernel>
@@ -32,10 +35,12 @@ std::size_t resident_blocks(Kernel kernel, const Grid& grid) {
   int device = 0;
   int processors = 0;
   int each = 0;
-  check_launch(RAILYARD_GPU(GetDevice)(&device));
-  check_launch(RAILYARD_GPU(DeviceGetAttribute)(&processors, RAILYARD_GPU_PROCESSOR_COUNT, device));
-  check_launch(RAILYARD_GPU(OccupancyMaxActiveBlocksPerMultiprocessor)(&each, reinterpret_cast<const void*>(kernel),
-                                                                       threads, grid.shared_bytes));
+  call_runtime([&] { return RAILYARD_GPU(GetDevice)(&device); });
+  call_runtime([&] { return RAILYARD_GPU(DeviceGetAttribute)(&processors, RAILYARD_GPU_PROCESSOR_COUNT, device); });
+  call_runtime([&] {
+    return RAILYARD_GPU(OccupancyMaxActiveBlocksPerMultiprocessor)(&each, reinterpret_cast<const void*>(kernel),
+                                                                   threads, grid.shared_bytes);
+  });
   return static_cast<std::size_t>(processors) * each;
 }
 
