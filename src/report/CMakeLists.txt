@@ -1,0 +1,1 @@
+railyard_module(table SOURCES table.cpp LINK railyard_base)

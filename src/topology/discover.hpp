@@ -5,7 +5,13 @@
 
 namespace railyard {
 
-/// The live machine, with RAILYARD_TOPO_FILE laid over it.
+class HwlocTopology;
+class Sysfs;
+
+/// The live machine, with RAILYARD_TOPO_FILE laid over it. The caller shows Machine::warnings.
 Machine discover(const Settings& settings);
+
+/// The part of discovery that needs no driver: CPUs, the PCIe tree, and the GPUs and NICs on it.
+Machine survey(const HwlocTopology& topology, const Sysfs& sysfs);
 
 }  // namespace railyard

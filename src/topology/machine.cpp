@@ -87,6 +87,11 @@ std::optional<GidAddress> parse_gid(std::string_view text) {
   return address;
 }
 
+bool is_ipv4(const GidAddress& address) {
+  constexpr std::array<std::uint8_t, 12> kMapped{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
+  return std::equal(kMapped.begin(), kMapped.end(), address.begin());
+}
+
 const Gpu* find_gpu(const Machine& machine, const BusId& bus) { return find_by(machine.gpus, bus, &Gpu::bus); }
 Gpu* find_gpu(Machine& machine, const BusId& bus) { return find_by(machine.gpus, bus, &Gpu::bus); }
 const Nic* find_nic(const Machine& machine, std::string_view name) { return find_by(machine.nics, name, &Nic::name); }

@@ -114,6 +114,9 @@ std::string format_gid(const GidAddress& address);
 /// Takes plain IPv4 text too.
 std::optional<GidAddress> parse_gid(std::string_view text);
 
+/// Whether it is ::ffff:a.b.c.d.
+bool is_ipv4(const GidAddress& address);
+
 struct Gid {
   int index = 0;
   GidType type = GidType::roce_v2;
@@ -158,8 +161,9 @@ struct Nic {
   NicApi api = NicApi::verbs;
   std::string provider;  ///< libfabric's, where that is the API: "efa" or "cxi".
   std::string model;
-  std::string guid;  ///< The same for the functions of one chip; empty if unknown.
-  bool gdr = true;   ///< It may reach a GPU's memory.
+  std::string guid;         ///< The same for the functions of one chip; empty if unknown.
+  bool gdr = true;          ///< It may reach a GPU's memory.
+  bool shares_bus = false;  ///< The NIC before it has the same address: NCCL lists a card's functions under one.
 
   bool operator==(const Nic&) const = default;
 };
@@ -172,7 +176,7 @@ struct Machine {
   std::vector<Nic> nics;       ///< In PCI order; then, by name, those with no address.
   Cpu cpu;
   std::map<BusId, PcieLink> switch_links;  ///< The link above each switch in a `bridges` list, if known.
-  std::string hypervisor;                  ///< As in "hyper-v" or "kvm"; empty on bare metal or if unknown.
+  std::string hypervisor;                  ///< "hyper-v" where the firmware says so; else empty.
   std::vector<std::string> warnings;       ///< What was odd about its source. Snapshots leave them out.
 
   bool operator==(const Machine&) const = default;

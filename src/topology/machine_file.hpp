@@ -2,8 +2,10 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "topology/machine.hpp"
+#include "topology/placement.hpp"
 
 namespace railyard {
 
@@ -13,5 +15,14 @@ Machine read_machine_file(const std::string& path);
 
 /// The same for text in memory, which `source` names in messages.
 Machine read_machine(std::string_view text, const std::string& source);
+
+/// A file that may describe only part of a machine.
+struct Overlay {
+  Machine machine;
+  std::vector<Placement> unknown_devices;  ///< NCCL XML can place a device without saying what it is.
+};
+
+Overlay read_overlay_file(const std::string& path);
+Overlay read_overlay(std::string_view text, const std::string& source);
 
 }  // namespace railyard

@@ -1,0 +1,169 @@
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "topology/snapshot.hpp"
+
+namespace railyard {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json json_of(const BusId& bus) { return to_string(bus); }
+Json json_of(const CpuSet& cpus) { return format_cpu_list(cpus); }
+Json json_of(const std::string& text) { return text; }
+Json json_of(int number) { return number; }
+Json json_of(double number) { return number == std::floor(number) ? Json(std::llround(number)) : Json(number); }
+Json json_of(const PcieLink& link) { return {{"gts", json_of(link.gts)}, {"width", link.width}}; }
+Json json_of(const NumaNode& node);
+Json json_of(const GpuLink& link);
+Json json_of(const Gpu& gpu);
+Json json_of(const Gid& gid);
+Json json_of(const Port& port);
+Json json_of(const Nic& nic);
+
+template <class Item>
+Json list_of(const std::vector<Item>& items) {
+  Json list = Json::array();
+  for (const Item& item : items) list.push_back(json_of(item));
+  return list;
+}
+
+// Each leaves out what is unknown or empty.
+
+template <class Value>
+void put(Json& object, const char* key, const std::optional<Value>& value) {
+  if (value) object[key] = json_of(*value);
+}
+
+template <class Item>
+void put(Json& object, const char* key, const std::vector<Item>& items) {
+  if (!items.empty()) object[key] = list_of(items);
+}
+
+void put(Json& object, const char* key, const std::string& text) {
+  if (!text.empty()) object[key] = text;
+}
+
+template <class Device>
+void put_place(Json& object, const Device& device) {
+  put(object, "numa", device.numa);
+  put(object, "host_bridge", device.host_bridge);
+  put(object, "bridges", device.bridges);
+  put(object, "pcie", device.pcie);
+}
+
+Json json_of(const Cpu& cpu) {
+  Json object = Json::object();
+  put(object, "arch", cpu.arch);
+  put(object, "vendor", cpu.vendor);
+  put(object, "family", cpu.family);
+  put(object, "model", cpu.model);
+  put(object, "name", cpu.name);
+  return object;
+}
+
+Json json_of(const NumaNode& node) {
+  Json object = {{"id", node.id}, {"cpus", json_of(node.cpus)}};
+  put(object, "socket", node.socket);
+  if (!node.allowed) object["allowed"] = false;
+  put(object, "distances", node.distances);
+  put(object, "cores", node.cores);
+  return object;
+}
+
+Json json_of(const GpuLink& link) {
+  Json object = {{"type", to_string(link.type)}, {"to", link.to_cpu ? "cpu" : "switch"}, {"count", link.count}};
+  put(object, "to", link.to);
+  put(object, "bus", link.switch_bus);
+  put(object, "numa", link.cpu_numa);
+  put(object, "mb_per_s", link.megabytes_per_second);
+  if (link.hops != 1) object["hops"] = link.hops;
+  return object;
+}
+
+Json json_of(const Gpu& gpu) {
+  Json object = {{"bus", json_of(gpu.bus)}};
+  put_place(object, gpu);
+  if (gpu.vendor != GpuVendor::unknown) object["vendor"] = to_string(gpu.vendor);
+  put(object, "arch", gpu.arch);
+  put(object, "model", gpu.model);
+  put(object, "uuid", gpu.uuid);
+  put(object, "serial", gpu.serial);
+  if (gpu.partitions != 1) object["partitions"] = gpu.partitions;
+  if (!gpu.gdr) object["gdr"] = false;
+  put(object, "links", gpu.links);
+  put(object, "no_peer_access", gpu.no_peer_access);
+  return object;
+}
+
+Json json_of(const Gid& gid) {
+  Json object = {{"index", gid.index}, {"type", to_string(gid.type)}, {"address", format_gid(gid.address)}};
+  put(object, "prefix", gid.prefix);
+  put(object, "netdev", gid.netdev);
+  return object;
+}
+
+Json json_of(const Port& port) {
+  Json object = {{"port", port.number}, {"active", port.active}};
+  if (port.link) object["link"] = to_string(*port.link);
+  put(object, "gbps", port.gbps);
+  put(object, "mtu", port.mtu);
+  put(object, "lid", port.lid);
+  put(object, "bond", port.bond);
+  put(object, "gids", port.gids);
+  return object;
+}
+
+Json json_of(const Nic& nic) {
+  Json object = {{"name", nic.name}};
+  put(object, "bus", nic.bus);
+  if (nic.shares_bus) object["shares_bus"] = true;
+  put_place(object, nic);
+  if (!nic.usable) object["usable"] = false;
+  if (nic.api != NicApi::verbs || !nic.provider.empty()) object["api"] = to_string(nic.api);
+  put(object, "provider", nic.provider);
+  put(object, "model", nic.model);
+  put(object, "guid", nic.guid);
+  if (!nic.gdr) object["gdr"] = false;
+  object["ports"] = list_of(nic.ports);
+  return object;
+}
+
+/// Each object in a list gets a line of its own, so that a snapshot can be edited and compared by line.
+void print(std::string& text, const Json& value, std::size_t depth) {
+  const bool is_list_of_objects = value.is_array() && !value.empty() && value.front().is_object();
+  if (!value.is_structured()) {
+    text += value.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return;
+  }
+  const std::string new_line = "\n" + std::string(2 * (depth + 1), ' ');
+  const bool one_a_line = is_list_of_objects || depth == 0;
+  text += value.is_object() ? '{' : '[';
+  for (auto item = value.begin(); item != value.end(); ++item) {
+    if (item != value.begin()) text += one_a_line ? "," : ", ";
+    if (one_a_line) text += new_line;
+    if (value.is_object()) text += '"' + item.key() + "\": ";
+    print(text, *item, depth + (one_a_line ? 1 : 0));
+  }
+  if (depth == 0) text += '\n';
+  text += value.is_object() ? '}' : ']';
+}
+
+}  // namespace
+
+std::string write_snapshot(const Machine& machine) {
+  Json root = {{"railyard", 1}, {"host", machine.host}};
+  put(root, "hypervisor", machine.hypervisor);
+  root["cpu"] = json_of(machine.cpu);
+  root["numa"] = list_of(machine.numa);
+  for (const auto& [bus, link] : machine.switch_links) {
+    root["switches"].push_back({{"bus", json_of(bus)}, {"pcie", json_of(link)}});
+  }
+  root["gpus"] = list_of(machine.gpus);
+  root["nics"] = list_of(machine.nics);
+  std::string text;
+  print(text, root, 0);
+  return text + '\n';
+}
+
+}  // namespace railyard
