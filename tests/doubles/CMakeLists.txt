@@ -1,0 +1,25 @@
+# Stand-ins for hardware that CI lacks. Each lies in a folder of its own, so that only a test that asks gets it.
+function(railyard_double name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SONAME" "SOURCES")
+  add_library(${name} SHARED ${arg_SOURCES})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE railyard_base ${CMAKE_DL_LIBS})
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  if(arg_SONAME)
+    set_target_properties(${name} PROPERTIES OUTPUT_NAME ${arg_SONAME} SOVERSION 1)
+  endif()
+endfunction()
+
+if(RAILYARD_HAS_HIP)
+  railyard_double(fake_hip SOURCES fake_gpu.cpp fake_runtime.cpp fake_hip.cpp)
+  list(GET RAILYARD_HIP_BUILT 0 architecture)
+  target_compile_definitions(fake_hip PRIVATE RAILYARD_VENDOR_HIP RAILYARD_FIRST_ARCHITECTURE="${architecture}"
+    $<TARGET_PROPERTY:hip::host,INTERFACE_COMPILE_DEFINITIONS>)
+  target_include_directories(fake_hip SYSTEM PRIVATE $<TARGET_PROPERTY:hip::host,INTERFACE_INCLUDE_DIRECTORIES>)
+endif()
+
+if(RAILYARD_HAS_CUDA)
+  railyard_double(fake_cuda SONAME cuda SOURCES fake_gpu.cpp fake_runtime.cpp fake_cuda.cpp)
+  target_include_directories(fake_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()

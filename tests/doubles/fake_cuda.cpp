@@ -1,0 +1,68 @@
+// With fake_runtime.cpp, stands in for libcudart and for libcuda.
+
+#include <cuda.h>
+
+#include "doubles/fake_runtime.hpp"
+
+using railyard::test::FakeAllocation;
+using railyard::test::FakeGpu;
+using railyard::test::runtime_call;
+using Kind = FakeAllocation::Kind;
+
+FAKE_CALL cudaError_t cudaHostAlloc(void** memory, std::size_t size, unsigned flags) {
+  return railyard::test::allocate("HostMalloc", Kind::pinned, memory, size, flags);
+}
+
+FAKE_CALL cudaError_t cudaFreeHost(void* memory) { return railyard::test::release("HostFree", Kind::pinned, memory); }
+
+FAKE_CALL cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
+  *value = 4;
+  return attribute == cudaDevAttrMultiProcessorCount ? cudaSuccess : cudaErrorInvalidValue;
+}
+
+FAKE_CALL cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
+  return runtime_call("PointerGetAttributes", cudaErrorUnknown, [=](FakeGpu& gpu) {
+    *attributes = {.type = cudaMemoryTypeUnregistered};
+    if (const FakeAllocation* const allocation = gpu.find(pointer)) {
+      attributes->type = allocation->kind == Kind::pinned ? cudaMemoryTypeHost : cudaMemoryTypeDevice;
+    }
+    return cudaSuccess;
+  });
+}
+
+FAKE_CALL CUresult cuCtxGetCurrent(CUcontext* context) {
+  *context = FakeGpu::thread().has_context ? reinterpret_cast<CUcontext>(&FakeGpu::thread()) : nullptr;
+  return CUDA_SUCCESS;
+}
+
+FAKE_CALL CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) {
+  *mode = FakeGpu::get().has("lazy") ? CU_MODULE_LAZY_LOADING : CU_MODULE_EAGER_LOADING;
+  return FakeGpu::get().fails("ModuleGetLoadingMode") ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+}
+
+FAKE_CALL CUresult cuPointerSetAttribute(const void* /*value*/, CUpointer_attribute /*attribute*/, CUdeviceptr memory) {
+  FakeGpu& gpu = FakeGpu::get();
+  const bool known = gpu.find(reinterpret_cast<void*>(memory)) != nullptr;
+  return gpu.fails("PointerSetAttribute") || !known ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+}
+
+FAKE_CALL CUresult cuMemGetHandleForAddressRange(void* handle, CUdeviceptr memory, std::size_t bytes,
+                                                 CUmemRangeHandleType /*type*/, unsigned long long /*flags*/) {
+  if (!FakeGpu::thread().has_context) return CUDA_ERROR_INVALID_CONTEXT;
+  if ((memory | bytes) % getpagesize() != 0) return CUDA_ERROR_INVALID_VALUE;
+  const int descriptor = railyard::test::fake_dmabuf(reinterpret_cast<void*>(memory), bytes);
+  *static_cast<int*>(handle) = descriptor;
+  return descriptor >= 0 ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
+}
+
+// The compiler makes these calls as a program loads and ends.
+
+FAKE_CALL void** __cudaRegisterFatBinary(void* binary) { return static_cast<void**>(binary); }
+FAKE_CALL void __cudaRegisterFatBinaryEnd(void** /*binary*/) {}
+FAKE_CALL void __cudaUnregisterFatBinary(void** /*binary*/) {}
+FAKE_CALL void __cudaRegisterVar() {}
+
+FAKE_CALL void __cudaRegisterFunction(void** /*binary*/, const char* kernel, char* name) {
+  const std::lock_guard lock(FakeGpu::get().mutex);
+  FakeGpu::get().kernels[kernel] = name;
+}

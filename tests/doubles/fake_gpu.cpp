@@ -1,0 +1,126 @@
+#include "doubles/fake_gpu.hpp"
+
+#include <sys/mman.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/text.hpp"
+
+namespace railyard::test {
+namespace {
+
+using Kind = FakeAllocation::Kind;
+
+constexpr std::size_t kGpuMemory = std::size_t{16} << 30;
+
+std::byte* map(std::size_t size, int protection, const FileDescriptor& file) {
+  return static_cast<std::byte*>(mmap(nullptr, size, protection, MAP_SHARED, file.get(), 0));
+}
+
+FakeGpu* from_environment() {
+  auto* const gpu = new FakeGpu;
+  if (const char* const buses = std::getenv("FAKE_GPU_BUSES")) {
+    gpu->buses.clear();
+    for (const std::string_view bus : split(buses, ",")) gpu->buses.emplace_back(bus);
+  }
+  if (const char* const traits = std::getenv("FAKE_GPU_TRAITS")) {
+    for (const std::string_view trait : split(traits, ",")) gpu->traits.emplace(trait);
+  }
+  if (const char* const call = std::getenv("FAKE_GPU_FAIL")) gpu->failing_call = call;
+  return gpu;
+}
+
+__attribute__((destructor)) void report_at_exit() {
+  const FakeGpu& gpu = FakeGpu::get();
+  for (const std::string& complaint : gpu.complaints) std::fprintf(stderr, "fake GPU: %s\n", complaint.c_str());
+  for (const std::string& leak : gpu.leaks()) std::fprintf(stderr, "fake GPU: leaked %s\n", leak.c_str());
+}
+
+}  // namespace
+
+FakeGpu& FakeGpu::get() {
+  static FakeGpu* const gpu = from_environment();
+  return *gpu;
+}
+
+FakeGpu::Thread& FakeGpu::thread() {
+  static thread_local Thread state;
+  return state;
+}
+
+void FakeGpu::reset() {
+  buses = FakeGpu{}.buses;
+  traits.clear();
+  failing_call.clear();
+  failing_at = 0;
+  kernel_is_running = started = false;
+  calls.clear();
+  complaints.clear();
+  launches.clear();
+  loaded_kernels.clear();
+  flush_register = 0;
+  thread() = {};
+}
+
+bool FakeGpu::fails(const std::string& call) {
+  calls.push_back(call);
+  return call == failing_call || calls.size() == failing_at;
+}
+
+void FakeGpu::waits_for_kernels(const std::string& call) {
+  if (kernel_is_running) complaints.push_back(call + " waits for the running kernel");
+}
+
+void* FakeGpu::allocate(Kind kind, std::size_t size, unsigned flags, FileDescriptor file) {
+  if (size > kGpuMemory) return nullptr;
+  if (!file) {
+    file = FileDescriptor(memfd_create("fake-gpu", MFD_CLOEXEC));
+    if (ftruncate(file.get(), static_cast<off_t>(size)) != 0) return nullptr;
+  }
+  const bool cpu_reaches = kind == Kind::pinned || (kind == Kind::device && has("large-bar"));
+  std::byte* const address = map(size, cpu_reaches ? PROT_READ | PROT_WRITE : PROT_NONE, file);
+  std::byte* const backing = kind == Kind::pinned ? address : map(size, PROT_READ | PROT_WRITE, file);
+  allocations.emplace(address, FakeAllocation{kind, size, backing, std::move(file), thread().device, flags});
+  return address;
+}
+
+bool FakeGpu::release(Kind kind, void* memory) {
+  const auto found = allocations.find(static_cast<std::byte*>(memory));
+  if (found == allocations.end() || found->second.kind != kind) {
+    complaints.emplace_back("memory is freed twice, or by the wrong call");
+    return false;
+  }
+  if (found->second.backing != memory) munmap(found->second.backing, found->second.size);
+  munmap(memory, found->second.size);
+  allocations.erase(found);
+  return true;
+}
+
+const FakeAllocation* FakeGpu::find(const void* address) const {
+  auto* const byte = static_cast<std::byte*>(const_cast<void*>(address));
+  auto after = allocations.upper_bound(byte);
+  if (after == allocations.begin()) return nullptr;
+  const auto& [start, allocation] = *--after;
+  return byte < start + allocation.size ? &allocation : nullptr;
+}
+
+std::byte* FakeGpu::reach(const void* address, std::size_t bytes) {
+  auto* const byte = static_cast<std::byte*>(const_cast<void*>(address));
+  if (find(address) == nullptr) return byte;
+  const auto& [start, allocation] = *std::prev(allocations.upper_bound(byte));
+  if (byte + bytes > start + allocation.size) complaints.emplace_back("an access runs past its allocation");
+  return allocation.backing + (byte - start);
+}
+
+void FakeGpu::drain(FakeStream& stream) {
+  for (; !stream.queue.empty(); stream.queue.pop_front()) stream.queue.front()();
+}
+
+std::vector<std::string> FakeGpu::leaks() const {
+  std::vector<std::string> found(streams.size(), "a stream");
+  for (const auto& [address, allocation] : allocations) found.push_back(std::to_string(allocation.size) + " bytes");
+  return found;
+}
+
+}  // namespace railyard::test
