@@ -6,7 +6,8 @@ function(railyard_module name)
   target_link_libraries(railyard_${name} PUBLIC ${arg_LINK})
 endfunction()
 
-# One GoogleTest program, <name>_test, which CTest runs whole.
+# One GoogleTest program, <name>_test, which CTest runs whole. The sanitizer presets build only those labelled
+# `sanitize`, so such a test must add_dependencies() on the programs that it starts.
 function(railyard_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK;LABELS")
   add_executable(${name}_test ${arg_SOURCES})
@@ -16,4 +17,7 @@ function(railyard_test name)
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_test(NAME ${name} COMMAND ${name}_test)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 LABELS "${arg_LABELS}")
+  if(sanitize IN_LIST arg_LABELS)
+    add_dependencies(sanitized_tests ${name}_test)
+  endif()
 endfunction()

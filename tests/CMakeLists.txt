@@ -1,6 +1,8 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+add_custom_target(sanitized_tests)
+
 foreach(folder support doubles base topology plan bootstrap memory gpu transport runtime report cli examples)
   add_subdirectory(${folder})
 endforeach()

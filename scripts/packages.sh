@@ -1,0 +1,42 @@
+# shellcheck shell=bash disable=SC2034
+# The Debian 12 packages that the scripts need, and the function that installs them. Source this file.
+
+build_packages=(
+  g++ cmake ninja-build pkg-config
+  libhwloc-dev libnuma-dev libibverbs-dev ibverbs-providers libfabric-dev libopenmpi-dev openmpi-bin
+  libpugixml-dev nlohmann-json3-dev libcli11-dev libfmt-dev libboost-context-dev
+)
+
+test_packages=(
+  "${build_packages[@]}" ccache libgtest-dev libgmock-dev librapidcheck-dev
+  hipcc libamdhip64-dev libhsa-runtime-dev rocm-device-libs clang-19 lld-19 clang-tools-19
+  qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-utils
+)
+
+ci_packages=("${test_packages[@]}" git clang-format-19 clang-tidy-19 shellcheck)
+
+# install_missing PACKAGE...
+install_missing() {
+  local name=${0##*/} package missing=() as_root=()
+  if ! command -v apt-get >/dev/null; then
+    echo "$name: this is not Debian, so it is up to you to install the likes of: $*" >&2
+    return
+  fi
+  for package; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status} ' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  echo "$name: installing these Debian packages with apt-get: ${missing[*]}" >&2
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "$name: that needs root, and there is no sudo; install them as root, then run $0 again" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --yes --no-install-recommends -o Dpkg::Use-Pty=0 "${missing[@]}" >&2
+}
