@@ -1,5 +1,6 @@
 railyard_module(topology
   SOURCES
+    amd_gpus.cpp
     discover.cpp
     hwloc_links.cpp
     hwloc_load.cpp
@@ -7,6 +8,7 @@ railyard_module(topology
     hwloc_topology.cpp
     hwloc_tree.cpp
     json_field.cpp
+    kfd.cpp
     live_nics.cpp
     machine.cpp
     machine_file.cpp
@@ -25,4 +27,16 @@ if(RAILYARD_HAS_VERBS)
   target_link_libraries(railyard_topology PRIVATE PkgConfig::verbs)
 else()
   target_sources(railyard_topology PRIVATE live_no_verbs.cpp)
+endif()
+
+# Only their headers are needed: the libraries are loaded at run time.
+if(RAILYARD_HAS_HSA)
+  target_sources(railyard_topology PRIVATE hsa.cpp)
+  target_include_directories(railyard_topology SYSTEM PRIVATE ${RAILYARD_HSA_INCLUDE_DIR})
+  set_source_files_properties(amd_gpus.cpp PROPERTIES COMPILE_DEFINITIONS RAILYARD_HAS_HSA)
+endif()
+if(RAILYARD_HAS_NVML)
+  target_sources(railyard_topology PRIVATE nvml.cpp)
+  set_source_files_properties(nvml.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${RAILYARD_NVML_INCLUDE_DIR}")
+  set_source_files_properties(discover.cpp PROPERTIES COMPILE_DEFINITIONS RAILYARD_HAS_NVML)
 endif()

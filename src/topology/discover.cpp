@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "topology/gpu_drivers.hpp"
 #include "topology/hwloc_tree.hpp"
 #include "topology/live_nics.hpp"
 #include "topology/normalise.hpp"
@@ -79,6 +80,10 @@ Machine survey(const HwlocTopology& topology, const Sysfs& sysfs) {
 Machine discover(const Settings& settings) {
   Machine machine = survey(HwlocTopology::live(HwlocTopology::Parts::cpus_and_pci), Sysfs("/sys"));
   add_missing_distances(machine);
+  add_amd_gpus(machine);
+#if defined(RAILYARD_HAS_NVML)
+  add_nvidia_gpus(machine);
+#endif
   normalise(machine);
   if (!settings.topo_file.empty()) lay_over(machine, read_overlay_file(settings.topo_file), settings.topo_file);
   return machine;

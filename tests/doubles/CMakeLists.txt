@@ -23,3 +23,15 @@ if(RAILYARD_HAS_CUDA)
   railyard_double(fake_cuda SONAME cuda SOURCES fake_gpu.cpp fake_runtime.cpp fake_cuda.cpp)
   target_include_directories(fake_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 endif()
+
+if(RAILYARD_HAS_NVML)
+  railyard_double(fake_nvml SONAME nvidia-ml SOURCES fake_nvml.cpp)
+  target_include_directories(fake_nvml SYSTEM PUBLIC ${RAILYARD_NVML_INCLUDE_DIR})
+endif()
+
+if(RAILYARD_HAS_HSA)
+  railyard_double(fake_kfd SOURCES kfd_driver.cpp)
+  # linux/kfd_ioctl.h includes this only for the integer types, and Debian does not ship it.
+  file(CONFIGURE OUTPUT include/drm/drm.h CONTENT "#include <linux/types.h>\n")
+  target_include_directories(fake_kfd SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
+endif()
