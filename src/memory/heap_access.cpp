@@ -5,37 +5,45 @@
 namespace railyard {
 namespace {
 
-/// Calls `use` with a word of the type that fits, if one does.
+/// Covers the range with the widest aligned words, calling `use` with the place and a word of that type.
 template <class Use>
-bool as_word(const std::byte* shared, std::size_t bytes, Use use) {
-  if ((reinterpret_cast<std::uintptr_t>(shared) & (bytes - 1)) != 0) return false;
-  switch (bytes) {
-    case 8: use(std::uint64_t{}); return true;
-    case 4: use(std::uint32_t{}); return true;
-    case 2: use(std::uint16_t{}); return true;
-    case 1: use(std::uint8_t{}); return true;
-    default: return false;
+void for_each_word(const std::byte* shared, std::size_t bytes, Use use) {
+  for (std::size_t at = 0; at < bytes;) {
+    const auto fits = [&](std::size_t width) {
+      return reinterpret_cast<std::uintptr_t>(shared + at) % width == 0 && bytes - at >= width;
+    };
+    at += fits(8)   ? use(at, std::uint64_t{})
+          : fits(4) ? use(at, std::uint32_t{})
+          : fits(2) ? use(at, std::uint16_t{})
+                    : use(at, std::uint8_t{});
   }
 }
 
 }  // namespace
 
 void load_shared(void* to, const std::byte* shared, std::size_t bytes) {
-  const auto load = [=]<class Word>(Word word) {
-    word = __atomic_load_n(reinterpret_cast<const Word*>(shared), __ATOMIC_ACQUIRE);
-    std::memcpy(to, &word, sizeof word);
-  };
-  if (!as_word(shared, bytes, load)) std::memmove(to, shared, bytes);
+  if (bytes > kWordwiseBytes) {
+    std::memmove(to, shared, bytes);
+    return;
+  }
+  for_each_word(shared, bytes, [=]<class Word>(std::size_t at, Word word) {
+    word = __atomic_load_n(reinterpret_cast<const Word*>(shared + at), __ATOMIC_ACQUIRE);
+    std::memcpy(static_cast<std::byte*>(to) + at, &word, sizeof word);
+    return sizeof word;
+  });
 }
 
 void store_shared(std::byte* shared, const void* from, std::size_t bytes) {
-  const auto store = [=]<class Word>(Word word) {
-    std::memcpy(&word, from, sizeof word);
-    __atomic_store_n(reinterpret_cast<Word*>(shared), word, __ATOMIC_RELEASE);
-  };
-  if (as_word(shared, bytes, store)) return;
-  __atomic_thread_fence(__ATOMIC_RELEASE);
-  std::memmove(shared, from, bytes);
+  if (bytes > kWordwiseBytes) {
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    std::memmove(shared, from, bytes);
+    return;
+  }
+  for_each_word(shared, bytes, [=]<class Word>(std::size_t at, Word word) {
+    std::memcpy(&word, static_cast<const std::byte*>(from) + at, sizeof word);
+    __atomic_store_n(reinterpret_cast<Word*>(shared + at), word, __ATOMIC_RELEASE);
+    return sizeof word;
+  });
 }
 
 void PlainHeapAccess::read(std::uint64_t offset, void* to, std::size_t bytes) {

@@ -40,7 +40,9 @@ class PlainHeapAccess : public HeapAccess {
   std::byte* heap_;
 };
 
-/// Copies that move an aligned word of up to 8 bytes whole, and in order with the accesses around it.
+inline constexpr std::size_t kWordwiseBytes = 256;
+
+/// Copies in order with the accesses around them. Up to kWordwiseBytes, they move each aligned word whole.
 void load_shared(void* to, const std::byte* shared, std::size_t bytes);
 void store_shared(std::byte* shared, const void* from, std::size_t bytes);
 

@@ -94,7 +94,8 @@ struct alignas(64) BarrierFlag {
 /// The start of every heap.
 struct HeapHeader {
   BarrierFlag kernel_barrier[kBarrierRounds];
-  BarrierFlag host_barrier[kBarrierRounds];
+  BarrierFlag host_barrier[2][kBarrierRounds];  ///< For even and odd epochs.
+  std::uint64_t nic_trial;                      ///< Where the NIC's atomics are tried at init.
 };
 
 /// Lies in GPU memory.

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "transport/ring_reader.hpp"
+
+namespace railyard {
+
+/// Keeps the network moving: drains the kernels' ring and serves the peers. A thread of its own does that, and
+/// stands aside for host threads, which skip the ring and drive the network themselves while they wait.
+class Proxy {
+ public:
+  /// `on_failure` must make `status` fail. It is called on whichever thread meets the error.
+  Proxy(Dispatcher& dispatcher, RingReader& ring, const JobStatus& status, std::function<void(const Error&)> on_failure,
+        const std::vector<int>& cpus);
+
+  /// Starts what `operations` gives the dispatcher, and waits for it if that returns false.
+  template <class Operations>
+  void post(Operations operations) {
+    std::uint64_t ticket = 0;
+    locked([&] {
+      const bool may_leave = operations(dispatcher_);
+      if (!may_leave) {
+        ticket = submit();
+      } else if (++posted_ <= kEagerPosts) {
+        dispatcher_.submit();
+      } else if (posted_ % kPostsPerDoorbell == 0) {
+        dispatcher_.submit();
+        step();
+      }
+    });
+    if (ticket != 0) await(ticket);
+  }
+
+  /// Like post(), and never held back for a fuller batch.
+  template <class Operations>
+  void post_now(Operations operations) {
+    post([&](Dispatcher& dispatcher) {
+      posted_ = 0;
+      return operations(dispatcher);
+    });
+  }
+
+  /// These two also cover the requests of kernels that have ended.
+  void fence();
+  void quiet();
+
+  /// Says that kernels may use the ring from now on.
+  void expect_kernels() { kernels_.store(true, std::memory_order_relaxed); }
+
+  /// One turn of work by a host thread that waits for something else. True if anything happened.
+  bool lend_a_hand();
+
+ private:
+  /// The first posts of a burst leave at once, for latency; the rest share doorbells, for rate.
+  static constexpr unsigned kEagerPosts = 4;
+  static constexpr unsigned kPostsPerDoorbell = 512;
+
+  template <class Work>
+  void locked(Work work) {
+    const std::lock_guard lock(mutex_);
+    host_turns_.store(host_turns_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    guarded(work);
+  }
+
+  /// An operation that broke off leaves the connections in doubt, so any error here ends the job.
+  template <class Work>
+  void guarded(Work work) {
+    status_.check();
+    try {
+      work();
+    } catch (const Error& error) {
+      on_failure_(error);
+      status_.check();
+      throw;
+    }
+  }
+
+  std::uint64_t submit();
+  bool step();
+  bool turn();
+  void await(std::uint64_t ticket);
+  bool catch_up();
+  void serve(const std::stop_token& stop);
+
+  Dispatcher& dispatcher_;
+  RingReader& ring_;
+  const JobStatus& status_;
+  std::function<void(const Error&)> on_failure_;
+  std::mutex mutex_;
+  std::uint64_t posted_ = 0;
+  std::atomic<std::uint64_t> host_turns_ = 0;
+  std::atomic<bool> kernels_ = false;
+  std::jthread thread_;
+};
+
+}  // namespace railyard

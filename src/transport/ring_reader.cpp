@@ -1,0 +1,84 @@
+#include "transport/ring_reader.hpp"
+
+#include <bit>
+
+namespace railyard {
+
+using detail::RequestOp;
+
+RingReader::RingReader(std::span<detail::Request> ring, std::byte* bounce, detail::Mailbox& mailbox,
+                       Dispatcher& dispatcher)
+    : ring_(ring),
+      depth_bits_(std::countr_zero(ring.size())),
+      bounce_(bounce),
+      mailbox_(mailbox),
+      dispatcher_(dispatcher) {}
+
+bool RingReader::drain() {
+  constexpr std::uint64_t kBatch = 512;
+  const std::uint64_t first = consumed_;
+  for (; consumed_ < first + kBatch; ++consumed_) {
+    const std::uint64_t header = header_if_ready(consumed_);
+    if (header == 0) break;
+    carry_out(ring_[consumed_ & (ring_.size() - 1)], header);
+  }
+  if (consumed_ == first) return false;
+  __atomic_store_n(&mailbox_.consumed, consumed_, __ATOMIC_RELEASE);
+  batches_.push_back({dispatcher_.submit(), consumed_});
+  return true;
+}
+
+void RingReader::report() {
+  std::uint64_t completed = 0;
+  for (; !batches_.empty() && dispatcher_.is_done(batches_.front().ticket); batches_.pop_front()) {
+    completed = batches_.front().requests;
+  }
+  if (completed != 0) __atomic_store_n(&mailbox_.completed, completed, __ATOMIC_RELEASE);
+}
+
+std::uint64_t RingReader::last_ready() const {
+  std::uint64_t end = consumed_ + ring_.size();
+  while (end > consumed_ && header_if_ready(end - 1) == 0) --end;
+  return end;
+}
+
+std::uint64_t RingReader::header_if_ready(std::uint64_t request) const {
+  const std::uint64_t header = __atomic_load_n(&ring_[request & (ring_.size() - 1)].header, __ATOMIC_ACQUIRE);
+  return static_cast<std::uint8_t>(header) == detail::lap_of(request, depth_bits_) ? header : 0;
+}
+
+void RingReader::carry_out(const detail::Request& request, std::uint64_t header) {
+  const auto op = static_cast<RequestOp>(header >> 8);
+  const auto word_op = static_cast<WordOp>(header >> 16);
+  const auto width = static_cast<std::uint8_t>(header >> 24);
+  const auto pe = static_cast<int>(header >> 32);
+  switch (op) {
+    case RequestOp::signal_set: dispatcher_.fence(pe); [[fallthrough]];
+    case RequestOp::put_value: {
+      const std::uint64_t value[] = {request.local, request.size};
+      dispatcher_.put(pe, request.remote, Local::at(value), width);
+      break;
+    }
+    case RequestOp::put_heap: dispatcher_.put(pe, request.remote, Local::in_heap(request.local), request.size); break;
+    case RequestOp::put_bounce:
+      dispatcher_.put(pe, request.remote, Local::at(bounce_slot(request.local)), request.size);
+      break;
+    case RequestOp::get_heap: dispatcher_.get(pe, request.remote, Local::in_heap(request.local), request.size); break;
+    case RequestOp::get_bounce:
+      dispatcher_.get(pe, request.remote, Local::at(bounce_slot(request.local)), request.size);
+      break;
+    case RequestOp::signal_add: dispatcher_.fence(pe); [[fallthrough]];
+    case RequestOp::atomic: dispatcher_.atomic(pe, request.remote, {word_op, width, request.local, 0}, nullptr); break;
+    case RequestOp::fetch_atomic:
+      dispatcher_.atomic(pe, request.remote & ((std::uint64_t{1} << detail::kOffsetBits) - 1),
+                         {word_op, width, request.local, request.size},
+                         bounce_slot(request.remote >> detail::kOffsetBits));
+      break;
+    case RequestOp::notify: dispatcher_.notify(pe, request.remote, request.local); break;
+    case RequestOp::fence: dispatcher_.fence(); break;
+    case RequestOp::quiet: dispatcher_.quiet(); break;
+    case RequestOp::flush: dispatcher_.flush_inbound(); break;
+  }
+}
+
+}  // namespace railyard

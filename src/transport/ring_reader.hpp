@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <railyard/detail/protocol.hpp>
+#include <span>
+
+#include "transport/dispatcher.hpp"
+
+namespace railyard {
+
+/// The consumer's side of the ring that kernels fill.
+class RingReader {
+ public:
+  /// The ring's size is a power of two.
+  RingReader(std::span<detail::Request> ring, std::byte* bounce, detail::Mailbox& mailbox, Dispatcher& dispatcher);
+
+  /// Starts one batch of requests. False if there were none.
+  bool drain();
+
+  /// Tells the kernels which requests are done.
+  void report();
+
+  /// The count of requests up to the last that is ready. Those of running kernels may be missing before it.
+  std::uint64_t last_ready() const;
+  std::uint64_t consumed() const { return consumed_; }
+
+  /// If so, a kernel may have ended between claiming a slot and filling it.
+  bool aborted() const { return __atomic_load_n(&mailbox_.aborted, __ATOMIC_ACQUIRE) != 0; }
+
+ private:
+  struct Batch {
+    std::uint64_t ticket;
+    std::uint64_t requests;
+  };
+
+  /// The header, or 0 if the request is not ready. A real one never is: a put to PE 0 has a width.
+  std::uint64_t header_if_ready(std::uint64_t request) const;
+  void carry_out(const detail::Request& request, std::uint64_t header);
+  std::byte* bounce_slot(std::uint64_t index) const { return bounce_ + index * detail::kBounceBytes; }
+
+  std::span<detail::Request> ring_;
+  unsigned depth_bits_;
+  std::byte* bounce_;
+  detail::Mailbox& mailbox_;
+  Dispatcher& dispatcher_;
+  std::uint64_t consumed_ = 0;
+  std::deque<Batch> batches_;
+};
+
+}  // namespace railyard

@@ -1,0 +1,81 @@
+#include "transport/verbs/device.hpp"
+
+#include <sys/resource.h>
+
+#include "base/error.hpp"
+
+namespace railyard::verbs {
+namespace {
+
+std::string remedy_for(int code) {
+  rlimit locked{};
+  const bool limited = getrlimit(RLIMIT_MEMLOCK, &locked) == 0 && locked.rlim_cur != RLIM_INFINITY;
+  if (code == ENOMEM && limited) {
+    return fmt::format("the limit on locked memory is {} KiB: raise it (ulimit -l unlimited)", locked.rlim_cur >> 10);
+  }
+  if (code == EACCES || code == EPERM || code == ENOENT) return "give this user access to /dev/infiniband";
+  return "see the kernel's log, or leave the NIC out with RAILYARD_NICS";
+}
+
+}  // namespace
+
+Device::Device(std::string name) : name_(std::move(name)) {
+  // It fails only if the program has registered memory already, and so has made its own choice.
+  if (ibv_is_fork_initialized() == IBV_FORK_DISABLED) ibv_fork_init();
+
+  int count = 0;
+  const std::unique_ptr<ibv_device*, Deleter<ibv_free_device_list>> list(ibv_get_device_list(&count));
+  errno = list ? ENODEV : errno;
+  for (ibv_device* device : std::span(list.get(), list ? count : 0)) {
+    if (name_ == ibv_get_device_name(device)) context_.reset(ibv_open_device(device));
+  }
+  if (!context_) fail("open the device", errno);
+  if (const int code = ibv_query_device(context(), &limits_); code != 0) fail("read the device's limits", code);
+  domain_.reset(ibv_alloc_pd(context()));
+  if (!domain_) fail("make a protection domain", errno);
+}
+
+CompletionQueue Device::make_completion_queue(int entries) const {
+  CompletionQueue queue(ibv_create_cq(context(), entries, nullptr, nullptr, 0));
+  if (!queue) fail(fmt::format("make a completion queue of {} entries", entries), errno);
+  return queue;
+}
+
+ReceiveQueue Device::make_receive_queue(unsigned entries) const {
+  ibv_srq_init_attr wanted{.attr = {.max_wr = entries, .max_sge = 1}};
+  ReceiveQueue queue(ibv_create_srq(domain(), &wanted));
+  if (!queue) fail("make a shared receive queue", errno);
+  return queue;
+}
+
+unsigned Device::remote_access() const {
+  return IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
+         (has_atomics() ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+}
+
+Region Device::register_local(std::span<std::byte> memory) const {
+  return checked(ibv_reg_mr(domain(), memory.data(), memory.size(), IBV_ACCESS_LOCAL_WRITE), memory.size());
+}
+
+// No relaxed ordering: a fence and a signal rely on one write landing after another.
+Region Device::register_remote(std::span<std::byte> memory) const {
+  return checked(ibv_reg_mr(domain(), memory.data(), memory.size(), remote_access()), memory.size());
+}
+
+Region Device::register_remote(std::span<std::byte> memory, const DmaBuf& dmabuf) const {
+  return checked(ibv_reg_dmabuf_mr(domain(), dmabuf.offset, memory.size(), reinterpret_cast<std::uintptr_t>(memory.data()),
+                                   dmabuf.descriptor.get(), static_cast<int>(remote_access())),
+                 memory.size());
+}
+
+void Device::fail(const std::string& action, int code) const {
+  railyard::fail(ErrorKind::system, "{}: cannot {}: {}; {}", name_, action, errno_text(code), remedy_for(code));
+}
+
+Region Device::checked(ibv_mr* region, std::size_t bytes) const {
+  const int code = errno;
+  if (region == nullptr) fail(fmt::format("register {} KiB of memory", bytes >> 10), code);
+  return Region(region);
+}
+
+}  // namespace railyard::verbs

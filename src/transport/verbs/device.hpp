@@ -1,0 +1,54 @@
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "memory/heap_memory.hpp"
+
+namespace railyard::verbs {
+
+template <auto Destroy>
+struct Deleter {
+  void operator()(auto* object) const { Destroy(object); }
+};
+
+using CompletionQueue = std::unique_ptr<ibv_cq, Deleter<ibv_destroy_cq>>;
+using ReceiveQueue = std::unique_ptr<ibv_srq, Deleter<ibv_destroy_srq>>;
+using Region = std::unique_ptr<ibv_mr, Deleter<ibv_dereg_mr>>;
+
+/// An open NIC with its protection domain. Failures are system errors that name it.
+class Device {
+ public:
+  explicit Device(std::string name);
+
+  const std::string& name() const { return name_; }
+  ibv_context* context() const { return context_.get(); }
+  ibv_pd* domain() const { return domain_.get(); }
+  const ibv_device_attr& limits() const { return limits_; }
+  bool has_atomics() const { return limits_.atomic_cap != IBV_ATOMIC_NONE; }
+
+  CompletionQueue make_completion_queue(int entries) const;
+  ReceiveQueue make_receive_queue(unsigned entries) const;
+
+  /// The rights that peers get, on regions and queue pairs alike.
+  unsigned remote_access() const;
+
+  Region register_local(std::span<std::byte> memory) const;
+  Region register_remote(std::span<std::byte> memory) const;
+  Region register_remote(std::span<std::byte> memory, const DmaBuf& dmabuf) const;
+
+  [[noreturn]] void fail(const std::string& action, int code) const;
+
+ private:
+  Region checked(ibv_mr* region, std::size_t bytes) const;
+
+  std::string name_;
+  std::unique_ptr<ibv_context, Deleter<ibv_close_device>> context_;
+  std::unique_ptr<ibv_pd, Deleter<ibv_dealloc_pd>> domain_;
+  ibv_device_attr limits_{};
+};
+
+}  // namespace railyard::verbs

@@ -1,0 +1,62 @@
+#include "transport/verbs/loopback.hpp"
+
+#include "base/backoff.hpp"
+#include "base/error.hpp"
+
+namespace railyard::verbs {
+
+Loopback::Loopback(const Device& device, int port, int gid_index, std::uint64_t heap, const std::uint32_t& heap_key,
+                   Seconds timeout)
+    : heap_(heap),
+      heap_key_(heap_key),
+      timeout_(timeout),
+      result_(allocate_pages(sizeof(std::uint64_t), std::nullopt)),
+      result_region_(device.register_local(result_.bytes())),
+      completions_(device.make_completion_queue(2)),
+      pair_(device, {port, gid_index, 1, completions_.get(), nullptr}) {
+  pair_.connect(pair_.address());
+}
+
+void Loopback::flush() {
+  ibv_send_wr request{.opcode = IBV_WR_RDMA_READ, .wr = {.rdma = {heap_, heap_key_}}};
+  run(request);
+}
+
+std::uint64_t Loopback::atomic(std::uint64_t offset, WordUpdate update) {
+  if (is_nic_atomic(update)) return nic_atomic(offset, update);
+  for (std::uint64_t guess = 0;;) {
+    const std::uint64_t seen = nic_atomic(offset, {WordOp::compare_swap, 8, detail::updated(guess, update), guess});
+    if (std::exchange(guess, seen) == seen) return seen;
+  }
+}
+
+std::uint64_t Loopback::nic_atomic(std::uint64_t offset, WordUpdate update) {
+  ibv_send_wr request{};
+  set_atomic(request, heap_ + offset, heap_key_, update);
+  return run(request);
+}
+
+std::uint64_t Loopback::run(ibv_send_wr& request) {
+  ibv_sge result{reinterpret_cast<std::uintptr_t>(result_.data()), sizeof(std::uint64_t), result_region_->lkey};
+  request.sg_list = &result;
+  request.num_sge = 1;
+  request.send_flags = IBV_SEND_SIGNALED;
+  pair_.post(request);
+  request.sg_list = nullptr;
+
+  ibv_wc completion{.status = IBV_WC_GENERAL_ERR};
+  Stopwatch waited;
+  for (Backoff backoff; ibv_poll_cq(completions_.get(), 1, &completion) == 0; backoff.wait()) {
+    if (!backoff.spinning() && waited.elapsed() > timeout_) {
+      completion.status = IBV_WC_RESP_TIMEOUT_ERR;
+      break;
+    }
+  }
+  if (completion.status != IBV_WC_SUCCESS) {
+    fail(ErrorKind::system, "{} cannot reach this PE's own heap by loopback: {}; check the port and the kernel's log",
+         pair_.describe(), ibv_wc_status_str(completion.status));
+  }
+  return *reinterpret_cast<const std::uint64_t*>(result_.data());
+}
+
+}  // namespace railyard::verbs

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "base/stopwatch.hpp"
+#include "transport/verbs/queue_pair.hpp"
+
+namespace railyard::verbs {
+
+/// A queue pair connected to itself, through which a NIC works on this PE's own heap. Each call waits for its
+/// result, on a completion queue that nothing else uses.
+class Loopback {
+ public:
+  /// `heap` is the address of a registration whose key `heap_key` follows.
+  Loopback(const Device& device, int port, int gid_index, std::uint64_t heap, const std::uint32_t& heap_key,
+           Seconds timeout);
+
+  /// A read cannot overtake the NIC's earlier writes on their way to the heap.
+  void flush();
+
+  /// Any update of an 8-byte word.
+  std::uint64_t atomic(std::uint64_t offset, WordUpdate update);
+
+ private:
+  std::uint64_t nic_atomic(std::uint64_t offset, WordUpdate update);
+  std::uint64_t run(ibv_send_wr& request);
+
+  std::uint64_t heap_;
+  const std::uint32_t& heap_key_;
+  Seconds timeout_;
+  MemoryBlock result_;
+  Region result_region_;
+  CompletionQueue completions_;
+  QueuePair pair_;
+};
+
+}  // namespace railyard::verbs
