@@ -1,0 +1,33 @@
+add_library(railyard_api OBJECT current_job.cpp lifetime.cpp operations.cpp streams.cpp)
+target_link_libraries(railyard_api PUBLIC railyard_runtime)
+
+# The library that programs link, railyard::<gpu>: the one runtime, and that target's accelerator.
+function(railyard_target_library gpu)
+  set(library railyard_${gpu})
+  add_library(${library} SHARED)
+  add_library(railyard::${gpu} ALIAS ${library})
+  target_link_libraries(${library} PRIVATE railyard_api $<LINK_LIBRARY:WHOLE_ARCHIVE,railyard_gpu_${gpu}>)
+  target_include_directories(${library} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_compile_features(${library} PUBLIC cxx_std_20)
+  if(NOT RAILYARD_SANITIZE)
+    target_link_options(${library} PRIVATE LINKER:--no-undefined)
+  endif()
+  set_target_properties(${library} PROPERTIES
+    OUTPUT_NAME railyard-${gpu} EXPORT_NAME ${gpu} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  install(TARGETS ${library} EXPORT railyard-targets)
+endfunction()
+
+railyard_target_library(cpu)
+
+if(TARGET railyard_gpu_hip)
+  railyard_target_library(hip)
+  target_link_libraries(railyard_hip PUBLIC hip::host)
+  target_compile_definitions(railyard_hip INTERFACE RAILYARD_GPU_TARGET)
+endif()
+
+if(TARGET railyard_gpu_cuda)
+  railyard_target_library(cuda)
+  target_link_libraries(railyard_cuda PUBLIC CUDA::cudart)
+  target_compile_definitions(railyard_cuda INTERFACE RAILYARD_GPU_TARGET)
+endif()

@@ -44,7 +44,9 @@ T from_bytes(std::string_view bytes) {
          "collective calls in the same order",
          bytes.size(), sizeof(T));
   }
-  return vector_from_bytes<T>(bytes).front();
+  T value;
+  std::memcpy(static_cast<void*>(&value), bytes.data(), sizeof value);
+  return value;
 }
 
 }  // namespace railyard

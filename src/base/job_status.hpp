@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <mutex>
 #include <optional>
 #include <railyard/error.hpp>
@@ -16,16 +17,30 @@ class JobStatus {
     if (error_) return false;
     error_ = error;
     failed_.store(true, std::memory_order_release);
+    raise_flag();
     return true;
+  }
+
+  /// Has a failure, also an earlier one, set the word that kernels watch. Null ends that.
+  void mirror_to(std::uint32_t* flag) {
+    const std::lock_guard lock(mutex_);
+    flag_ = flag;
+    if (error_) raise_flag();
   }
 
   bool failed() const { return failed_.load(std::memory_order_acquire); }
 
   void check() const {
-    if (failed()) [[unlikely]] throw Error(*error_);
+    if (failed()) [[unlikely]]
+      throw Error(*error_);
   }
 
  private:
+  void raise_flag() {
+    if (flag_ != nullptr) __atomic_store_n(flag_, 1, __ATOMIC_RELEASE);
+  }
+
+  std::uint32_t* flag_ = nullptr;
   std::mutex mutex_;
   std::optional<Error> error_;
   std::atomic<bool> failed_ = false;

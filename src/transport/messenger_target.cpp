@@ -58,7 +58,8 @@ void Messenger::apply(Peer& peer, const Record& record, const std::byte* payload
       return owe(peer, {Answer::Kind::heap, record.offset, record.bytes});
     case Kind::atomic:
     case Kind::fetch_atomic: {
-      require_sound((record.width == 4 || record.width == 8) && record.offset % record.width == 0 && fits(record.width));
+      require_sound((record.width == 4 || record.width == 8) && record.offset % record.width == 0 &&
+                    fits(record.width));
       std::span<const std::byte> rest(payload, record.bytes);
       const auto [operand, expected] = take<packet::Operands>(rest);
       const std::uint64_t old =

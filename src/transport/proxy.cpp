@@ -17,7 +17,7 @@ Proxy::Proxy(Dispatcher& dispatcher, RingReader& ring, const JobStatus& status,
       }) {}
 
 void Proxy::fence() {
-  locked([&] {
+  exclusively([&] {
     catch_up();
     dispatcher_.fence();
   });
@@ -35,7 +35,7 @@ void Proxy::quiet() {
 
 bool Proxy::lend_a_hand() {
   bool happened = false;
-  locked([&] { happened = turn(); });
+  exclusively([&] { happened = turn(); });
   return happened;
 }
 
@@ -61,7 +61,7 @@ void Proxy::await(std::uint64_t ticket) {
   for (Backoff backoff;;) {
     bool happened = false;
     bool done = false;
-    locked([&] {
+    exclusively([&] {
       happened = turn();
       done = dispatcher_.is_done(ticket);
     });

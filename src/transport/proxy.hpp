@@ -21,7 +21,7 @@ class Proxy {
   template <class Operations>
   void post(Operations operations) {
     std::uint64_t ticket = 0;
-    locked([&] {
+    exclusively([&] {
       const bool may_leave = operations(dispatcher_);
       if (!may_leave) {
         ticket = submit();
@@ -44,6 +44,14 @@ class Proxy {
     });
   }
 
+  /// Runs `work` while nothing else touches the dispatcher or its transports.
+  template <class Work>
+  void exclusively(Work work) {
+    const std::lock_guard lock(mutex_);
+    host_turns_.store(host_turns_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    guarded(work);
+  }
+
   /// These two also cover the requests of kernels that have ended.
   void fence();
   void quiet();
@@ -54,17 +62,13 @@ class Proxy {
   /// One turn of work by a host thread that waits for something else. True if anything happened.
   bool lend_a_hand();
 
+  /// Ends the thread. Peers are no longer served.
+  void stop() { thread_ = {}; }
+
  private:
   /// The first posts of a burst leave at once, for latency; the rest share doorbells, for rate.
   static constexpr unsigned kEagerPosts = 4;
   static constexpr unsigned kPostsPerDoorbell = 512;
-
-  template <class Work>
-  void locked(Work work) {
-    const std::lock_guard lock(mutex_);
-    host_turns_.store(host_turns_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-    guarded(work);
-  }
 
   /// An operation that broke off leaves the connections in doubt, so any error here ends the job.
   template <class Work>

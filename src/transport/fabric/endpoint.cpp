@@ -30,7 +30,8 @@ Endpoint::Endpoint(const std::string& interface)
   fi_av_attr table{.type = FI_AV_TABLE};
   fi_cq_attr queue{.size = 2 * kQueueEntries, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
   const auto open_fabric = RAILYARD_FABRIC(fi_fabric);
-  check(make_into(fabric_, [&](auto made) { return open_fabric(chosen_.fabric_attr, made, nullptr); }), "open the fabric");
+  check(make_into(fabric_, [&](auto made) { return open_fabric(chosen_.fabric_attr, made, nullptr); }),
+        "open the fabric");
   check(make_into(domain_, [&](auto made) { return fi_domain(fabric_.get(), &chosen_, made, nullptr); }),
         "open the domain");
   check(make_into(peers_, [&](auto made) { return fi_av_open(domain_.get(), &table, made, nullptr); }),
@@ -105,7 +106,9 @@ std::string Endpoint::to_text(std::string_view address) const {
   return fi_av_straddr(peers_.get(), address.data(), text.data(), &size);
 }
 
-std::string Endpoint::error_text(long code) const { return RAILYARD_FABRIC(fi_strerror)(static_cast<int>(std::abs(code))); }
+std::string Endpoint::error_text(long code) const {
+  return RAILYARD_FABRIC(fi_strerror)(static_cast<int>(std::abs(code)));
+}
 
 void Endpoint::check(long result, const char* action) const {
   if (result >= 0) return;

@@ -22,8 +22,9 @@ unsigned depth_for(const Device& device, std::size_t links) {
   const std::size_t depth = std::min({std::clamp(kMostInAll / links, kLeast, kMost), entries / links,
                                       static_cast<std::size_t>(device.limits().max_qp_wr)});
   if (depth < kLeast) {
-    fail(ErrorKind::system, "{}: its queues are too short for {} peers; run fewer PEs, or use other NICs (RAILYARD_NICS)",
-         device.name(), links);
+    fail(ErrorKind::system,
+         "{}: its queues are too short for {} peers; run fewer PEs, or use other NICs (RAILYARD_NICS)", device.name(),
+         links);
   }
   return depth;
 }

@@ -63,9 +63,10 @@ Region Device::register_remote(std::span<std::byte> memory) const {
 }
 
 Region Device::register_remote(std::span<std::byte> memory, const DmaBuf& dmabuf) const {
-  return checked(ibv_reg_dmabuf_mr(domain(), dmabuf.offset, memory.size(), reinterpret_cast<std::uintptr_t>(memory.data()),
-                                   dmabuf.descriptor.get(), static_cast<int>(remote_access())),
-                 memory.size());
+  return checked(
+      ibv_reg_dmabuf_mr(domain(), dmabuf.offset, memory.size(), reinterpret_cast<std::uintptr_t>(memory.data()),
+                        dmabuf.descriptor.get(), static_cast<int>(remote_access())),
+      memory.size());
 }
 
 void Device::fail(const std::string& action, int code) const {

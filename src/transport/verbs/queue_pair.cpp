@@ -36,7 +36,8 @@ QueuePair::QueuePair(const Device& device, const Shape& shape) : device_(device)
   address_.mtu = port_.active_mtu;
   address_.lid = port_.lid;
   address_.reads_served = reads_within(device.limits().max_qp_rd_atom);
-  address_.needs_global_route = port_.link_layer == IBV_LINK_LAYER_ETHERNET || (port_.flags & IBV_QPF_GRH_REQUIRED) != 0;
+  address_.needs_global_route =
+      port_.link_layer == IBV_LINK_LAYER_ETHERNET || (port_.flags & IBV_QPF_GRH_REQUIRED) != 0;
   modify({.qp_state = IBV_QPS_INIT, .qp_access_flags = device.remote_access(), .pkey_index = 0, .port_num = port},
          IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS, "initialise");
 }
@@ -44,13 +45,15 @@ QueuePair::QueuePair(const Device& device, const Shape& shape) : device_(device)
 void QueuePair::create() {
   // No attribute gives the inline capacity: ask for less until the device agrees.
   for (auto wanted = static_cast<unsigned>(OneSided::kMostInlineBytes);; wanted = wanted > 16 ? wanted / 2 : 0) {
-    ibv_qp_init_attr attributes{
-        .send_cq = shape_.completions,
-        .recv_cq = shape_.completions,
-        .srq = shape_.receives,
-        .cap = {.max_send_wr = shape_.depth, .max_recv_wr = 1, .max_send_sge = 1, .max_recv_sge = 1,
-                .max_inline_data = wanted},
-        .qp_type = IBV_QPT_RC};
+    ibv_qp_init_attr attributes{.send_cq = shape_.completions,
+                                .recv_cq = shape_.completions,
+                                .srq = shape_.receives,
+                                .cap = {.max_send_wr = shape_.depth,
+                                        .max_recv_wr = 1,
+                                        .max_send_sge = 1,
+                                        .max_recv_sge = 1,
+                                        .max_inline_data = wanted},
+                                .qp_type = IBV_QPT_RC};
     pair_.reset(ibv_create_qp(device_.domain(), &attributes));
     inline_bytes_ = std::min<std::size_t>(attributes.cap.max_inline_data, OneSided::kMostInlineBytes);
     if (pair_) return;

@@ -71,7 +71,8 @@ class VerbsTransport final : public Transport {
         open_loopback(rail, nic, std::ranges::find_if(layout.peers, on_nic)->second, timeout);
       }
       for (const auto& [pe, peer] : layout.peers) {
-        if (peer.nic == nic.name) links_[pe] = std::make_unique<Link>(*rail.adapter, peer.port, peer.gid_index, peer.name);
+        if (peer.nic == nic.name)
+          links_[pe] = std::make_unique<Link>(*rail.adapter, peer.port, peer.gid_index, peer.name);
       }
     }
   }

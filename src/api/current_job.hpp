@@ -1,0 +1,38 @@
+#pragma once
+
+#include "runtime/runtime.hpp"
+
+namespace railyard::api {
+
+/// Null outside init() and finalize(). A job that is never finalized is never destroyed: at exit, the program's
+/// other threads may still be using it.
+extern Runtime* current_job;
+
+/// Counts the calls of init(), to tell one job from the next.
+extern std::uint64_t job_serial;
+
+[[noreturn]] void refuse_without_job(const char* call);
+[[noreturn]] void rethrow_from(const char* call, int pe, const Error& error);
+
+/// Runs the body of a public call on a job that has not failed. Errors get the PE and the call in front.
+template <class Body>
+decltype(auto) with_job(const char* call, Body body) {
+  if (current_job == nullptr) [[unlikely]]
+    refuse_without_job(call);
+  Runtime& job = *current_job;
+  try {
+    job.health().check();
+    return body(job);
+  } catch (const Error& error) {
+    rethrow_from(call, job.me(), error);
+  }
+}
+
+// The checks of arguments. Those of a symmetric place return its offset in the heap.
+
+void check_pe(const Runtime& job, int pe);
+std::uint64_t checked_destination(Runtime& job, const void* to, const void* from, std::size_t bytes, int pe);
+std::uint64_t checked_source(Runtime& job, const void* to, const void* from, std::size_t bytes, int pe);
+std::uint64_t checked_word(Runtime& job, const void* word, unsigned width, const char* what);
+
+}  // namespace railyard::api

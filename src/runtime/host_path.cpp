@@ -1,0 +1,180 @@
+#include "runtime/host_path.hpp"
+
+#include "base/error.hpp"
+
+namespace railyard {
+namespace {
+
+/// From here up, a doorbell costs little beside the transfer, and holding it back gains nothing.
+constexpr std::size_t kLargeBytes = 16 << 10;
+
+/// The share in which GPU memory outside the heap passes through the host.
+constexpr std::size_t kRelayBytes = 1 << 20;
+
+template <class Operations>
+void post(Proxy& proxy, std::size_t bytes, Operations operations) {
+  bytes < kLargeBytes ? proxy.post(operations) : proxy.post_now(operations);
+}
+
+}  // namespace
+
+HostPath::HostPath(Accelerator& accelerator, HeapMemory& heap, const RouteTable& routes,
+                   const detail::HandleData& handle, Proxy* proxy, Health& health, Seconds patience)
+    : accelerator_(accelerator),
+      access_(heap.access()),
+      base_(heap.bytes().data()),
+      size_(heap.bytes().size()),
+      on_gpu_(heap.on_gpu()),
+      routes_(routes.entries),
+      handle_(handle),
+      proxy_(proxy),
+      health_(health),
+      patience_(patience) {}
+
+HostPath::~HostPath() {
+  if (atomics_stream_) accelerator_.destroy_stream(*atomics_stream_);
+}
+
+void HostPath::put(int pe, std::uint64_t remote, const void* from, std::size_t bytes, bool blocking) {
+  if (bytes == 0) return;
+  if (is_mapped(pe)) {
+    on_gpu_ ? accelerator_.copy(mapped(pe, remote), from, bytes) : void(std::memmove(mapped(pe, remote), from, bytes));
+  } else if (const std::optional<Local> source = local(from)) {
+    post(*proxy_, bytes,
+         [&](Dispatcher& dispatcher) { return dispatcher.put(pe, remote, *source, bytes) || !blocking; });
+  } else {
+    std::vector<std::byte> relay(std::min(bytes, kRelayBytes));
+    for (std::size_t at = 0; at < bytes; at += relay.size()) {
+      const std::size_t share = std::min(relay.size(), bytes - at);
+      accelerator_.copy(relay.data(), static_cast<const std::byte*>(from) + at, share);
+      proxy_->post_now(
+          [&](Dispatcher& dispatcher) { return dispatcher.put(pe, remote + at, Local::at(relay.data()), share); });
+    }
+  }
+}
+
+void HostPath::get(int pe, std::uint64_t remote, void* to, std::size_t bytes, bool blocking) {
+  if (bytes == 0) return;
+  const auto fetch = [&](Local target, std::size_t at, std::size_t share, bool waits) {
+    post(*proxy_, share, [&](Dispatcher& dispatcher) {
+      dispatcher.get(pe, remote + at, target, share);
+      return !waits;
+    });
+  };
+  if (is_mapped(pe)) {
+    on_gpu_ ? accelerator_.copy(to, mapped(pe, remote), bytes) : void(std::memmove(to, mapped(pe, remote), bytes));
+  } else if (const std::optional<Local> target = local(to)) {
+    fetch(*target, 0, bytes, blocking);
+  } else {
+    std::vector<std::byte> relay(std::min(bytes, kRelayBytes));
+    for (std::size_t at = 0; at < bytes; at += relay.size()) {
+      const std::size_t share = std::min(relay.size(), bytes - at);
+      fetch(Local::at(relay.data()), at, share, true);
+      accelerator_.copy(static_cast<std::byte*>(to) + at, relay.data(), share);
+    }
+  }
+}
+
+std::uint64_t HostPath::atomic(int pe, std::uint64_t remote, WordUpdate update, bool fetch) {
+  if (routes_[pe].atomics == detail::Carrier::direct) return direct_atomic(mapped(pe, remote), update);
+  std::uint64_t old = 0;
+  proxy_->post([&](Dispatcher& dispatcher) {
+    dispatcher.atomic(pe, remote, update, fetch ? &old : nullptr);
+    // No fence could hold a later direct store back until the proxy is done.
+    return !fetch && !is_mapped(pe);
+  });
+  return old;
+}
+
+void HostPath::put_signal(int pe, std::uint64_t remote, const void* from, std::size_t bytes, SignalAt signal,
+                          bool blocking) {
+  const WordUpdate add{WordOp::add, sizeof signal.value, signal.value, 0};
+  if (is_mapped(pe)) {
+    put(pe, remote, from, bytes, blocking);
+    signal.op == SignalOp::set ? notify(pe, signal.remote, signal.value) : void(atomic(pe, signal.remote, add, false));
+    return;
+  }
+  // Data and signal share a doorbell, and the wait for the source comes after both.
+  const std::optional<Local> source = bytes != 0 ? local(from) : std::nullopt;
+  if (!source) put(pe, remote, from, bytes, blocking);
+  proxy_->post_now([&](Dispatcher& dispatcher) {
+    const bool source_is_free = !source || dispatcher.put(pe, remote, *source, bytes);
+    dispatcher.fence(pe);
+    if (signal.op == SignalOp::set) {
+      dispatcher.put(pe, signal.remote, Local::at(&signal.value), sizeof signal.value);
+    } else {
+      dispatcher.atomic(pe, signal.remote, add, nullptr);
+    }
+    return source_is_free || !blocking;
+  });
+}
+
+void HostPath::notify(int pe, std::uint64_t remote, std::uint64_t word) {
+  if (!is_mapped(pe)) {
+    proxy_->post_now([&](Dispatcher& dispatcher) {
+      dispatcher.notify(pe, remote, word);
+      return true;
+    });
+  } else if (on_gpu_) {
+    accelerator_.copy(mapped(pe, remote), &word, sizeof word);
+  } else {
+    __atomic_store_n(reinterpret_cast<std::uint64_t*>(mapped(pe, remote)), word, __ATOMIC_RELEASE);
+  }
+}
+
+void HostPath::fence() {
+  __atomic_thread_fence(__ATOMIC_RELEASE);
+  if (proxy_ != nullptr) proxy_->fence();
+}
+
+void HostPath::quiet() {
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  if (proxy_ != nullptr) proxy_->quiet();
+}
+
+std::uint64_t HostPath::load(std::uint64_t offset, unsigned width) const {
+  if (!on_gpu_ && width == 8)
+    return __atomic_load_n(reinterpret_cast<std::uint64_t*>(base_ + offset), __ATOMIC_ACQUIRE);
+  std::uint64_t word = 0;
+  access_.read(offset, &word, width);
+  access_.flush();
+  return word;
+}
+
+void HostPath::admit_arrivals() {
+  if (!handle_.flush_on_arrival) return;
+  proxy_->post([](Dispatcher& dispatcher) {
+    dispatcher.flush_inbound();
+    return true;
+  });
+}
+
+bool HostPath::poll() {
+  health_.check();
+  return proxy_ != nullptr && proxy_->lend_a_hand();
+}
+
+std::optional<Local> HostPath::local(const void* pointer) const {
+  const std::uint64_t offset = reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(base_);
+  if (offset < size_) return Local::in_heap(offset);
+  if (!on_gpu_ || accelerator_.is_host_memory(pointer)) return Local::at(pointer);
+  return std::nullopt;
+}
+
+std::uint64_t HostPath::direct_atomic(std::byte* word, WordUpdate update) {
+  if (!on_gpu_) return PlainHeapAccess(word).atomic(0, update);
+  // The GPUs update this heap, so a kernel must do it for the host.
+  const std::lock_guard lock(atomics_mutex_);
+  if (!atomics_stream_) atomics_stream_ = accelerator_.create_stream();
+  launch_stream_op(handle_, {.kind = detail::StreamOp::Kind::atomic, .to = word, .update = update}, *atomics_stream_);
+  accelerator_.synchronize(*atomics_stream_);
+  return __atomic_load_n(&health_.mailbox().fetched, __ATOMIC_ACQUIRE);
+}
+
+void HostPath::warn_of(const char* what) const {
+  log(LogLevel::warning,
+      fmt::format("still in {} after {:g} s, with all PEs alive; if none is merely slow, they wait on each other", what,
+                  patience_.count()));
+}
+
+}  // namespace railyard

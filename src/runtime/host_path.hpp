@@ -1,0 +1,85 @@
+#pragma once
+
+#include <mutex>
+
+#include "base/backoff.hpp"
+#include "runtime/network.hpp"
+
+namespace railyard {
+
+/// The operations of host threads, on arguments that have been checked. Remote places are heap offsets.
+class HostPath {
+ public:
+  /// `proxy` is null in a job that has no queue.
+  HostPath(Accelerator& accelerator, HeapMemory& heap, const RouteTable& routes, const detail::HandleData& handle,
+           Proxy* proxy, Health& health, Seconds patience);
+  HostPath(const HostPath&) = delete;
+  HostPath& operator=(const HostPath&) = delete;
+  ~HostPath();
+
+  void put(int pe, std::uint64_t remote, const void* from, std::size_t bytes, bool blocking);
+  void get(int pe, std::uint64_t remote, void* to, std::size_t bytes, bool blocking);
+  std::uint64_t atomic(int pe, std::uint64_t remote, WordUpdate update, bool fetch);
+
+  struct SignalAt {
+    std::uint64_t remote;
+    std::uint64_t value;
+    SignalOp op;
+  };
+
+  void put_signal(int pe, std::uint64_t remote, const void* from, std::size_t bytes, SignalAt signal, bool blocking);
+
+  /// A barrier's flag, which no quiet waits for.
+  void notify(int pe, std::uint64_t remote, std::uint64_t word);
+
+  void fence();
+  void quiet();
+
+  /// A word of this PE's own heap.
+  std::uint64_t load(std::uint64_t offset, unsigned width) const;
+
+  /// Makes what arrived before a word that was just loaded visible too.
+  void admit_arrivals();
+
+  /// Keeps the network moving, and throws if the job has failed. True if anything happened.
+  bool poll();
+
+  /// A peer may merely be slow, so a long wait is no error. It gets one warning, which names `what`.
+  template <class Done>
+  void wait(const char* what, Done done) {
+    Stopwatch waited;
+    for (Backoff backoff; !done();) {
+      if (poll()) {
+        backoff.reset();
+        continue;
+      }
+      if (!backoff.spinning() && what != nullptr && waited.elapsed() > patience_) warn_of(std::exchange(what, nullptr));
+      backoff.wait();
+    }
+  }
+
+ private:
+  bool is_mapped(int pe) const { return detail::is_mapped(routes_[pe].offset); }
+  std::byte* mapped(int pe, std::uint64_t offset) const { return detail::shifted(base_ + offset, routes_[pe].offset); }
+
+  /// Empty for GPU memory outside the heap, which the proxy cannot reach.
+  std::optional<Local> local(const void* pointer) const;
+
+  std::uint64_t direct_atomic(std::byte* word, WordUpdate update);
+  void warn_of(const char* what) const;
+
+  Accelerator& accelerator_;
+  HeapAccess& access_;
+  std::byte* base_;
+  std::size_t size_;
+  bool on_gpu_;
+  const std::vector<detail::RouteEntry>& routes_;
+  const detail::HandleData& handle_;
+  Proxy* proxy_;
+  Health& health_;
+  Seconds patience_;
+  std::mutex atomics_mutex_;
+  std::optional<NativeStream> atomics_stream_;
+};
+
+}  // namespace railyard

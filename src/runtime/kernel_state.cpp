@@ -1,0 +1,55 @@
+#include "runtime/kernel_state.hpp"
+
+#include <bit>
+
+namespace railyard {
+namespace {
+
+using detail::kNearPes;
+
+template <class T>
+MemoryBlock upload(Accelerator& accelerator, std::span<const T> values) {
+  MemoryBlock block = accelerator.allocate_device(values.size_bytes());
+  accelerator.copy(block.data(), values.data(), values.size_bytes());
+  return block;
+}
+
+/// Under block placement, the window then holds the machine's own PEs.
+int first_near_pe(const Placement& placement) {
+  if (placement.places.size() <= kNearPes) return 0;
+  int first = placement.me;
+  while (first > 0 && placement.places[first - 1].machine == placement.places[placement.me].machine) --first;
+  return placement.me - (placement.me - first) % static_cast<int>(kNearPes);
+}
+
+}  // namespace
+
+KernelState::KernelState(Accelerator& accelerator, const Placement& placement, const RouteTable& routes,
+                         const HeapMemory& heap, detail::Mailbox& mailbox, const Network* network)
+    : routes_(upload(accelerator, std::span(routes.entries))) {
+  detail::DeviceState state{.routes = reinterpret_cast<const detail::RouteEntry*>(routes_.data()),
+                            .heap = heap.bytes().data(),
+                            .heap_size = heap.bytes().size(),
+                            .mailbox = &mailbox};
+  if (network != nullptr) {
+    state.ring = network->ring().data();
+    state.bounce = network->bounce_slots();
+    state.depth_bits = std::countr_zero(network->ring().size());
+  }
+  state_ = upload<detail::DeviceState>(accelerator, {&state, 1});
+
+  handle_.state = reinterpret_cast<detail::DeviceState*>(state_.data());
+  handle_.near_first = first_near_pe(placement);
+  handle_.pe = placement.me;
+  handle_.pe_count = placement.pe_count();
+  handle_.has_queue = network != nullptr;
+  handle_.flush_on_arrival = network != nullptr && network->kernels_need_flush();
+  for (unsigned near = 0; near < kNearPes; ++near) {
+    const std::size_t pe = handle_.near_first + near;
+    const bool exists = pe < routes.entries.size();
+    handle_.near_offsets[near] = exists ? routes.entries[pe].offset : detail::kUnmapped;
+    if (exists && routes.entries[pe].atomics == detail::Carrier::direct) handle_.near_atomics |= 1U << near;
+  }
+}
+
+}  // namespace railyard

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "runtime/network.hpp"
+
+namespace railyard {
+
+/// What kernels read: the route table and the queue's counters in GPU memory, and the handle that leads to them.
+class KernelState {
+ public:
+  /// `network` is null in a job that has no queue.
+  KernelState(Accelerator& accelerator, const Placement& placement, const RouteTable& routes, const HeapMemory& heap,
+              detail::Mailbox& mailbox, const Network* network);
+
+  const detail::HandleData& handle() const { return handle_; }
+
+ private:
+  MemoryBlock routes_;
+  MemoryBlock state_;
+  detail::HandleData handle_{};
+};
+
+}  // namespace railyard

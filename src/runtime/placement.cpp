@@ -1,0 +1,137 @@
+#include "runtime/placement.hpp"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <fstream>
+#include <map>
+#include <set>
+
+#include "base/backoff.hpp"
+#include "base/bytes.hpp"
+#include "base/text.hpp"
+#include "base/threads.hpp"
+#include "topology/discover.hpp"
+#include "topology/snapshot.hpp"
+
+namespace railyard {
+namespace {
+
+/// Clones of one image may share a host name, and containers of one machine a boot id.
+std::string machine_identity() {
+  utsname names{};
+  uname(&names);
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  return fmt::format("{} {}", names.nodename, boot);
+}
+
+/// One line for each thing that all PEs must have in common.
+std::string shared_terms(const Environment& environment, const Settings& settings) {
+  const std::set<std::string_view> own = {"RAILYARD_HEAP_SIZE", "RAILYARD_IFACE",   "RAILYARD_LOG_LEVEL",
+                                          "RAILYARD_TOPO_FILE", "RAILYARD_TIMEOUT", "RAILYARD_QUEUE_DEPTH"};
+  std::string terms = fmt::format("Railyard {}\nRAILYARD_HEAP_SIZE={}\n", RAILYARD_VERSION, settings.heap_size);
+  for (const SettingSpec& spec : setting_specs()) {
+    if (own.contains(spec.name)) continue;
+    const auto found = environment.find(spec.name);
+    std::string value = found != environment.end() ? lowercase(found->second) : "";
+    std::erase_if(value, [](unsigned char letter) { return std::isspace(letter) != 0; });
+    terms += fmt::format("{}={}\n", spec.name, value.empty() ? spec.default_value : value);
+  }
+  return terms;
+}
+
+void require_same_terms(Bootstrap& bootstrap, const std::string& terms) {
+  const auto hashes = bootstrap.all_gather(to_bytes(std::hash<std::string>()(terms)));
+  const auto odd = std::ranges::find_if(hashes, [&](const auto& hash) { return hash != hashes[0]; }) - hashes.begin();
+  if (odd == bootstrap.size()) return;
+  const auto texts = bootstrap.all_gather(bootstrap.rank() == 0 || bootstrap.rank() == odd ? terms : "");
+  const auto first = split(texts[0], "\n");
+  const auto other = split(texts[odd], "\n");
+  const auto [here, there] = std::ranges::mismatch(first, other);
+  fail(ErrorKind::usage, "PE 0 has {} but PE {} has {}; give all PEs one build and the same settings",
+       here != first.end() ? *here : "one build", odd, there != other.end() ? *there : "another");
+}
+
+std::string own_snapshot(const Settings& settings) {
+  const Machine machine = discover(settings);
+  for (const auto& warning : machine.warnings) log(LogLevel::warning, warning);
+  return write_snapshot(machine);
+}
+
+struct Seat {
+  int host_group;
+  bool has_gpu;
+  BusId gpu;
+};
+
+/// Each kind once, from PE 0, so that a large job does not repeat itself for every PE.
+void report_warnings(Bootstrap& bootstrap, const Plan& plan) {
+  std::string mine;
+  for (const Warning& warning : plan.warnings(bootstrap.rank())) mine += warning.code + '\t' + warning.message + '\n';
+  const auto all = bootstrap.all_gather(mine);
+  if (bootstrap.rank() != 0) return;
+  std::map<std::string_view, std::set<std::string_view>> by_code;
+  for (const std::string& text : all) {
+    for (const std::string_view line : split(text, "\n")) {
+      const std::size_t tab = line.find('\t');
+      by_code[line.substr(0, tab)].insert(line.substr(tab + 1));
+    }
+  }
+  for (const auto& [code, messages] : by_code) {
+    const std::string more = messages.size() > 1 ? fmt::format(" (and {} more like it)", messages.size() - 1) : "";
+    log(LogLevel::warning, fmt::format("{}{}", *messages.begin(), more));
+  }
+}
+
+}  // namespace
+
+Placement place_job(Bootstrap& bootstrap, Accelerator& accelerator, const Environment& environment,
+                    const Settings& settings) {
+  const int me = bootstrap.rank();
+  require_same_terms(bootstrap, shared_terms(environment, settings));
+
+  const auto identities = bootstrap.all_gather(machine_identity());
+  const auto cpus = bootstrap.all_gather(to_bytes(allowed_cpus()));
+  std::map<std::string_view, int> first_pe_of;
+  std::set<int> cpus_here;
+  int pes_here = 0;
+  int local_rank = 0;
+  for (int pe = 0; pe < bootstrap.size(); ++pe) {
+    first_pe_of.try_emplace(identities[pe], pe);
+    if (identities[pe] != identities[me]) continue;
+    ++pes_here;
+    local_rank += pe < me ? 1 : 0;
+    for (const int cpu : vector_from_bytes<int>(cpus[pe])) cpus_here.insert(cpu);
+  }
+  set_crowded(pes_here > std::ssize(cpus_here));
+
+  const auto snapshots = bootstrap.all_gather(local_rank == 0 ? own_snapshot(settings) : "");
+  const auto machine_of = [&](int pe) {
+    const int first = first_pe_of.at(identities[pe]);
+    return read_snapshot(snapshots[first], fmt::format("the machine of PE {}", first));
+  };
+  const std::optional<BusId> gpu = accelerator.choose_gpu(machine_of(me), settings, local_rank);
+  const auto seats =
+      bootstrap.all_gather(to_bytes(Seat{bootstrap.host_group(), gpu.has_value(), gpu.value_or(BusId{})}));
+
+  Placement placement{.me = me, .pes_here = pes_here, .cpus_here = static_cast<int>(cpus_here.size())};
+  std::vector<Machine> machines;
+  std::map<std::pair<std::string_view, int>, std::size_t> index_of;
+  for (int pe = 0; pe < bootstrap.size(); ++pe) {
+    const auto seat = from_bytes<Seat>(seats[pe]);
+    const auto [entry, is_new] = index_of.try_emplace({identities[pe], seat.host_group}, machines.size());
+    if (is_new) machines.push_back(machine_of(pe));
+    if (is_new && seat.host_group != 0) machines.back().host += fmt::format("+{}", seat.host_group);
+    placement.places.push_back(
+        {entry->second, vector_from_bytes<int>(cpus[pe]), seat.has_gpu ? std::optional(seat.gpu) : std::nullopt});
+    placement.places[pe].real_machine = placement.places[first_pe_of.at(identities[pe])].machine;
+    placement.names.push_back(fmt::format("PE {} on {}", pe, machines[entry->second].host));
+  }
+  placement.plan = plan(std::move(machines), placement.places, settings);
+  placement.mine = placement.plan.pe(me);
+  report_warnings(bootstrap, placement.plan);
+  return placement;
+}
+
+}  // namespace railyard

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "bootstrap/bootstrap.hpp"
+#include "gpu/accelerator.hpp"
+#include "plan/plan.hpp"
+
+namespace railyard {
+
+/// Where the job's PEs run, and the plan that all of them have made from that.
+struct Placement {
+  int me;
+  Plan plan;
+  PePlan mine;
+  std::vector<std::string> names;  ///< Of each PE, as in "PE 3 on node7".
+  std::vector<PePlace> places;
+  int pes_here;  ///< On this physical machine, whatever hosts they pretend to be on.
+  int cpus_here;
+
+  int pe_count() const { return static_cast<int>(places.size()); }
+};
+
+/// Collective. One PE of each machine discovers it; each chooses its GPU. Throws unless the PEs agree on the
+/// settings that shape the plan and the heap.
+Placement place_job(Bootstrap& bootstrap, Accelerator& accelerator, const Environment& environment,
+                    const Settings& settings);
+
+}  // namespace railyard

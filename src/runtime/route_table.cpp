@@ -1,0 +1,92 @@
+#include "runtime/route_table.hpp"
+
+#include <algorithm>
+
+#include "base/bytes.hpp"
+
+namespace railyard {
+namespace {
+
+enum class Reach : std::uint8_t { network, stores, stores_and_atomics };
+
+std::optional<Route> network_route_if_any(const Placement& placement, int pe) {
+  try {
+    return placement.plan.network_route(placement.me, pe);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<MemoryBlock> map_or_warn(const Placement& placement, int pe, const HeapMemory& heap,
+                                       const std::string& handle) {
+  try {
+    return heap.map_peer(handle);
+  } catch (const Error& error) {
+    const std::string cause = fmt::format("the heap of PE {} cannot be mapped: {}", pe, error.what());
+    if (!network_route_if_any(placement, pe))
+      fail(error.kind(), "{}; or allow a network in RAILYARD_TRANSPORTS", cause);
+    log(LogLevel::warning, fmt::format("taking the network, since {}", cause));
+    return std::nullopt;
+  }
+}
+
+/// A heap that cannot be exported is one that no peer can map, which each of them then reports.
+std::string handle_for_peers(const HeapMemory& heap, const std::vector<Route>& routes) {
+  if (std::ranges::none_of(routes, [](const Route& route) { return route.via == Via::p2p; })) return {};
+  try {
+    return heap.export_handle();
+  } catch (const Error& error) {
+    log(LogLevel::warning, fmt::format("peers will take the network to this PE, since {}", error.what()));
+    return {};
+  }
+}
+
+}  // namespace
+
+RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, const HeapMemory& heap) {
+  const int me = placement.me;
+  const int count = placement.pe_count();
+  std::vector<Route> routes;
+  routes.reserve(count);
+  for (int pe = 0; pe < count; ++pe) routes.push_back(placement.plan.route(me, pe));
+  const auto handles = bootstrap.all_gather(handle_for_peers(heap, routes));
+
+  RouteTable table{.entries = std::vector(count, detail::RouteEntry{detail::kUnmapped})};
+  std::vector<std::string> outbound(count, to_bytes(Reach::network));
+  table.entries[me].offset = 0;
+  outbound[me] = to_bytes(Reach::stores_and_atomics);
+  for (int pe = 0; pe < count; ++pe) {
+    if (routes[pe].via != Via::p2p || handles[pe].empty()) continue;
+    std::optional<MemoryBlock> mapping = map_or_warn(placement, pe, heap, handles[pe]);
+    if (!mapping) continue;
+    table.entries[pe].offset = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(mapping->data()) -
+                                                         reinterpret_cast<std::uintptr_t>(heap.bytes().data()));
+    table.mappings.push_back(std::move(*mapping));
+    outbound[pe] = to_bytes(placement.plan.has_p2p_atomics(me, pe) ? Reach::stores_and_atomics : Reach::stores);
+  }
+
+  // Processors update a heap only if all of them can: their atomics are not atomic with a NIC's or a proxy's.
+  const auto inbound = bootstrap.all_to_all(outbound);
+  const auto is_full = [](const std::string& reach) { return from_bytes<Reach>(reach) == Reach::stores_and_atomics; };
+  const auto direct = bootstrap.all_gather(to_bytes(std::ranges::all_of(inbound, is_full)));
+  for (int pe = 0; pe < count; ++pe) {
+    const bool is_direct = from_bytes<bool>(direct[pe]);
+    table.entries[pe].atomics = is_direct ? detail::Carrier::direct : detail::Carrier::queue;
+    table.has_queue |= !is_direct;
+    if (pe == me || (is_direct && from_bytes<bool>(direct[me]))) continue;
+    if (routes[pe].via != Via::p2p) {
+      table.network_routes.emplace(pe, routes[pe]);
+    } else if (from_bytes<Reach>(outbound[pe]) == Reach::network || from_bytes<Reach>(inbound[pe]) == Reach::network) {
+      table.network_routes.emplace(pe, placement.plan.network_route(me, pe));
+    } else if (const auto route = network_route_if_any(placement, pe)) {
+      table.network_routes.emplace(pe, *route);
+    }
+  }
+  for (int pe = 0; pe < count; ++pe) {
+    const Route& route = detail::is_mapped(table.entries[pe].offset) ? routes[pe] : table.network_routes.at(pe);
+    if (pe != me) log(LogLevel::info, fmt::format("to PE {} by {}: {}", pe, to_string(route.via), route.why));
+  }
+  return table;
+}
+
+}  // namespace railyard

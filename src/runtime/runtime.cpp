@@ -1,0 +1,119 @@
+#include "runtime/runtime.hpp"
+
+#include "base/bytes.hpp"
+#include "memory/numa.hpp"
+
+namespace railyard {
+
+Runtime::Runtime(std::unique_ptr<Accelerator> accelerator, const void* mpi_comm)
+    : accelerator_(std::move(accelerator)) {
+  const Environment environment = process_environment();
+  settings_ = parse_settings(environment);
+  set_log_level(settings_.log_level);
+  bootstrap_ = join_job(environment, settings_, mpi_comm, [this](const Error& error) { status_.fail(error); });
+  set_log_source(fmt::format("PE {}", bootstrap_->rank()));
+  try {
+    start(environment);
+  } catch (const Error& error) {
+    // An error of this PE's own says more than the news of a peer that met the same one.
+    if (status_.fail(error)) bootstrap_->abort(error.what());
+    throw Error(error.kind(), fmt::format("PE {}: init: {}", bootstrap_->rank(), error.what()));
+  }
+}
+
+Runtime::~Runtime() {
+  end_kernels();
+  for (NativeStream stream : streams_) accelerator_->destroy_stream(stream);
+}
+
+void Runtime::start(const Environment& environment) {
+  if (bootstrap_->rank() == 0) {
+    for (const std::string& name : unknown_settings(environment)) {
+      log(LogLevel::warning, fmt::format("{} is not a setting, and has no effect; check its spelling", name));
+    }
+  }
+  placement_ = place_job(*bootstrap_, *accelerator_, environment, settings_);
+  health_.emplace(status_, *bootstrap_, *accelerator_, network_node(placement_->mine));
+  accelerator_->prepare(placement_->mine.cpus, &health_->mailbox());
+
+  const std::size_t capacity = round_up(settings_.heap_size, HeapAllocator::kGranule);
+  memory_ = accelerator_->allocate_heap(round_up(SymmetricHeap::kStart + capacity, kHeapAlignment),
+                                        placeable_node(placement_->mine.numa));
+  const detail::HeapHeader cleared{};
+  accelerator_->copy(memory_->bytes().data(), &cleared, sizeof cleared);
+
+  routes_ = make_route_table(*bootstrap_, *placement_, *memory_);
+  if (routes_->has_queue) {
+    set_crowded(2 * placement_->pes_here > placement_->cpus_here);
+    network_ = std::make_unique<Network>(
+        Network::Parts{*bootstrap_, *accelerator_, *placement_, *routes_, settings_, *memory_, *health_},
+        SymmetricHeap::kStart);
+  }
+  kernels_.emplace(*accelerator_, *placement_, *routes_, *memory_, health_->mailbox(), network_.get());
+  host_.emplace(*accelerator_, *memory_, *routes_, kernels_->handle(), network_ ? &network_->proxy() : nullptr,
+                *health_, settings_.timeout);
+  barrier_.emplace(me(), pe_count(), *host_, *health_);
+  heap_.emplace(memory_->bytes().data(), capacity, *bootstrap_, *barrier_, network_.get());
+  bootstrap_->barrier();
+}
+
+void Runtime::finish() {
+  try {
+    health_->check();
+    accelerator_->synchronize_all();
+    health_->check();
+    barrier_->meet(Collective::finalize);
+    // All flags of that meeting have arrived only once every PE has left it.
+    bootstrap_->barrier();
+    if (network_) network_->stop_proxy();
+    // A GPU's heap must outlive its peers' mappings, and a connection its far end's last poll.
+    routes_->mappings.clear();
+    bootstrap_->leave();
+  } catch (const Error& error) {
+    health_->fail(error);
+    status_.check();
+  }
+}
+
+void Runtime::abandon() {
+  status_.fail({ErrorKind::usage, "the process is exiting without finalize()"});
+  if (network_) network_->stop_proxy();
+}
+
+const detail::HandleData& Runtime::handle_for_kernels() {
+  if (network_) network_->proxy().expect_kernels();
+  return kernels_->handle();
+}
+
+NativeStream Runtime::create_stream() {
+  const std::lock_guard lock(streams_mutex_);
+  return *streams_.insert(accelerator_->create_stream()).first;
+}
+
+void Runtime::destroy_stream(NativeStream stream) {
+  {
+    const std::lock_guard lock(streams_mutex_);
+    streams_.erase(stream);
+  }
+  accelerator_->destroy_stream(stream);
+}
+
+void Runtime::synchronize(NativeStream stream) {
+  try {
+    accelerator_->synchronize(stream);
+  } catch (const Error& error) {
+    health_->fail(error);
+  }
+  health_->check();
+}
+
+void Runtime::end_kernels() noexcept {
+  status_.fail({ErrorKind::usage, "the job has ended"});
+  try {
+    accelerator_->synchronize_all();
+  } catch (const Error& error) {
+    log(LogLevel::info, fmt::format("while ending the kernels: {}", error.what()));
+  }
+}
+
+}  // namespace railyard

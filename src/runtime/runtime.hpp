@@ -1,0 +1,62 @@
+#pragma once
+
+#include <set>
+
+#include "runtime/kernel_state.hpp"
+#include "runtime/symmetric_heap.hpp"
+
+namespace railyard {
+
+/// One PE's share of a running job: it carries the plan out, and owns all that takes.
+class Runtime {
+ public:
+  /// Collective. A failure reaches the other PEs before it is thrown, with this PE's number in front.
+  Runtime(std::unique_ptr<Accelerator> accelerator, const void* mpi_comm);
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime();
+
+  /// Collective, and the last call. Without it, the other PEs see this one leave early.
+  void finish();
+
+  /// For a process that exits without finish(): stops the threads, and frees nothing that others may still use.
+  void abandon();
+
+  int me() const { return placement_->me; }
+  int pe_count() const { return placement_->pe_count(); }
+  bool heap_on_gpu() const { return memory_->on_gpu(); }
+  const std::vector<detail::RouteEntry>& routes() const { return routes_->entries; }
+
+  Health& health() { return *health_; }
+  HostPath& host() { return *host_; }
+  HostBarrier& barrier() { return *barrier_; }
+  SymmetricHeap& heap() { return *heap_; }
+
+  const detail::HandleData& handle_for_kernels();
+
+  NativeStream create_stream();
+  void destroy_stream(NativeStream stream);
+  void synchronize(NativeStream stream);
+
+ private:
+  void start(const Environment& environment);
+  void end_kernels() noexcept;
+
+  Settings settings_;
+  JobStatus status_;
+  std::unique_ptr<Bootstrap> bootstrap_;
+  std::unique_ptr<Accelerator> accelerator_;
+  std::optional<Placement> placement_;
+  std::optional<Health> health_;
+  std::unique_ptr<HeapMemory> memory_;
+  std::optional<RouteTable> routes_;
+  std::unique_ptr<Network> network_;
+  std::optional<KernelState> kernels_;
+  std::optional<HostPath> host_;
+  std::optional<HostBarrier> barrier_;
+  std::optional<SymmetricHeap> heap_;
+  std::mutex streams_mutex_;
+  std::set<NativeStream> streams_;
+};
+
+}  // namespace railyard

@@ -1,0 +1,82 @@
+#include "runtime/symmetric_heap.hpp"
+
+#include <bit>
+
+#include "base/bytes.hpp"
+
+namespace railyard {
+namespace {
+
+struct Request {
+  std::size_t bytes;
+  std::size_t alignment;
+};
+
+template <class T>
+std::vector<T> gather(Bootstrap& bootstrap, const T& mine) {
+  std::vector<T> all;
+  for (const std::string& bytes : bootstrap.all_gather(to_bytes(mine))) all.push_back(from_bytes<T>(bytes));
+  return all;
+}
+
+}  // namespace
+
+SymmetricHeap::SymmetricHeap(std::byte* base, std::size_t capacity, Bootstrap& bootstrap, HostBarrier& barrier,
+                             Network* network)
+    : base_(base),
+      capacity_(capacity),
+      bootstrap_(bootstrap),
+      barrier_(barrier),
+      network_(network),
+      allocator_(kStart, kStart + capacity) {}
+
+void* SymmetricHeap::allocate(std::size_t bytes, std::size_t alignment) {
+  barrier_.meet(Collective::allocate);
+  const std::vector<Request> requests = gather(bootstrap_, Request{bytes, alignment});
+  for (std::size_t pe = 1; pe < requests.size(); ++pe) {
+    if (requests[pe].bytes == requests[0].bytes && requests[pe].alignment == requests[0].alignment) continue;
+    fail(ErrorKind::usage,
+         "PE 0 asked for {} bytes aligned to {}, but PE {} for {} aligned to {}; all PEs must ask for the same",
+         requests[0].bytes, requests[0].alignment, pe, requests[pe].bytes, requests[pe].alignment);
+  }
+  if (!std::has_single_bit(alignment) || alignment > kHeapAlignment) {
+    fail(ErrorKind::usage, "the alignment is {}; it must be a power of two up to {}", alignment, kHeapAlignment);
+  }
+  if (bytes == 0) return nullptr;
+  const std::optional<std::size_t> offset = allocator_.allocate(bytes, alignment);
+  if (!offset) {
+    fail(ErrorKind::usage,
+         "the heap is full: {} bytes do not fit; {} of its {} are free, at most {} in one piece; raise "
+         "RAILYARD_HEAP_SIZE",
+         bytes, allocator_.free_bytes(), capacity_, allocator_.largest_gap());
+  }
+  if (const std::size_t end = *offset + bytes; end > extent()) {
+    if (network_ != nullptr) network_->extend(end);
+    extent_.store(end, std::memory_order_relaxed);
+  }
+  return base_ + *offset;
+}
+
+void SymmetricHeap::deallocate(void* pointer) {
+  barrier_.meet(Collective::deallocate);
+  const std::vector<std::uint64_t> offsets = gather(bootstrap_, distance_to(pointer));
+  for (std::size_t pe = 0; pe < offsets.size(); ++pe) {
+    if (!allocator_.is_allocated(offsets[pe])) {
+      fail(ErrorKind::usage, "the address that PE {} passed did not come from allocate(), or has been freed already",
+           pe);
+    }
+    if (offsets[pe] != offsets[0]) {
+      fail(ErrorKind::usage, "PE 0 and PE {} passed different allocations; all PEs must free the same one", pe);
+    }
+  }
+  allocator_.release(offsets[0]);
+}
+
+void SymmetricHeap::refuse(const void* pointer, std::size_t bytes, const char* what) const {
+  fail(
+      ErrorKind::usage,
+      "{}, {} bytes at {}, is outside the allocated part of the symmetric heap ({} to {}); pass memory from allocate()",
+      what, bytes, pointer, static_cast<const void*>(base_ + kStart), static_cast<const void*>(base_ + extent()));
+}
+
+}  // namespace railyard

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+
+#include "bootstrap/bootstrap.hpp"
+#include "memory/heap_allocator.hpp"
+#include "runtime/host_barrier.hpp"
+
+namespace railyard {
+
+/// The program's part of the heap, and the collective calls that divide it. Where those refuse a request, they do
+/// so on all PEs, and the job goes on.
+class SymmetricHeap {
+ public:
+  /// The program's part starts here, after the runtime's own flags.
+  static constexpr std::size_t kStart = 8192;
+  static_assert(sizeof(detail::HeapHeader) <= kStart);
+
+  /// `network` is null in a job that has no queue.
+  SymmetricHeap(std::byte* base, std::size_t capacity, Bootstrap& bootstrap, HostBarrier& barrier, Network* network);
+
+  void* allocate(std::size_t bytes, std::size_t alignment);
+  void deallocate(void* pointer);
+
+  std::byte* base() const { return base_; }
+
+  /// The end of the highest allocation so far.
+  std::size_t extent() const { return extent_.load(std::memory_order_relaxed); }
+
+  /// Throws unless the range lies within that. `what` names the argument in the message.
+  std::uint64_t offset_of(const void* pointer, std::size_t bytes, const char* what) const {
+    const std::uint64_t offset = distance_to(pointer);
+    const std::size_t end = extent();
+    if (offset < kStart || offset > end || bytes > end - offset) [[unlikely]]
+      refuse(pointer, bytes, what);
+    return offset;
+  }
+
+  bool contains(const void* pointer) const { return distance_to(pointer) < kStart + capacity_; }
+
+ private:
+  std::uint64_t distance_to(const void* pointer) const {
+    return reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(base_);
+  }
+
+  [[noreturn]] void refuse(const void* pointer, std::size_t bytes, const char* what) const;
+
+  std::byte* base_;
+  std::size_t capacity_;
+  Bootstrap& bootstrap_;
+  HostBarrier& barrier_;
+  Network* network_;
+  HeapAllocator allocator_;
+  std::atomic<std::size_t> extent_ = kStart;
+};
+
+}  // namespace railyard
