@@ -139,8 +139,8 @@ constexpr Text kLevel = "auto, LOC, NVL, NVB, PIX, PXB, PXN, PHB or SYS";
 constexpr Text kChannels = "a number from 1 to 128";
 
 constexpr auto kSpecs = std::to_array<SettingSpec>({
-    {"RAILYARD_TRANSPORTS", "p2p,verbs,fabric", "a list from p2p, verbs and fabric", "The transports that a job may use.",
-     parse_transports},
+    {"RAILYARD_TRANSPORTS", "p2p,verbs,fabric", "a list from p2p, verbs and fabric",
+     "The transports that a job may use.", parse_transports},
     {"RAILYARD_HEAP_SIZE", "1GiB", "a size such as 64M or 1GiB", "The size of each PE's symmetric heap.",
      [](Text text, Settings& to) { return store(to.heap_size, parse_size(text)) && to.heap_size > 0; }},
     {"RAILYARD_NICS", "", "a list such as mlx5_0,mlx5_1:2 or ^mlx5_4 or mlx5_*", "The ports that a job may use.",
@@ -161,7 +161,8 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
      [](Text text, Settings& to) { return store_unless_auto(text, to.gdr_read, parse_switch(text)); }},
     {"RAILYARD_NET_FORCE_FLUSH", "1", kSwitch, "0 skips the flush after a NIC writes to a GPU of sm_90 or later.",
      [](Text text, Settings& to) { return store(to.force_flush, parse_switch(text)); }},
-    {"RAILYARD_NET_DISABLE_INTRA", "1", kSwitch, "0 sends two GPUs of one machine over their NICs where those are wider.",
+    {"RAILYARD_NET_DISABLE_INTRA", "1", kSwitch,
+     "0 sends two GPUs of one machine over their NICs where those are wider.",
      [](Text text, Settings& to) { return store(to.net_disable_intra, parse_switch(text)); }},
     {"RAILYARD_PXN_DISABLE", "1", kSwitch, "0 lets the plan advise reaching a NIC through another GPU.",
      [](Text text, Settings& to) { return store(to.pxn_disable, parse_switch(text)); }},
@@ -184,7 +185,8 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
      [](Text text, Settings& to) { return store(to.topo_file, std::optional(text)); }},
     {"RAILYARD_IFACE", "", "the name of a network interface", "The interface for sockets and for libfabric's TCP.",
      [](Text text, Settings& to) { return store(to.iface, std::optional(text)); }},
-    {"RAILYARD_TIMEOUT", "120", "a number of seconds above 0", "How long a step may wait for another PE.", parse_timeout},
+    {"RAILYARD_TIMEOUT", "120", "a number of seconds above 0", "How long a step may wait for another PE.",
+     parse_timeout},
     {"RAILYARD_QUEUE_DEPTH", "4096", "a power of two from 64 to 1048576", "The requests that a PE's ring holds.",
      parse_queue_depth},
     {"RAILYARD_LOG", "warning", "error, warning or info", "How much goes to stderr.",

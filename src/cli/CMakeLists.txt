@@ -1,11 +1,14 @@
 add_executable(railyard_tool
+  explain.cpp
   main.cpp
+  plan.cpp
   run.cpp
 )
 target_link_libraries(railyard_tool PRIVATE
   CLI11::CLI11
   railyard_base
   railyard_bootstrap
+  railyard_loaded_plan
 )
 target_compile_definitions(railyard_tool PRIVATE RAILYARD_VERSION="${PROJECT_VERSION}")
 target_compile_options(railyard_tool PRIVATE -O1) # CLI11 is slow to compile, and no work happens here

@@ -15,7 +15,8 @@ int run(int argc, char** argv) {
   app.require_subcommand(1);
   // topo
 
-  // plan
+  railyard::cli::add_plan_command(app);
+  railyard::cli::add_explain_command(app);
 
   // diff
 

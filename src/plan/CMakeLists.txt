@@ -1,8 +1,10 @@
 railyard_module(plan
   SOURCES
     access.cpp
+    advice.cpp
     assignment.cpp
     candidates.cpp
+    channels.cpp
     client.cpp
     cores.cpp
     fabric.cpp
@@ -17,6 +19,7 @@ railyard_module(plan
     ports.cpp
     rail_groups.cpp
     rail_reasons.cpp
+    rejections.cpp
     routes.cpp
     user_choices.cpp
     warnings.cpp

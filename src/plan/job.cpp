@@ -81,6 +81,13 @@ Host::Host(Machine source, std::size_t job_size, const Settings& settings)
   }
 }
 
+std::size_t Host::find_port(std::string_view nic, int number) const {
+  for (std::size_t i = 0; i < table.ports.size(); ++i) {
+    if (port(i).nic->name == nic && port(i).port->number == number) return i;
+  }
+  fail(ErrorKind::usage, "{} has no port {}:{}", name, nic, number);
+}
+
 Job::Job(std::vector<Machine> machines, std::vector<PePlace> pes, Settings job_settings)
     : settings(std::move(job_settings)) {
   for (Machine& machine : machines) hosts.emplace_back(std::move(machine), pes.size(), settings);

@@ -23,6 +23,9 @@ struct Host {
 
   const NetPort& port(std::size_t index) const { return table.ports[index]; }
 
+  /// Throws a usage error if there is none.
+  std::size_t find_port(std::string_view nic, int number) const;
+
   Machine machine;
   std::string name;  ///< For messages: no other machine of the job has it.
   Paths paths;

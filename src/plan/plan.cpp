@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/error.hpp"
 #include "plan/cores.hpp"
 #include "plan/job.hpp"
 
@@ -58,11 +57,7 @@ PePlan Plan::pe(int pe) const {
 
 Rail Plan::rail(int pe, std::string_view nic, int port) const {
   const Seat& seat = job_->seat(pe);
-  const auto& ports = seat.host->table.ports;
-  const auto found =
-      std::ranges::find_if(ports, [&](const NetPort& p) { return p.nic->name == nic && p.port->number == port; });
-  if (found == ports.end()) fail(ErrorKind::usage, "{} has no port {}:{}", seat.host->name, nic, port);
-  return describe_rail(seat, found - ports.begin(), job_->settings);
+  return describe_rail(seat, seat.host->find_port(nic, port), job_->settings);
 }
 
 Plan plan(std::vector<Machine> machines, std::vector<PePlace> pes, const Settings& settings) {

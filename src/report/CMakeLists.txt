@@ -1,1 +1,2 @@
 railyard_module(table SOURCES table.cpp LINK railyard_base)
+add_subdirectory(plan)

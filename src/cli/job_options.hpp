@@ -1,0 +1,28 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <railyard/planner.hpp>
+
+#include "base/log.hpp"
+#include "plan/plan.hpp"
+#include "report/table.hpp"
+
+// What `plan` and `explain` have in common.
+namespace railyard::cli {
+
+inline void add_job_options(CLI::App& command, planner::Request& request) {
+  command
+      .add_option("-i,--input", request.inputs,
+                  "A snapshot, NCCL XML or hwloc XML for one machine (default: this machine)")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  command.add_option("--nodes", request.nodes, "Plan for this many copies of the one machine");
+  command.add_option("--pes", request.pes, "The PEs on each machine (default: one for each GPU)");
+}
+
+inline void log_warnings(const std::vector<Warning>& warnings) {
+  for (const Warning& warning : warnings)
+    log(LogLevel::warning, printable(warning.message) + " [" + warning.code + "]");
+}
+
+}  // namespace railyard::cli

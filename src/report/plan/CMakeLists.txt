@@ -1,0 +1,9 @@
+railyard_module(plan_report
+  SOURCES
+    explanation.cpp
+    export.cpp
+    json.cpp
+    path_dump.cpp
+    text.cpp
+    words.cpp
+  LINK railyard_plan railyard_table nlohmann_json::nlohmann_json)

@@ -1,0 +1,23 @@
+#include "report/plan/words.hpp"
+
+#include <fmt/core.h>
+
+namespace railyard {
+
+std::string port_label(const std::string& nic, int port) { return port == 1 ? nic : fmt::format("{}:{}", nic, port); }
+
+std::string describe(const RailPair& pair) {
+  const auto gid = [](std::optional<int> index) { return index ? fmt::format(" GID {}", *index) : ""; };
+  return fmt::format("{}{} -> {}{}", port_label(pair.nic, pair.port), gid(pair.gid_index),
+                     port_label(pair.peer_nic, pair.peer_port), gid(pair.peer_gid_index));
+}
+
+std::string describe(const Path& path) {
+  return fmt::format("{}, {}, {:g} GB/s", to_string(path.type), counted(path.hops, "hop"), path.gbs);
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace railyard
