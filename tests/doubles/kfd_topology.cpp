@@ -20,10 +20,10 @@ std::string gpu_properties(const KfdGpu& gpu, int index) {
   return fmt::format(
       "cpu_cores_count 0\nsimd_count 440\ncaches_count 1\nsimd_id_base {}\nmax_waves_per_simd 8\nlds_size_in_kb 64\n"
       "wave_front_size 64\narray_count 8\nsimd_arrays_per_engine 1\ncu_per_simd_array 14\nsimd_per_cu 4\n"
-      "max_slots_scratch_cu 32\ngfx_target_version {}\nvendor_id 4098\ndevice_id 29708\nlocation_id {}\ndomain {}\n"
+      "max_slots_scratch_cu 32\ngfx_target_version {}\nvendor_id 4098\ndevice_id {}\nlocation_id {}\ndomain {}\n"
       "drm_render_minor {}\nhive_id 1\nnum_sdma_engines 2\nnum_cp_queues 24\nmax_engine_clk_fcompute 1700\n"
       "capability 746037888\nfw_version 78\nunique_id {}\n",
-      0x80001000U + index * 0x1000, gpu.target, gpu.location, gpu.domain, 128 + index, 0xabc000 + index);
+      0x80001000U + index * 0x1000, gpu.target, gpu.device_id, gpu.location, gpu.domain, 128 + index, 0xabc000 + index);
 }
 
 void write_links(const ScratchFolder& folder, const std::string& path, int from, const std::map<int, KfdLink>& links) {

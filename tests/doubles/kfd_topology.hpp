@@ -12,6 +12,7 @@ struct KfdGpu {
   unsigned location = 0;  ///< Bus, device and function, packed as on the wire.
   int socket = 0;
   unsigned target = 90010;  ///< gfx90a
+  unsigned device_id = 0x740c;
 };
 
 struct KfdLink {
