@@ -1,14 +1,18 @@
 add_executable(railyard_tool
+  affinity.cpp
+  diff.cpp
   explain.cpp
   main.cpp
   plan.cpp
   run.cpp
+  topo.cpp
 )
 target_link_libraries(railyard_tool PRIVATE
   CLI11::CLI11
   railyard_base
   railyard_bootstrap
   railyard_loaded_plan
+  railyard_machine_report
 )
 target_compile_definitions(railyard_tool PRIVATE RAILYARD_VERSION="${PROJECT_VERSION}")
 target_compile_options(railyard_tool PRIVATE -O1) # CLI11 is slow to compile, and no work happens here

@@ -13,12 +13,13 @@ int run(int argc, char** argv) {
   CLI::App app("Railyard: a SHMEM runtime for GPUs", "railyard");
   app.set_version_flag("--version", RAILYARD_VERSION);
   app.require_subcommand(1);
-  // topo
+  railyard::cli::add_topo_command(app);
 
   railyard::cli::add_plan_command(app);
   railyard::cli::add_explain_command(app);
 
-  // diff
+  railyard::cli::add_diff_command(app);
+  railyard::cli::add_affinity_command(app);
 
   railyard::cli::add_run_command(app);
 

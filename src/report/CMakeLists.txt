@@ -1,2 +1,3 @@
+add_subdirectory(machine)
 railyard_module(table SOURCES table.cpp LINK railyard_base)
 add_subdirectory(plan)

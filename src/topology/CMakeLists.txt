@@ -1,5 +1,6 @@
 railyard_module(topology
   SOURCES
+    affinity.cpp
     amd_gpus.cpp
     discover.cpp
     hwloc_links.cpp
@@ -14,8 +15,10 @@ railyard_module(topology
     machine_file.cpp
     names.cpp
     nccl_read.cpp
+    nccl_write.cpp
     normalise.cpp
     overlay.cpp
+    pcie_tree.cpp
     snapshot_read.cpp
     snapshot_write.cpp
     sysfs.cpp

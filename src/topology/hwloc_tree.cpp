@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -52,6 +53,17 @@ std::vector<NumaNode> numa_nodes(const HwlocTopology& topology) {
   }
   add_distances(topology, nodes);
   return nodes;
+}
+
+bool is_below(hwloc_obj_t object, hwloc_obj_t top) {
+  while (object != nullptr && object != top) object = object->parent;
+  return object != nullptr;
+}
+
+/// The group of CPUs that a NUMA node belongs to.
+hwloc_obj_t holder_of(hwloc_obj_t node) {
+  while (hwloc_obj_type_is_memory(node->type) != 0) node = node->parent;
+  return node;
 }
 
 bool is_pci_bridge(hwloc_obj_t object) { return object->type == HWLOC_OBJ_BRIDGE && bus_of(object); }
@@ -125,14 +137,18 @@ std::optional<BusId> bus_of(hwloc_obj_t object) {
 }
 
 std::optional<int> numa_node_of(const HwlocTopology& topology, hwloc_obj_t object) {
-  hwloc_obj_t first = nullptr;
-  for (hwloc_obj_t node : topology.objects(HWLOC_OBJ_NUMANODE)) {
-    const bool is_near = object->cpuset != nullptr && hwloc_bitmap_intersects(node->cpuset, object->cpuset) != 0;
-    if (is_near && (first == nullptr || node->os_index < first->os_index)) first = node;
+  // By the tree and not by CPUs: a file made inside a cgroup lists nodes without theirs.
+  std::vector<hwloc_obj_t> below;
+  for (; below.empty() && object != nullptr; object = object->parent) {
+    for (hwloc_obj_t node : topology.objects(HWLOC_OBJ_NUMANODE)) {
+      if (is_below(node, object)) below.push_back(node);
+    }
   }
-  if (first == nullptr) return std::nullopt;
-  hwloc_const_cpuset_t all = hwloc_topology_get_topology_cpuset(topology.get());
-  if (hwloc_bitmap_isequal(object->cpuset, all) != 0 && hwloc_bitmap_isequal(first->cpuset, all) == 0) return {};
+  if (below.empty()) return std::nullopt;
+  hwloc_obj_t first = *std::ranges::min_element(below, {}, &hwloc_obj::os_index);
+  const auto is_elsewhere = [&](hwloc_obj_t node) { return !is_below(first, holder_of(node)); };
+  const bool is_whole_machine = std::cmp_equal(below.size(), hwloc_get_nbobjs_by_type(topology.get(), first->type));
+  if (is_whole_machine && std::ranges::any_of(below, is_elsewhere)) return std::nullopt;
   return first->os_index;
 }
 
