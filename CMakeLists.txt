@@ -12,6 +12,7 @@ foreach(folder base topology plan bootstrap memory gpu transport runtime api rep
   add_subdirectory(src/${folder})
 endforeach()
 add_subdirectory(bench)
+include(Install)
 
 if(RAILYARD_BUILD_EXAMPLES)
   add_subdirectory(examples)

@@ -1,0 +1,10 @@
+add_library(railyard_bench_suite OBJECT checks.cpp host_loops.cpp main.cpp suite.cpp)
+target_link_libraries(railyard_bench_suite PUBLIC railyard_bench_report)
+
+foreach(target IN LISTS RAILYARD_TARGETS)
+  set(program railyard-bench-${target})
+  add_executable(${program})
+  railyard_kernel_sources(${program} ${target} kernels.cpp)
+  target_link_libraries(${program} PRIVATE railyard_bench_suite railyard::${target})
+  install(TARGETS ${program})
+endforeach()

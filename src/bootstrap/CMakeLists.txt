@@ -21,7 +21,7 @@ set_source_files_properties(mpi_bootstrap.cpp PROPERTIES COMPILE_DEFINITIONS RAI
 if(RAILYARD_HAS_MPI)
   add_library(railyard_mpi_plugin MODULE mpi_plugin.cpp)
   target_link_libraries(railyard_mpi_plugin PRIVATE railyard_base MPI::MPI_CXX)
-  set_target_properties(railyard_mpi_plugin PROPERTIES PREFIX "" OUTPUT_NAME ${plugin} INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(railyard_mpi_plugin PROPERTIES PREFIX "" OUTPUT_NAME ${plugin})
   add_dependencies(railyard_bootstrap railyard_mpi_plugin)
   install(TARGETS railyard_mpi_plugin LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()

@@ -6,6 +6,7 @@ add_executable(railyard_tool
   plan.cpp
   run.cpp
   topo.cpp
+  bench.cpp
 )
 target_link_libraries(railyard_tool PRIVATE
   CLI11::CLI11
@@ -13,6 +14,7 @@ target_link_libraries(railyard_tool PRIVATE
   railyard_bootstrap
   railyard_loaded_plan
   railyard_machine_report
+  railyard_bench_report
 )
 target_compile_definitions(railyard_tool PRIVATE RAILYARD_VERSION="${PROJECT_VERSION}")
 target_compile_options(railyard_tool PRIVATE -O1) # CLI11 is slow to compile, and no work happens here

@@ -22,6 +22,7 @@ int run(int argc, char** argv) {
   railyard::cli::add_affinity_command(app);
 
   railyard::cli::add_run_command(app);
+  railyard::cli::add_bench_command(app);
 
   try {
     app.parse(argc, argv);
