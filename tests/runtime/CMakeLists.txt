@@ -1,0 +1,38 @@
+# The PEs' own tests use the host API alone, so one build of them serves every target.
+add_library(runtime_pe_tests OBJECT
+  pe/atomic_test.cpp pe/main.cpp pe/ordering_test.cpp pe/refusal_test.cpp pe/transfer_test.cpp)
+add_library(runtime_scenario OBJECT scenario.cpp)
+target_link_libraries(runtime_pe_tests PUBLIC GTest::gmock)
+foreach(objects runtime_pe_tests runtime_scenario)
+  target_include_directories(${objects} PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/include)
+  target_compile_options(${objects} PRIVATE -O0)
+endforeach()
+
+foreach(gpu cpu ${RAILYARD_GPU_TARGETS})
+  add_library(runtime_kernels_${gpu} STATIC)
+  railyard_kernel_sources(runtime_kernels_${gpu} ${gpu} pe/kernels.cpp)
+  target_include_directories(runtime_kernels_${gpu} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(runtime_kernels_${gpu} PUBLIC railyard::${gpu})
+
+  add_executable(runtime_pe_${gpu})
+  target_link_libraries(runtime_pe_${gpu} PRIVATE runtime_pe_tests runtime_kernels_${gpu})
+  add_executable(runtime_scenario_${gpu})
+  target_link_libraries(runtime_scenario_${gpu} PRIVATE runtime_scenario runtime_kernels_${gpu})
+  set_target_properties(runtime_pe_${gpu} runtime_scenario_${gpu} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endforeach()
+
+railyard_test(runtime SOURCES failure_test.cpp routes_test.cpp LABELS sanitize)
+target_compile_definitions(runtime_test PRIVATE
+  RAILYARD_TESTS_MPI=$<BOOL:${RAILYARD_HAS_MPI}> RAILYARD_TESTS_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}>)
+add_dependencies(runtime_test railyard_tool runtime_pe_cpu runtime_scenario_cpu)
+
+if(RAILYARD_HAS_VERBS)
+  add_executable(runtime_placement_pe placement_pe.cpp)
+  target_link_libraries(runtime_placement_pe PRIVATE railyard::cpu railyard_memory)
+  set_target_properties(runtime_placement_pe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+  railyard_test(verbs SOURCES verbs_test.cpp LABELS vm)
+  set_target_properties(verbs_test PROPERTIES EXCLUDE_FROM_ALL OFF)
+  add_dependencies(verbs_test railyard_tool runtime_pe_cpu runtime_scenario_cpu runtime_placement_pe)
+endif()

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "support/job.hpp"
+
+namespace railyard::test {
+
+inline Command pe_tests(const std::string& filter) {
+  return {build_path("tests/runtime_pe_cpu"), "--gtest_color=no", "--gtest_filter=" + filter};
+}
+
+inline Command all_pe_tests() { return pe_tests("*"); }
+inline Command scenario(const std::string& name) { return {build_path("tests/runtime_scenario_cpu"), name}; }
+
+inline void expect_pass(const Outcome& outcome) {
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.out, testing::ContainsRegex(R"(\[  PASSED  \] [1-9])"));
+}
+
+}  // namespace railyard::test

@@ -1,0 +1,128 @@
+// A PE whose job goes wrong, or starts and ends, in the way that its argument names.
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <fstream>
+#include <functional>
+#include <map>
+#include <thread>
+
+#include "runtime/pe/symmetric.hpp"
+
+namespace railyard::on_pe {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The last PE does `last` a moment after the others have begun `rest`.
+void split_roles(const std::function<void()>& last, const std::function<void(Word*)>& rest) {
+  Word* const word = allocate<Word>();
+  p(word, 0, my_pe());
+  barrier();
+  if (my_pe() != n_pes() - 1) return rest(word);
+  std::this_thread::sleep_for(100ms);
+  last();
+}
+
+void die() { raise(SIGKILL); }
+
+void wait_in_kernel(const Word* word, bool by_test) {
+  launch_wait(word, 1, by_test);
+  synchronize();
+}
+
+void report_resident_kib() {
+  std::ifstream statm("/proc/self/statm");
+  long pages = 0;
+  statm >> pages >> pages;
+  std::printf("%ld\n", pages * sysconf(_SC_PAGESIZE) / 1024);
+}
+
+const std::map<std::string_view, std::function<void()>>& scenarios() {
+  static const std::map<std::string_view, std::function<void()>> all = {
+      {"nothing", [] {}},
+      {"dies-during-barrier", [] { split_roles(die, [](Word*) { barrier(); }); }},
+      {"dies-during-allocate", [] { split_roles(die, [](Word*) { allocate<int>(); }); }},
+      {"dies-during-host-wait", [] { split_roles(die, [](Word* word) { wait_until(word, Compare::eq, 1); }); }},
+      {"dies-during-kernel-wait", [] { split_roles(die, [](Word* word) { wait_in_kernel(word, false); }); }},
+      {"dies-during-kernel-test", [] { split_roles(die, [](Word* word) { wait_in_kernel(word, true); }); }},
+      {"dies-during-gets",
+       [] {
+         split_roles(die, [](Word* word) {
+           for (;; quiet()) g(word, n_pes() - 1);
+         });
+       }},
+      {"exits-early", [] { split_roles([] { std::exit(0); }, [](Word*) { barrier(); }); }},
+      {"finalizes-early", [] { split_roles([] {}, [](Word*) { barrier(); }); }},
+      {"stops-answering",
+       [] {
+         split_roles([] { raise(SIGSTOP); },
+                     [](Word* word) {
+                       for (;;) fetch_atomic(word, Atomic::set, 1, n_pes() - 1);
+                     });
+       }},
+      {"is-slow", [] { split_roles([] { std::this_thread::sleep_for(2500ms); }, [](Word*) {}); }},
+      {"kernel-names-no-pe",
+       [] {
+         launch_put(allocate<Word>(), 1, my_pe() == 0 ? 99 : 0);
+         settle();
+       }},
+      {"kernel-leaves-the-heap",
+       [] {
+         launch_put(allocate<Word>() + (my_pe() == 0 ? 1 << 20 : 0), 1, next_pe());
+         settle();
+       }},
+      {"adds",
+       [] {
+         const Symmetric<Word> word;
+         atomic(word.data(), Atomic::add, 1, next_pe());
+       }},
+      {"starts-again",
+       [] {
+         for (int round = 0; round < 3; ++round) {
+           const Stream outlives_its_job;
+           finalize();
+           init();
+           const Symmetric<Word> word;
+           launch_put(word, 5, next_pe());
+           settle();
+           std::printf("%d", static_cast<int>(word.value()));
+         }
+       }},
+      {"calls-after-finalize",
+       [] {
+         Word* const word = allocate<Word>();
+         finalize();
+         p(word, 1, 0);
+       }},
+      {"allocates-8-gib",
+       [] {
+         char* const block = allocate<char>(std::size_t{8} << 30);
+         p(block + (std::size_t{8} << 30) - 1, 1, next_pe());
+         barrier();
+         if (my_pe() == 0) report_resident_kib();
+       }},
+      {"lists-mapped-peers",
+       [] {
+         Word* const word = allocate<Word>();
+         for (int pe = 0; my_pe() == 0 && pe < n_pes(); ++pe) std::putchar(ptr(word, pe) != nullptr ? 'm' : '-');
+       }},
+  };
+  return all;
+}
+
+}  // namespace
+}  // namespace railyard::on_pe
+
+int main(int argc, char** argv) try {
+  const std::string_view name = argc == 2 ? argv[1] : "";
+  if (name == "calls-before-init") railyard::barrier();
+  railyard::init();
+  railyard::on_pe::scenarios().at(name)();
+  railyard::finalize();
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "caught: %s\n", error.what());
+  return 1;
+}
