@@ -1,0 +1,1 @@
+railyard_test(memory SOURCES heap_allocator_test.cpp shared_heap_test.cpp LINK railyard_memory LABELS sanitize)

@@ -32,7 +32,6 @@ if(RAILYARD_HAS_VERBS)
   target_link_libraries(runtime_placement_pe PRIVATE railyard::cpu railyard_memory)
   set_target_properties(runtime_placement_pe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-  railyard_test(verbs SOURCES verbs_test.cpp LABELS vm)
-  set_target_properties(verbs_test PROPERTIES EXCLUDE_FROM_ALL OFF)
+  railyard_test(verbs SOURCES verbs_test.cpp IN_VM)
   add_dependencies(verbs_test railyard_tool runtime_pe_cpu runtime_scenario_cpu runtime_placement_pe)
 endif()

@@ -106,7 +106,8 @@ TEST(Failure, SettingsThatDifferBetweenPesAreNamed) {
 }
 
 TEST(Start, MistypedSettingGetsAWarning) {
-  EXPECT_THAT(run(scenario("nothing"), {{"RAILYARD_HEAPSIZE", "1M"}}).err, HasSubstr("RAILYARD_HEAPSIZE is not a setting"));
+  EXPECT_THAT(run(scenario("nothing"), {{"RAILYARD_HEAPSIZE", "1M"}}).err,
+              HasSubstr("RAILYARD_HEAPSIZE is not a setting"));
 }
 
 TEST(Start, DirectJobSaysNothing) {

@@ -13,7 +13,9 @@ using testing::HasSubstr;
 
 const Command kTwoHosts = {"--pretend-hosts", "2"};
 
-long sent_by(int nic) { return std::stol(contents_of("/sys/class/net/nic" + std::to_string(nic) + "/statistics/tx_bytes")); }
+long sent_by(int nic) {
+  return std::stol(contents_of("/sys/class/net/nic" + std::to_string(nic) + "/statistics/tx_bytes"));
+}
 
 class Verbs : public testing::Test {
  protected:

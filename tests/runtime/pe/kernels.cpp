@@ -83,7 +83,8 @@ __global__ void pipeline_kernel(Handle job, Word* source, Word* data, std::size_
       job.wait_until(arrived, Compare::eq, round);
     }
     Block::sync();
-    for (std::size_t i = Block::rank(); i < count; i += Block::size()) expect(job, data[i] == round * count + i, errors);
+    for (std::size_t i = Block::rank(); i < count; i += Block::size())
+      expect(job, data[i] == round * count + i, errors);
     job.quiet<Block>();
     if (Block::rank() == 0) {
       job.p(checked, round, previous);
@@ -181,7 +182,8 @@ __global__ void wait_kernel(Handle job, const Word* word, Word value, bool by_te
 void launch_transfer(const Transfer& transfer) {
   switch (transfer.who) {
     case Who::thread:
-      return launch(transfer.where == Where::stack ? stack_transfer_kernel : transfer_kernel<Thread>, {}, handle(), transfer);
+      return launch(transfer.where == Where::stack ? stack_transfer_kernel : transfer_kernel<Thread>, {}, handle(),
+                    transfer);
     case Who::wave: return launch(transfer_kernel<Wave>, {1, kOddBlock}, handle(), transfer);
     case Who::block: return launch(transfer_kernel<Block>, {1, {10, 5, 2}}, handle(), transfer);
   }
@@ -189,11 +191,14 @@ void launch_transfer(const Transfer& transfer) {
 
 void launch_scalars(Scalars* scalars, Word* errors) { launch(scalars_kernel, {}, handle(), scalars, errors); }
 
-void launch_pipeline(Word* source, Word* data, std::size_t count, Word* flags, Announce how, Word rounds, Word* errors) {
+void launch_pipeline(Word* source, Word* data, std::size_t count, Word* flags, Announce how, Word rounds,
+                     Word* errors) {
   launch(pipeline_kernel, {1, 8}, handle(), source, data, count, flags, how, rounds, errors);
 }
 
-void launch_atomic_then_put(Word* words, std::size_t count) { launch(atomic_then_put_kernel, {}, handle(), words, count); }
+void launch_atomic_then_put(Word* words, std::size_t count) {
+  launch(atomic_then_put_kernel, {}, handle(), words, count);
+}
 
 void launch_updates(Counters* counters, Word* tickets) {
   launch(updates_kernel, {1, kUpdaters}, handle(), counters, tickets);

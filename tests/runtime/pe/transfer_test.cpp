@@ -107,7 +107,8 @@ TEST(HostTransfer, WithHeap) {
   });
   check_pieces(true, SIZE_MAX, [](auto* remote, auto* local, auto bytes) { put_nbi(remote, local, bytes, next_pe()); });
   check_pieces(false, SIZE_MAX, [](auto* remote, auto* local, auto bytes) { get(local, remote, bytes, next_pe()); });
-  check_pieces(false, SIZE_MAX, [](auto* remote, auto* local, auto bytes) { get_nbi(local, remote, bytes, next_pe()); });
+  check_pieces(false, SIZE_MAX,
+               [](auto* remote, auto* local, auto bytes) { get_nbi(local, remote, bytes, next_pe()); });
 }
 
 TEST(HostTransfer, WithPrivateMemory) {
@@ -161,8 +162,10 @@ TEST(HostTransfer, EmptyOnesNeedNoAddresses) {
 
 TEST(StreamTransfer, PutsAndGets) {
   const OnStream stream(nullptr);
-  check_pieces(true, SIZE_MAX, [&](auto* remote, auto* local, auto bytes) { stream.put(remote, local, bytes, next_pe()); });
-  check_pieces(false, SIZE_MAX, [&](auto* remote, auto* local, auto bytes) { stream.get(local, remote, bytes, next_pe()); });
+  check_pieces(true, SIZE_MAX,
+               [&](auto* remote, auto* local, auto bytes) { stream.put(remote, local, bytes, next_pe()); });
+  check_pieces(false, SIZE_MAX,
+               [&](auto* remote, auto* local, auto bytes) { stream.get(local, remote, bytes, next_pe()); });
 }
 
 }  // namespace

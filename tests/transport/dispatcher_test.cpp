@@ -1,0 +1,197 @@
+// Soft-RoCE never reorders, so it cannot show a missing fence or flush. These tests read what a NIC would be told.
+
+#include "transport/dispatcher.hpp"
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include "base/bytes.hpp"
+#include "memory/shared_heap.hpp"
+
+namespace railyard {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+constexpr WordUpdate kAdd{WordOp::add, 8, 1, 0};
+constexpr WordUpdate kSwap{WordOp::set, 8, 1, 0};
+
+/// A NIC with one peer, which finishes all and acknowledges all at each poll unless it is told to be silent.
+class RecordingNic final : public Transport, public Connection, public OneSided {
+ public:
+  explicit RecordingNic(bool reaches_heaps) : reaches_heaps_(reaches_heaps) { limits = {64, 1000, 100, true}; }
+
+  std::string address_for(int /*pe*/) const override { return {}; }
+  Connection& connect(int /*pe*/, std::string_view /*address*/) override { return *this; }
+  void ring() override {}
+  std::string describe() const override { return "PE 1 on b"; }
+  OneSided* one_sided() override { return reaches_heaps_ ? this : nullptr; }
+  std::span<std::byte> take_packet() override { return std::as_writable_bytes(std::span(buffer_)); }
+
+  void write_inline(std::uint64_t /*remote*/, const void* /*from*/, std::size_t /*bytes*/) override { add("inline"); }
+  void write(std::uint64_t /*remote*/, Buffer /*from*/, std::size_t bytes) override {
+    add(fmt::format("write {}", bytes));
+  }
+  void read(std::uint64_t /*remote*/, Buffer /*to*/, std::size_t /*bytes*/) override { add("read"); }
+  void atomic(std::uint64_t /*remote*/, WordUpdate /*update*/, Buffer /*old_word*/) override { add("atomic"); }
+  void fence() override {
+    if (!events.empty()) events.emplace_back("fence");
+  }
+
+  void send(std::span<std::byte> bytes) override {
+    static constexpr std::array kNames = {"put", "get", "atomic", "fetch", "flush", "data", "ack"};
+    unacked_ = reinterpret_cast<const packet::Header*>(bytes.data())->number;
+    std::string text = "packet:";
+    for (std::size_t at = sizeof(packet::Header); at < bytes.size();) {
+      const auto& record = *reinterpret_cast<const packet::Record*>(&bytes[at]);
+      text += fmt::format(" {}", kNames.at(static_cast<int>(record.kind)));
+      if (record.kind == packet::Kind::put) text += std::to_string(record.bytes);
+      at += sizeof record + round_up(record.bytes, packet::kAlignment);
+    }
+    add(text);
+  }
+
+  bool poll(PacketReceiver& receiver) override {
+    if (silent) return false;
+    done = issued;
+    if (unacked_ != 0) {
+      events.emplace_back("acked");
+      arriving = to_bytes(packet::Header{0, 1}) + to_bytes(packet::Record{packet::Kind::ack, {}, 0, 0, unacked_});
+      unacked_ = 0;
+    }
+    if (!arriving.empty()) receiver.receive(std::as_bytes(std::span<const char>(std::exchange(arriving, {}))));
+    return false;
+  }
+
+  std::vector<std::string> events;
+  std::string arriving;
+  bool silent = false;
+
+ private:
+  void add(std::string event) {
+    events.push_back(std::move(event));
+    ++issued;
+  }
+
+  bool reaches_heaps_;
+  std::array<std::uint64_t, 128> buffer_{};
+  std::uint64_t unacked_ = 0;
+};
+
+template <bool ReachesHeaps>
+class Delivery : public testing::Test {
+ protected:
+  Delivery() { dispatcher_.set_extent(kHeapAlignment); }
+
+  void put_word(std::uint64_t remote) { dispatcher_.put(1, remote, Local::in_heap(0), 8); }
+
+  RecordingNic nic_{ReachesHeaps};
+  std::unique_ptr<HeapMemory> heap_ = make_shared_heap(kHeapAlignment, std::nullopt);
+  MemoryBlock scratch_ = allocate_pages(Dispatcher::kScratchBytes, std::nullopt);
+  JobStatus status_;
+  Dispatcher dispatcher_{{0, *heap_, scratch_.bytes(), {&nic_}, {nullptr, &nic_}, 50ms, status_}};
+};
+
+using OneSidedDelivery = Delivery<true>;
+using MessageDelivery = Delivery<false>;
+
+TEST_F(OneSidedDelivery, TransfersAreSplitAtTheNicsLimit) {
+  EXPECT_FALSE(dispatcher_.put(1, 0, Local::in_heap(0), 2500));
+  EXPECT_THAT(nic_.events, ElementsAre("write 1000", "write 1000", "write 500"));
+}
+
+TEST_F(OneSidedDelivery, QuietReadsBehindWritesAndOnlyThen) {
+  put_word(0);
+  dispatcher_.quiet();
+  dispatcher_.atomic(1, 0, kAdd, nullptr);
+  dispatcher_.notify(1, 8, 1);
+  dispatcher_.quiet();
+  EXPECT_THAT(nic_.events, ElementsAre("inline", "read", "atomic", "inline"));
+}
+
+TEST_F(OneSidedDelivery, FenceReachesTheNicOnceAndOnlyWithTheNextUpdate) {
+  dispatcher_.atomic(1, 0, kAdd, nullptr);
+  dispatcher_.fence();
+  dispatcher_.fence();
+  put_word(0);
+  put_word(8);
+  dispatcher_.fence();
+  EXPECT_THAT(nic_.events, ElementsAre("atomic", "fence", "inline", "inline"));
+}
+
+TEST_F(OneSidedDelivery, AWriteBehindAFenceWaitsUntilTheMessageBeforeIsApplied) {
+  dispatcher_.atomic(1, 0, kSwap, nullptr);
+  dispatcher_.fence();
+  put_word(0);
+  EXPECT_THAT(nic_.events, ElementsAre("packet: atomic", "acked", "inline"));
+}
+
+TEST_F(OneSidedDelivery, AMessageBehindAFenceHasTheWritesBeforeFlushed) {
+  put_word(0);
+  dispatcher_.fence();
+  dispatcher_.atomic(1, 8, kSwap, nullptr);
+  dispatcher_.submit();
+  EXPECT_THAT(nic_.events, ElementsAre("inline", "fence", "packet: flush atomic"));
+}
+
+TEST_F(OneSidedDelivery, AtomicsGoByMessageToANicThatIsNotTheUpdater) {
+  nic_.limits.atomics = false;
+  dispatcher_.atomic(1, 0, kAdd, nullptr);
+  dispatcher_.submit();
+  EXPECT_THAT(nic_.events, ElementsAre("packet: atomic"));
+}
+
+TEST_F(OneSidedDelivery, AFullQueueThatNeverDrainsNamesThePeer) {
+  nic_.silent = true;
+  EXPECT_THAT([&] { dispatcher_.put(1, 0, Local::in_heap(0), 1 << 20); },
+              ThrowsMessage<Error>(HasSubstr("no answer in 0.05 s from PE 1 on b")));
+  EXPECT_EQ(nic_.issued, nic_.limits.in_flight);
+}
+
+TEST_F(MessageDelivery, NeighboursMergeButNotAcrossAFence) {
+  for (const std::uint64_t remote : {0, 8, 16, 64}) put_word(remote);
+  dispatcher_.fence();
+  put_word(72);
+  const std::uint64_t ticket = dispatcher_.submit();
+  EXPECT_THAT(nic_.events, ElementsAre("packet: put24 put8 put8"));
+  EXPECT_FALSE(dispatcher_.is_done(ticket));
+  dispatcher_.poll();
+  EXPECT_TRUE(dispatcher_.is_done(ticket));
+}
+
+TEST_F(MessageDelivery, APacketIsAppliedOnce) {
+  const std::string add = to_bytes(packet::Header{1, 1}) +
+                          to_bytes(packet::Record{packet::Kind::atomic, WordOp::add, 8, 16, 0}) +
+                          to_bytes(packet::Operands{5, 0});
+  nic_.arriving = add;
+  dispatcher_.poll();
+  nic_.arriving = add;
+  EXPECT_THROW(dispatcher_.poll(), Error);
+  EXPECT_EQ(heap_->bytes()[0], std::byte{5});
+}
+
+TEST_F(MessageDelivery, DamagedPacketsAreRefused) {
+  using packet::Kind;
+  using packet::Record;
+  const std::string header = to_bytes(packet::Header{1, 1});
+  const std::string word(8, 'x');
+  for (const std::string& damaged : {
+           header.substr(1),
+           to_bytes(packet::Header{1, 7}),
+           header + to_bytes(Record{Kind::put, {}, 0, 16, 0}) + word,
+           header + to_bytes(Record{Kind::put, {}, 0, 8, kHeapAlignment - 4}) + word,
+           header + to_bytes(Record{Kind::get, {}, 0, 8, ~std::uint64_t{0}}),
+           header + to_bytes(Record{Kind::atomic, {}, 8, 16, 4}) + word + word,
+           header + to_bytes(Record{Kind::data, {}, 0, 8, 0}) + word,
+           header + to_bytes(Record{Kind::ack, {}, 0, 0, 3}),
+       }) {
+    nic_.arriving = damaged;
+    EXPECT_THAT([&] { dispatcher_.poll(); }, ThrowsMessage<Error>(HasSubstr("damaged")));
+  }
+}
+
+}  // namespace
+}  // namespace railyard

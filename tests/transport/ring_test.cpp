@@ -1,0 +1,86 @@
+// Kernels, the ring and the proxy in one process, where ThreadSanitizer sees both ends.
+
+#include <gtest/gtest.h>
+
+#include <railyard/launch.hpp>
+
+#include "gpu/accelerator.hpp"
+#include "transport/proxy.hpp"
+
+namespace railyard {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr unsigned kDepthBits = 6;
+constexpr unsigned kThreads = 3 * 130;
+constexpr unsigned kRounds = 50;  // enough for the ring's 8-bit lap to wrap
+
+/// A job of one PE whose atomics take the queue.
+class Ring : public testing::Test {
+ protected:
+  Ring() {
+    accelerator_->prepare({}, &mailbox_);
+    dispatcher_.set_extent(kHeapAlignment);
+  }
+
+  ~Ring() override { accelerator_->synchronize_all(); }
+
+  /// Lanes take four different branches, and nothing drains the ring until they have overfilled it.
+  void fill_with_diverged_lanes() {
+    const Handle job({.near_offsets = {}, .state = &state_, .pe_count = 1, .has_queue = true});
+    cpu::launch({3, kThreads / 3}, [this, job] {
+      for (unsigned round = 0; round < kRounds; ++round) {
+        switch (threadIdx.x % 4) {
+          case 0: job.atomic(&words_[0], Atomic::add, 1, 0); break;
+          case 1: ticket_sum_ += job.fetch_atomic(&words_[1], Atomic::add, 1, 0); break;
+          case 2: job.fence(); break;
+          default: job.quiet();
+        }
+      }
+    });
+    while (target::load(&state_.claimed) <= 2 * ring_.size()) std::this_thread::sleep_for(1ms);
+  }
+
+  detail::Mailbox mailbox_{};
+  std::unique_ptr<Accelerator> accelerator_ = make_accelerator();
+  std::unique_ptr<HeapMemory> heap_ = accelerator_->allocate_heap(kHeapAlignment, std::nullopt);
+  std::uint64_t* words_ = reinterpret_cast<std::uint64_t*>(heap_->bytes().data());
+  MemoryBlock scratch_ = allocate_pages(Dispatcher::kScratchBytes, std::nullopt);
+  MemoryBlock bounce_ = allocate_pages(detail::kBounceSlots * detail::kBounceBytes, std::nullopt);
+  std::vector<detail::Request> ring_ = std::vector<detail::Request>(1 << kDepthBits);
+  detail::RouteEntry route_{0, detail::Carrier::queue};
+  detail::DeviceState state_{&route_,      heap_->bytes().data(), kHeapAlignment, &mailbox_,
+                             ring_.data(), bounce_.data(),        kDepthBits};
+  JobStatus status_;
+  Dispatcher dispatcher_{{0, *heap_, scratch_.bytes(), {}, {nullptr}, 60s, status_}};
+  RingReader reader_{ring_, bounce_.data(), mailbox_, dispatcher_};
+  std::atomic<std::uint64_t> ticket_sum_ = 0;
+};
+
+TEST_F(Ring, DivergedLanesOnAFullRingLoseNothing) {
+  fill_with_diverged_lanes();
+  EXPECT_LE(reader_.last_ready(), ring_.size());
+  Proxy proxy(dispatcher_, reader_, status_, [&](const Error& error) { ADD_FAILURE() << error.what(); }, {});
+  proxy.expect_kernels();
+  accelerator_->synchronize_all();
+  proxy.quiet();
+
+  constexpr std::uint64_t kEach = 3 * 33 * kRounds;  // 33 of a block's 130 lanes take each of the first branches
+  EXPECT_EQ(words_[0], kEach);
+  EXPECT_EQ(words_[1], kEach);
+  EXPECT_EQ(ticket_sum_, kEach * (kEach - 1) / 2);
+  EXPECT_EQ(target::load(&mailbox_.consumed), kThreads * kRounds);
+}
+
+TEST_F(Ring, LanesThatWaitForRoomEndWithTheJob) {
+  fill_with_diverged_lanes();
+  status_.mirror_to(&mailbox_.aborted);
+  status_.fail({ErrorKind::remote, "a peer has died"});
+  accelerator_->synchronize_all();
+  EXPECT_EQ(reader_.last_ready(), ring_.size());
+  EXPECT_EQ(words_[0], 0U);
+}
+
+}  // namespace
+}  // namespace railyard
