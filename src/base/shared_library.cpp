@@ -2,12 +2,28 @@
 
 #include <dlfcn.h>
 
+#include <array>
+#include <csignal>
+
 #include "base/error.hpp"
 
 namespace railyard {
+namespace {
 
-SharedLibrary::SharedLibrary(std::string name)
-    : name_(std::move(name)), handle_(dlopen(name_.c_str(), RTLD_NOW | RTLD_GLOBAL | RTLD_NODELETE)) {
+/// Some libraries take signals over as they load: libfabric's PSM provider turns a crash or Ctrl-C into exit(1) and
+/// leaves a file behind.
+void* load_keeping_signals(const std::string& name) {
+  constexpr std::array kSignals{SIGSEGV, SIGBUS, SIGILL, SIGABRT, SIGINT, SIGTERM};
+  std::array<struct sigaction, kSignals.size()> actions{};
+  for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], nullptr, &actions[i]);
+  void* const handle = dlopen(name.c_str(), RTLD_NOW | RTLD_GLOBAL | RTLD_NODELETE);
+  for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &actions[i], nullptr);
+  return handle;
+}
+
+}  // namespace
+
+SharedLibrary::SharedLibrary(std::string name) : name_(std::move(name)), handle_(load_keeping_signals(name_)) {
   if (handle_ == nullptr) fail(ErrorKind::system, "cannot load {}", dlerror());
 }
 
