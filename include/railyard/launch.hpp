@@ -24,21 +24,34 @@ struct Grid {
 
 namespace railyard {
 
+namespace detail {
+
+/// Runs `body` within a job. Its errors name the PE and the call, as the library's own do.
+template <class Body>
+auto in_job(const char* call, Body body) {
+  require_job(call);
+  try {
+    return body();
+  } catch (const Error& error) {
+    throw Error(error.kind(), "PE " + std::to_string(handle_data().pe) + ": " + call + ": " + error.what());
+  }
+}
+
+}  // namespace detail
+
 inline Handle handle() { return Handle(detail::handle_data()); }
 
 /// Starts a kernel and returns at once: `<<<>>>`, in a spelling that all three targets have.
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), const Grid& grid, Arguments&&... arguments) {
   static_assert(sizeof...(Parameters) == sizeof...(Arguments), "the kernel takes another number of arguments");
-  detail::require_job("launch");
-  target::launch<Parameters...>(kernel, grid, std::forward<Arguments>(arguments)...);
+  detail::in_job("launch", [&] { target::launch<Parameters...>(kernel, grid, std::forward<Arguments>(arguments)...); });
 }
 
 /// How many blocks of this kernel and block shape can run at one time.
 template <class... Parameters>
 std::size_t resident_blocks(void (*kernel)(Parameters...), const Grid& grid) {
-  detail::require_job("resident_blocks");
-  return target::resident_blocks(kernel, grid);
+  return detail::in_job("resident_blocks", [&] { return target::resident_blocks(kernel, grid); });
 }
 
 /// For a kernel whose blocks wait on each other: refuses a grid in which some could start only after others end.

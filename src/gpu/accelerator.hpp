@@ -41,6 +41,10 @@ class Accelerator {
 
   /// A stream that does not wait for the default one.
   virtual NativeStream create_stream() = 0;
+
+  /// One whose kernels do not queue behind those of the program, which may be waiting for them.
+  virtual NativeStream create_urgent_stream() { return create_stream(); }
+
   virtual void destroy_stream(NativeStream stream) noexcept = 0;
   virtual void synchronize(NativeStream stream) = 0;
   virtual void synchronize_all() = 0;

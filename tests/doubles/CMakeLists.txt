@@ -35,3 +35,14 @@ if(RAILYARD_HAS_HSA)
   file(CONFIGURE OUTPUT include/drm/drm.h CONTENT "#include <linux/types.h>\n")
   target_include_directories(fake_kfd SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
 endif()
+
+set(vendor_accelerator ${PROJECT_SOURCE_DIR}/src/gpu/vendor/accelerator.cpp)
+set_source_files_properties(${vendor_accelerator} PROPERTIES
+  COMPILE_DEFINITIONS "make_accelerator=make_vendor_accelerator;stream_kernels=no_kernels")
+foreach(gpu IN LISTS RAILYARD_GPU_TARGETS)
+  railyard_double(simulated_${gpu} SOURCES simulated_gpu.cpp ${vendor_accelerator})
+  target_link_libraries(simulated_${gpu} PRIVATE
+    railyard_api $<LINK_LIBRARY:WHOLE_ARCHIVE,railyard_gpu_cpu> fake_${gpu} railyard_gpu_${gpu})
+  target_link_options(simulated_${gpu} PRIVATE LINKER:--wrap=_ZN8railyard16make_acceleratorEv,--no-undefined)
+  set_target_properties(simulated_${gpu} PROPERTIES OUTPUT_NAME railyard-cpu SOVERSION ${PROJECT_VERSION_MAJOR})
+endforeach()

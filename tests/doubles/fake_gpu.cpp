@@ -18,6 +18,11 @@ std::byte* map(std::size_t size, int protection, const FileDescriptor& file) {
   return static_cast<std::byte*>(mmap(nullptr, size, protection, MAP_SHARED, file.get(), 0));
 }
 
+int protection_of(Kind kind, bool open) {
+  const bool cpu_reaches = open || kind == Kind::pinned || (kind == Kind::device && FakeGpu::get().has("large-bar"));
+  return cpu_reaches ? PROT_READ | PROT_WRITE : PROT_NONE;
+}
+
 FakeGpu* from_environment() {
   auto* const gpu = new FakeGpu;
   if (const char* const buses = std::getenv("FAKE_GPU_BUSES")) {
@@ -78,8 +83,7 @@ void* FakeGpu::allocate(Kind kind, std::size_t size, unsigned flags, FileDescrip
     file = FileDescriptor(memfd_create("fake-gpu", MFD_CLOEXEC));
     if (ftruncate(file.get(), static_cast<off_t>(size)) != 0) return nullptr;
   }
-  const bool cpu_reaches = kind == Kind::pinned || (kind == Kind::device && has("large-bar"));
-  std::byte* const address = map(size, cpu_reaches ? PROT_READ | PROT_WRITE : PROT_NONE, file);
+  std::byte* const address = map(size, protection_of(kind, false), file);
   std::byte* const backing = kind == Kind::pinned ? address : map(size, PROT_READ | PROT_WRITE, file);
   allocations.emplace(address, FakeAllocation{kind, size, backing, std::move(file), thread().device, flags});
   return address;
@@ -111,6 +115,13 @@ std::byte* FakeGpu::reach(const void* address, std::size_t bytes) {
   const auto& [start, allocation] = *std::prev(allocations.upper_bound(byte));
   if (byte + bytes > start + allocation.size) complaints.emplace_back("an access runs past its allocation");
   return allocation.backing + (byte - start);
+}
+
+void FakeGpu::open_to_cpu(bool open) {
+  const std::lock_guard lock(mutex);
+  for (const auto& [address, allocation] : allocations) {
+    mprotect(address, allocation.size, protection_of(allocation.kind, open));
+  }
 }
 
 void FakeGpu::drain(FakeStream& stream) {

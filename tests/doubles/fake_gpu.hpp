@@ -1,7 +1,7 @@
 #pragma once
 
 // The state behind the stand-ins for the HIP and CUDA runtimes. It is stricter than hardware: the CPU faults on GPU
-// memory, and a copy happens only when its stream is waited for. No kernel runs.
+// memory, and a copy happens only when its stream is waited for. No kernel runs here; see simulated_gpu.cpp.
 
 #include <cstddef>
 #include <deque>
@@ -90,6 +90,9 @@ struct FakeGpu {
 
   /// Where the CPU reaches what a kernel or a copy engine would at `address`.
   std::byte* reach(const void* address, std::size_t bytes);
+
+  /// Lets the CPU at GPU memory, or shuts it out again.
+  void open_to_cpu(bool open);
 
   void drain(FakeStream& stream);
   std::vector<std::string> leaks() const;

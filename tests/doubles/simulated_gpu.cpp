@@ -1,0 +1,89 @@
+// Makes a library that takes the place of the CPU target's. Memory, copies and IPC go through the HIP or CUDA host
+// code, over the stand-in for its runtime, while the CPU target runs the kernels. So kernels, the ring and the proxy
+// meet a heap that the host cannot address.
+
+#include <sys/prctl.h>
+
+#include <array>
+#include <csignal>
+#include <string_view>
+
+#include "doubles/fake_gpu.hpp"
+#include "gpu/accelerator.hpp"
+
+namespace railyard {
+
+// The build renames the vendor's make_accelerator(), and has the linker wrap the CPU target's.
+std::unique_ptr<Accelerator> make_vendor_accelerator();
+std::unique_ptr<Accelerator> make_cpu_accelerator() asm("__real__ZN8railyard16make_acceleratorEv");
+std::unique_ptr<Accelerator> make_simulated_accelerator() asm("__wrap__ZN8railyard16make_acceleratorEv");
+
+std::vector<const void*> no_kernels() { return {}; }
+
+namespace {
+
+using test::FakeGpu;
+
+/// A kernel's first touch opens GPU memory, and each synchronisation shuts it. In between, the host faults on it.
+void admit_kernels(int signal, siginfo_t* fault, void* /*context*/) {
+  std::array<char, 16> letters{};
+  prctl(PR_GET_NAME, letters.data());
+  const std::string_view thread = letters.data();
+  FakeGpu& gpu = FakeGpu::get();
+  const std::lock_guard lock(gpu.mutex);
+  if ((thread == "railyard-block" || thread == "railyard-stream") && gpu.find(fault->si_addr) != nullptr) {
+    gpu.open_to_cpu(true);
+  } else {
+    std::signal(signal, SIG_DFL);
+  }
+}
+
+class SimulatedGpu : public Accelerator {
+ public:
+  std::optional<BusId> choose_gpu(const Machine& machine, const Settings& settings, int local_rank) override {
+    return memory_->choose_gpu(machine, settings, local_rank);
+  }
+
+  void prepare(const CpuSet& cpus, detail::Mailbox* mailbox) override {
+    kernels_->prepare(cpus, mailbox);
+    struct sigaction action{};
+    action.sa_sigaction = admit_kernels;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+    sigaction(SIGSEGV, &action, nullptr);
+  }
+
+  std::unique_ptr<HeapMemory> allocate_heap(std::size_t bytes, std::optional<int> node) override {
+    return memory_->allocate_heap(bytes, node);
+  }
+
+  MemoryBlock allocate_host(std::size_t bytes, std::optional<int> node) override {
+    return memory_->allocate_host(bytes, node);
+  }
+
+  MemoryBlock allocate_device(std::size_t bytes) override { return memory_->allocate_device(bytes); }
+  bool is_host_memory(const void* pointer) override { return memory_->is_host_memory(pointer); }
+  void copy(void* to, const void* from, std::size_t bytes) override { memory_->copy(to, from, bytes); }
+
+  NativeStream create_stream() override { return kernels_->create_stream(); }
+  void destroy_stream(NativeStream stream) noexcept override { kernels_->destroy_stream(stream); }
+
+  void synchronize(NativeStream stream) override {
+    kernels_->synchronize(stream);
+    FakeGpu::get().open_to_cpu(false);
+  }
+
+  void synchronize_all() override {
+    kernels_->synchronize_all();
+    FakeGpu::get().open_to_cpu(false);
+  }
+
+ private:
+  const std::unique_ptr<Accelerator> memory_ = make_vendor_accelerator();
+  const std::unique_ptr<Accelerator> kernels_ = make_cpu_accelerator();
+};
+
+}  // namespace
+
+std::unique_ptr<Accelerator> make_simulated_accelerator() { return std::make_unique<SimulatedGpu>(); }
+
+}  // namespace railyard
