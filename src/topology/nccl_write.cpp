@@ -81,7 +81,8 @@ Nets merge_groups(const Machine& machine, const std::vector<RailGroup>& groups) 
   return nets;
 }
 
-void put(xml_node element, const char* name, const std::string& value) {
+void put(xml_node element, const char* name, std::string value) {
+  std::ranges::replace_if(value, [](unsigned char c) { return c < 0x20; }, '?');  // XML has no way to write these.
   if (!value.empty()) element.append_attribute(name) = value.c_str();
 }
 
