@@ -18,6 +18,7 @@ using pugi::xml_node;
 constexpr int kNewestFormat = 3;
 constexpr int kInstalledFormat = HWLOC_API_VERSION >> 16;
 constexpr std::size_t kMostObjects = 8 * kMaxCpus;
+constexpr std::size_t kMostChildren = 4096;  // hwloc takes quadratic time over them.
 
 bool is_cpu_mask(std::string_view text) {
   const bool is_well_formed = text.find_first_not_of("0123456789abcdefABCDEFxX,.") == std::string_view::npos;
@@ -30,7 +31,9 @@ class Checker {
   Checker(XmlFile& file, int format) : file_(file), format_(format) {}
 
   void check(xml_node parent) {
+    std::size_t children = 0;
     for (const xml_node object : parent.children("object")) {
+      if (++children > kMostChildren) file_.refuse(object, fmt::format("more objects side by side than the limit of {}", kMostChildren));
       if (++objects_ > kMostObjects)
         file_.refuse(object, fmt::format("more objects than the limit of {}", kMostObjects));
       check_object(object);
