@@ -6,7 +6,7 @@ function(railyard_target_library gpu)
   set(library railyard_${gpu})
   add_library(${library} SHARED)
   add_library(railyard::${gpu} ALIAS ${library})
-  target_link_libraries(${library} PRIVATE railyard_api $<LINK_LIBRARY:WHOLE_ARCHIVE,railyard_gpu_${gpu}>)
+  target_link_libraries(${library} PRIVATE railyard_api railyard_affinity $<LINK_LIBRARY:WHOLE_ARCHIVE,railyard_gpu_${gpu}>)
   target_include_directories(${library} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_compile_features(${library} PUBLIC cxx_std_20)

@@ -10,6 +10,7 @@ add_executable(railyard_tool
 )
 target_link_libraries(railyard_tool PRIVATE
   CLI11::CLI11
+  railyard_affinity
   railyard_base
   railyard_bootstrap
   railyard_loaded_plan

@@ -1,6 +1,5 @@
 railyard_module(topology
   SOURCES
-    affinity.cpp
     amd_gpus.cpp
     discover.cpp
     hwloc_links.cpp
@@ -24,6 +23,10 @@ railyard_module(topology
     sysfs.cpp
     xml_file.cpp
   LINK railyard_base PkgConfig::hwloc PkgConfig::numa pugixml::pugixml nlohmann_json::nlohmann_json)
+
+# Public, and called by nothing else, so the installed libraries take it as an object file.
+add_library(railyard_affinity OBJECT affinity.cpp)
+target_link_libraries(railyard_affinity PUBLIC railyard_topology)
 
 if(RAILYARD_HAS_VERBS)
   target_sources(railyard_topology PRIVATE live_verbs.cpp)

@@ -33,7 +33,8 @@ class Checker {
   void check(xml_node parent) {
     std::size_t children = 0;
     for (const xml_node object : parent.children("object")) {
-      if (++children > kMostChildren) file_.refuse(object, fmt::format("more objects side by side than the limit of {}", kMostChildren));
+      if (++children > kMostChildren)
+        file_.refuse(object, fmt::format("more objects side by side than the limit of {}", kMostChildren));
       if (++objects_ > kMostObjects)
         file_.refuse(object, fmt::format("more objects than the limit of {}", kMostObjects));
       check_object(object);

@@ -1,6 +1,6 @@
 railyard_test(topology
   SOURCES affinity_test.cpp discover_test.cpp hwloc_xml_test.cpp nccl_xml_test.cpp snapshot_test.cpp
-  LINK railyard_topology
+  LINK railyard_affinity railyard_topology
   LABELS sanitize)
 
 if(RAILYARD_HAS_VERBS)

@@ -161,7 +161,8 @@ TEST(HwlocXml, RefusalsNameTheLine) {
   EXPECT_THAT(refusal_of(replaced(text, "os_index=\"3\"", "os_index=\"4000000000\"")),
               HasSubstr("below the limit of 16384"));
   EXPECT_THAT(refusal_of(text.substr(0, text.size() / 2)), HasSubstr("may be truncated"));
-  EXPECT_THAT(refusal_of(HwlocText{.machine = repeated(host_bridge("00", ""), 4095)}.xml()), HasSubstr("limit of 4096"));
+  EXPECT_THAT(refusal_of(HwlocText{.machine = repeated(host_bridge("00", ""), 4095)}.xml()),
+              HasSubstr("limit of 4096"));
   EXPECT_THAT(refusal_of("<topology version='2.0'/>"), HasSubstr("holds no <object>"));
 }
 
