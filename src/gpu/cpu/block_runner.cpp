@@ -89,7 +89,7 @@ void BlockRunner::run(const Kernel& kernel, std::size_t block, bool crowded) {
 }
 
 void BlockRunner::trim() {
-  if (Fiber::count() <= kFibersKept) return;
+  if (device_.stacks().in_use() <= kFibersKept) return;
   idle_.clear();
   lanes_.clear();
 }
@@ -193,7 +193,7 @@ BlockRunner::Lane* BlockRunner::take_idle_lane() {
     return lane;
   }
   try {
-    return lanes_.emplace_back(std::make_unique<Lane>()).get();
+    return lanes_.emplace_back(std::make_unique<Lane>(device_.stacks().take())).get();
   } catch (const std::exception& error) {
     abort(ErrorKind::system, error.what());
     return nullptr;

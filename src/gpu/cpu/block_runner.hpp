@@ -22,7 +22,7 @@ class BlockRunner {
   /// Failures go to the device. `crowded` says that other threads want this core.
   void run(const Kernel& kernel, std::size_t block, bool crowded);
 
-  /// Between kernels: frees the fibers if the process holds many, since each costs two of its limited mappings.
+  /// Between kernels: hands the stacks back if many are out, since each takes two of the process's 65530 mappings.
   void trim();
 
   void sync_block() { sync(block_); }
@@ -32,7 +32,9 @@ class BlockRunner {
 
  private:
   struct Lane {
-    Fiber fiber{run_threads};
+    explicit Lane(MemoryBlock stack) : fiber(run_threads, std::move(stack)) {}
+
+    Fiber fiber;
     Lane* next = nullptr;
     dim3 thread;
     unsigned rank = 0;

@@ -1,11 +1,5 @@
 #include "gpu/cpu/fiber.hpp"
 
-#include <sys/mman.h>
-
-#include <atomic>
-
-#include "base/error.hpp"
-
 #ifndef __has_feature
 #define __has_feature(feature) 0
 #endif
@@ -19,27 +13,8 @@
 #endif
 
 namespace railyard::cpu {
-namespace {
 
 namespace context = boost::context::detail;
-
-constexpr std::size_t kStackBytes = 576 << 10;  // a GPU thread may have 512 KiB
-constexpr std::size_t kGuardBytes = 448 << 10;  // wide, so that a large frame does not step over it
-
-std::atomic<std::size_t> stacks = 0;
-
-MemoryBlock map_stack() {
-  constexpr std::size_t kBytes = kGuardBytes + kStackBytes;
-  void* const area = mmap(nullptr, kBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (area != MAP_FAILED) {
-    MemoryBlock block(area, kBytes, [](std::byte* data) { munmap(data, kBytes); });
-    if (mprotect(block.data() + kGuardBytes, kStackBytes, PROT_READ | PROT_WRITE) == 0) return block;
-  }
-  fail(ErrorKind::system, "cannot map a stack beside {} others: {}; raise ulimit -v or vm.max_map_count",
-       Fiber::count(), errno_text(errno));
-}
-
-}  // namespace
 
 #ifdef RAILYARD_TSAN
 Fiber::Fiber() : sanitizer_state_(__tsan_get_current_fiber()) {}
@@ -47,13 +22,12 @@ Fiber::Fiber() : sanitizer_state_(__tsan_get_current_fiber()) {}
 Fiber::Fiber() = default;
 #endif
 
-Fiber::Fiber(Entry entry) : entry_(entry), mapping_(map_stack()) {
-  std::byte* const bottom = mapping_.data() + kGuardBytes;
-  stack_bottom_ = bottom;
-  stack_size_ = kStackBytes;
-  // Stacks that all began at the top of a page would compete for the same few cache sets.
-  const std::size_t size = kStackBytes - stacks++ % 32 * 64;
-  context_ = context::make_fcontext(bottom + size, size, start);
+Fiber::Fiber(Entry entry, MemoryBlock stack)
+    : context_(context::make_fcontext(stack.data() + stack.size(), stack.size(), start)),
+      entry_(entry),
+      stack_(std::move(stack)),
+      stack_bottom_(stack_.data()),
+      stack_size_(stack_.size()) {
 #ifdef RAILYARD_TSAN
   sanitizer_state_ = __tsan_create_fiber(0);
 #endif
@@ -61,7 +35,6 @@ Fiber::Fiber(Entry entry) : entry_(entry), mapping_(map_stack()) {
 
 Fiber::~Fiber() {
   if (entry_ == nullptr) return;
-  --stacks;
 #ifdef RAILYARD_ASAN
   __asan_unpoison_memory_region(stack_bottom_, stack_size_);
 #endif
@@ -69,8 +42,6 @@ Fiber::~Fiber() {
   __tsan_destroy_fiber(sanitizer_state_);
 #endif
 }
-
-std::size_t Fiber::count() { return stacks; }
 
 void Fiber::switch_to(Fiber& next) {
   next_ = &next;

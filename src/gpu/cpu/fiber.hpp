@@ -16,16 +16,13 @@ class Fiber {
 
   /// Stands for the calling thread's own stack.
   Fiber();
-  explicit Fiber(Entry entry);
+  Fiber(Entry entry, MemoryBlock stack);
   Fiber(const Fiber&) = delete;
   Fiber& operator=(const Fiber&) = delete;
   ~Fiber();
 
   /// Call it on the running fiber. Returns when another switches back.
   void switch_to(Fiber& next);
-
-  /// How many stacks the process holds.
-  static std::size_t count();
 
  private:
   static void start(boost::context::detail::transfer_t from);
@@ -34,7 +31,7 @@ class Fiber {
   boost::context::detail::fcontext_t context_ = nullptr;
   Fiber* next_ = nullptr;
   Entry entry_ = nullptr;
-  MemoryBlock mapping_;
+  MemoryBlock stack_;
   [[maybe_unused]] const void* stack_bottom_ = nullptr;
   [[maybe_unused]] std::size_t stack_size_ = 0;
   [[maybe_unused]] void* sanitizer_state_ = nullptr;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <railyard/launch.hpp>
 
+#include "gpu/cpu/stack_pool.hpp"
 #include "topology/machine.hpp"
 
 namespace railyard::cpu {
@@ -28,6 +29,7 @@ class Device {
   Device(CpuSet cpus, detail::Mailbox* mailbox) : cpus_(std::move(cpus)), mailbox_(mailbox) {}
 
   const CpuSet& cpus() const { return cpus_; }
+  StackPool& stacks() { return stacks_; }
   bool aborted() const { return target::load(&mailbox_->aborted) != 0; }
 
   /// Ends all kernels. Only the first cause is kept, and none that follows the end of the job.
@@ -45,6 +47,7 @@ class Device {
  private:
   CpuSet cpus_;
   detail::Mailbox* mailbox_;
+  StackPool stacks_;
   std::mutex mutex_;
   std::optional<Error> failure_;
 };
