@@ -2,6 +2,7 @@
 #include <cstring>
 #include <railyard/railyard.hpp>
 
+#include "base/threads.hpp"
 #include "loops.hpp"
 
 #if defined(__HIPCC__)
@@ -57,6 +58,15 @@ void run_in_kernel(const Work& work) {
   synchronize();
 }
 
+void bind_to(int cpu) {
+  const auto bind = +[](int to) { settle_thread("railyard-bench", {to}); };
+  bind(cpu);
+#ifndef BENCH_GPU
+  launch(bind, {}, cpu);
+  synchronize();
+#endif
+}
+
 void bare_ping_pong_in_kernel(const std::uint64_t* mine, std::uint64_t* theirs, bool serves, std::uint64_t repeats) {
   launch(bare_kernel, {}, mine, theirs, serves, repeats);
   synchronize();
@@ -76,6 +86,10 @@ void plain_copy(void* to, const void* from, std::size_t bytes, std::uint64_t rep
   synchronize();
 }
 
+void plain_copy_on_stream(void* to, const void* from, std::size_t bytes, std::uint64_t repeats) {
+  plain_copy(to, from, bytes, repeats);
+}
+
 #else
 
 const char* copy_name() { return "memcpy"; }
@@ -85,6 +99,11 @@ void plain_copy(void* to, const void* from, std::size_t bytes, std::uint64_t rep
     std::memcpy(to, from, bytes);
     asm volatile("" ::: "memory");  // or the compiler may keep only the last copy
   }
+}
+
+void plain_copy_on_stream(void* to, const void* from, std::size_t bytes, std::uint64_t repeats) {
+  launch(plain_copy, {}, to, from, bytes, repeats);
+  synchronize();
 }
 
 #endif

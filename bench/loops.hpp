@@ -73,7 +73,7 @@ BENCH_LOOP void perform(const Job& job, const Work& work, Share thread, Share gr
   job.template quiet<Group>();
 }
 
-/// Yields only after far longer than a reply takes, for when both ends have been put on one core.
+/// Yields only after far longer than a reply takes, for a machine with one core.
 void bare_ping_pong_on_cpu(const std::uint64_t* mine, std::uint64_t* theirs, bool serves, std::uint64_t repeats);
 
 void run_on_host(const Work& work);

@@ -7,6 +7,7 @@
 #include <railyard/host.hpp>
 
 #include "base/error.hpp"
+#include "base/threads.hpp"
 #include "checks.hpp"
 #include "loops.hpp"
 
@@ -18,12 +19,13 @@ constexpr std::size_t kWordBytes = sizeof(std::uint64_t);
 struct Effort {
   double round_seconds;
   int rounds;
+  int compared_rounds;  ///< A ratio has the noise of two figures.
   std::vector<std::size_t> sizes;
 };
 
 Effort effort_of(bool full) {
-  if (!full) return {0.004, 9, {8, 4 << 10, 64 << 10, 1 << 20}};
-  return {0.02, 25, {8, 64, 512, 4 << 10, 32 << 10, 256 << 10, 1 << 20, 4 << 20, 16 << 20}};
+  if (!full) return {0.001, 7, 31, {8, 4 << 10, 64 << 10, 1 << 20}};
+  return {0.004, 25, 101, {8, 64, 512, 4 << 10, 32 << 10, 256 << 10, 1 << 20, 4 << 20, 16 << 20}};
 }
 
 struct Test {
@@ -63,7 +65,8 @@ std::optional<Contender> baseline_of(const Work& work, bool in_kernel) {
   if (work.operation == Operation::put || work.operation == Operation::get) {
     void* const to = work.operation == Operation::put ? ptr(at.destination, peer) : at.destination;
     const void* const from = work.operation == Operation::put ? at.source : ptr(at.source, peer);
-    return Contender{copy_name(), [=](const Work& now) { plain_copy(to, from, now.words * kWordBytes, now.repeats); }};
+    const auto copy = in_kernel ? plain_copy_on_stream : plain_copy;
+    return Contender{copy_name(), [=](const Work& now) { copy(to, from, now.words * kWordBytes, now.repeats); }};
   }
   const bool host_reaches_heap = std::string_view(target_name()) == "cpu";
   if (work.operation != Operation::ping_pong || !(in_kernel || host_reaches_heap)) return std::nullopt;
@@ -77,6 +80,10 @@ class Suite {
   explicit Suite(Effort effort) : effort_(std::move(effort)) {}
 
   BenchReport run() {
+    // Two ends of a ping-pong that share a core measure the scheduler. On the network it has the proxies to place too.
+    const std::vector<int> cpus = allowed_cpus();
+    if (is_direct()) bind_to(cpus[my_pe() % cpus.size()]);
+
     BenchReport report{target_name()};
     for (const Test& test : kTests) {
       for (const bool in_kernel : {true, false}) {
@@ -89,9 +96,11 @@ class Suite {
   }
 
  private:
+  bool is_direct() const { return ptr(buffers_.flag, 1 - my_pe()) != nullptr; }
+
   BenchResult measure(const Test& test, bool in_kernel, std::size_t bytes) {
     BenchResult result{.measure = test.measure,
-                       .route = ptr(buffers_.flag, 1 - my_pe()) != nullptr ? "direct" : "network",
+                       .route = is_direct() ? "direct" : "network",
                        .from = in_kernel ? "kernel" : "host",
                        .operation = test.name,
                        .bytes = bytes};
@@ -100,7 +109,7 @@ class Suite {
     std::optional<Contender> baseline = baseline_of(work, in_kernel);
 
     // Taking turns, each meets the same noise; the best round is the one with the least of it.
-    for (int round = 0; round < effort_.rounds; ++round) {
+    for (int round = 0; round < (baseline ? effort_.compared_rounds : effort_.rounds); ++round) {
       take_turn(ours, work);
       if (baseline) take_turn(*baseline, work);
     }
@@ -114,7 +123,7 @@ class Suite {
   /// A round too short to hide a kernel's launch only serves to size the next.
   void take_turn(Contender& contender, const Work& work) {
     double seconds = 0;
-    while ((seconds = time_round(contender, work)) < effort_.round_seconds / 8) contender.repeats *= 8;
+    while ((seconds = time_round(contender, work)) < effort_.round_seconds / 2) contender.repeats *= 4;
     contender.best = std::min(contender.best, seconds / static_cast<double>(contender.repeats));
     contender.repeats = static_cast<std::uint64_t>(effort_.round_seconds / contender.best) + 1;
   }

@@ -30,11 +30,15 @@ struct Work {
 const char* target_name();
 void run_in_kernel(const Work& work);
 
+/// Keeps the calling thread on one CPU, and on the CPU target also the default stream's.
+void bind_to(int cpu);
+
 /// The baseline of a ping-pong: the same stores and polls, on plain pointers.
 void bare_ping_pong_in_kernel(const std::uint64_t* mine, std::uint64_t* theirs, bool serves, std::uint64_t repeats);
 
 /// The baseline of a put or get: memcpy, hipMemcpy or cudaMemcpy.
 const char* copy_name();
 void plain_copy(void* to, const void* from, std::size_t bytes, std::uint64_t repeats);
+void plain_copy_on_stream(void* to, const void* from, std::size_t bytes, std::uint64_t repeats);
 
 }  // namespace railyard::bench
