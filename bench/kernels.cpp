@@ -58,21 +58,14 @@ void run_in_kernel(const Work& work) {
   synchronize();
 }
 
-void bind_to(int cpu) {
-  const auto bind = +[](int to) { settle_thread("railyard-bench", {to}); };
-  bind(cpu);
-#ifndef BENCH_GPU
-  launch(bind, {}, cpu);
-  synchronize();
-#endif
-}
-
 void bare_ping_pong_in_kernel(const std::uint64_t* mine, std::uint64_t* theirs, bool serves, std::uint64_t repeats) {
   launch(bare_kernel, {}, mine, theirs, serves, repeats);
   synchronize();
 }
 
 #ifdef BENCH_GPU
+
+void take_own_core() {}
 
 const char* copy_name() { return BENCH_TARGET "Memcpy"; }
 
@@ -91,6 +84,17 @@ void plain_copy_on_stream(void* to, const void* from, std::size_t bytes, std::ui
 }
 
 #else
+
+void take_own_core() {
+  int core = 0;
+  cpu::launch({}, [&core, pe = my_pe()] {
+    const std::vector<int> planned = allowed_cpus();
+    core = planned[pe % planned.size()];
+    settle_thread("railyard-stream", {core});
+  });
+  synchronize();
+  settle_thread("railyard-bench", {core});
+}
 
 const char* copy_name() { return "memcpy"; }
 

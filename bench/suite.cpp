@@ -7,7 +7,6 @@
 #include <railyard/host.hpp>
 
 #include "base/error.hpp"
-#include "base/threads.hpp"
 #include "checks.hpp"
 #include "loops.hpp"
 
@@ -81,8 +80,7 @@ class Suite {
 
   BenchReport run() {
     // Two ends of a ping-pong that share a core measure the scheduler. On the network it has the proxies to place too.
-    const std::vector<int> cpus = allowed_cpus();
-    if (is_direct()) bind_to(cpus[my_pe() % cpus.size()]);
+    if (is_direct()) take_own_core();
 
     BenchReport report{target_name()};
     for (const Test& test : kTests) {

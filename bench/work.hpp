@@ -30,8 +30,8 @@ struct Work {
 const char* target_name();
 void run_in_kernel(const Work& work);
 
-/// Keeps the calling thread on one CPU, and on the CPU target also the default stream's.
-void bind_to(int cpu);
+/// On the CPU target, keeps the caller and its kernels on one of the planned CPUs, another for each PE.
+void take_own_core();
 
 /// The baseline of a ping-pong: the same stores and polls, on plain pointers.
 void bare_ping_pong_in_kernel(const std::uint64_t* mine, std::uint64_t* theirs, bool serves, std::uint64_t repeats);
