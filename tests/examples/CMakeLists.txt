@@ -7,9 +7,12 @@ add_dependencies(bench_test railyard_tool railyard-bench-cpu)
 if(RAILYARD_BUILD_EXAMPLES)
   railyard_test(examples SOURCES examples_test.cpp LABELS sanitize)
   add_dependencies(examples_test railyard_tool ring ping_pong jacobi)
-  # Open MPI is not clean under the sanitizers.
-  target_compile_definitions(examples_test PRIVATE RAILYARD_TEST_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}>
-    RAILYARD_TEST_MPI=$<AND:$<BOOL:${RAILYARD_HAS_MPI}>,$<NOT:$<BOOL:${RAILYARD_SANITIZE}>>>)
+  set(with_mpi 0)
+  if(RAILYARD_HAS_MPI AND NOT RAILYARD_SANITIZE) # Open MPI is not clean under the sanitizers
+    set(with_mpi 1)
+  endif()
+  target_compile_definitions(examples_test PRIVATE
+    RAILYARD_TEST_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}> RAILYARD_TEST_MPI=${with_mpi})
 endif()
 
 if(NOT RAILYARD_SANITIZE)
