@@ -39,6 +39,7 @@ class Verbs : public testing::Test {
 TEST_F(Verbs, OneSidedWithFlushes) {
   lay_two_gpus_over_the_machine();
   only_verbs_["RAILYARD_NET_GDR_LEVEL"] = "SYS";
+  ASSERT_THAT(run({tool(), "plan", "--format", "json"}, only_verbs_).out, ContainsRegex("\"gdr\": *true"));
   expect_pass(run(under_run(2, all_pe_tests()), only_verbs_));
 }
 
