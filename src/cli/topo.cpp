@@ -16,6 +16,9 @@ struct Options {
 std::string render(const Options& options) {
   const Settings settings = parse_settings(process_environment());
   set_log_level(settings.log_level);
+  if (options.input && !settings.topo_file.empty()) {
+    log(LogLevel::warning, "RAILYARD_TOPO_FILE is laid over the live machine only, not over an input file");
+  }
   const Machine machine = load_machine(options.input, settings);
   if (options.format == "json") return write_snapshot(machine);
   const GpuRails rails = gpu_rails(machine, settings);
