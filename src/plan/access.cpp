@@ -7,7 +7,9 @@
 namespace railyard {
 namespace {
 
-bool refuses(const Gpu& gpu, const Gpu& peer) { return std::ranges::count(gpu.no_peer_access, peer.bus) > 0; }
+bool either_refuses(const Gpu& a, const Gpu& b) {
+  return std::ranges::count(a.no_peer_access, b.bus) + std::ranges::count(b.no_peer_access, a.bus) > 0;
+}
 
 std::string p2p_level_source(const Cpu& cpu, const Settings& settings) {
   if (settings.p2p_disable) return "RAILYARD_P2P_DISABLE";
@@ -36,9 +38,14 @@ PathType p2p_level(const Cpu& cpu, const Settings& settings) {
   return settings.p2p_level.value_or(slow_through_cpu ? PathType::PXB : PathType::SYS);
 }
 
+bool allows_p2p(const Machine& machine, const Paths& paths, std::size_t a, std::size_t b, const Settings& settings) {
+  return paths.between(Paths::gpu(a), Paths::gpu(b)).type <= p2p_level(machine.cpu, settings) &&
+         !either_refuses(machine.gpus[a], machine.gpus[b]);
+}
+
 Verdict judge_p2p(const Machine& machine, const Paths& paths, std::size_t a, std::size_t b, const Settings& settings) {
   if (a == b) return {true, "both use one GPU"};
-  if (refuses(machine.gpus[a], machine.gpus[b]) || refuses(machine.gpus[b], machine.gpus[a])) {
+  if (either_refuses(machine.gpus[a], machine.gpus[b])) {
     return {false, "the driver will not map one GPU into the other"};
   }
   const PathType type = paths.between(Paths::gpu(a), Paths::gpu(b)).type;

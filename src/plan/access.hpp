@@ -17,6 +17,9 @@ struct Verdict {
 /// The farthest path over which two GPUs may use P2P.
 PathType p2p_level(const Cpu& cpu, const Settings& settings);
 
+bool allows_p2p(const Machine& machine, const Paths& paths, std::size_t a, std::size_t b, const Settings& settings);
+
+/// The same with its reason.
 Verdict judge_p2p(const Machine& machine, const Paths& paths, std::size_t a, std::size_t b, const Settings& settings);
 
 /// Whether a NIC may write to a GPU's memory.

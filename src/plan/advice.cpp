@@ -64,7 +64,7 @@ class Adviser {
     for (const auto& [a, pes_on_a] : pes_on_) {
       for (const auto& [b, pes_on_b] : pes_on_) {
         if (domains.find_set(a) == domains.find_set(b)) continue;
-        if (judge_p2p(machine_, host_.paths, a, b, job_.settings).allowed) domains.union_set(a, b);
+        if (allows_p2p(machine_, host_.paths, a, b, job_.settings)) domains.union_set(a, b);
       }
     }
     for (const auto& [gpu, pes] : pes_on_) {
@@ -91,8 +91,8 @@ class Adviser {
   }
 
   std::optional<std::size_t> relay_to(std::size_t port) const {
-    const std::optional<std::size_t> owner = owner_of(port);
-    if (job_.settings.pxn_disable || !owner || owner == gpu_) return std::nullopt;
+    const auto owner = job_.settings.pxn_disable ? std::nullopt : owner_of(port);
+    if (!owner || owner == gpu_) return std::nullopt;
     const Path& own = to_port(gpu_, port);
     const Path& relayed = to_port(*owner, port);
     const bool possible = relayed.type <= PathType::PXB && between(*owner, gpu_).type <= PathType::NVL;
@@ -118,14 +118,16 @@ class Adviser {
   }
 
   std::vector<std::string> trimmed_ports() const {
+    const auto chip = [](const NetPort& port) {
+      return std::pair(std::string_view(port.nic->guid), port.nic->guid.empty() ? port.card : 0);
+    };
+    std::map<std::pair<std::string_view, std::size_t>, std::optional<double>> fastest;
+    for (const NetPort& port : host_.table.ports) {
+      if (port.port->active) fastest[chip(port)] = std::max(fastest[chip(port)], port.port->gbps);
+    }
     std::vector<std::string> names;
     for (const NetPort& port : host_.table.ports) {
-      const bool outrun = std::ranges::any_of(host_.table.ports, [&](const NetPort& other) {
-        const bool same_chip =
-            other.card == port.card || (!port.nic->guid.empty() && other.nic->guid == port.nic->guid);
-        return same_chip && other.port->active && other.port->gbps > port.port->gbps;
-      });
-      if (outrun || port.gbs <= 0) names.push_back(port_name(port));
+      if (port.gbs <= 0 || port.port->gbps < fastest[chip(port)]) names.push_back(port_name(port));
     }
     return names;
   }
@@ -177,7 +179,7 @@ std::optional<RouteAdvice> advise(const Plan& plan, int from, int to) {
   const Host& host = *a.host;
   const std::vector<Gpu>& gpus = host.machine.gpus;
   const Path path = host.paths.between(*a.gpu, *b.gpu);
-  if (!judge_p2p(host.machine, host.paths, *a.gpu, *b.gpu, job.settings).allowed) {
+  if (!allows_p2p(host.machine, host.paths, *a.gpu, *b.gpu, job.settings)) {
     return RouteAdvice{.channels = 2, .diverted = divert(host.paths, *a.gpu, *b.gpu, *b.gpu)};
   }
   const bool both_sm80 = compute_capability(gpus[*a.gpu]) == 80 && compute_capability(gpus[*b.gpu]) == 80;

@@ -10,12 +10,30 @@
 namespace railyard {
 namespace {
 
+constexpr std::size_t kMostSpeedClasses = 8;
+
 Tier nearest_tier(const Client& client, const PortTable& table, const Assignment& assignment) {
   Tier nearest = Tier::machine;
   for (std::size_t port = 0; port < table.ports.size(); ++port) {
     if (assignment.offers(table.ports[port])) nearest = std::min(nearest, client.reach[port].tier);
   }
   return nearest;
+}
+
+// The slowest speed of each class, fastest first. Real machines have a few; past that, neighbours are merged.
+std::vector<double> speed_classes(const PortTable& table) {
+  std::set<double, std::greater<>> speeds;
+  for (const NetPort& port : table.ports) {
+    if (!port.unfit) speeds.insert(port.gbs);
+  }
+  std::vector<double> classes(speeds.begin(), speeds.end());
+  while (classes.size() > kMostSpeedClasses) {
+    const auto gap = [&](std::size_t i) { return classes[i] / classes[i + 1]; };
+    std::size_t narrowest = 0;
+    for (std::size_t i = 1; i + 1 < classes.size(); ++i) narrowest = gap(i) < gap(narrowest) ? i : narrowest;
+    classes.erase(classes.begin() + narrowest);
+  }
+  return classes;
 }
 
 double least_share(const Assignment& assignment, const std::vector<Client>& clients) {
@@ -74,10 +92,7 @@ Assignment assign_class(const std::vector<Client>& clients, const PortTable& tab
 }
 
 Assignment assign_rails(const std::vector<Client>& clients, const PortTable& table) {
-  std::set<double, std::greater<>> speeds;
-  for (const NetPort& port : table.ports) {
-    if (!port.unfit) speeds.insert(port.gbs);
-  }
+  const std::vector<double> speeds = speed_classes(table);
   if (speeds.size() < 2) return assign_class(clients, table, 0);
 
   std::vector<Assignment> fastest_first;

@@ -19,6 +19,8 @@ struct Link {
   GidPair gids;
 };
 
+bool is_sure(const Link& link) { return !link.gids.crosses_subnets && !link.gids.link_local; }
+
 // The ports that a PE may borrow. The user's map allows none.
 std::vector<std::size_t> borrowable(const Seat& seat) {
   if (!seat.client().mapped.empty()) return seat.rails;
@@ -83,8 +85,6 @@ class Pairing {
   }
 
  private:
-  static bool is_sure(const Link& link) { return !link.gids.crosses_subnets && !link.gids.link_local; }
-
   static std::string describe_gids(const GidPair& gids) {
     if (gids.gid == nullptr || gids.peer_gid == nullptr) return "";
     if (gids.gid->type == GidType::ib) return "; one InfiniBand subnet";
@@ -138,7 +138,7 @@ std::vector<Candidate> rdma_candidates(const Seat& a, const Seat& b, const Setti
   const std::vector<Link> own = pairing.own_rails();
   if (!own.empty()) {
     candidates.push_back(pairing.candidate(own, "each end's own NIC"));
-    if (!own[0].gids.crosses_subnets && !own[0].gids.link_local) return candidates;
+    if (is_sure(own.front())) return candidates;
   }
   if (const auto link = pairing.borrowed(false)) {
     // Link-local addresses are the last resort: every port has one, whatever it is cabled to.
@@ -157,8 +157,8 @@ std::string why_no_rdma(const Seat& a, const Seat& b, const Settings& settings) 
   }
   const NetPort& here = a.host->port(a.rails.front());
   const NetPort& there = b.host->port(b.rails.front());
-  const Gid* gid = settings.gid_index ? find_gid(*here.port, *settings.gid_index) : best_gid(*here.port);
-  const Gid* peer_gid = settings.gid_index ? find_gid(*there.port, *settings.gid_index) : best_gid(*there.port);
+  const Gid* gid = own_choice(*here.port, settings);
+  const Gid* peer_gid = own_choice(*there.port, settings);
   std::string_view cause = "they are on different kinds of fabric";
   if (here.nic->api == there.nic->api && gid != nullptr && peer_gid != nullptr) {
     cause = gid_mismatch(*gid, *peer_gid, settings.cross_rail);

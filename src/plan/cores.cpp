@@ -73,7 +73,11 @@ std::vector<Cores> divide_cores(const Machine& machine, const std::vector<CoreRe
         taken.cpus = taken.proxy_cpus = pool.size() > members.size() ? pool : request.allowed;
       }
       const CpuSet beside_nic = on_node(machine, request.allowed, request.nic_numa);
-      if (beside_nic.size() > 1 && common(beside_nic, taken.proxy_cpus).empty()) taken.proxy_cpus = beside_nic;
+      if (beside_nic.size() > 1 && common(beside_nic, taken.proxy_cpus).empty()) {
+        CpuSet all;
+        std::ranges::set_union(taken.cpus, taken.proxy_cpus, std::back_inserter(all));
+        taken = {std::move(all), beside_nic};
+      }
     }
   }
   return result;

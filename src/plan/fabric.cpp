@@ -41,7 +41,9 @@ bool is_on(const NetPort& port, const Fabric& fabric) {
 }
 
 // A port that lists no GIDs is taken to reach every other.
-bool reaches_any(const NetPort& port) { return port.nic->api == NicApi::fabric || best_gid(*port.port) == nullptr; }
+bool reaches_any(const NetPort& port) {
+  return port.nic->api == NicApi::fabric || std::ranges::none_of(port.port->gids, is_usable);
+}
 
 template <class Visit>
 void for_each_segment(const NetPort& port, Kind kind, const Settings& settings, const Visit& visit) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <tuple>
 
 namespace railyard {
@@ -25,28 +26,51 @@ int subnet_bits(const Gid& gid) {
   return address_class(gid) == AddressClass::ipv4 ? kIpv4Offset + gid.prefix.value_or(24) : gid.prefix.value_or(64);
 }
 
+// A GID with what pairing asks of it, worked out once: tables can have hundreds of rows.
+struct Row {
+  explicit Row(const Gid& source) : gid(&source), family(address_class(source)), bits(subnet_bits(source)) {}
+
+  bool is_link_local_roce() const { return gid->type != GidType::ib && family == AddressClass::link_local; }
+
+  const Gid* gid;
+  AddressClass family;
+  int bits;
+};
+
 // Each must find the other inside its own subnet.
-bool share_subnet(const Gid& a, const Gid& b) {
-  const int bits = std::max(subnet_bits(a), subnet_bits(b));
-  return masked(a.address, bits) == masked(b.address, bits);
+bool share_subnet(const Row& a, const Row& b) {
+  const auto [x, y] = std::ranges::mismatch(a.gid->address, b.gid->address);
+  if (x == a.gid->address.end()) return true;
+  const auto common = 8 * (x - a.gid->address.begin()) + std::countl_zero(static_cast<std::uint8_t>(*x ^ *y));
+  return common >= std::max(a.bits, b.bits);
 }
 
-bool is_link_local_roce(const Gid& gid) {
-  return gid.type != GidType::ib && address_class(gid) == AddressClass::link_local;
+std::string_view mismatch(const Row& a, const Row& b, bool cross_rail) {
+  const GidType type = a.gid->type;
+  if (type != b.gid->type) {
+    return type == GidType::ib || b.gid->type == GidType::ib ? "the link layers differ" : "the RoCE versions differ";
+  }
+  if (type == GidType::ib) return share_subnet(a, b) ? "" : "the InfiniBand subnets differ";
+  if (a.family != b.family) return "the address families differ";
+  if ((type == GidType::roce_v2 && cross_rail) || share_subnet(a, b)) return "";
+  return type == GidType::roce_v1 ? "the subnets differ, and RoCE v1 is not routed"
+                                  : "the subnets differ, and RAILYARD_CROSS_RAIL is 0";
 }
 
 // Higher is better.
-auto merit(const Gid& a, const Gid& b) {
-  const int named = static_cast<int>(!a.netdev.empty()) + static_cast<int>(!b.netdev.empty());
-  return std::tuple(!is_link_local_roce(a), share_subnet(a, b), named, address_class(a), a.type, -a.index, -b.index);
+auto merit(const Row& a, const Row& b) {
+  const int named = static_cast<int>(!a.gid->netdev.empty()) + static_cast<int>(!b.gid->netdev.empty());
+  return std::tuple(!a.is_link_local_roce(), share_subnet(a, b), named, a.family, a.gid->type, -a.gid->index,
+                    -b.gid->index);
 }
 
-bool may_use(const Gid& gid, const Settings& settings) {
-  return is_usable(gid) && settings.gid_index.value_or(gid.index) == gid.index;
-}
-
-const Gid* own_choice(const Port& port, const Settings& settings) {
-  return settings.gid_index ? find_gid(port, *settings.gid_index) : best_gid(port);
+std::vector<Row> rows_of(const Port& port, std::optional<int> forced_index) {
+  std::vector<Row> rows;
+  rows.reserve(port.gids.size());
+  for (const Gid& gid : port.gids) {
+    if (is_usable(gid) && forced_index.value_or(gid.index) == gid.index) rows.emplace_back(gid);
+  }
+  return rows;
 }
 
 }  // namespace
@@ -73,16 +97,17 @@ std::string_view gid_label(const Gid& gid) {
 }
 
 const Gid* best_gid(const Port& port) {
-  const Gid* best = nullptr;
-  for (const Gid& gid : port.gids) {
-    if (is_usable(gid) && (best == nullptr || merit(gid, gid) > merit(*best, *best))) best = &gid;
-  }
-  return best;
+  const std::vector<Row> rows = rows_of(port, std::nullopt);
+  return rows.empty() ? nullptr : std::ranges::max(rows, {}, [](const Row& row) { return merit(row, row); }).gid;
 }
 
 const Gid* find_gid(const Port& port, int index) {
   const auto found = std::ranges::find(port.gids, index, &Gid::index);
   return found == port.gids.end() || !is_usable(*found) ? nullptr : &*found;
+}
+
+const Gid* own_choice(const Port& port, const Settings& settings) {
+  return settings.gid_index ? find_gid(port, *settings.gid_index) : best_gid(port);
 }
 
 GidAddress subnet_of(const Gid& gid) { return masked(gid.address, subnet_bits(gid)); }
@@ -94,30 +119,27 @@ std::string describe_subnet(const Gid& gid) {
 }
 
 std::string_view gid_mismatch(const Gid& a, const Gid& b, bool cross_rail) {
-  if ((a.type == GidType::ib) != (b.type == GidType::ib)) return "the link layers differ";
-  if (a.type != b.type) return "the RoCE versions differ";
-  if (a.type == GidType::ib) return share_subnet(a, b) ? "" : "the InfiniBand subnets differ";
-  if (address_class(a) != address_class(b)) return "the address families differ";
-  if (share_subnet(a, b)) return "";
-  if (a.type == GidType::roce_v1) return "the subnets differ, and RoCE v1 is not routed";
-  return cross_rail ? "" : "the subnets differ, and RAILYARD_CROSS_RAIL is 0";
+  return mismatch(Row(a), Row(b), cross_rail);
 }
 
 std::optional<GidPair> pair_gids(const Port& port, const Port& peer, const Settings& settings) {
   if (port.link && peer.link && port.link != peer.link) return std::nullopt;
   if (port.gids.empty() || peer.gids.empty()) return GidPair{own_choice(port, settings), own_choice(peer, settings)};
-  GidPair best;
-  for (const Gid& a : port.gids) {
-    if (!may_use(a, settings)) continue;
-    for (const Gid& b : peer.gids) {
-      if (a.type != b.type || !may_use(b, settings) || !gid_mismatch(a, b, settings.cross_rail).empty()) continue;
-      if (best.gid == nullptr || merit(a, b) > merit(*best.gid, *best.peer_gid)) best = {&a, &b};
+  const std::vector<Row> peer_rows = rows_of(peer, settings.gid_index);
+  std::optional<std::pair<Row, Row>> best;
+  std::invoke_result_t<decltype(merit), Row, Row> best_merit;
+  for (const Row& a : rows_of(port, settings.gid_index)) {
+    for (const Row& b : peer_rows) {
+      if (!mismatch(a, b, settings.cross_rail).empty()) continue;
+      if (const auto own = merit(a, b); !best || own > best_merit) {
+        best = {a, b};
+        best_merit = own;
+      }
     }
   }
-  if (best.gid == nullptr) return std::nullopt;
-  best.crosses_subnets = !share_subnet(*best.gid, *best.peer_gid);
-  best.link_local = is_link_local_roce(*best.gid);
-  return best;
+  if (!best) return std::nullopt;
+  const auto& [a, b] = *best;
+  return GidPair{a.gid, b.gid, !share_subnet(a, b), a.is_link_local_roce()};
 }
 
 }  // namespace railyard

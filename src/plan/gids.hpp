@@ -26,6 +26,9 @@ const Gid* best_gid(const Port& port);
 
 const Gid* find_gid(const Port& port, int index);
 
+/// The row that RAILYARD_GID_INDEX forces, else the best.
+const Gid* own_choice(const Port& port, const Settings& settings);
+
 /// An address with its host part cleared. Where the prefix is unknown, IPv4 counts as /24 and the rest as /64.
 GidAddress subnet_of(const Gid& gid);
 

@@ -12,13 +12,14 @@
 namespace railyard {
 namespace {
 
-// Names and the order of discovery must not matter; a name serves only for a NIC that has no address.
+// Names and the order of discovery must not matter; a name serves only where the address does not tell.
 Machine in_pci_order(Machine machine) {
   std::ranges::sort(machine.gpus, {}, &Gpu::bus);
-  std::ranges::sort(machine.nics, [](const Nic& a, const Nic& b) {
-    return std::forward_as_tuple(!a.bus, a.bus, a.name) < std::forward_as_tuple(!b.bus, b.bus, b.name);
-  });
   for (Nic& nic : machine.nics) std::ranges::sort(nic.ports, {}, &Port::number);
+  std::ranges::sort(machine.nics, {}, [](const Nic& nic) {
+    const int first_port = nic.bus && !nic.ports.empty() ? nic.ports.front().number : 0;
+    return std::tuple(!nic.bus, nic.bus, first_port, std::string_view(nic.name));
+  });
   return machine;
 }
 

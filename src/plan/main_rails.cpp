@@ -52,7 +52,7 @@ class CardFiller {
   int nic_users(const Card& card, std::size_t port) const {
     int users = 0;
     for (const std::size_t other : card.ports) {
-      if (table_.ports[other].nic == table_.ports[port].nic) users += users_[other];
+      if (table_.ports[other].function == table_.ports[port].function) users += users_[other];
     }
     return users;
   }

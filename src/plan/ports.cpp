@@ -55,7 +55,7 @@ std::optional<Unfit> judge(const Nic& nic, const Port& port, const Context& cont
   if (!nic.usable) return Unfit::cannot_open;
   if (!port.active) return Unfit::down;
   if (port_gbs(nic, port) <= 0) return Unfit::no_speed;
-  if (needs_gid && best_gid(port) == nullptr) return Unfit::no_gid;
+  if (needs_gid && std::ranges::none_of(port.gids, is_usable)) return Unfit::no_gid;
   if (port.bond.empty() && std::ranges::any_of(port.gids, is_bonded)) return Unfit::bond_member;
   if (!(verbs ? settings.transports.verbs : settings.transports.fabric)) return Unfit::transport;
   if (!settings.nics.passes(nic.name, port.number)) return Unfit::filtered;
@@ -85,11 +85,13 @@ PortTable list_ports(const Machine& machine, const Settings& settings) {
   for (std::size_t n = 0; n < machine.nics.size(); ++n) {
     const Nic& nic = machine.nics[n];
     for (std::size_t p = 0; p < nic.ports.size(); ++p) {
-      if (table.ports.empty() || !share_link(*table.ports.back().nic, nic)) table.cards.emplace_back();
+      const NetPort* before = table.ports.empty() ? nullptr : &table.ports.back();
+      if (before == nullptr || !share_link(*before->nic, nic)) table.cards.emplace_back();
       table.cards.back().ports.push_back(table.ports.size());
+      const std::size_t function = before != nullptr && nic.bus && nic.bus == before->nic->bus ? before->function : n;
       const Port& port = nic.ports[p];
-      table.ports.push_back(
-          {&nic, &port, n, p, table.cards.size() - 1, port_gbs(nic, port), judge(nic, port, context, settings)});
+      table.ports.push_back({&nic, &port, n, p, table.cards.size() - 1, function, port_gbs(nic, port),
+                             judge(nic, port, context, settings)});
     }
   }
   for (Card& card : table.cards) find_limit(card, table.ports);

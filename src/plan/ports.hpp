@@ -19,6 +19,7 @@ struct NetPort {
   std::size_t nic_index = 0;
   std::size_t port_index = 0;
   std::size_t card = 0;
+  std::size_t function = 0;  ///< The same for ports at one PCI address.
   double gbs = 0;
   std::optional<Unfit> unfit;
   bool mapped = false;  ///< Named in RAILYARD_NIC_MAP.

@@ -33,7 +33,7 @@ class Bundler {
   void add_card(const Card& card) {
     if (card.gbs && try_bundle(card.ports, card)) return;
     std::map<std::size_t, std::vector<std::size_t>> ports_of_nic;
-    for (const std::size_t port : card.ports) ports_of_nic[at(port).nic_index].push_back(port);
+    for (const std::size_t port : card.ports) ports_of_nic[at(port).function].push_back(port);
     for (const auto& [nic, ports] : ports_of_nic) {
       if (try_bundle(ports, card)) continue;
       for (const std::size_t port : ports) try_bundle({port}, card);

@@ -98,8 +98,8 @@ void check_main_rail(const Seat& seat, Collector& collector) {
   const bool crosses_cpus = seat.client().reach[seat.rails.front()].path.type == PathType::SYS;
   if (crosses_cpus && near != nullptr && far != nullptr && (!near->socket || near->socket != far->socket)) {
     collector.on_host(host, "nic-across-sockets",
-                      fmt::format("GPUs of NUMA node {} send through {} on node {}, over the link between the CPUs",
-                                  near->id, port_name(port), far->id));
+                      fmt::format("{} on NUMA node {} serves GPUs of other nodes, over the slower links between nodes",
+                                  port_name(port), far->id));
   }
   double best = 0;
   for (std::size_t gpu = 0; gpu < host.gpus.clients.size(); ++gpu)

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "base/error.hpp"
 #include "plan/job.hpp"
 #include "report/plan/plan_report.hpp"
 
@@ -160,9 +161,15 @@ std::string export_settings(const Plan& plan, Library library, std::optional<int
   if (pe) return fmt::format("{}\n", fmt::join(Script(plan, *plan.job().seat(*pe).host, {*pe}).lines(library), "\n"));
 
   std::map<std::vector<std::string>, std::set<std::string>> hosts_of_script;
+  std::set<std::string_view> names;
   for (const Host& host : plan.job().hosts) {
-    if (!host.pes.empty())
-      hosts_of_script[Script(plan, host, host.pes).lines(library)].insert(shell_word(host.machine.host));
+    if (host.pes.empty()) continue;
+    const std::string& name = host.machine.host;
+    const bool is_new = hosts_of_script[Script(plan, host, host.pes).lines(library)].insert(shell_word(name)).second;
+    if (is_new && !names.insert(name).second) {
+      fail(ErrorKind::usage, "two machines named \"{}\" need different settings; export each PE by itself with --pe",
+           name);
+    }
   }
   std::string text = "# Source this in each process, after the launcher. Local rank n must use GPU n in PCI order.\n";
   if (hosts_of_script.size() == 1) return text + fmt::format("{}\n", fmt::join(hosts_of_script.begin()->first, "\n"));
