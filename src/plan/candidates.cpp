@@ -21,6 +21,8 @@ struct Link {
 
 bool is_sure(const Link& link) { return !link.gids.crosses_subnets && !link.gids.link_local; }
 
+bool has_address(const Port& port) { return address_class(*best_gid(port)) != AddressClass::link_local; }
+
 // The ports that a PE may borrow. The user's map allows none.
 std::vector<std::size_t> borrowable(const Seat& seat) {
   if (!seat.client().mapped.empty()) return seat.rails;
@@ -141,8 +143,10 @@ std::vector<Candidate> rdma_candidates(const Seat& a, const Seat& b, const Setti
     if (is_sure(own.front())) return candidates;
   }
   if (const auto link = pairing.borrowed(false)) {
-    // Link-local addresses are the last resort: every port has one, whatever it is cabled to.
-    const auto place = !own.empty() && own[0].gids.link_local ? candidates.begin() : candidates.end();
+    // Ports that have addresses and still share only link-local ones are probably not on one segment.
+    const bool doubtful = !own.empty() && own[0].gids.link_local && has_address(*a.host->port(own[0].port).port) &&
+                          has_address(*b.host->port(own[0].peer_port).port);
+    const auto place = doubtful ? candidates.begin() : candidates.end();
     candidates.insert(place, pairing.candidate({&*link, 1}, "a pair on one rail, for which a NIC is borrowed"));
   } else if (const auto any = own.empty() ? pairing.borrowed(true) : std::nullopt) {
     candidates.push_back(pairing.candidate({&*any, 1}, "the nearest ports that can talk"));

@@ -139,6 +139,11 @@ std::optional<GidPair> pair_gids(const Port& port, const Port& peer, const Setti
   }
   if (!best) return std::nullopt;
   const auto& [a, b] = *best;
+  // Link-local addresses must not smuggle a connection between two subnets that the user keeps apart.
+  if (a.is_link_local_roce() && !settings.cross_rail && !settings.gid_index) {
+    const AddressClass family = address_class(*best_gid(port));
+    if (family != AddressClass::link_local && family == address_class(*best_gid(peer))) return std::nullopt;
+  }
   return GidPair{a.gid, b.gid, !share_subnet(a, b), a.is_link_local_roce()};
 }
 

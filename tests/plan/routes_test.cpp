@@ -1,0 +1,271 @@
+#include <set>
+
+#include "plan/builder.hpp"
+#include "plan/gids.hpp"
+#include "plan/rejections.hpp"
+
+namespace railyard::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+Machine with_addresses(const std::vector<std::string>& addresses, std::string host = "box") {
+  Machine box = railed_machine(1);
+  box.host = std::move(host);
+  roce(box.nics[0], addresses);
+  return box;
+}
+
+std::string first_pair(const Plan& plan, int from = 0, int to = 1) {
+  const Route route = plan.route(from, to);
+  return route.rails.empty() ? std::string(to_string(route.via)) : pair_of(route.rails[0]);
+}
+
+std::string pair_for(const std::vector<std::string>& here, const std::vector<std::string>& there,
+                     const Environment& settings = {}) {
+  return first_pair(plan_of({with_addresses(here), with_addresses(there)}, settings));
+}
+
+TEST(Gids, RankByClassThenVersionThenIndex) {
+  Nic nic{.ports = {{}}};
+  Port& port = roce(nic, {"fe80::1", "2001:db8::1", "192.0.2.1"});
+  for (const char* label : {"RoCEv2 IPv4-mapped IPv6", "RoCEv1 IPv4-mapped IPv6", "RoCEv2 IPv6", "RoCEv1 IPv6",
+                            "RoCEv2 Link-local", "RoCEv1 Link-local"}) {
+    EXPECT_EQ(gid_label(*best_gid(port)), label);
+    port.gids.pop_back();
+  }
+  EXPECT_EQ(best_gid(roce(nic, {"::", "fe80::"})), nullptr);
+  EXPECT_EQ(best_gid(roce(nic, {"::", "192.0.2.9", "192.0.2.1"}))->index, 3);
+}
+
+TEST(Gids, PairInOneFamily) {
+  EXPECT_EQ(pair_for({"192.0.2.1/24", "2001:db8::1/64"}, {"2001:db8::2/64"}), "rail0/3>rail0/1");
+  EXPECT_EQ(pair_for({"192.0.2.1/24"}, {"2001:db8::2/64"}), "fabric");
+}
+
+TEST(Gids, PreferASharedSubnetToABetterClass) {
+  EXPECT_EQ(pair_for({"192.0.2.1/24", "2001:db8::1/64"}, {"198.51.100.1/24", "2001:db8::2/64"}), "rail0/3>rail0/3");
+  EXPECT_EQ(pair_for({"192.0.2.1/25", "192.0.2.129/25"}, {"192.0.2.130/25"}), "rail0/3>rail0/1");
+}
+
+TEST(Gids, ShareASubnetOnlyIfBothPrefixesSaySo) {
+  const Environment confined{{"CROSS_RAIL", "0"}};
+  EXPECT_EQ(pair_for({"198.18.0.1/16"}, {"198.18.1.1/16"}, confined), "rail0/1>rail0/1");
+  EXPECT_EQ(pair_for({"198.18.0.1/16"}, {"198.18.0.2/24"}, confined), "rail0/1>rail0/1");
+  EXPECT_EQ(pair_for({"198.18.0.1/16"}, {"198.18.1.1/24"}, confined), "fabric");
+  EXPECT_EQ(pair_for({"198.18.0.1"}, {"198.18.1.1"}, confined), "fabric");
+}
+
+TEST(Gids, CrossSubnetsByV2OnlyAndTakeLinkLocalLast) {
+  Machine a = with_addresses({"fe80::1", "192.0.2.1/24"});
+  Machine b = with_addresses({"fe80::2", "198.51.100.1/24"});
+  EXPECT_EQ(first_pair(plan_of({a, b})), "rail0/3>rail0/3");
+  EXPECT_THAT(warning_codes(plan_of({a, b})), ElementsAre("cross-subnet"));
+  b.nics[0].ports[0].gids.pop_back();
+  EXPECT_EQ(first_pair(plan_of({a, b})), "rail0/1>rail0/1");
+  EXPECT_THAT(warning_codes(plan_of({a, b})), ElementsAre("link-local-gid"));
+  EXPECT_EQ(first_pair(plan_of({a, b}, {{"CROSS_RAIL", "0"}})), "fabric");
+}
+
+TEST(Gids, PreferARowThatNamesItsInterface) {
+  Machine a = with_addresses({"192.0.2.1/24", "192.0.2.3/24"});
+  a.nics[0].ports[0].gids[1].netdev.clear();
+  EXPECT_EQ(first_pair(plan_of({a, with_addresses({"192.0.2.2/24"})})), "rail0/3>rail0/1");
+}
+
+TEST(Gids, AForcedIndexIsKeptOrRefused) {
+  const Machine a = with_addresses({"fe80::1", "192.0.2.1/24"}, "alpha");
+  const Machine b = with_addresses({"192.0.2.2/24"}, "bravo");
+  EXPECT_EQ(first_pair(plan_of({a, a}, {{"GID_INDEX", "0"}})), "rail0/0>rail0/0");
+  EXPECT_THAT([&] { plan_of({a, b}, {{"GID_INDEX", "3"}}); },
+              fails(ErrorKind::usage, "rail0 on bravo has no such row.*row 1"));
+  EXPECT_THAT([&] { plan_of({a, b}, {{"GID_INDEX", "1"}}).route(0, 1); },
+              fails(ErrorKind::usage, "RAILYARD_GID_INDEX.*families differ"));
+}
+
+Machine with_two_fabrics(double infiniband_gbps) {
+  Machine box = with_addresses({"192.0.2.1/24"});
+  add_nic(box, "ib", 0x80, 1, {}, infiniband_gbps);
+  return box;
+}
+
+TEST(Fabric, IsTheWidestThatJoinsAllMachines) {
+  EXPECT_EQ(first_pair(plan_of({with_two_fabrics(401), with_two_fabrics(401)})), "ib>ib");
+  EXPECT_EQ(first_pair(plan_of({with_two_fabrics(399), with_two_fabrics(399)})), "rail0/1>rail0/1");
+  EXPECT_EQ(first_pair(plan_of({with_two_fabrics(800), with_two_fabrics(800), with_addresses({"192.0.2.3/24"})})),
+            "rail0/1>rail0/1");
+}
+
+TEST(Fabric, FollowsTheUsersMap) {
+  Machine box = with_two_fabrics(100);
+  add_gpu(box, 0x14, 0, {0x10});
+  EXPECT_THAT(rails_of(plan_of({box, box}, {{"NIC_MAP", "0=ib"}})), testing::Each("ib"));
+}
+
+TEST(Fabric, LeavesOutAPortWithNoAddressUnlessMostHaveNone) {
+  Machine box = subnet_railed_machine(4, 1);
+  roce(box.nics[0], {"fe80::1"});
+  EXPECT_EQ(rails_of(plan_of({box, box}))[0], "rail1");
+  EXPECT_THAT(plan_of({box, box}).warnings().at(0).message, HasSubstr("rail0 is not on the job's fabric"));
+  roce(box.nics[1], {"fe80::2"});
+  roce(box.nics[2], {"fe80::3"});
+  EXPECT_EQ(first_pair(plan_of({box, box}), 0, 4), "rail0/1>rail0/1");
+}
+
+TEST(Fabric, KeepsEqualInfinibandPlanesAndDropsASmallSubnet) {
+  const auto with_subnets = [](const std::vector<int>& subnets) {
+    Machine box = railed_machine(4);
+    for (int i = 0; i < 4; ++i)
+      box.nics[i].ports[0].gids = {{0, GidType::ib, *parse_gid(fmt::format("fec0:0:0:{}::1", subnets[i]))}};
+    return plan_of({box, box});
+  };
+  EXPECT_EQ(rails_of(with_subnets({1, 2, 2, 2}))[0], "rail1");
+  EXPECT_EQ(first_pair(with_subnets({1, 2, 1, 2}), 0, 6), "rail0/0>rail2/0");
+  EXPECT_EQ(first_pair(with_subnets({1, 2, 1, 2}), 0, 7), "rail0/0>rail2/0");
+}
+
+TEST(Fabric, OneMachineWithoutRdmaDoesNotTakeItFromTheOthers) {
+  Machine bare = railed_machine(1);
+  bare.host = "bare";
+  bare.nics.clear();
+  const Plan plan = plan_of({railed_machine(1), bare, railed_machine(1)});
+  EXPECT_EQ(plan.route(0, 2).via, Via::verbs);
+  EXPECT_TRUE(plan.route(1, 0).candidates.at(0).is_tcp());
+  ASSERT_THAT(warning_codes(plan), ElementsAre("tcp-fallback"));
+  EXPECT_THAT(plan.warnings()[0].message, HasSubstr("bare has no usable RDMA port"));
+}
+
+TEST(Candidates, AreOwnNicsThenOneRailThenTcp) {
+  const Plan plan = plan_of({subnet_railed_machine(4, 1), subnet_railed_machine(4, 2)});
+  const std::vector<Candidate> across = plan.route(0, 7).candidates;
+  ASSERT_EQ(across.size(), 3);
+  EXPECT_EQ(pair_of(across[0].rails.at(0)), "rail0/3>rail3/3");
+  EXPECT_EQ(pair_of(across[1].rails.at(0)), "rail0/3>rail0/3");
+  EXPECT_TRUE(across[2].is_tcp());
+  EXPECT_EQ(plan.route(1, 5).candidates.size(), 2);
+  EXPECT_EQ(plan.rail(7, "rail0", 1).path, PathType::SYS);
+}
+
+TEST(Candidates, StayOnOneRailIfAsked) {
+  const Plan plan = plan_of({subnet_railed_machine(4, 1), subnet_railed_machine(4, 2)}, {{"CROSS_RAIL", "0"}});
+  EXPECT_EQ(first_pair(plan, 0, 7), "rail0/3>rail0/3");
+  EXPECT_EQ(first_pair(plan, 6, 1), "rail1/3>rail1/3");
+  EXPECT_THAT(warning_codes(plan), IsEmpty());
+}
+
+TEST(Candidates, SurviveARailThatIsDownOnOneMachine) {
+  Machine lame = subnet_railed_machine(4, 3);
+  lame.nics[0].ports[0].active = false;
+  const Plan plan = plan_of({subnet_railed_machine(4, 1), subnet_railed_machine(4, 2), lame}, {{"CROSS_RAIL", "0"}});
+  EXPECT_EQ(first_pair(plan, 0, 4), "rail0/3>rail0/3");
+  EXPECT_EQ(first_pair(plan, 0, 8), "rail1/3>rail1/3");
+}
+
+TEST(Routes, OnOneMachineFollowTheLevelAndTheDriver) {
+  Machine box = railed_machine(4, "intel");
+  link(box, 0, 1);
+  link(box, 2, 3);
+  box.gpus[3].no_peer_access = {box.gpus[2].bus};
+  const Plan plan = plan_of({box});
+  EXPECT_EQ(plan.route(0, 0).via, Via::self);
+  EXPECT_EQ(plan.route(0, 1).path, PathType::NVL);
+  EXPECT_EQ(first_pair(plan, 0, 2), "rail0>rail2");
+  EXPECT_EQ(plan.route(0, 2).path, PathType::NET);
+  EXPECT_EQ(first_pair(plan, 2, 3), "rail2>rail3");
+  EXPECT_EQ(plan_of({box}, {{"P2P_LEVEL", "SYS"}}).route(0, 2).path, PathType::SYS);
+  EXPECT_EQ(first_pair(plan_of({box}, {{"P2P_DISABLE", "2"}})), "rail0>rail1");
+}
+
+TEST(Routes, TakeTheNetworkWhereItIsWiderOnlyIfAsked) {
+  Machine box = railed_machine(2);
+  for (Gpu& gpu : box.gpus) gpu.pcie = PcieLink{16, 16};  // 24 GB/s, against 16 between the CPUs.
+  const Environment intra{{"NET_DISABLE_INTRA", "0"}};
+  EXPECT_EQ(first_pair(plan_of({box})), "p2p");
+  EXPECT_EQ(first_pair(plan_of({box}, intra)), "rail0>rail1");
+  box.nics[1].ports[0].gbps = box.nics[0].ports[0].gbps = 128;
+  EXPECT_EQ(first_pair(plan_of({box}, intra)), "p2p");
+  box.nics[1].ports[0].gbps = box.nics[0].ports[0].gbps = 400;
+  box.nics[1].bridges.clear();
+  EXPECT_EQ(first_pair(plan_of({box}, intra)), "p2p");
+}
+
+TEST(Routes, KeepToTheAllowedTransports) {
+  const Machine box = railed_machine(2);
+  EXPECT_EQ(first_pair(plan_of({box}, {{"TRANSPORTS", "verbs"}})), "rail0>rail1");
+  EXPECT_EQ(first_pair(plan_of({box}, {{"TRANSPORTS", "fabric"}})), "fabric");
+  EXPECT_THAT(
+      [&] { plan_of({box, box}, {{"TRANSPORTS", "p2p"}}).route(0, 2); },
+      fails(ErrorKind::system, "box \\(machine 0\\) has no route to PE 2 on box \\(machine 1\\).*RAILYARD_TRANSPORTS"));
+}
+
+TEST(Routes, JoinPesWithoutGpusAndCopiesOfOneMachine) {
+  Machine box = with_addresses({"192.0.2.1/24"});
+  box.gpus.clear();
+  const Plan plan = railyard::plan({box, box}, {{0}, {1}, {0}}, {});
+  EXPECT_EQ(plan.route(0, 2).via, Via::p2p);
+  EXPECT_TRUE(plan.has_p2p_atomics(0, 2));
+  EXPECT_EQ(first_pair(plan), "rail0/1>rail0/1");
+  EXPECT_FALSE(plan.has_p2p_atomics(0, 1));
+  EXPECT_EQ(plan.network_route(0, 0).via, Via::verbs);
+  EXPECT_EQ(plan.network_route(0, 2).via, Via::verbs);
+  box.nics.clear();
+  EXPECT_THAT(warning_codes(railyard::plan({box}, {{0}, {0}}, {})), IsEmpty());
+}
+
+TEST(Routes, CarryAtomicsOverGpuLinksButNotOverPcie) {
+  for (const GpuLinkType type : {GpuLinkType::xgmi, GpuLinkType::nvlink}) {
+    Machine box = railed_machine(4);
+    link(box, 0, 1, 1, type);
+    link(box, 1, 2, 1, type);
+    const Plan plan = railyard::plan({box}, place_pes({box}, 5), {});
+    EXPECT_TRUE(plan.has_p2p_atomics(0, 1));
+    EXPECT_EQ(plan.has_p2p_atomics(0, 2), type == GpuLinkType::xgmi);
+    EXPECT_FALSE(plan.has_p2p_atomics(0, 3));
+    EXPECT_TRUE(plan.has_p2p_atomics(0, 4));
+    EXPECT_EQ(plan.route(0, 4).path, PathType::LOC);
+  }
+}
+
+TEST(Plans, RefuseWhatDoesNotExist) {
+  const Machine box = railed_machine(1);
+  EXPECT_THAT([&] { plan({box}, {{.gpu = at(0x99)}}, {}); },
+              fails(ErrorKind::usage, "0000:99:00.0, which box does not have"));
+  EXPECT_THAT([&] { plan({box}, {{.machine = 1}}, {}); }, fails(ErrorKind::usage, "machine 1"));
+  EXPECT_THAT([&] { plan_of({box}).route(0, 1); }, fails(ErrorKind::usage, "no PE 1"));
+}
+
+TEST(Warnings, SayAThingOnceForAllMachines) {
+  Machine box = railed_machine(4);
+  box.nics[0].ports[0].active = false;
+  const Plan plan = plan_of(std::vector(5, box));
+  ASSERT_THAT(warning_codes(plan), ElementsAre("port-unusable", "nic-shared"));
+  EXPECT_THAT(plan.warnings()[0].message, HasSubstr("4 more machines"));
+  EXPECT_THAT(plan.warnings(3), IsEmpty());
+}
+
+// Every remedy that is a setting must really change the route.
+TEST(Rejections, NameSettingsThatChangeTheRoute) {
+  std::vector<Machine> boxes{subnet_railed_machine(4, 1), subnet_railed_machine(4, 2)};
+  boxes[0].cpu.vendor = "intel";
+  boxes[0].nics[0].bridges.clear();
+  link(boxes[0], 0, 1);
+  const Plan plan = plan_of(boxes);
+  std::set<std::string> tried;
+  for (const int to : {1, 2, 7}) {
+    for (const Rejection& rejection : rejections(plan, 0, to)) {
+      if (!rejection.remedy.starts_with("RAILYARD_")) continue;
+      const std::size_t equals = rejection.remedy.find('=');
+      const std::string name = rejection.remedy.substr(9, equals - 9);
+      const Plan changed = plan_of(boxes, {{name, rejection.remedy.substr(equals + 1)}});
+      EXPECT_TRUE(first_pair(changed, 0, to) != first_pair(plan, 0, to) || changed.pe(0).rails[0].gdr)
+          << rejection.remedy;
+      tried.insert(name);
+    }
+  }
+  EXPECT_THAT(tried, ElementsAre("CROSS_RAIL", "GID_INDEX", "NET_GDR_LEVEL", "NIC_MAP", "P2P_LEVEL", "TRANSPORTS"));
+}
+
+}  // namespace
+}  // namespace railyard::test
