@@ -8,3 +8,6 @@ foreach(target IN LISTS RAILYARD_TARGETS)
   target_link_libraries(${program} PRIVATE railyard_bench_suite railyard::${target})
   install(TARGETS ${program})
 endforeach()
+
+add_executable(railyard-bench-planner planner.cpp)
+target_link_libraries(railyard-bench-planner PRIVATE railyard_plan)

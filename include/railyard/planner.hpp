@@ -67,6 +67,9 @@ class RAILYARD_API Plan {
   /// What `railyard plan --export` prints, for "nccl", "rccl", "rocshmem" or "nvshmem".
   std::string settings_for(const std::string& library, std::optional<int> pe = std::nullopt) const;
 
+  /// What `railyard topo` prints for one of the machines, as "text", "csv", "json", "nccl" or "svg".
+  std::string topology(int machine, const std::string& format) const;
+
  private:
   struct State;
   std::shared_ptr<const State> state_;

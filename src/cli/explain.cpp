@@ -20,7 +20,7 @@ void add_explain_command(CLI::App& app) {
   add_job_options(*command, options->request);
   command->callback([options] {
     const LoadedPlan loaded(options->request);
-    log_warnings(loaded.notes);
+    log_warnings(loaded.plan, loaded.notes);
     std::cout << explain_route(loaded.plan, options->from, options->to) << std::flush;
     loaded.plan.route(options->from, options->to);  // Where there is none, this sets the exit status.
   });

@@ -4,7 +4,7 @@
 #include <railyard/planner.hpp>
 
 #include "base/log.hpp"
-#include "plan/plan.hpp"
+#include "plan/job.hpp"
 #include "report/table.hpp"
 
 // What `plan` and `explain` have in common.
@@ -20,7 +20,8 @@ inline void add_job_options(CLI::App& command, planner::Request& request) {
   command.add_option("--pes", request.pes, "The PEs on each machine (default: one for each GPU)");
 }
 
-inline void log_warnings(const std::vector<Warning>& warnings) {
+inline void log_warnings(const Plan& plan, const std::vector<Warning>& warnings) {
+  set_log_level(plan.job().settings.log_level);
   for (const Warning& warning : warnings)
     log(LogLevel::warning, printable(warning.message) + " [" + warning.code + "]");
 }

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <iostream>
 
 #include "cli/commands.hpp"
@@ -14,11 +16,20 @@ struct Options {
   std::optional<std::string> library;
 };
 
+std::string describe_settings() {
+  std::string text = "Settings, from the environment:";
+  for (const SettingSpec& spec : setting_specs()) {
+    text += fmt::format("\n  {}{}{}\n      {}", spec.name, spec.default_value.empty() ? "" : "=", spec.default_value,
+                        spec.help);
+  }
+  return text;
+}
+
 void show_plan(const Options& options) {
   const auto library = options.library ? std::optional(parse_library(*options.library)) : std::nullopt;
   const LoadedPlan loaded(options.request);
   if (options.format == "paths") {
-    log_warnings(loaded.notes);
+    log_warnings(loaded.plan, loaded.notes);
     std::cout << path_dump(loaded.plan, options.pe);
     return;
   }
@@ -28,7 +39,7 @@ void show_plan(const Options& options) {
   if (options.format == "json") return write_plan_json(std::cout, loaded.plan, options.pe, warnings);
   std::cout << (library ? export_settings(loaded.plan, *library, options.pe) : plan_text(loaded.plan, options.pe));
   std::cout.flush();
-  log_warnings(warnings);
+  log_warnings(loaded.plan, warnings);
 }
 
 }  // namespace
@@ -36,6 +47,7 @@ void show_plan(const Options& options) {
 void add_plan_command(CLI::App& app) {
   const auto options = std::make_shared<Options>();
   CLI::App* const command = app.add_subcommand("plan", "Show the NIC, GID and transport that each PE gets, and why");
+  command->footer(describe_settings());
   add_job_options(*command, options->request);
   command->add_option("--pe", options->pe, "Keep to one PE and the routes from it");
   CLI::Option* const format = command->add_option("-f,--format", options->format, "What to print")

@@ -63,6 +63,9 @@ struct Job {
 /// The PE's view of one port of its machine.
 Rail describe_rail(const Seat& seat, std::size_t port, const Settings& settings);
 
+/// The rails of each of Machine::gpus, with a PE or not.
+std::vector<std::vector<Rail>> gpu_rails(const Host& host, const Settings& settings);
+
 /// As in "mlx5_0 is down, mlx5_1 cannot be opened", or "it has no RDMA NIC".
 std::string describe_unfit_ports(const Host& host);
 

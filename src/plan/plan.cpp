@@ -81,17 +81,9 @@ std::vector<PePlace> place_pes(const std::vector<Machine>& machines, std::option
 }
 
 std::vector<std::vector<Rail>> gpu_rails(const Machine& machine, const Settings& settings) {
-  std::vector<PePlace> places;
-  places.reserve(machine.gpus.size());
-  for (const Gpu& gpu : machine.gpus) places.push_back({.gpu = gpu.bus});
-  if (places.empty()) return {};
-  const Job job({machine}, std::move(places), settings);
-  std::vector<std::vector<Rail>> rails;
-  for (const Seat& seat : job.seats) {
-    rails.emplace_back();
-    for (const std::size_t port : seat.rails) rails.back().push_back(describe_rail(seat, port, settings));
-  }
-  return rails;
+  if (machine.gpus.empty()) return {};
+  const Job job({machine}, place_pes({machine}), settings);
+  return gpu_rails(job.hosts.front(), settings);
 }
 
 }  // namespace railyard

@@ -66,6 +66,15 @@ Rail describe_rail(const Seat& seat, std::size_t port, const Settings& settings)
   return rail;
 }
 
+std::vector<std::vector<Rail>> gpu_rails(const Host& host, const Settings& settings) {
+  std::vector<std::vector<Rail>> rails(host.machine.gpus.size());
+  for (std::size_t gpu = 0; gpu < rails.size(); ++gpu) {
+    const Seat seat{.host = &host, .gpu = gpu, .client_index = gpu, .rails = host.gpus.assignment.rails[gpu]};
+    for (const std::size_t port : seat.rails) rails[gpu].push_back(describe_rail(seat, port, settings));
+  }
+  return rails;
+}
+
 std::string describe_unfit_ports(const Host& host) {
   std::vector<std::string> clauses;
   std::size_t unnamed = 0;

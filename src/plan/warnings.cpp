@@ -89,6 +89,18 @@ void check_ports(const Seat& seat, const Settings& settings, Collector& collecto
   }
 }
 
+// A NIC in the wrong slot, or one whose link trained badly, may be no rail for that very reason.
+void check_pcie_links(const Seat& seat, Collector& collector) {
+  for (std::size_t i = 0; i < seat.host->table.ports.size() && !seat.rails.empty(); ++i) {
+    const NetPort& port = seat.host->port(i);
+    const bool near = seat.client().reach[i].tier <= seat.client().reach[seat.rails.front()].tier;
+    if (port.unfit || !near || !is_clear_gain(port.port->gbps.value_or(0), port.gbs * 8)) continue;
+    collector.on_host(*seat.host, "nic-pcie-narrow",
+                      fmt::format("the PCIe link of {} carries {:g} of its {:g} Gb/s; check its slot", port_name(port),
+                                  port.gbs * 8, *port.port->gbps));
+  }
+}
+
 void check_main_rail(const Seat& seat, Collector& collector) {
   if (seat.rails.empty()) return;
   const Host& host = *seat.host;
@@ -150,6 +162,7 @@ std::vector<Warning> Plan::warnings(std::optional<int> pe) const {
   for (int from = first; from <= last; ++from) {
     const Seat& seat = job_->seat(from);
     check_ports(seat, job_->settings, collector);
+    check_pcie_links(seat, collector);
     if (seat.gpu) check_main_rail(seat, collector);
     for (int to = pe ? 0 : from + 1; to < pe_count(); ++to) check_route(*job_, route(from, to), collector);
   }

@@ -1,7 +1,12 @@
 #include <railyard/planner.hpp>
 #include <sstream>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "plan/job.hpp"
 #include "planner/loaded_plan.hpp"
+#include "report/machine/machine_report.hpp"
+#include "topology/snapshot.hpp"
 
 namespace railyard::planner {
 
@@ -40,6 +45,22 @@ std::string Plan::explain(int from, int to) const { return explain_route(state_-
 
 std::string Plan::settings_for(const std::string& library, std::optional<int> pe) const {
   return export_settings(state_->plan, parse_library(library), pe);
+}
+
+std::string Plan::topology(int machine, const std::string& format) const {
+  const Job& job = state_->plan.job();
+  if (machine < 0 || machine >= std::ssize(job.hosts)) {
+    fail(ErrorKind::usage, "there is no machine {}: the job has {}, counted from 0", machine, job.hosts.size());
+  }
+  const Host& host = job.hosts[machine];
+  const GpuRails rails = gpu_rails(host, job.settings);
+  const std::string name = lowercase(format);
+  if (name == "text") return machine_as_text(host.machine, rails, job.settings.gid_index);
+  if (name == "csv") return machine_as_csv(host.machine, rails, job.settings.gid_index);
+  if (name == "json") return write_snapshot(host.machine);
+  if (name == "nccl") return machine_as_nccl_xml(host.machine, rails);
+  if (name == "svg") return machine_as_svg(host.machine, rails);
+  fail(ErrorKind::usage, "a topology can be text, csv, json, nccl or svg, not \"{}\"", format);
 }
 
 }  // namespace railyard::planner

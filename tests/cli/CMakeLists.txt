@@ -1,2 +1,5 @@
 railyard_test(topo SOURCES topo_test.cpp LINK pugixml::pugixml)
 add_dependencies(topo_test railyard_tool)
+
+railyard_test(plan_command SOURCES plan_test.cpp LINK railyard::plan nlohmann_json::nlohmann_json)
+add_dependencies(plan_command_test railyard_tool)

@@ -52,6 +52,18 @@ TEST_F(Installed, PkgConfigBuildsAnExample) {
   if (RAILYARD_TEST_MPI != 0) expect_ring_of_two(under_mpirun(2, {ring}));
 }
 
+TEST_F(Installed, ThePlannerLibraryWorksAlone) {
+  const std::string build = folder.path() + "/build";
+  succeed({"cmake", "-GNinja", "-S", source_path("tests/plan/consumer"), "-B", build, "-DCMAKE_PREFIX_PATH=" + prefix});
+  succeed({"cmake", "--build", build});
+  const std::string file =
+      folder.write("box.json", R"({"railyard": 1, "gpus": [{"bus": "01:00.0"}], "nics": [{"name": "a"}]})");
+  EXPECT_THAT(run({build + "/consumer", file}).out, testing::StartsWith("a by verbs\nsocket "));
+  EXPECT_EQ(run({build + "/consumer", file + ".missing"}).status, 2);
+  EXPECT_THAT(run({"ldd", build + "/consumer"}).out,
+              testing::Not(testing::ContainsRegex("libmpi|libamdhip|libcuda|libfabric")));
+}
+
 TEST_F(Installed, TheBenchmarkFindsItsLibrary) { succeed({prefix + "/bin/railyard-bench-cpu", "--help"}); }
 
 }  // namespace

@@ -21,7 +21,8 @@ namespace {
 template <class Property>
 void check(int cases, Property property) {
   rc::detail::TestListenerAdapter quiet;
-  const auto result = rc::detail::checkTestable(property, {}, {.seed = 2025, .maxSuccess = cases}, quiet);
+  const rc::detail::TestParams params{.seed = 2025, .maxSuccess = cases};
+  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata(), params, quiet);
   if (result.template is<rc::detail::SuccessResult>()) return;
   std::ostringstream text;
   rc::detail::printResultMessage(result, text);
@@ -77,6 +78,7 @@ Machine random_host(int number) {
     }
   }
   for (Nic& nic : box.nics) {
+    nic.name += box.host;
     std::vector<std::string> addresses{fmt::format("fe80::{}", number)};
     if (up_to(3) > 0) addresses.push_back(fmt::format("198.18.{}.{}/24", up_to(2), number));
     if (up_to(2) == 0) addresses.push_back(fmt::format("2001:db8:{}::{}/64", up_to(1), number));

@@ -77,6 +77,7 @@ TEST(Rails, FollowSpeedWhenShared) {
   EXPECT_THAT(rails_on(box), ElementsAre("slow", "fast", "fast"));
   box.nics[1].pcie = PcieLink{8, 16};
   EXPECT_THAT(rails_on(box), ElementsAre("slow", "slow", "fast"));
+  EXPECT_THAT(plan_of({box}).warnings().at(0).message, HasSubstr("link of fast carries 96 of its 400 Gb/s"));
 }
 
 TEST(Rails, LeaveOutASlowPortHoweverNear) {

@@ -1,0 +1,93 @@
+#include "base/settings.hpp"
+
+#include <gmock/gmock.h>
+
+#include "base/error.hpp"
+#include "support/process.hpp"
+
+namespace railyard::test {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+Settings with(const std::string& name, const std::string& value) {
+  return parse_settings({{"RAILYARD_" + name, value}});
+}
+
+TEST(Settings, TakeValuesAsPeopleTypeThem) {
+  for (const char* text : {"verbs,p2p", " P2P , Verbs\r", "\"p2p verbs\"", "p2p;verbs,"}) {
+    const Transports transports = with("TRANSPORTS", text).transports;
+    EXPECT_TRUE(transports.p2p && transports.verbs && !transports.fabric) << text;
+  }
+  for (const char* text : {"1", "2", "TRUE", "yes", "On"}) EXPECT_TRUE(with("P2P_DISABLE", text).p2p_disable) << text;
+  for (const char* text : {"0", "false", "No", "off"}) EXPECT_FALSE(with("CROSS_RAIL", text).cross_rail) << text;
+  EXPECT_EQ(with("GID_INDEX", "Auto").gid_index, std::nullopt);
+  EXPECT_EQ(with("GID_INDEX", " ").gid_index, std::nullopt);
+  EXPECT_EQ(with("TIMEOUT", "2.5s").timeout.count(), 2.5);
+}
+
+TEST(Settings, LevelsTakeNamesAndNcclsOldNumbers) {
+  using enum PathType;
+  const std::map<std::string, PathType> levels{{"loc", LOC}, {"XGMI", NVL}, {"Pxb", PXB}, {"0", LOC},
+                                               {"1", PIX},   {"2", PXB},    {"3", PHB},   {"4", SYS},
+                                               {"99", SYS},  {"0x2", PXB},  {"03", PHB}};
+  for (const auto& [text, level] : levels) {
+    EXPECT_EQ(with("P2P_LEVEL", text).p2p_level, level) << text;
+    EXPECT_EQ(with("NET_GDR_LEVEL", text).gdr_level, level) << text;
+  }
+}
+
+TEST(Settings, SizesCountInPowersOf1024) {
+  for (const char* text : {"1.5M", "1.5 MiB", "1536kb", "1572864", "1572864B"})
+    EXPECT_EQ(parse_size(text), 1572864) << text;
+  for (const char* text : {"", "M", "-1M", "1.5", "1X", "1MM", "1e30", "nan", "inf"})
+    EXPECT_EQ(parse_size(text), std::nullopt) << text;
+}
+
+TEST(Settings, TheNicFilterMatchesWholeNames) {
+  const NicFilter listed = with("NICS", "mlx5_1,MLX5_2:2").nics;
+  EXPECT_TRUE(listed.passes("mlx5_1", 2));
+  EXPECT_FALSE(listed.passes("mlx5_10", 1));
+  EXPECT_TRUE(listed.passes("mlx5_2", 2));
+  EXPECT_FALSE(listed.passes("mlx5_2", 1));
+  const NicFilter excluded = with("NICS", "^=mlx5_1,bnxt*").nics;
+  EXPECT_TRUE(excluded.passes("mlx5_10", 1));
+  EXPECT_FALSE(excluded.passes("mlx5_1", 1));
+  EXPECT_FALSE(excluded.passes("bnxt_re0", 1));
+}
+
+TEST(Settings, ThatDoNotParseAreRefusedByName) {
+  const std::multimap<std::string, std::string> bad{
+      {"TRANSPORTS", "ucx"},   {"TRANSPORTS", ","},    {"HEAP_SIZE", "0"},   {"NICS", "mlx5_0:0"},
+      {"NICS", "^"},           {"NIC_MAP", "mlx5_0"},  {"NIC_MAP", "0=+"},   {"GID_INDEX", "-1"},
+      {"CROSS_RAIL", "maybe"}, {"P2P_LEVEL", "PBX"},   {"P2P_LEVEL", "NET"}, {"TIMEOUT", "0"},
+      {"TIMEOUT", "nan"},      {"QUEUE_DEPTH", "100"}, {"LOG", "loud"},      {"MAX_P2P_NCHANNELS", "129"}};
+  for (const auto& setting : bad) {
+    EXPECT_THAT([&] { with(setting.first, setting.second); },
+                ThrowsMessage<Error>(
+                    AllOf(HasSubstr("RAILYARD_" + setting.first), HasSubstr(setting.second), HasSubstr("it takes"))));
+  }
+  EXPECT_THAT([] { parse_settings({{"RAILYARD_MIN_P2P_NCHANNELS", "8"}, {"RAILYARD_MAX_P2P_NCHANNELS", "4"}}); },
+              ThrowsMessage<Error>(HasSubstr("is above")));
+}
+
+TEST(Settings, ThatDoNotExistAreFound) {
+  EXPECT_THAT(
+      unknown_settings({{"RAILYARD_NIC", "a"}, {"RAILYARD_NICS", "a"}, {"RAILYARD_RUN_PE", "0"}, {"HOME", "/"}}),
+      ElementsAre("RAILYARD_NIC"));
+}
+
+TEST(Settings, AreAllDocumentedWithTheirDefaults) {
+  const std::string page = contents_of(source_path("docs/settings.md"));
+  for (const SettingSpec& spec : setting_specs()) {
+    const std::string shown = spec.default_value.empty() ? "none" : fmt::format("`{}`", spec.default_value);
+    EXPECT_THAT(page, HasSubstr(fmt::format("| `{}` | {} |", spec.name, shown)));
+    EXPECT_NO_THROW(parse_settings({{std::string(spec.name), std::string(spec.default_value)}})) << spec.name;
+  }
+}
+
+}  // namespace
+}  // namespace railyard::test

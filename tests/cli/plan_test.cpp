@@ -1,0 +1,188 @@
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+#include <railyard/planner.hpp>
+
+#include "support/process.hpp"
+
+namespace railyard::test {
+namespace {
+
+using nlohmann::json;
+using testing::AllOf;
+using testing::HasSubstr;
+
+// Two GPUs, each with a RoCE NIC under its switch, and a subnet for each rail.
+json two_rails(const std::string& host, int number) {
+  json box{{"railyard", 1}, {"host", host}, {"numa", {{{"id", 0}, {"cpus", "0-7"}}}}};
+  for (const int rail : {1, 2}) {
+    const std::string bus = "0000:" + std::to_string(rail);
+    const std::string address = "::ffff:198.18." + std::to_string(rail) + "." + std::to_string(number);
+    const json gid{{"index", number}, {"type", "roce-v2"}, {"address", address}, {"prefix", 24}};
+    const json port{{"link", "ethernet"}, {"gbps", 400}, {"gids", json::array({gid})}};
+    const json bridges = json::array({bus + "0:00.0"});
+    box["gpus"].push_back({{"bus", bus + "2:00.0"}, {"numa", 0}, {"bridges", bridges}});
+    box["nics"].push_back({{"name", "rail" + std::to_string(rail)},
+                           {"bus", bus + "3:00.0"},
+                           {"numa", 0},
+                           {"bridges", bridges},
+                           {"ports", json::array({port})}});
+  }
+  return box;
+}
+
+class PlanCommand : public testing::Test {
+ protected:
+  std::string file(const json& box) { return folder.write(std::to_string(files++) + ".json", box.dump()); }
+
+  // The value that a variable has once a shell has read the script.
+  std::string exported(const std::string& script, const std::string& name, const Variables& variables = {}) {
+    const Outcome outcome =
+        run({"sh", "-euc", R"(. "$0"; printenv "$1")", folder.write("export.sh", script), name}, variables);
+    EXPECT_EQ(outcome.err, "");
+    return outcome.out;
+  }
+
+  ScratchFolder folder;
+  int files = 0;
+  std::string alpha = file(two_rails("alpha", 3));
+  std::string bravo = file(two_rails("bravo", 5));
+};
+
+TEST_F(PlanCommand, PrintsTheContractsJson) {
+  const Outcome outcome = run({tool(), "plan", "--input", alpha, "--input", bravo, "--format", "JSON"});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  const json plan = json::parse(outcome.out);
+  EXPECT_EQ(plan["railyard"], 1);
+  ASSERT_EQ(plan["pes"].size(), 4);
+  EXPECT_EQ(plan["pes"][3]["host"], "bravo");
+  EXPECT_EQ(plan["pes"][3]["gpu"], "0000:22:00.0");
+  EXPECT_EQ(plan["pes"][3]["rails"][0]["bus"], "0000:23:00.0");
+  EXPECT_EQ(plan["pes"][3]["rails"][0]["path"], "PIX");
+  ASSERT_EQ(plan["routes"].size(), 16);
+  EXPECT_EQ(plan["routes"][0]["via"], "self");
+  EXPECT_EQ(plan["routes"][1]["via"], "p2p");
+  EXPECT_EQ(
+      plan["routes"][3]["rails"],
+      R"([{"nic": "rail1", "port": 1, "gid_index": 3, "peer_nic": "rail2", "peer_port": 1, "peer_gid_index": 5}])"_json);
+  EXPECT_EQ(plan["routes"][3]["fallbacks"].size(), 2);
+  EXPECT_EQ(plan["warnings"][0]["code"], "cross-subnet");
+}
+
+TEST_F(PlanCommand, KeepsOnePeOfALargeJob) {
+  const json plan = json::parse(run({tool(), "plan", "-i", alpha, "--nodes", "600", "--pe", "7", "-f", "json"}).out);
+  ASSERT_EQ(plan["pes"].size(), 1);
+  EXPECT_EQ(plan["pes"][0]["pe"], 7);
+  ASSERT_EQ(plan["routes"].size(), 1200);
+  EXPECT_EQ(plan["routes"][1199]["from"], 7);
+}
+
+TEST_F(PlanCommand, PrintsReasonsAndSendsWarningsToStderr) {
+  const Outcome outcome = run({tool(), "plan", "-i", alpha, "-i", bravo}, {{"RAILYARD_NIC", "rail1"}});
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("4 PEs on 2 machines"), HasSubstr("shares a PCIe switch"),
+                                 HasSubstr("rail1 GID 3 -> rail2 GID 5")));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("RAILYARD_CROSS_RAIL=0"), HasSubstr("RAILYARD_NIC is not a setting")));
+  EXPECT_EQ(run({tool(), "plan", "-i", alpha, "-i", bravo}, {{"RAILYARD_LOG", "error"}}).err, "");
+}
+
+TEST_F(PlanCommand, PlansThisMachine) {
+  const Outcome outcome = run({tool(), "plan", "--pes", "3", "-f", "json"});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(json::parse(outcome.out)["routes"].size(), 9);
+}
+
+TEST_F(PlanCommand, DumpsEveryPath) {
+  EXPECT_THAT(
+      run({tool(), "plan", "-i", alpha, "-f", "paths"}).out,
+      HasSubstr("\nGPU/0000:12:00.0 : GPU/0000:12:00.0 (0/5000/LOC) GPU/0000:22:00.0 (4/12/PHB) CPU/0 (2/12/PHB) "
+                "NET/rail1 (3/12/PIX) NET/rail2 (5/12/PHB)\n"));
+}
+
+TEST_F(PlanCommand, FailsWithNoOutputWhereThereIsNoRoute) {
+  json bare = two_rails("bare", 1);
+  bare.erase("nics");
+  const Variables no_tcp{{"RAILYARD_TRANSPORTS", "p2p,verbs"}};
+  const Outcome outcome = run({tool(), "plan", "-i", alpha, "-i", file(bare), "-f", "json"}, no_tcp);
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_EQ(outcome.out, "");
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("alpha"), HasSubstr("bare has no usable RDMA port")));
+  const Outcome explained = run({tool(), "explain", "0", "2", "-i", alpha, "-i", file(bare)}, no_tcp);
+  EXPECT_EQ(explained.status, 1);
+  EXPECT_THAT(explained.out, HasSubstr("to change it: add fabric to RAILYARD_TRANSPORTS"));
+}
+
+TEST_F(PlanCommand, RefusesBadUsage) {
+  const std::map<std::string, Command> causes{
+      {"no PE 2", {"plan", "-i", alpha, "--pe", "2"}},
+      {"no PE -1", {"plan", "-i", alpha, "--pe", "-1", "-f", "json"}},
+      {"no PE 9", {"explain", "0", "9", "-i", alpha}},
+      {"nodes is 0", {"plan", "-i", alpha, "--nodes", "0"}},
+      {"from 1 to 1024", {"plan", "--pes", "5000"}},
+      {"the limit is 262144", {"plan", "-i", alpha, "--nodes", "1000", "--pes", "1000"}},
+      {"name one PE with --pe", {"plan", "-i", alpha, "--nodes", "600"}},
+      {"copies one machine", {"plan", "-i", alpha, "-i", bravo, "--nodes", "3"}},
+      {"lists no GPU", {"plan", "-i", file({{"railyard", 1}})}},
+      {"not for \"mpi\"", {"plan", "-i", alpha, "--export", "mpi"}},
+      {"need different settings", {"plan", "-i", alpha, "-i", file(two_rails("alpha", 5)), "--export", "nccl"}}};
+  for (auto [cause, command] : causes) {
+    command.insert(command.begin(), tool());
+    const Outcome outcome = run(command);
+    EXPECT_EQ(outcome.status, 2) << outcome;
+    EXPECT_EQ(outcome.out, "") << cause;
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+  }
+}
+
+TEST_F(PlanCommand, ExplainsWhatIsObeyedRejectedAndAdvised) {
+  const Outcome outcome = run({tool(), "explain", "-i", alpha, "-i", bravo, "0", "3"});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.out,
+              testing::ContainsRegex("runtime obeys.*rail1 GID 3 -> rail2 GID 5.*not used by the runtime.*"
+                                     "rail1 GID 3 -> rail1 GID 5.*Rejected.*RAILYARD_NIC_MAP=0=rail2.*Advice"));
+}
+
+TEST_F(PlanCommand, ExportsSettingsByLocalRank) {
+  const auto script = [&](const char* library) {
+    return run({tool(), "plan", "-i", alpha, "--nodes", "2", "--export", library}).out;
+  };
+  EXPECT_EQ(exported(script("nccl"), "NCCL_IB_HCA"), "=rail1:1,rail2:1\n");
+  EXPECT_EQ(exported(script("NCCL"), "NCCL_IB_HCA", {{"SLURM_LOCALID", "1"}}), "=rail2:1\n");
+  EXPECT_EQ(exported(script("nccl"), "NCCL_IB_GID_INDEX"), "3\n");
+  EXPECT_EQ(exported(script("rocshmem"), "ROCSHMEM_USE_IB_HCA", {{"LOCAL_RANK", "0"}}), "rail1\n");
+  EXPECT_EQ(exported(script("nvshmem"), "NVSHMEM_HCA_PE_MAPPING"), "rail1:1:1,rail2:1:1\n");
+}
+
+TEST_F(PlanCommand, ExportsSettingsByHostAndKeepsNamesAsText) {
+  std::string here = run({"uname", "-n"}).out;
+  here.pop_back();
+  json box = two_rails(here, 5);
+  box["nics"][0]["name"] = "it's$(false)`false`";
+  const std::string script =
+      run({tool(), "plan", "-i", file(two_rails("*", 3)), "-i", file(box), "--export", "nvshmem"}).out;
+  EXPECT_EQ(exported(script, "NVSHMEM_IB_GID_INDEX"), "5\n");
+  EXPECT_EQ(exported(script, "NVSHMEM_HCA_PE_MAPPING"), "it's$(false)`false`:1:1,rail2:1:1\n");
+}
+
+TEST_F(PlanCommand, AndTheLibraryAgree) {
+  const Variables settings{{"RAILYARD_CROSS_RAIL", "0"}};
+  const planner::Plan plan({.inputs = {alpha, bravo}, .settings = settings});
+  const auto printed = [&](Command words) {
+    words.insert(words.begin(), tool());
+    words.insert(words.end(), {"-i", alpha, "-i", bravo});
+    return run(words, settings).out;
+  };
+  EXPECT_EQ(plan.json(), printed({"plan", "-f", "json"}));
+  EXPECT_EQ(plan.explain(0, 3), printed({"explain", "0", "3"}));
+  EXPECT_EQ(plan.settings_for("nccl", 3), printed({"plan", "--export", "nccl", "--pe", "3"}));
+  for (const char* format : {"text", "csv", "json", "nccl", "svg"}) {
+    EXPECT_EQ(plan.topology(1, format), run({tool(), "topo", "-i", bravo, "-f", format}).out) << format;
+  }
+  EXPECT_EQ(plan.pe_count(), 4);
+  EXPECT_EQ(plan.rails(3).at(0).nic, "rail2");
+  EXPECT_EQ(plan.route(0, 3).rails.at(0).peer_nic, "rail1");
+  EXPECT_THROW(plan.route(0, 4), Error);
+  EXPECT_THROW(plan.topology(2, "text"), Error);
+}
+
+}  // namespace
+}  // namespace railyard::test
