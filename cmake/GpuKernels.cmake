@@ -64,6 +64,7 @@ function(_railyard_device_link target gpu folder)
   if(gpu STREQUAL hip)
     set(linked ${folder}/device_code.a)
     set(options -fgpu-rdc --hip-link --emit-static-lib -O3)
+    target_link_options(${target} PRIVATE LINKER:-z,noexecstack) # an older Clang's archive does not say so
     set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${linked})
     set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES $<LINK_ONLY:${linked}>)
   else()

@@ -34,6 +34,13 @@ function(railyard_find_hip_compiler)
   set(prelude "")
   _railyard_hip_rejects(skipped ${command})
 
+  # Debian's hipcc takes the default lld, which may be too old to read its relocatable device code.
+  execute_process(COMMAND ${command} --offload-arch=gfx90a -dumpversion OUTPUT_VARIABLE version ERROR_QUIET)
+  string(REGEX MATCH "^[0-9]+" major "${version}")
+  if(RAILYARD_HIPCC MATCHES "^(/usr)?/bin/" AND EXISTS /usr/lib/llvm-${major}/bin/lld)
+    list(APPEND command -B/usr/lib/llvm-${major}/bin)
+  endif()
+
   # Debian 12's hipcc predates gfx942. A newer Clang with newer device libraries compiles the same headers.
   find_program(RAILYARD_HIP_CLANG clang++-19)
   set(device_libraries ${RAILYARD_GPU_TOOLCHAINS}/lib/amdgcn/bitcode)

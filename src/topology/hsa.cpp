@@ -90,6 +90,7 @@ class Hsa {
   }
 
   SharedLibrary library_{"libhsa-runtime64.so.1"};
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
 #define RAILYARD_HSA_CALL(member, name) decltype(name)* member = library_.get<decltype(name)>(#name)
   RAILYARD_HSA_CALL(shut_down_, hsa_shut_down);
   RAILYARD_HSA_CALL(status_string_, hsa_status_string);
