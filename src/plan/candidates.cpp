@@ -41,16 +41,16 @@ class Pairing {
   std::vector<Link> own_rails() const {
     std::vector<Link> links;
     const std::size_t wanted = std::min(a_.rails.size(), b_.rails.size());
+    std::vector<bool> paired(a_.rails.size());
+    std::vector<bool> peer_paired(b_.rails.size());
     for (const bool may_cross : {false, true}) {
       for (std::size_t i = 0; i < a_.rails.size() && links.size() < wanted; ++i) {
-        if (std::ranges::count(links, a_.rails[i], &Link::port) > 0) continue;
-        for (std::size_t step = 0; step < b_.rails.size(); ++step) {
-          const std::size_t peer_port = b_.rails[(i + step) % b_.rails.size()];
-          if (std::ranges::count(links, peer_port, &Link::peer_port) > 0) continue;
-          const std::optional<Link> link = connect(a_.rails[i], peer_port);
+        for (std::size_t step = 0; step < b_.rails.size() && !paired[i]; ++step) {
+          const std::size_t j = (i + step) % b_.rails.size();
+          const std::optional<Link> link = peer_paired[j] ? std::nullopt : connect(a_.rails[i], b_.rails[j]);
           if (!link || (!may_cross && !is_sure(*link))) continue;
           links.push_back(*link);
-          break;
+          paired[i] = peer_paired[j] = true;
         }
       }
     }

@@ -128,7 +128,12 @@ std::optional<GidPair> pair_gids(const Port& port, const Port& peer, const Setti
   const std::vector<Row> peer_rows = rows_of(peer, settings.gid_index);
   std::optional<std::pair<Row, Row>> best;
   std::invoke_result_t<decltype(merit), Row, Row> best_merit;
+  const int peer_named = std::ranges::any_of(peer_rows, [](const Row& row) { return !row.gid->netdev.empty(); });
   for (const Row& a : rows_of(port, settings.gid_index)) {
+    // A row that could not win even with the best partner is skipped, which keeps long tables cheap.
+    const int named = static_cast<int>(!a.gid->netdev.empty()) + peer_named;
+    if (best && std::tuple(!a.is_link_local_roce(), true, named, a.family, a.gid->type, -a.gid->index, 0) < best_merit)
+      continue;
     for (const Row& b : peer_rows) {
       if (!mismatch(a, b, settings.cross_rail).empty()) continue;
       if (const auto own = merit(a, b); !best || own > best_merit) {

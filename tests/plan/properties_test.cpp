@@ -21,8 +21,9 @@ namespace {
 template <class Property>
 void check(int cases, Property property) {
   rc::detail::TestListenerAdapter quiet;
+  const std::unordered_map<std::string, rc::detail::Reproduce> no_replays;
   const rc::detail::TestParams params{.seed = 2025, .maxSuccess = cases};
-  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata(), params, quiet);
+  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata(), params, quiet, no_replays);
   if (result.template is<rc::detail::SuccessResult>()) return;
   std::ostringstream text;
   rc::detail::printResultMessage(result, text);

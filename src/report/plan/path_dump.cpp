@@ -15,6 +15,7 @@ struct Device {
 
 std::string dump(const Host& host) {
   std::vector<Device> devices;
+  devices.reserve(host.machine.gpus.size() + host.machine.numa.size() + host.table.ports.size());
   for (const Gpu& gpu : host.machine.gpus) devices.push_back({"GPU/" + to_string(gpu.bus), Paths::gpu(devices.size())});
   for (const NumaNode& node : host.machine.numa) {
     devices.push_back({fmt::format("CPU/{}", node.id), host.paths.cpu(node.id), false});
