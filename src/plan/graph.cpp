@@ -65,6 +65,7 @@ void Graph::add_cpus(const Machine& machine) {
 
 void Graph::add_pcie_trees(const Machine& machine) {
   std::vector<PcieDevice> devices;
+  devices.reserve(machine.gpus.size() + machine.nics.size());
   for (const Gpu& gpu : machine.gpus) devices.push_back({devices.size(), gpu.numa, &gpu.bridges, pcie_gbs(gpu.pcie)});
   for (const Nic& nic : machine.nics) {
     nics_.push_back(add(Kind::nic, 0));
