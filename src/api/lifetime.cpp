@@ -16,8 +16,8 @@ using api::current_job;
 pid_t job_process = 0;
 
 /// The proxy must not run on into the exit handlers of the libraries that it calls.
-void abandon_at_exit() {
-  if (current_job != nullptr && getpid() == job_process) current_job->abandon();
+void pause_at_exit() {
+  if (current_job != nullptr && getpid() == job_process) current_job->pause();
 }
 
 const Runtime& job_for(const char* call) {
@@ -36,7 +36,7 @@ void init(const InitOptions& options) {
   current_job = new Runtime(make_accelerator(), options.mpi_comm);
   ++api::job_serial;
   job_process = getpid();
-  std::atexit(abandon_at_exit);
+  std::atexit(pause_at_exit);
   if (!current_job->heap_on_gpu()) {
     detail::host_routes = {current_job->routes().data(),
                            reinterpret_cast<std::uintptr_t>(current_job->heap().base() + SymmetricHeap::kStart), 0,

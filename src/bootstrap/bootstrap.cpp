@@ -57,6 +57,14 @@ std::unique_ptr<Bootstrap> join_job(const Environment& environment, const Settin
     return bootstrap::join_over_sockets(*ticket, settings.timeout, std::move(on_failure));
   }
   if (auto job = join_mpirun(environment, settings.timeout)) return job;
+  for (const char* const variable : {"SLURM_STEP_NUM_TASKS", "WORLD_SIZE"}) {
+    const auto size = environment.find(variable);
+    if (size == environment.end() || parse_number<int>(size->second) <= 1) continue;
+    log(LogLevel::warning,
+        fmt::format("{} is {}, but this process runs alone, as a job of one PE; start it with mpirun "
+                    "or `railyard run`",
+                    variable, size->second));
+  }
   return std::make_unique<Alone>();
 }
 

@@ -39,7 +39,8 @@ std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE))
 
 std::optional<int> placeable_node(std::optional<int> node) {
   if (!node) return std::nullopt;
-  if (numa_available() < 0) {
+  // numa_available() takes a refusal by seccomp for a yes.
+  if (get_mempolicy(nullptr, nullptr, 0, nullptr, 0) != 0) {
     if (access("/sys/devices/system/node/node1", F_OK) == 0) {
       log(LogLevel::warning, "memory is not placed, since NUMA calls are refused; in a container, grant CAP_SYS_NICE");
     }
@@ -71,30 +72,37 @@ std::vector<int> nodes_of_pages(std::span<const std::byte> range) {
     pages.push_back(reinterpret_cast<void*>(at));
   }
   std::vector<int> nodes(pages.size());
-  if (move_pages(0, pages.size(), pages.data(), nullptr, nodes.data(), 0) < 0) {
-    fail(ErrorKind::system, "cannot ask where pages lie: move_pages: {}; in a container, grant CAP_SYS_NICE",
-         errno_text(errno));
+  if (move_pages(0, pages.size(), pages.data(), nullptr, nodes.data(), 0) == 0) return nodes;
+  // Container runtimes refuse move_pages even where they allow the policy calls.
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    if (get_mempolicy(&nodes[i], nullptr, 0, pages[i], MPOL_F_NODE | MPOL_F_ADDR) != 0) nodes[i] = -errno;
   }
   return nodes;
 }
 
 void verify_placement(std::span<const std::byte> range, int node, const char* what) {
-  const std::vector<int> nodes = nodes_of_pages(range);
-  const auto astray = std::ranges::count_if(nodes, [=](int found) { return found != node; });
+  const auto count_astray = [&] {
+    return std::ranges::count_if(nodes_of_pages(range), [=](int found) { return found != node; });
+  };
+  if (count_astray() == 0) return;
+  // A preference spills over once a node is full of page cache. A move makes the kernel reclaim that.
+  const auto mask = mask_of(node);
+  mbind(const_cast<std::byte*>(range.data()), range.size(), MPOL_BIND, mask.data(), bits_in(mask), MPOL_MF_MOVE);
+  const auto astray = count_astray();
   if (astray != 0) {
     fail(ErrorKind::system,
          "{} of the {} pages of {} are not on NUMA node {}; free memory there (see numactl --hardware), and stop "
          "balancers such as numad",
-         astray, nodes.size(), what, node);
+         astray, (range.size() - 1) / page_size() + 1, what, node);
   }
 }
 
-PreferredNodeScope::PreferredNodeScope(int node) : nodes_(empty_mask()) {
+NodeScope::NodeScope(int node) : nodes_(empty_mask()) {
   if (get_mempolicy(&mode_, nodes_.data(), bits_in(nodes_), nullptr, 0) != 0) fail_to_place("get_mempolicy", node);
   const auto mask = mask_of(node);
-  if (set_mempolicy(MPOL_PREFERRED, mask.data(), bits_in(mask)) != 0) fail_to_place("set_mempolicy", node);
+  if (set_mempolicy(MPOL_BIND, mask.data(), bits_in(mask)) != 0) fail_to_place("set_mempolicy", node);
 }
 
-PreferredNodeScope::~PreferredNodeScope() { set_mempolicy(mode_, nodes_.data(), bits_in(nodes_)); }
+NodeScope::~NodeScope() { set_mempolicy(mode_, nodes_.data(), bits_in(nodes_)); }
 
 }  // namespace railyard

@@ -18,16 +18,16 @@ void prefer_node(std::span<std::byte> range, int node);
 /// The node of each page that the range overlaps; a negative errno for one that is not resident.
 std::vector<int> nodes_of_pages(std::span<const std::byte> range);
 
-/// Throws unless every page of the range lies on `node`. `what` names the memory in the message.
+/// Moves stray pages of a page-aligned range to `node`, and throws unless all then lie there. `what` names the memory.
 void verify_placement(std::span<const std::byte> range, int node, const char* what);
 
-/// Makes the calling thread's allocations prefer a node, and gives it its own policy back afterwards.
-class PreferredNodeScope {
+/// Makes the calling thread's allocations come from one node, and gives it its own policy back afterwards.
+class NodeScope {
  public:
-  explicit PreferredNodeScope(int node);
-  PreferredNodeScope(const PreferredNodeScope&) = delete;
-  PreferredNodeScope& operator=(const PreferredNodeScope&) = delete;
-  ~PreferredNodeScope();
+  explicit NodeScope(int node);
+  NodeScope(const NodeScope&) = delete;
+  NodeScope& operator=(const NodeScope&) = delete;
+  ~NodeScope();
 
  private:
   int mode_ = 0;

@@ -66,6 +66,7 @@ Network::Network(const Parts& parts, std::size_t extent)
   wiring.connections.resize(bootstrap_.size());
   exchange(&Transport::address_for, [&](Transport& transport, int pe, const std::string& address) {
     wiring.connections[pe] = &transport.connect(pe, address);
+    if (detail::is_mapped(parts.routes.entries[pe].offset)) wiring.mapped.push_back(pe);
   });
   // No PE gets past this exchange before all are ready to receive.
   exchange(&Transport::keys_for, std::mem_fn(&Transport::take_keys));

@@ -30,8 +30,6 @@ class Network {
   /// Collective: the heap is now in use up to `extent`. NICs pin a heap in host memory only that far.
   void extend(std::size_t extent);
 
-  void stop_proxy() { proxy_->stop(); }
-
  private:
   void open_transports(const Parts& parts);
 

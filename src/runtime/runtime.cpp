@@ -58,6 +58,7 @@ void Runtime::start(const Environment& environment) {
 }
 
 void Runtime::finish() {
+  if (network_) network_->proxy().start();
   try {
     health_->check();
     accelerator_->synchronize_all();
@@ -65,7 +66,7 @@ void Runtime::finish() {
     barrier_->meet(Collective::finalize);
     // All flags of that meeting have arrived only once every PE has left it.
     bootstrap_->barrier();
-    if (network_) network_->stop_proxy();
+    if (network_) network_->proxy().stop();
     // A GPU's heap must outlive its peers' mappings, and a connection its far end's last poll.
     routes_->mappings.clear();
     bootstrap_->leave();
@@ -75,9 +76,8 @@ void Runtime::finish() {
   }
 }
 
-void Runtime::abandon() {
-  status_.fail({ErrorKind::usage, "the process is exiting without finalize()"});
-  if (network_) network_->stop_proxy();
+void Runtime::pause() {
+  if (network_) network_->proxy().stop();
 }
 
 const detail::HandleData& Runtime::handle_for_kernels() {

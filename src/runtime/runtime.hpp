@@ -19,8 +19,8 @@ class Runtime {
   /// Collective, and the last call. Without it, the other PEs see this one leave early.
   void finish();
 
-  /// For a process that exits without finish(): stops the threads, and frees nothing that others may still use.
-  void abandon();
+  /// For a process that is exiting: stops the proxy. A later exit handler may still call finish().
+  void pause();
 
   int me() const { return placement_->me; }
   int pe_count() const { return placement_->pe_count(); }

@@ -31,6 +31,7 @@ Dispatcher::Dispatcher(const Wiring& wiring)
   for (Connection* connection : wiring.connections) {
     peers_.push_back({connection, connection != nullptr ? connection->one_sided() : nullptr});
   }
+  for (const int pe : wiring.mapped) peers_[pe].is_mapped = true;
 }
 
 template <class Attempt>
@@ -51,7 +52,7 @@ bool Dispatcher::put(int pe, std::uint64_t remote, Local from, std::size_t bytes
   bool source_is_free = true;
   if (peer.nic != nullptr) {
     source_is_free = write(pe, remote, from, bytes);
-    if (!std::exchange(peer.unflushed, true)) unflushed_.push_back(pe);
+    leave_unflushed(pe);
   } else {
     for (std::size_t at = 0; at < bytes;) {
       at += insist(pe, [&] { return messenger_.put(pe, remote + at, from + at, bytes - at, true); });
@@ -108,13 +109,14 @@ void Dispatcher::atomic(int pe, std::uint64_t remote, WordUpdate update, void* o
     nic.atomic(remote, update, in_scratch(staged));
     completions_.add({pe, &nic.done, nic.issued, old_word, {staged, update.width}});
   }
+  // The caller's next store to a mapped heap bypasses this queue, so the flush cannot wait for a quiet.
+  if (one_sided && update.op != WordOp::load) peer.is_mapped ? flush(pe) : leave_unflushed(pe);
   touch(pe);
 }
 
 void Dispatcher::quiet() {
-  // A write is acknowledged before it has crossed the target's PCIe link; a read behind it is not.
   for (const int pe : unflushed_) {
-    nic_with_room(pe).read(0, kDiscard, sizeof(std::uint64_t));
+    flush(pe);
     peers_[pe].unflushed = false;
     touch(pe);
   }
@@ -194,6 +196,13 @@ void Dispatcher::keep_order(int pe, Peer& peer, bool one_sided) {
     insist(pe, [&] { return messenger_.flush(pe); });
   }
 }
+
+void Dispatcher::leave_unflushed(int pe) {
+  if (!std::exchange(peers_[pe].unflushed, true)) unflushed_.push_back(pe);
+}
+
+/// An update is acknowledged before it has crossed the target's PCIe link; a read behind it is not.
+void Dispatcher::flush(int pe) { nic_with_room(pe).read(0, kDiscard, sizeof(std::uint64_t)); }
 
 void Dispatcher::touch(int pe) {
   if (!std::exchange(peers_[pe].touched, true)) touched_.push_back(pe);

@@ -25,6 +25,7 @@ class Dispatcher {
     std::vector<Connection*> connections;  ///< One for each PE, null where there is none.
     Seconds timeout;
     const JobStatus& status;
+    std::vector<int> mapped;  ///< The PEs to which only atomics go this way.
   };
 
   explicit Dispatcher(const Wiring& wiring);
@@ -69,14 +70,17 @@ class Dispatcher {
     OneSided* nic = nullptr;
     std::uint64_t epoch = 0;
     std::uint64_t follows_packet = 0;  ///< One-sided updates wait for its ack.
+    bool is_mapped = false;
     bool touched = false;
-    bool unflushed = false;  ///< Its NIC may have acknowledged writes that have not reached memory.
+    bool unflushed = false;  ///< Its NIC may have acknowledged updates that have not reached memory.
     bool flush_before_message = false;
   };
 
   Peer& reach(int pe, std::uint64_t remote, std::size_t bytes);
   void check_range(std::uint64_t offset, std::size_t bytes, int pe) const;
   void keep_order(int pe, Peer& peer, bool one_sided);
+  void leave_unflushed(int pe);
+  void flush(int pe);
   void touch(int pe);
   std::optional<Buffer> registered(Local local) const;
   Buffer in_scratch(const std::byte* pointer) const;

@@ -71,7 +71,10 @@ class OwnHeap {
   std::uint64_t atomic(std::uint64_t offset, WordUpdate update) {
     if (nic_updater_ && update.width == 8) {
       finish_copies();
-      return nic_updater_(offset, update);
+      const std::uint64_t old = nic_updater_(offset, update);
+      // The NIC's completion follows its write to host memory, but may overtake one to a GPU.
+      if (on_gpu_ && update.op != WordOp::load) flush_inbound();
+      return old;
     }
     copying_ = true;
     return access_.atomic(offset, update);

@@ -7,14 +7,17 @@ namespace railyard {
 
 Proxy::Proxy(Dispatcher& dispatcher, RingReader& ring, const JobStatus& status,
              std::function<void(const Error&)> on_failure, const std::vector<int>& cpus)
-    : dispatcher_(dispatcher),
-      ring_(ring),
-      status_(status),
-      on_failure_(std::move(on_failure)),
-      thread_([this, cpus](const std::stop_token& stop) {
-        settle_thread("railyard-proxy", cpus);
-        serve(stop);
-      }) {}
+    : dispatcher_(dispatcher), ring_(ring), status_(status), on_failure_(std::move(on_failure)), cpus_(cpus) {
+  start();
+}
+
+void Proxy::start() {
+  if (thread_.joinable()) return;
+  thread_ = std::jthread([this](const std::stop_token& stop) {
+    settle_thread("railyard-proxy", cpus_);
+    serve(stop);
+  });
+}
 
 void Proxy::fence() {
   exclusively([&] {

@@ -62,7 +62,8 @@ class Proxy {
   /// One turn of work by a host thread that waits for something else. True if anything happened.
   bool lend_a_hand();
 
-  /// Ends the thread. Peers are no longer served.
+  /// While the thread is stopped, peers and kernels are served only by host calls.
+  void start();
   void stop() { thread_ = {}; }
 
  private:
@@ -94,6 +95,7 @@ class Proxy {
   RingReader& ring_;
   const JobStatus& status_;
   std::function<void(const Error&)> on_failure_;
+  std::vector<int> cpus_;
   std::mutex mutex_;
   std::uint64_t posted_ = 0;
   std::atomic<std::uint64_t> host_turns_ = 0;

@@ -59,6 +59,16 @@ TEST_P(OnEachRoute, JobCanStartAgain) {
   EXPECT_EQ(outcome.out, "555555");
 }
 
+TEST_P(OnEachRoute, FinalizeMayComeFromAnExitHandler) {
+  const Outcome outcome = job(2, "finalizes-at-exit");
+  EXPECT_EQ(outcome.status, 0) << outcome;
+}
+
+TEST(Start, LauncherThatCannotBeJoinedGetsAWarning) {
+  EXPECT_THAT(run(scenario("nothing"), {{"WORLD_SIZE", "8"}}).err,
+              HasSubstr("WORLD_SIZE is 8, but this process runs alone"));
+}
+
 TEST(Failure, ProxyRefusesAnAddressOutsideTheHeap) {
   if (!RAILYARD_TESTS_FABRIC) GTEST_SKIP() << "this build has no libfabric";
   const Outcome outcome = run_scenario(2, "kernel-leaves-the-heap", {{"RAILYARD_TRANSPORTS", "fabric"}});

@@ -119,6 +119,11 @@ const std::map<std::string_view, std::function<void()>>& scenarios() {
 int main(int argc, char** argv) try {
   const std::string_view name = argc == 2 ? argv[1] : "";
   if (name == "calls-before-init") railyard::barrier();
+  if (name == "finalizes-at-exit") {
+    std::atexit(railyard::finalize);
+    railyard::init();
+    return 0;
+  }
   railyard::init();
   railyard::on_pe::scenarios().at(name)();
   railyard::finalize();

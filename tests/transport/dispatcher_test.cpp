@@ -103,13 +103,21 @@ TEST_F(OneSidedDelivery, TransfersAreSplitAtTheNicsLimit) {
   EXPECT_THAT(nic_.events, ElementsAre("write 1000", "write 1000", "write 500"));
 }
 
-TEST_F(OneSidedDelivery, QuietReadsBehindWritesAndOnlyThen) {
+TEST_F(OneSidedDelivery, QuietReadsBehindUpdatesAndOnlyThen) {
   put_word(0);
   dispatcher_.quiet();
   dispatcher_.atomic(1, 0, kAdd, nullptr);
+  dispatcher_.quiet();
   dispatcher_.notify(1, 8, 1);
   dispatcher_.quiet();
-  EXPECT_THAT(nic_.events, ElementsAre("inline", "read", "atomic", "inline"));
+  EXPECT_THAT(nic_.events, ElementsAre("inline", "read", "atomic", "read", "inline"));
+}
+
+TEST_F(OneSidedDelivery, AnAtomicOnAMappedHeapIsFlushedAtOnce) {
+  Dispatcher neighbourly({0, *heap_, scratch_.bytes(), {&nic_}, {nullptr, &nic_}, 50ms, status_, {1}});
+  neighbourly.set_extent(kHeapAlignment);
+  neighbourly.atomic(1, 0, kAdd, nullptr);
+  EXPECT_THAT(nic_.events, ElementsAre("atomic", "read"));
 }
 
 TEST_F(OneSidedDelivery, FenceReachesTheNicOnceAndOnlyWithTheNextUpdate) {

@@ -30,8 +30,11 @@ class Handle {
   template <detail::Scalar T>
   RAILYARD_DEVICE T g(const T* from, int pe) const {
     const std::int64_t offset = offset_to(pe);
-    if (detail::is_mapped(offset)) return target::load(detail::shifted(from, offset));
-    return detail::from_word<T>(detail::queued::get_word(data_.state, from, sizeof(T), pe));
+    if (!detail::is_mapped(offset)) {
+      return detail::from_word<T>(detail::queued::get_word(data_.state, from, sizeof(T), pe));
+    }
+    give_way();
+    return target::load(detail::shifted(from, offset));
   }
 
   /// Returns once `from` may be reused.
@@ -112,8 +115,7 @@ class Handle {
       admit_arrivals();
       return true;
     }
-    if (target::now_and_then()) detail::exit_if_aborted(data_.state);
-    target::relax_once();
+    give_way();
     return false;
   }
 
@@ -247,14 +249,15 @@ class Handle {
     if (!detail::is_mapped(offset)) {
       return detail::from_word<T>(detail::queued::fetch_atomic(data_.state, word, update, pe));
     }
-    const T old = detail::from_word<T>(target::update(word_at(word, offset), update));
-    // Programs build locks from these: the holder may be another fiber, or may have died.
-    if (update.op == detail::WordOp::compare_swap || update.op == detail::WordOp::load ||
-        update.op == detail::WordOp::set) {
-      if (target::now_and_then()) detail::exit_if_aborted(data_.state);
-      target::relax_once();
-    }
-    return old;
+    give_way();
+    return detail::from_word<T>(target::update(word_at(word, offset), update));
+  }
+
+  /// For calls that programs poll with. What they wait for may be up to another fiber, or to a PE that has died.
+  RAILYARD_DEVICE void give_way() const {
+    if (!target::now_and_then()) return;
+    detail::exit_if_aborted(data_.state);
+    target::relax_once();
   }
 
   RAILYARD_DEVICE void admit_arrivals() const {

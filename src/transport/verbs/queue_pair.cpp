@@ -117,9 +117,13 @@ void set_atomic(ibv_send_wr& request, std::uint64_t address, std::uint32_t key, 
   if (update.op == WordOp::compare_swap) {
     request.opcode = IBV_WR_ATOMIC_CMP_AND_SWP;
     request.wr.atomic = {address, update.expected, update.operand, key};
-  } else {
+  } else if (update.op == WordOp::add) {
     request.opcode = IBV_WR_ATOMIC_FETCH_AND_ADD;
-    request.wr.atomic = {address, update.op == WordOp::add ? update.operand : 0, 0, key};
+    request.wr.atomic = {address, update.operand, 0, key};
+  } else {
+    // An add of 0 would write the word back, and so could undo a neighbour's store.
+    request.opcode = IBV_WR_RDMA_READ;
+    request.wr.rdma = {address, key};
   }
 }
 

@@ -42,6 +42,13 @@ TEST(Atomics, ALockMadeOfThemExcludes) {
   EXPECT_EQ(g(&counters->guarded, 0), 4U * n_pes());
 }
 
+TEST(Atomics, ThreadsThatPollLetTheirBlockRun) {
+  const Symmetric<Word> turn;
+  launch_relay(turn, 6);
+  settle();
+  EXPECT_EQ(turn.value(), 6U);
+}
+
 template <class T>
 void check_each_integer_operation() {
   const Symmetric<T> word;

@@ -166,6 +166,16 @@ __global__ void pointer_kernel(Handle job, Word* word, Word* mapped) {
   job.quiet();
 }
 
+__global__ void relay_kernel(Handle job, Word* turn) {
+  const Word mine = blockDim.x - 1 - threadIdx.x;
+  const int me = job.my_pe();
+  // The move lies inside the loop, since lanes in lockstep leave it only together.
+  for (bool moved = false; !moved;) {
+    moved = (mine % 2 == 0 ? job.g(turn, me) : job.fetch_atomic(turn, Atomic::bit_or, 0, me)) == mine;
+    if (moved) job.atomic(turn, Atomic::add, 1, me);
+  }
+}
+
 __global__ void put_kernel(Handle job, Word* to, Word value, int pe) {
   job.p(to, value, pe);
   job.quiet();
@@ -221,6 +231,7 @@ void launch_unfinished_puts(Word* words, std::size_t count) {
 }
 
 void launch_store_through_pointer(Word* word, Word* mapped) { launch(pointer_kernel, {}, handle(), word, mapped); }
+void launch_relay(Word* turn, unsigned threads) { launch(relay_kernel, {1, threads}, handle(), turn); }
 void launch_put(Word* to, Word value, int pe) { launch(put_kernel, {}, handle(), to, value, pe); }
 
 void launch_wait(const Word* word, Word value, bool by_test) {

@@ -83,6 +83,9 @@ void launch_unfinished_puts(Word* words, std::size_t count);
 /// Stores 1 through ptr() on the next PE. `mapped` gets whether there was one.
 void launch_store_through_pointer(Word* word, Word* mapped);
 
+/// The threads of a block add 1 in turn, the last one first, and poll for their turn with g() or an atomic.
+void launch_relay(Word* turn, unsigned threads);
+
 void launch_put(Word* to, Word value, int pe);
 void launch_wait(const Word* word, Word value, bool by_test);
 

@@ -23,6 +23,7 @@ struct Position {
   dim3 grid_shape;
   unsigned rank = 0;
   unsigned spin_budget = 0;  ///< How often a wait may poll before it gives way.
+  unsigned polls = 0;
   void* dynamic_shared = nullptr;
 };
 
@@ -125,6 +126,6 @@ inline void relax_once() {
   if (cpu::position.spin_budget == 0) cpu::give_way(false);
 }
 
-inline bool now_and_then() { return true; }
+inline bool now_and_then() { return ++cpu::position.polls % 32 == 0; }
 
 }  // namespace railyard::target
