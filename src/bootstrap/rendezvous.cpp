@@ -14,7 +14,7 @@ constexpr int kTimerKey = -2;
 constexpr std::size_t kMostNamed = 8;
 
 // A dying process closes its sockets just before its parent learns why it died, which makes the better message.
-constexpr itimerspec kWaitForCause{.it_value = {.tv_nsec = 300'000'000}};
+constexpr itimerspec kWaitForExitStatus{.it_value = {.tv_nsec = 300'000'000}};
 
 void send_failure(Connection& connection, const Error& error) {
   connection.send(Tag::failure, static_cast<char>(error.kind()) + std::string(error.what()));
@@ -145,7 +145,7 @@ void Rendezvous::lose(int rank) {
   members_[rank].connection.reset();
   if (lost_) return;
   lost_ = rank;
-  timerfd_settime(timer_.get(), 0, &kWaitForCause, nullptr);
+  timerfd_settime(timer_.get(), 0, &kWaitForExitStatus, nullptr);
 }
 
 void Rendezvous::process_ended(int rank, bool succeeded, const std::string& how) {

@@ -14,7 +14,7 @@
 namespace railyard::cli {
 namespace {
 
-struct Options {
+struct BenchOptions {
   std::string target = "cpu";
   std::string route = "all";
   std::string format = "table";
@@ -58,7 +58,7 @@ struct JobOutput {
   std::string err;
 };
 
-JobOutput run_program(const Options& options, int hosts) {
+JobOutput run_program(const BenchOptions& options, int hosts) {
   bootstrap::JobSpec job{{program_for(options.target), "--format=json", "--announce"}, 2, hosts};
   if (options.full) job.command.emplace_back("--full");
   const Capture out(STDOUT_FILENO);
@@ -67,7 +67,7 @@ JobOutput run_program(const Options& options, int hosts) {
   return {status, out.text(), err.text()};
 }
 
-void run_bench(const Options& options) {
+void run_bench(const BenchOptions& options) {
   parse_settings(process_environment());
   BenchReport report{options.target};
   for (const std::string route : {"direct", "network"}) {
@@ -96,7 +96,7 @@ void run_bench(const Options& options) {
 }  // namespace
 
 void add_bench_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<BenchOptions>();
   CLI::App* const command = app.add_subcommand("bench", "Measure latency, message rate and bandwidth between two PEs");
   const auto add_choice = [&](const char* name, std::string& value, const char* help,
                               std::vector<std::string> choices) {

@@ -8,12 +8,12 @@
 namespace railyard::cli {
 namespace {
 
-struct Options {
+struct DiffOptions {
   std::vector<std::string> files;
   std::string format = "text";
 };
 
-void show_differences(const Options& options) {
+void show_differences(const DiffOptions& options) {
   const Settings settings = parse_settings(process_environment());
   set_log_level(settings.log_level);
   const std::string& first = options.files[0];
@@ -34,7 +34,7 @@ void show_differences(const Options& options) {
 }  // namespace
 
 void add_diff_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<DiffOptions>();
   CLI::App* const command = app.add_subcommand("diff", "Show how two machines that should be alike differ");
   command->add_option("files,-i,--input", options->files, "Two topology files, or one to compare with this machine")
       ->type_name("FILE")

@@ -7,12 +7,12 @@
 namespace railyard::cli {
 
 void add_explain_command(CLI::App& app) {
-  struct Options {
+  struct ExplainOptions {
     planner::Request request;
     int from = 0;
     int to = 0;
   };
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ExplainOptions>();
   CLI::App* const command =
       app.add_subcommand("explain", "Show one route, what was rejected, and what would change it");
   command->add_option("from", options->from, "The PE that sends")->required();

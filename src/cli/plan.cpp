@@ -9,7 +9,7 @@
 namespace railyard::cli {
 namespace {
 
-struct Options {
+struct PlanOptions {
   planner::Request request;
   std::optional<int> pe;
   std::string format = "text";
@@ -25,7 +25,7 @@ std::string describe_settings() {
   return text;
 }
 
-void show_plan(const Options& options) {
+void show_plan(const PlanOptions& options) {
   const auto library = options.library ? std::optional(parse_library(*options.library)) : std::nullopt;
   const LoadedPlan loaded(options.request);
   if (options.format == "paths") {
@@ -45,7 +45,7 @@ void show_plan(const Options& options) {
 }  // namespace
 
 void add_plan_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<PlanOptions>();
   CLI::App* const command = app.add_subcommand("plan", "Show the NIC, GID and transport that each PE gets, and why");
   command->footer(describe_settings());
   add_job_options(*command, options->request);

@@ -21,11 +21,11 @@ std::vector<std::string> program_words(std::vector<std::string> words) {
 }  // namespace
 
 void add_run_command(CLI::App& app) {
-  struct Options {
+  struct RunOptions {
     bootstrap::JobSpec job;
     std::string placement = "block";
   };
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<RunOptions>();
   bootstrap::JobSpec& job = options->job;
 
   CLI::App* const command = app.add_subcommand("run", "Start a job of several PEs on this machine");

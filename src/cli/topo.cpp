@@ -8,12 +8,12 @@
 namespace railyard::cli {
 namespace {
 
-struct Options {
+struct TopoOptions {
   std::optional<std::string> input;
   std::string format = "text";
 };
 
-std::string render(const Options& options) {
+std::string render(const TopoOptions& options) {
   const Settings settings = parse_settings(process_environment());
   set_log_level(settings.log_level);
   if (options.input && !settings.topo_file.empty()) {
@@ -31,7 +31,7 @@ std::string render(const Options& options) {
 }  // namespace
 
 void add_topo_command(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<TopoOptions>();
   CLI::App* const command = app.add_subcommand("topo", "Show a machine's NUMA nodes, GPUs, NICs and PCIe tree");
   command->add_option("-i,--input", options->input, "A snapshot, NCCL XML or hwloc XML (default: this machine)")
       ->type_name("FILE");

@@ -20,9 +20,9 @@ constexpr std::size_t kLongestQuote = 200;
 std::string plain_key(std::string_view key) { return lowercase(trim(key)); }
 
 /// A first pass that builds nothing. nlohmann's own hook for such checks takes quadratic time on long lists.
-class Checker : public Json::json_sax_t {
+class JsonChecker : public Json::json_sax_t {
  public:
-  explicit Checker(const std::string& source) : source_(source) {}
+  explicit JsonChecker(const std::string& source) : source_(source) {}
 
   bool null() override { return count(); }
   bool boolean(bool) override { return count(); }
@@ -101,7 +101,7 @@ JsonField::JsonField(std::shared_ptr<const File> file, const Json* value, std::s
 
 JsonField JsonField::parse(std::string_view text, const std::string& source) {
   constexpr bool kIgnoreComments = true;
-  Checker checker(source);
+  JsonChecker checker(source);
   Json::sax_parse(text, &checker, Json::input_format_t::json, true, kIgnoreComments);
   const auto file = std::make_shared<const File>(File{source, Json::parse(text, nullptr, true, kIgnoreComments)});
   return {file, &file->root, ""};

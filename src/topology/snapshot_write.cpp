@@ -6,24 +6,26 @@
 namespace railyard {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
-Json json_of(const BusId& bus) { return to_string(bus); }
-Json json_of(const CpuSet& cpus) { return format_cpu_list(cpus); }
-Json json_of(const std::string& text) { return text; }
-Json json_of(int number) { return number; }
-Json json_of(double number) { return number == std::floor(number) ? Json(std::llround(number)) : Json(number); }
-Json json_of(const PcieLink& link) { return {{"gts", json_of(link.gts)}, {"width", link.width}}; }
-Json json_of(const NumaNode& node);
-Json json_of(const GpuLink& link);
-Json json_of(const Gpu& gpu);
-Json json_of(const Gid& gid);
-Json json_of(const Port& port);
-Json json_of(const Nic& nic);
+OrderedJson json_of(const BusId& bus) { return to_string(bus); }
+OrderedJson json_of(const CpuSet& cpus) { return format_cpu_list(cpus); }
+OrderedJson json_of(const std::string& text) { return text; }
+OrderedJson json_of(int number) { return number; }
+OrderedJson json_of(double number) {
+  return number == std::floor(number) ? OrderedJson(std::llround(number)) : OrderedJson(number);
+}
+OrderedJson json_of(const PcieLink& link) { return {{"gts", json_of(link.gts)}, {"width", link.width}}; }
+OrderedJson json_of(const NumaNode& node);
+OrderedJson json_of(const GpuLink& link);
+OrderedJson json_of(const Gpu& gpu);
+OrderedJson json_of(const Gid& gid);
+OrderedJson json_of(const Port& port);
+OrderedJson json_of(const Nic& nic);
 
 template <class Item>
-Json list_of(const std::vector<Item>& items) {
-  Json list = Json::array();
+OrderedJson list_of(const std::vector<Item>& items) {
+  OrderedJson list = OrderedJson::array();
   for (const Item& item : items) list.push_back(json_of(item));
   return list;
 }
@@ -31,29 +33,29 @@ Json list_of(const std::vector<Item>& items) {
 // Each leaves out what is unknown or empty.
 
 template <class Value>
-void put(Json& object, const char* key, const std::optional<Value>& value) {
+void put(OrderedJson& object, const char* key, const std::optional<Value>& value) {
   if (value) object[key] = json_of(*value);
 }
 
 template <class Item>
-void put(Json& object, const char* key, const std::vector<Item>& items) {
+void put(OrderedJson& object, const char* key, const std::vector<Item>& items) {
   if (!items.empty()) object[key] = list_of(items);
 }
 
-void put(Json& object, const char* key, const std::string& text) {
+void put(OrderedJson& object, const char* key, const std::string& text) {
   if (!text.empty()) object[key] = text;
 }
 
 template <class Device>
-void put_place(Json& object, const Device& device) {
+void put_place(OrderedJson& object, const Device& device) {
   put(object, "numa", device.numa);
   put(object, "host_bridge", device.host_bridge);
   put(object, "bridges", device.bridges);
   put(object, "pcie", device.pcie);
 }
 
-Json json_of(const Cpu& cpu) {
-  Json object = Json::object();
+OrderedJson json_of(const Cpu& cpu) {
+  OrderedJson object = OrderedJson::object();
   put(object, "arch", cpu.arch);
   put(object, "vendor", cpu.vendor);
   put(object, "family", cpu.family);
@@ -62,8 +64,8 @@ Json json_of(const Cpu& cpu) {
   return object;
 }
 
-Json json_of(const NumaNode& node) {
-  Json object = {{"id", node.id}, {"cpus", json_of(node.cpus)}};
+OrderedJson json_of(const NumaNode& node) {
+  OrderedJson object = {{"id", node.id}, {"cpus", json_of(node.cpus)}};
   put(object, "socket", node.socket);
   if (!node.allowed) object["allowed"] = false;
   put(object, "distances", node.distances);
@@ -71,8 +73,8 @@ Json json_of(const NumaNode& node) {
   return object;
 }
 
-Json json_of(const GpuLink& link) {
-  Json object = {{"type", to_string(link.type)}, {"to", link.to_cpu ? "cpu" : "switch"}, {"count", link.count}};
+OrderedJson json_of(const GpuLink& link) {
+  OrderedJson object = {{"type", to_string(link.type)}, {"to", link.to_cpu ? "cpu" : "switch"}, {"count", link.count}};
   put(object, "to", link.to);
   put(object, "bus", link.switch_bus);
   put(object, "numa", link.cpu_numa);
@@ -81,8 +83,8 @@ Json json_of(const GpuLink& link) {
   return object;
 }
 
-Json json_of(const Gpu& gpu) {
-  Json object = {{"bus", json_of(gpu.bus)}};
+OrderedJson json_of(const Gpu& gpu) {
+  OrderedJson object = {{"bus", json_of(gpu.bus)}};
   put_place(object, gpu);
   if (gpu.vendor != GpuVendor::unknown) object["vendor"] = to_string(gpu.vendor);
   put(object, "arch", gpu.arch);
@@ -96,15 +98,15 @@ Json json_of(const Gpu& gpu) {
   return object;
 }
 
-Json json_of(const Gid& gid) {
-  Json object = {{"index", gid.index}, {"type", to_string(gid.type)}, {"address", format_gid(gid.address)}};
+OrderedJson json_of(const Gid& gid) {
+  OrderedJson object = {{"index", gid.index}, {"type", to_string(gid.type)}, {"address", format_gid(gid.address)}};
   put(object, "prefix", gid.prefix);
   put(object, "netdev", gid.netdev);
   return object;
 }
 
-Json json_of(const Port& port) {
-  Json object = {{"port", port.number}, {"active", port.active}};
+OrderedJson json_of(const Port& port) {
+  OrderedJson object = {{"port", port.number}, {"active", port.active}};
   if (port.link) object["link"] = to_string(*port.link);
   put(object, "gbps", port.gbps);
   put(object, "mtu", port.mtu);
@@ -114,8 +116,8 @@ Json json_of(const Port& port) {
   return object;
 }
 
-Json json_of(const Nic& nic) {
-  Json object = {{"name", nic.name}};
+OrderedJson json_of(const Nic& nic) {
+  OrderedJson object = {{"name", nic.name}};
   put(object, "bus", nic.bus);
   if (nic.shares_bus) object["shares_bus"] = true;
   put_place(object, nic);
@@ -130,10 +132,10 @@ Json json_of(const Nic& nic) {
 }
 
 /// Each object in a list gets a line of its own, so that a snapshot can be edited and compared by line.
-void print(std::string& text, const Json& value, std::size_t depth) {
+void print(std::string& text, const OrderedJson& value, std::size_t depth) {
   const bool is_list_of_objects = value.is_array() && !value.empty() && value.front().is_object();
   if (!value.is_structured()) {
-    text += value.dump(-1, ' ', false, Json::error_handler_t::replace);
+    text += value.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
     return;
   }
   const std::string new_line = "\n" + std::string(2 * (depth + 1), ' ');
@@ -152,7 +154,7 @@ void print(std::string& text, const Json& value, std::size_t depth) {
 }  // namespace
 
 std::string write_snapshot(const Machine& machine) {
-  Json root = {{"railyard", 1}, {"host", machine.host}};
+  OrderedJson root = {{"railyard", 1}, {"host", machine.host}};
   put(root, "hypervisor", machine.hypervisor);
   root["cpu"] = json_of(machine.cpu);
   root["numa"] = list_of(machine.numa);
