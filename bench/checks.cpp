@@ -11,12 +11,8 @@ namespace {
 
 using Words = std::vector<std::uint64_t>;
 
-bool is_rate(const Work& work) {
-  return work.operation == Operation::p_neighbouring || work.operation == Operation::p_scattered;
-}
-
 /// One word more than the work writes, to catch an overrun.
-std::size_t watched_words(const Work& work) { return (is_rate(work) ? kRateWords : work.words) + 1; }
+std::size_t watched_words(const Work& work) { return (is_rate(work.operation) ? kRateWords : work.words) + 1; }
 
 Words pattern(const Work& work, std::uint64_t seed, int pe) {
   Words words(work.words);

@@ -14,6 +14,7 @@ namespace railyard::bench {
 namespace {
 
 constexpr std::size_t kWordBytes = sizeof(std::uint64_t);
+constexpr std::uint64_t kLeastRateRepeats = 4096;  // with fewer, a rate is only the latency of its quiet()
 
 struct Effort {
   double round_seconds;
@@ -120,6 +121,7 @@ class Suite {
 
   /// A round too short to hide a kernel's launch only serves to size the next.
   void take_turn(Contender& contender, const Work& work) {
+    if (is_rate(work.operation)) contender.repeats = std::max(contender.repeats, kLeastRateRepeats);
     double seconds = 0;
     while ((seconds = time_round(contender, work)) < effort_.round_seconds / 2) contender.repeats *= 4;
     contender.best = std::min(contender.best, seconds / static_cast<double>(contender.repeats));

@@ -7,6 +7,10 @@ namespace railyard::bench {
 
 enum class Operation { ping_pong, signal_ping_pong, g, fetch_add, p_neighbouring, p_scattered, put, get };
 
+inline bool is_rate(Operation operation) {
+  return operation == Operation::p_neighbouring || operation == Operation::p_scattered;
+}
+
 inline constexpr std::size_t kRateWords = 1 << 17;
 inline constexpr std::uint64_t kScatter = 40503;  ///< Odd, so its multiples visit every word.
 

@@ -1,18 +1,15 @@
-railyard_test(bench SOURCES bench_test.cpp bench_checks_test.cpp ${PROJECT_SOURCE_DIR}/bench/checks.cpp
-  LINK railyard_bench_report railyard::cpu)
-target_include_directories(bench_test PRIVATE ${PROJECT_SOURCE_DIR})
+railyard_test(bench_checks SOURCES bench_checks_test.cpp ${PROJECT_SOURCE_DIR}/bench/checks.cpp LINK railyard::cpu)
+target_include_directories(bench_checks_test PRIVATE ${PROJECT_SOURCE_DIR})
+
+railyard_test(bench SOURCES bench_test.cpp LINK railyard_bench_report)
 target_compile_definitions(bench_test PRIVATE RAILYARD_TEST_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}>)
 add_dependencies(bench_test railyard_tool railyard-bench-cpu)
 
 if(RAILYARD_BUILD_EXAMPLES)
-  railyard_test(examples SOURCES examples_test.cpp LABELS sanitize)
+  railyard_test(examples SOURCES examples_test.cpp)
   add_dependencies(examples_test railyard_tool ring ping_pong jacobi)
-  set(with_mpi 0)
-  if(RAILYARD_HAS_MPI AND NOT RAILYARD_SANITIZE) # Open MPI is not clean under the sanitizers
-    set(with_mpi 1)
-  endif()
   target_compile_definitions(examples_test PRIVATE
-    RAILYARD_TEST_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}> RAILYARD_TEST_MPI=${with_mpi})
+    RAILYARD_TEST_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}> RAILYARD_TEST_MPI=$<BOOL:${RAILYARD_HAS_MPI}>)
 endif()
 
 if(NOT RAILYARD_SANITIZE)

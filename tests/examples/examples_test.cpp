@@ -33,7 +33,7 @@ TEST_P(Example, IsRightAcrossPretendedHosts) {
 }
 
 TEST_P(Example, IsRightUnderMpirun) {
-  if (RAILYARD_TEST_MPI == 0) GTEST_SKIP() << "this build has no MPI, or has a sanitizer";
+  if (RAILYARD_TEST_MPI == 0) GTEST_SKIP() << "this build has no MPI";
   expect_right_results(under_mpirun(pes, program));
 }
 
