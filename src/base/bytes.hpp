@@ -32,7 +32,7 @@ std::string to_bytes(const std::vector<T>& values) {
 template <class T>
 std::vector<T> vector_from_bytes(std::string_view bytes) {
   std::vector<T> values(bytes.size() / sizeof(T));
-  if (!values.empty()) std::memcpy(static_cast<void*>(values.data()), bytes.data(), values.size() * sizeof(T));
+  bytes.copy(reinterpret_cast<char*>(values.data()), values.size() * sizeof(T));
   return values;
 }
 
