@@ -13,12 +13,12 @@
 namespace railyard {
 namespace {
 
-Placement place_of(const PciDevice& device, const Sysfs& sysfs, Machine& machine) {
+PciPlace place_of(const PciDevice& device, const Sysfs& sysfs, Machine& machine) {
   const bool is_nic = !is_compute_gpu(device.identity);
   const auto link_above = [&](hwloc_obj_t object) {
     return sysfs.pcie_link(*bus_of(object), bus_of(object->parent), is_nic && object == device.object);
   };
-  Placement place = with_links(device, link_above, machine);
+  PciPlace place = with_links(device, link_above, machine);
   if (const auto numa = sysfs.numa_node(place.bus)) place.numa = numa;
   return place;
 }

@@ -51,7 +51,7 @@ bool has_type(hwloc_obj_t device, unsigned long type) { return (device->attr->os
 bool has_type(hwloc_obj_t device, hwloc_obj_osdev_type_t type) { return device->attr->osdev.type == type; }
 #endif
 
-Gpu describe_gpu(const PciDevice& device, const Placement& place) {
+Gpu describe_gpu(const PciDevice& device, const PciPlace& place) {
   auto gpu = device_at<Gpu>(place);
   const auto fill = [](std::string& field, hwloc_obj_t object, const char* name) {
     if (field.empty()) field = info_of(object, name);

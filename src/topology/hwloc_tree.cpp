@@ -152,12 +152,12 @@ std::optional<int> numa_node_of(const HwlocTopology& topology, hwloc_obj_t objec
   return first->os_index;
 }
 
-Placement with_links(const PciDevice& device, const LinkFinder& link_above, Machine& machine) {
+PciPlace with_links(const PciDevice& device, const LinkFinder& link_above, Machine& machine) {
   for (hwloc_obj_t bridge : device.switches) {
     if (machine.switch_links.contains(*bus_of(bridge))) continue;
     if (const auto link = link_above(bridge)) machine.switch_links[*bus_of(bridge)] = *link;
   }
-  Placement place = device.place;
+  PciPlace place = device.place;
   place.pcie = link_above(device.object);
   return place;
 }

@@ -19,7 +19,7 @@ Machine describe_host(const HwlocTopology& topology);
 struct PciDevice {
   hwloc_obj_t object = nullptr;
   PciIdentity identity;
-  Placement place;                    ///< Without its link, which each source knows in its own way.
+  PciPlace place;                     ///< Without its link, which each source knows in its own way.
   std::vector<hwloc_obj_t> switches;  ///< The objects behind place.bridges.
 };
 
@@ -34,6 +34,6 @@ std::optional<int> numa_node_of(const HwlocTopology& topology, hwloc_obj_t objec
 using LinkFinder = std::function<std::optional<PcieLink>(hwloc_obj_t)>;
 
 /// Returns the device's place with its link, and notes in `machine` the links of the switches above it.
-Placement with_links(const PciDevice& device, const LinkFinder& link_above, Machine& machine);
+PciPlace with_links(const PciDevice& device, const LinkFinder& link_above, Machine& machine);
 
 }  // namespace railyard

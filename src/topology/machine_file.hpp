@@ -19,7 +19,7 @@ Machine read_machine(std::string_view text, const std::string& source);
 /// A file that may describe only part of a machine.
 struct Overlay {
   Machine machine;
-  std::vector<Placement> unknown_devices;  ///< NCCL XML can place a device without saying what it is.
+  std::vector<PciPlace> unknown_devices;  ///< NCCL XML can place a device without saying what it is.
 };
 
 Overlay read_overlay_file(const std::string& path);

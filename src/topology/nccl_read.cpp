@@ -91,7 +91,7 @@ class NcclReader {
 
   void read_cpu(xml_node cpu) {
     if (machine_.cpu == Cpu{}) machine_.cpu = cpu_type(cpu);
-    Placement place;
+    PciPlace place;
     const int id = integer(cpu, "numaid", -1, kMaxNumaNodes - 1).value_or(-1);
     if (id >= 0) place.numa = id;
     if (id >= 0 && find_numa_node(machine_, id) == nullptr) machine_.numa.push_back({id, affinity_of(cpu)});
@@ -109,7 +109,7 @@ class NcclReader {
     return link == PcieLink{} ? std::nullopt : std::optional(link);
   }
 
-  void read_pci(xml_node pci, Placement place) {
+  void read_pci(xml_node pci, PciPlace place) {
     place.bus = file_.bus_id(pci, "busid");
     place.pcie = link_of(pci);
     const PciIdentity id{static_cast<std::uint16_t>(hex(pci, "class") >> 8),
@@ -132,7 +132,7 @@ class NcclReader {
     if (const xml_node child = pci.child("pci")) file_.refuse(child, "lies inside a GPU or a NIC, not a switch");
   }
 
-  void read_gpu(xml_node pci, const Placement& place, const PciIdentity& id) {
+  void read_gpu(xml_node pci, const PciPlace& place, const PciIdentity& id) {
     file_.claim_address(pci, place.bus);
     if (machine_.gpus.size() == kMaxGpus) refuse_count(pci, "GPUs", kMaxGpus);
     auto gpu = device_at<Gpu>(place);
@@ -172,7 +172,7 @@ class NcclReader {
     gpu.links.push_back(link);
   }
 
-  void read_nic(xml_node pci, const Placement& place, const PciIdentity& id) {
+  void read_nic(xml_node pci, const PciPlace& place, const PciIdentity& id) {
     file_.claim_address(pci, place.bus);
     auto card = device_at<Nic>(place);
     identify(card, id);
@@ -248,7 +248,7 @@ class NcclReader {
 
   XmlFile& file_;
   Machine machine_;
-  std::vector<Placement> unknown_devices_;
+  std::vector<PciPlace> unknown_devices_;
   SwitchAddresses switches_;
   std::size_t switch_count_ = 0;
   std::set<std::string> names_;

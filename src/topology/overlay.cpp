@@ -98,7 +98,7 @@ void lay_over(Machine& live, const Overlay& file, const std::string& source) {
   std::vector<std::string> absent = lay_gpus(live, file.machine.gpus);
   for (std::string& nic : lay_nics(live, file.machine.nics)) absent.push_back(std::move(nic));
   bool placed_any = false;
-  for (const Placement& place : file.unknown_devices) {
+  for (const PciPlace& place : file.unknown_devices) {
     for_each_device(live, [&](auto& device) {
       if (device.bus != place.bus) return;
       take_place(device, place);

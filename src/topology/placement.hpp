@@ -8,7 +8,7 @@
 namespace railyard {
 
 /// Where a PCI device sits: the fields that a Gpu and a Nic have in common.
-struct Placement {
+struct PciPlace {
   BusId bus;
   std::optional<int> numa;
   std::vector<BusId> bridges;
@@ -17,7 +17,7 @@ struct Placement {
 };
 
 template <class Device>
-void put_at(Device& device, const Placement& place) {
+void put_at(Device& device, const PciPlace& place) {
   device.bus = place.bus;
   device.numa = place.numa;
   device.bridges = place.bridges;
@@ -26,7 +26,7 @@ void put_at(Device& device, const Placement& place) {
 }
 
 template <class Device>
-Device device_at(const Placement& place) {
+Device device_at(const PciPlace& place) {
   Device device;
   put_at(device, place);
   return device;
