@@ -12,6 +12,7 @@ railyard_module(plan
     graph.cpp
     job.cpp
     link_speeds.cpp
+    lost_fabric.cpp
     main_rails.cpp
     matching.cpp
     paths.cpp

@@ -21,7 +21,7 @@ struct Link {
 
 bool is_sure(const Link& link) { return !link.gids.crosses_subnets && !link.gids.link_local; }
 
-bool has_address(const Port& port) { return address_class(*best_gid(port)) != AddressClass::link_local; }
+bool has_address(const Port& port) { return !is_link_local(*best_gid(port)); }
 
 // The ports that a PE may borrow. The user's map allows none.
 std::vector<std::size_t> borrowable(const Seat& seat) {

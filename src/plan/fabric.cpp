@@ -49,7 +49,7 @@ template <class Visit>
 void for_each_segment(const NetPort& port, Kind kind, const Settings& settings, const Visit& visit) {
   for (const Gid& gid : port.port->gids) {
     const AddressClass family = gid.type == GidType::ib ? AddressClass::link_local : address_class(gid);
-    if (!is_usable(gid) || (kind == Kind::roce && family == AddressClass::link_local)) continue;
+    if (!is_usable(gid) || (kind == Kind::roce && is_link_local(gid))) continue;
     const bool routed = gid.type == GidType::roce_v2 && settings.cross_rail;
     visit(Segment{gid.type, family, routed ? GidAddress{} : subnet_of(gid)});
   }
@@ -61,7 +61,7 @@ class Offer {
   Offer(const Fabric& fabric, std::span<PortTable* const> machines, const Settings& settings)
       : fabric_(fabric), settings_(&settings), alone_(machines.size() == 1) {
     for (const PortTable* machine : machines) count(*machine);
-    drop_minor_subnets();
+    if (fabric_.kind == Kind::infiniband) drop_minor_subnets(machines);
     for (const PortTable* machine : machines) {
       joined_ += static_cast<int>(joins(*machine));
       for (const NetPort& port : machine->ports) {
@@ -95,36 +95,45 @@ class Offer {
  private:
   struct Tally {
     int machines = 0;
-    double gbs = 0;
     bool minor = false;
     const PortTable* last = nullptr;
 
-    void add(const PortTable& machine, const NetPort& port) {
-      machines += static_cast<int>(std::exchange(last, &machine) != &machine);
-      gbs += port.gbs;
-    }
+    void add(const PortTable& machine) { machines += static_cast<int>(std::exchange(last, &machine) != &machine); }
   };
 
   void count(const PortTable& machine) {
     for (const NetPort& port : machine.ports) {
       if (!is_on(port, fabric_)) continue;
-      all_.add(machine, port);
-      if (reaches_any(port)) unlisted_.add(machine, port);
-      std::optional<Segment> previous;
-      for_each_segment(port, fabric_.kind, *settings_, [&](const Segment& segment) {
-        if (std::exchange(previous, segment) != segment) segments_[segment].add(machine, port);
-      });
+      all_.add(machine);
+      if (reaches_any(port)) unlisted_.add(machine);
+      for_each_segment(port, fabric_.kind, *settings_,
+                       [&](const Segment& segment) { segments_[segment].add(machine); });
     }
   }
 
-  // InfiniBand subnets of about one size are the planes of one fabric. A smaller one beside them serves storage.
-  void drop_minor_subnets() {
-    if (fabric_.kind != Kind::infiniband) return;
-    double widest = 0;
-    for (const auto& [segment, tally] : segments_) {
-      if (tally.machines == all_.machines) widest = std::max(widest, tally.gbs);
+  std::map<Segment, double> gbs_by_segment(const PortTable& machine) const {
+    std::map<Segment, double> gbs;
+    for (const NetPort& port : machine.ports) {
+      if (!is_on(port, fabric_)) continue;
+      std::set<Segment> own;
+      for_each_segment(port, fabric_.kind, *settings_, [&](const Segment& segment) { own.insert(segment); });
+      for (const Segment& segment : own) gbs[segment] += port.gbs;
     }
-    for (auto& [segment, tally] : segments_) tally.minor = is_clear_gain(widest, tally.gbs);
+    return gbs;
+  }
+
+  // InfiniBand subnets of about one size are the planes of one fabric. A smaller one beside them serves storage.
+  // It must be smaller on every machine that has it, or one sick port would take a plane from all the others.
+  void drop_minor_subnets(std::span<PortTable* const> machines) {
+    for (auto& [segment, tally] : segments_) tally.minor = true;
+    for (const PortTable* machine : machines) {
+      const std::map<Segment, double> own = gbs_by_segment(*machine);
+      double widest = 0;
+      for (const auto& [segment, gbs] : own) {
+        if (segments_.at(segment).machines == all_.machines) widest = std::max(widest, gbs);
+      }
+      for (const auto& [segment, gbs] : own) segments_.at(segment).minor &= is_clear_gain(widest, gbs);
+    }
   }
 
   Fabric fabric_;

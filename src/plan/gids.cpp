@@ -23,14 +23,15 @@ GidAddress masked(GidAddress address, int bits) {
 
 int subnet_bits(const Gid& gid) {
   if (gid.type == GidType::ib || address_class(gid) == AddressClass::link_local) return 64;
-  return address_class(gid) == AddressClass::ipv4 ? kIpv4Offset + gid.prefix.value_or(24) : gid.prefix.value_or(64);
+  if (address_class(gid) == AddressClass::ipv6) return gid.prefix.value_or(64);
+  return kIpv4Offset + gid.prefix.value_or(is_link_local(gid) ? 16 : 24);
 }
 
 // A GID with what pairing asks of it, worked out once: tables can have hundreds of rows.
 struct Row {
   explicit Row(const Gid& source) : gid(&source), family(address_class(source)), bits(subnet_bits(source)) {}
 
-  bool is_link_local_roce() const { return gid->type != GidType::ib && family == AddressClass::link_local; }
+  bool is_link_local_roce() const { return gid->type != GidType::ib && family < AddressClass::ipv6; }
 
   const Gid* gid;
   AddressClass family;
@@ -51,7 +52,10 @@ std::string_view mismatch(const Row& a, const Row& b, bool cross_rail) {
     return type == GidType::ib || b.gid->type == GidType::ib ? "the link layers differ" : "the RoCE versions differ";
   }
   if (type == GidType::ib) return share_subnet(a, b) ? "" : "the InfiniBand subnets differ";
-  if (a.family != b.family) return "the address families differ";
+  if (a.family != b.family) {
+    return is_ipv4(a.gid->address) && is_ipv4(b.gid->address) ? "a link-local address is not routed"
+                                                              : "the address families differ";
+  }
   if ((type == GidType::roce_v2 && cross_rail) || share_subnet(a, b)) return "";
   return type == GidType::roce_v1 ? "the subnets differ, and RoCE v1 is not routed"
                                   : "the subnets differ, and RAILYARD_CROSS_RAIL is 0";
@@ -76,10 +80,14 @@ std::vector<Row> rows_of(const Port& port, std::optional<int> forced_index) {
 }  // namespace
 
 AddressClass address_class(const Gid& gid) {
-  if (std::equal(gid.address.begin(), gid.address.begin() + 12, kIpv4Mapped.begin())) return AddressClass::ipv4;
+  if (std::equal(gid.address.begin(), gid.address.begin() + 12, kIpv4Mapped.begin())) {
+    return gid.address[12] == 169 && gid.address[13] == 254 ? AddressClass::ipv4_link_local : AddressClass::ipv4;
+  }
   const bool link_local = std::equal(gid.address.begin(), gid.address.begin() + 8, kLinkLocal.begin());
   return link_local ? AddressClass::link_local : AddressClass::ipv6;
 }
+
+bool is_link_local(const Gid& gid) { return gid.type != GidType::ib && address_class(gid) < AddressClass::ipv6; }
 
 bool is_usable(const Gid& gid) {
   return gid.address != GidAddress{} && (gid.type == GidType::ib || gid.address != kLinkLocal);
@@ -91,6 +99,7 @@ std::string_view gid_label(const Gid& gid) {
   switch (address_class(gid)) {
     case AddressClass::link_local: return v2 ? "RoCEv2 Link-local" : "RoCEv1 Link-local";
     case AddressClass::ipv6: return v2 ? "RoCEv2 IPv6" : "RoCEv1 IPv6";
+    case AddressClass::ipv4_link_local:
     case AddressClass::ipv4: break;
   }
   return v2 ? "RoCEv2 IPv4-mapped IPv6" : "RoCEv1 IPv4-mapped IPv6";
@@ -114,7 +123,7 @@ GidAddress subnet_of(const Gid& gid) { return masked(gid.address, subnet_bits(gi
 
 std::string describe_subnet(const Gid& gid) {
   const GidAddress net = subnet_of(gid);
-  if (address_class(gid) != AddressClass::ipv4) return fmt::format("{}/{}", format_gid(net), subnet_bits(gid));
+  if (!is_ipv4(gid.address)) return fmt::format("{}/{}", format_gid(net), subnet_bits(gid));
   return fmt::format("{}.{}.{}.{}/{}", net[12], net[13], net[14], net[15], subnet_bits(gid) - kIpv4Offset);
 }
 
@@ -146,8 +155,8 @@ std::optional<GidPair> pair_gids(const Port& port, const Port& peer, const Setti
   const auto& [a, b] = *best;
   // Link-local addresses must not smuggle a connection between two subnets that the user keeps apart.
   if (a.is_link_local_roce() && !settings.cross_rail && !settings.gid_index) {
-    const AddressClass family = address_class(*best_gid(port));
-    if (family != AddressClass::link_local && family == address_class(*best_gid(peer))) return std::nullopt;
+    const Gid& own = *best_gid(port);
+    if (!is_link_local(own) && address_class(own) == address_class(*best_gid(peer))) return std::nullopt;
   }
   return GidPair{a.gid, b.gid, !share_subnet(a, b), a.is_link_local_roce()};
 }

@@ -11,9 +11,12 @@
 namespace railyard {
 
 /// Worst first.
-enum class AddressClass { link_local, ipv6, ipv4 };
+enum class AddressClass { link_local, ipv4_link_local, ipv6, ipv4 };
 
 AddressClass address_class(const Gid& gid);
+
+/// A RoCE row in fe80::/64 or 169.254.0.0/16.
+bool is_link_local(const Gid& gid);
 
 /// Not all zeros, and on Ethernet not the bare "fe80::".
 bool is_usable(const Gid& gid);
@@ -29,7 +32,8 @@ const Gid* find_gid(const Port& port, int index);
 /// The row that RAILYARD_GID_INDEX forces, else the best.
 const Gid* own_choice(const Port& port, const Settings& settings);
 
-/// An address with its host part cleared. Where the prefix is unknown, IPv4 counts as /24 and the rest as /64.
+/// An address with its host part cleared. Where the prefix is unknown, IPv4 counts as /24 (link-local
+/// as /16) and the rest as /64.
 GidAddress subnet_of(const Gid& gid);
 
 /// As in "192.0.2.0/24".

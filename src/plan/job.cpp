@@ -66,6 +66,7 @@ void hand_out_rails(const Host& host, std::vector<Seat>& seats) {
     if (!seat.gpu || rails.empty() || !seat.client().mapped.empty()) continue;
     const auto worse = std::ranges::find_if(rails, [&](std::size_t port) {
       return host.port(port).gbs < host.port(rails[0]).gbs ||
+             host.port(port).subnet_size < host.port(rails[0]).subnet_size ||
              seat.client().reach[port].distance() > seat.client().reach[rails[0]].distance();
     });
     std::rotate(rails.begin(), rails.begin() + turns[*seat.gpu]++ % (worse - rails.begin()), worse);

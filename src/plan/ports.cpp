@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "plan/gids.hpp"
@@ -77,6 +78,21 @@ void find_limit(Card& card, const std::vector<NetPort>& ports) {
   if (link && *link < wires) card.gbs = link;
 }
 
+// A storage NIC tends to be alone in its subnet. But where each rail is a subnet, it is the storage NICs that share
+// one, so a subnet counts only if the lone ports do not outnumber it.
+void size_subnets(std::vector<NetPort>& ports) {
+  std::map<GidAddress, std::vector<NetPort*>> subnets;
+  for (NetPort& port : ports) {
+    const Gid* gid = best_gid(*port.port);
+    if (gid != nullptr && !is_link_local(*gid)) subnets[subnet_of(*gid)].push_back(&port);
+  }
+  const auto lone = std::ranges::count_if(subnets, [](const auto& subnet) { return subnet.second.size() == 1; });
+  for (const auto& [subnet, members] : subnets) {
+    if (std::ssize(members) < lone) continue;
+    for (NetPort* port : members) port->subnet_size = static_cast<int>(members.size());
+  }
+}
+
 }  // namespace
 
 PortTable list_ports(const Machine& machine, const Settings& settings) {
@@ -95,6 +111,7 @@ PortTable list_ports(const Machine& machine, const Settings& settings) {
     }
   }
   for (Card& card : table.cards) find_limit(card, table.ports);
+  size_subnets(table.ports);
   return table;
 }
 

@@ -23,6 +23,7 @@ struct NetPort {
   double gbs = 0;
   std::optional<Unfit> unfit;
   bool mapped = false;  ///< Named in RAILYARD_NIC_MAP.
+  int subnet_size = 1;  ///< The machine's ports in its subnet, where that hints at the compute fabric.
 };
 
 /// The ports behind one PCIe link: those of one device, over all its functions.

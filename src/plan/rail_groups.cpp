@@ -77,6 +77,7 @@ class Bundler {
 // since a main rail chosen alone could stand in the way of an even split.
 void deal(const Problem& problem, const std::vector<Bundle>& bundles, std::int64_t speed, Assignment& assignment) {
   const std::size_t clients = problem.clients.size();
+  const std::int64_t ports = std::ssize(problem.table.ports);
   const auto main_bin = [&](std::size_t client) { return clients + client; };
   std::vector<std::vector<Cost>> slots(2 * clients);
   for (const Bundle& bundle : bundles) {
@@ -93,13 +94,17 @@ void deal(const Problem& problem, const std::vector<Bundle>& bundles, std::int64
     for (std::size_t i = 0; i < bundles.size(); ++i) {
       if (!problem.may_take(client, bundles[i].ports.front())) continue;
       const Reach& reach = problem.clients[client].reach[bundles[i].ports.front()];
+      // Scaled so that the sizes of the main rails' subnets only break ties.
       const std::int64_t far =
-          (reach.numa_distance * 2 + static_cast<int>(reach.other_host_bridge)) * 1024 + reach.path.hops;
+          ((reach.numa_distance * 2 + static_cast<int>(reach.other_host_bridge)) * 1024 + reach.path.hops) * ports *
+          ports;
+      const std::int64_t outsiders = ports - problem.table.ports[bundles[i].ports.front()].subnet_size;
       const auto order = static_cast<std::int64_t>(client * (bundles.size() - i));
       choices[i].push_back({client, {0, 0, 0, 0, far, order}});
       if (needs_main) {
         choices[i].push_back(
-            {main_bin(client), {0, reach.numa_distance, reach.other_host_bridge, reach.path.hops, far, order}});
+            {main_bin(client),
+             {0, reach.numa_distance, reach.other_host_bridge, reach.path.hops, far + outsiders, order}});
       }
       slots[client].push_back({bandwidth += speed});
     }
@@ -132,7 +137,8 @@ void form_rail_groups(const Problem& problem, Assignment& assignment) {
     if (!problem.clients[client].mapped.empty()) continue;
     std::ranges::sort(assignment.rails[client], {}, [&](std::size_t port) {
       const double share = problem.table.ports[port].gbs / assignment.users[port];
-      return std::tuple(-whole(share), problem.clients[client].reach[port].distance(), port);
+      return std::tuple(-whole(share), problem.clients[client].reach[port].distance(),
+                        -problem.table.ports[port].subnet_size, port);
     });
   }
 }

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "plan/candidates.hpp"
 #include "plan/gids.hpp"
+#include "plan/lost_fabric.hpp"
 #include "plan/routes.hpp"
 
 namespace railyard {
@@ -23,6 +25,7 @@ std::string why_not_a_rail(const Seat& seat, std::size_t port) {
   const Assignment& assignment = seat.assignment();
   if (!seat.client().mapped.empty()) return "RAILYARD_NIC_MAP names other ports";
   if (!assignment.offers(net)) {
+    if (!net.port->gbps) return "its speed is unknown, and the least share is no worse for want of it";
     return fmt::format("at {:g} Gb/s it is too slow: the least share is no worse for want of it", net.gbs * 8);
   }
   const Reach& reach = seat.client().reach[port];
@@ -37,13 +40,18 @@ std::string why_not_a_rail(const Seat& seat, std::size_t port) {
   return fmt::format("it is in the same tier ({}), but would add no bandwidth", paths);
 }
 
-void reject_ports(const End& end, std::vector<Rejection>& found) {
+void reject_ports(const Job& job, const End& end, std::vector<Rejection>& found) {
   const Seat& seat = end.seat;
   for (std::size_t port = 0; port < seat.host->table.ports.size(); ++port) {
     if (port == end.port || std::ranges::count(seat.rails, port) > 0) continue;
     const NetPort& net = seat.host->port(port);
     std::string what = fmt::format("{} for PE {}", port_name(net), end.pe);
-    if (net.unfit) {
+    const std::string unreached =
+        net.unfit == Unfit::other_fabric ? machines_out_of_reach(job, *seat.host, std::array{&net}) : "";
+    if (!unreached.empty()) {
+      found.push_back({std::move(what), fmt::format("it {}, and does not reach {}", describe(*net.unfit), unreached),
+                       fmt::format("connect {} to its fabric, or run without {}", unreached, unreached)});
+    } else if (net.unfit) {
       found.push_back({std::move(what), fmt::format("it {}", describe(*net.unfit)), std::string(remedy(*net.unfit))});
     } else if (seat.gpu || seat.host->gpus.clients.empty()) {
       found.push_back({std::move(what), why_not_a_rail(seat, port),
@@ -61,7 +69,7 @@ std::string why_not_this_gid(const Gid& gid, const Port& peer, const Settings& s
     return is_usable(other) && gid_mismatch(gid, other, settings.cross_rail).empty();
   };
   if (!peer.gids.empty() && std::ranges::none_of(peer.gids, fits)) return "the other end has no row that matches it";
-  if (gid.type != GidType::ib && address_class(gid) == AddressClass::link_local) return "link-local is the last resort";
+  if (is_link_local(gid)) return "link-local is the last resort";
   const bool shared =
       std::ranges::any_of(peer.gids, [&](const Gid& other) { return gid_mismatch(gid, other, false).empty(); });
   return shared ? "another row ranks higher" : "the other end is not in its subnet";
@@ -132,7 +140,7 @@ std::vector<Rejection> rejections(const Plan& plan, int from, int to) {
   for (const int pe : {from, to}) {
     const End& end = pe == low.pe ? low : high;
     reject_gdr(end, settings, found);
-    reject_ports(end, found);
+    reject_ports(plan.job(), end, found);
     reject_gids(end, pe == low.pe ? high : low, settings, found);
   }
   return found;

@@ -22,6 +22,21 @@ std::string list_names(const Host& host) {
   return names.empty() ? "no NIC" : fmt::to_string(fmt::join(names, ", "));
 }
 
+bool exists(const Job& job, const PortPattern& pattern) {
+  return std::ranges::any_of(job.hosts, [&](const Host& host) {
+    return std::ranges::any_of(host.table.ports, [&](const NetPort& port) { return matches(pattern, port); });
+  });
+}
+
+// NCCL takes a name as a prefix, so its users leave the wildcard out.
+std::string describe_miss(const Job& job, const PortPattern& pattern) {
+  const PortPattern prefix{pattern.name + "*", pattern.port};
+  const std::string hint =
+      exists(job, prefix) ? fmt::format("write {} for all that begin so", to_string(prefix)) : "* is a wildcard";
+  return fmt::format("{}, which no machine of the job has; {} has {}. Names are whole: {}", to_string(pattern),
+                     job.hosts[0].name, list_names(job.hosts[0]), hint);
+}
+
 // On a machine with no GPU, a position counts its PEs.
 Client* find_client(Host& host, const std::string& name) {
   if (const auto position = parse_number<std::size_t>(name)) {
@@ -77,13 +92,7 @@ void check_nic_filter(const Job& job) {
   const std::vector<PortPattern>& included = job.settings.nics.included;
   if (included.empty() || job.hosts.empty()) return;
   for (const PortPattern& pattern : included) {
-    const bool exists = std::ranges::any_of(job.hosts, [&](const Host& host) {
-      return std::ranges::any_of(host.table.ports, [&](const NetPort& port) { return matches(pattern, port); });
-    });
-    if (!exists) {
-      fail(ErrorKind::usage, "RAILYARD_NICS names {}, which no machine of the job has; {} has {}", to_string(pattern),
-           job.hosts[0].name, list_names(job.hosts[0]));
-    }
+    if (!exists(job, pattern)) fail(ErrorKind::usage, "RAILYARD_NICS names {}", describe_miss(job, pattern));
   }
   for (const Host& host : job.hosts) {
     const bool leaves_one = std::ranges::any_of(host.table.ports, [&](const NetPort& port) {
@@ -94,6 +103,15 @@ void check_nic_filter(const Job& job) {
       fail(ErrorKind::usage, "RAILYARD_NICS leaves {} with no usable port: {}", host.name, describe_unfit_ports(host));
     }
   }
+}
+
+std::vector<std::string> idle_exclusions(const Job& job) {
+  std::vector<std::string> messages;
+  for (const PortPattern& pattern : job.settings.nics.excluded) {
+    if (!job.hosts.empty() && !exists(job, pattern))
+      messages.push_back("RAILYARD_NICS excludes " + describe_miss(job, pattern));
+  }
+  return messages;
 }
 
 void check_gid_index(const Job& job) {

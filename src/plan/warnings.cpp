@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "plan/job.hpp"
+#include "plan/lost_fabric.hpp"
+#include "plan/user_choices.hpp"
 
 namespace railyard {
 namespace {
@@ -17,6 +20,10 @@ class Collector {
   void on_host(const Host& host, std::string_view code, const std::string& text) {
     Entry* entry = find(code, text, "machine", [&] { return fmt::format("on {}, {}", host.name, text); });
     if (entry != nullptr) entry->count += static_cast<int>(std::exchange(entry->last_host, &host) != &host);
+  }
+
+  void on_job(std::string_view code, const std::string& text) {
+    find(code, text, "", [&] { return text; });
   }
 
   template <class Describe>
@@ -118,10 +125,47 @@ void check_main_rail(const Seat& seat, Collector& collector) {
     best = std::max(best, seat.assignment().bandwidth(gpu));
   const double own = seat.assignment().bandwidth(seat.client_index);
   if (const int users = seat.assignment().users[seat.rails.front()]; users > 1 && is_clear_gain(best, own)) {
+    const std::string loss = port.port->gbps
+                                 ? fmt::format("{:.4g} Gb/s where another GPU gets {:.4g}", own * 8, best * 8)
+                                 : "less than another GPU";
     collector.on_host(host, "nic-shared",
-                      fmt::format("{} GPUs share {}, so that one gets {:.4g} Gb/s where another GPU gets {:.4g}", users,
-                                  port_name(port), own * 8, best * 8));
+                      fmt::format("{} GPUs share {}, so that one gets {}", users, port_name(port), loss));
   }
+}
+
+std::string name_and_speed(const NetPort& port) {
+  return fmt::format("{} ({})", port_name(port),
+                     port.port->gbps ? fmt::format("{:g} Gb/s", port.gbs * 8) : "speed unknown");
+}
+
+void check_fabric(const Job& job, const Seat& seat, Collector& collector) {
+  const std::vector<const NetPort*> lost = faster_lost_ports(*seat.host);
+  if (lost.empty() || seat.rails.empty()) return;
+  const std::string unreached = machines_out_of_reach(job, *seat.host, lost);
+  if (unreached.empty()) return;
+  collector.on_host(
+      *seat.host, "faster-fabric-unused",
+      fmt::format("the job takes the fabric of {}, since the faster one of {} does not reach {}; connect "
+                  "each to it, or run without them",
+                  name_and_speed(seat.host->port(seat.rails.front())), name_and_speed(*lost.front()), unreached));
+}
+
+// Returns whether it warned, so that a pair counts once.
+bool check_borrowing(const Job& job, int pe, int peer, const std::string& nic, int number, Collector& collector) {
+  const Seat& seat = job.seat(pe);
+  const std::size_t index = seat.host->find_port(nic, number);
+  if (std::ranges::count(seat.rails, index) > 0) return false;
+  const NetPort& port = seat.host->port(index);
+  const NetPort& rail = seat.host->port(seat.rails.front());
+  if (seat.assignment().offers(port) && !is_clear_gain(rail.gbs, port.gbs)) return false;
+  collector.on_route("slow-nic-borrowed", port_name(port), [&] {
+    return fmt::format("PE {} on {} reaches PE {} on {} through {}, not through its rail {}; {}", pe, seat.host->name,
+                       peer, job.seat(peer).host->name, name_and_speed(port), name_and_speed(rail),
+                       job.settings.cross_rail
+                           ? "check the rails' cables and addresses"
+                           : "if the fabric routes between the rails' subnets, set RAILYARD_CROSS_RAIL=1");
+  });
+  return true;
 }
 
 void check_route(const Job& job, const Route& route, Collector& collector) {
@@ -132,6 +176,12 @@ void check_route(const Job& job, const Route& route, Collector& collector) {
   const auto ends = [&] {
     return fmt::format("PE {} on {} and PE {} on {}", route.from, a.host->name, route.to, b.host->name);
   };
+  if (!first.rails.empty()) {
+    const RailPair& pair = first.rails.front();
+    if (!check_borrowing(job, route.from, route.to, pair.nic, pair.port, collector)) {
+      check_borrowing(job, route.to, route.from, pair.peer_nic, pair.peer_port, collector);
+    }
+  }
   if (first.is_tcp()) {
     // Each machine that lacks RDMA is named, but not once for each of its peers.
     const Host& culprit = *(a.rails.empty() ? a : b).host;
@@ -157,10 +207,13 @@ void check_route(const Job& job, const Route& route, Collector& collector) {
 
 std::vector<Warning> Plan::warnings(std::optional<int> pe) const {
   Collector collector;
+  for (const std::string& text : idle_exclusions(*job_)) collector.on_job("exclusion-unmatched", text);
+  std::set<const Host*> seen;
   const int first = pe.value_or(0);
   const int last = pe ? first : pe_count() - 1;
   for (int from = first; from <= last; ++from) {
     const Seat& seat = job_->seat(from);
+    if (seen.insert(seat.host).second) check_fabric(*job_, seat, collector);
     check_ports(seat, job_->settings, collector);
     check_pcie_links(seat, collector);
     if (seat.gpu) check_main_rail(seat, collector);

@@ -69,6 +69,15 @@ TEST(Gids, CrossSubnetsByV2OnlyAndTakeLinkLocalLast) {
   EXPECT_EQ(first_pair(plan_of({a, b}, {{"CROSS_RAIL", "0"}})), "fabric");
 }
 
+TEST(Gids, RankIpv4LinkLocalWithLinkLocal) {
+  EXPECT_EQ(pair_for({"169.254.0.7/16", "192.0.2.1/31"}, {"169.254.1.7/16", "192.0.2.3/31"}), "rail0/3>rail0/3");
+  EXPECT_EQ(pair_for({"169.254.0.7/16", "2001:db8::1"}, {"169.254.1.7/16", "2001:db8::2"}), "rail0/3>rail0/3");
+  EXPECT_EQ(pair_for({"169.254.0.7/16"}, {"192.0.2.3/31"}), "fabric");
+  const Plan alone = plan_of({with_addresses({"169.254.0.7"}), with_addresses({"169.254.1.7"})});
+  EXPECT_THAT(alone.route(0, 1).why, HasSubstr("in 169.254.0.0/16"));
+  EXPECT_THAT(warning_codes(alone), ElementsAre("link-local-gid"));
+}
+
 TEST(Gids, PreferARowThatNamesItsInterface) {
   Machine a = with_addresses({"192.0.2.1/24", "192.0.2.3/24"});
   a.nics[0].ports[0].gids[1].netdev.clear();
@@ -124,6 +133,50 @@ TEST(Fabric, KeepsEqualInfinibandPlanesAndDropsASmallSubnet) {
   EXPECT_EQ(rails_of(with_subnets({1, 2, 2, 2}))[0], "rail1");
   EXPECT_EQ(first_pair(with_subnets({1, 2, 1, 2}), 0, 6), "rail0/0>rail2/0");
   EXPECT_EQ(first_pair(with_subnets({1, 2, 1, 2}), 0, 7), "rail0/0>rail2/0");
+}
+
+TEST(Fabric, KeepsAPlaneThatIsSickOnOneMachine) {
+  Machine box = railed_machine(2);
+  for (int i = 0; i < 2; ++i)
+    box.nics[i].ports[0].gids = {{0, GidType::ib, *parse_gid(fmt::format("fec0:0:0:{}::1", i))}};
+  std::vector sick(3, box);
+  sick[0].nics[1].ports[0].active = false;
+  sick[1].nics[1].ports[0].gbps = 100;
+  sick[2].nics.pop_back();
+  for (const Machine& third : sick) EXPECT_EQ(first_pair(plan_of({box, box, third}), 1, 3), "rail1/0>rail1/0");
+}
+
+TEST(Fabric, NamesTheMachinesThatAFasterOneDoesNotJoin) {
+  const Machine plain = with_addresses({"192.0.2.3/24"}, "plain");
+  for (const Plan& plan :
+       {plan_of({with_two_fabrics(800), with_two_fabrics(800), plain}), plan_of({with_two_fabrics(800), plain})}) {
+    ASSERT_THAT(warning_codes(plan), ElementsAre("faster-fabric-unused"));
+    EXPECT_THAT(plan.warnings(0).at(0).message, HasSubstr("ib (800 Gb/s) does not reach plain;"));
+    EXPECT_THAT(rejections(plan, 0, 1),
+                testing::Contains(testing::Field(&Rejection::remedy, HasSubstr("connect plain"))));
+  }
+  EXPECT_THAT(warning_codes(plan_of({with_two_fabrics(400), plain})), IsEmpty());
+  EXPECT_THAT(warning_codes(plan_of({with_two_fabrics(800), with_two_fabrics(800)})),
+              ElementsAre("nic-across-sockets"));
+}
+
+TEST(Fabric, LeadsWithThePortsOfTheLargestSubnet) {
+  Machine flat = railed_machine(2);
+  for (Nic& nic : flat.nics) roce(nic, {"198.18.0.1/16"});
+  roce(add_nic(flat, "storage", 0x11, 0, {0x10}), {"192.0.2.1/24"});
+  EXPECT_THAT(rails_of(plan_of({flat})), ElementsAre("rail0+storage", "rail1"));
+  EXPECT_THAT(rails_of(plan({flat}, place_pes({flat}, 3), {})), ElementsAre("rail0+storage", "rail1", "rail0+storage"));
+  for (Gpu& gpu : flat.gpus) gpu = {.bus = gpu.bus, .numa = 0};
+  for (Nic& nic : flat.nics) {
+    nic.bridges.clear();
+    nic.numa = 0;
+  }
+  EXPECT_THAT(rails_of(plan_of({flat})), testing::Each(testing::StartsWith("rail")));
+
+  Machine railed = subnet_railed_machine(4, 1);
+  roce(add_nic(railed, "storage0", 0x14, 0, {0x10}), {"192.0.2.1/24"});
+  roce(add_nic(railed, "storage1", 0x24, 0, {0x20}), {"192.0.2.2/24"});
+  EXPECT_THAT(rails_of(plan_of({railed})), testing::Each(testing::StartsWith("rail")));
 }
 
 TEST(Fabric, OneMachineWithoutRdmaDoesNotTakeItFromTheOthers) {
@@ -243,6 +296,26 @@ TEST(Warnings, SayAThingOnceForAllMachines) {
   ASSERT_THAT(warning_codes(plan), ElementsAre("port-unusable", "nic-shared"));
   EXPECT_THAT(plan.warnings()[0].message, HasSubstr("4 more machines"));
   EXPECT_THAT(plan.warnings(3), IsEmpty());
+}
+
+TEST(Warnings, NameASlowNicThatIsBorrowed) {
+  std::vector<Machine> boxes(2, railed_machine(2));
+  for (int host = 0; host < 2; ++host) {
+    for (int i = 0; i < 2; ++i) roce(boxes[host].nics[i], {"fe80::1", fmt::format("198.18.{}.{}/31", i, 2 * host)});
+    roce(add_nic(boxes[host], "mgmt", 0x80, 0, {}, 25), {fmt::format("192.0.2.{}/24", host + 1)});
+  }
+  const Plan confined = plan_of(boxes, {{"CROSS_RAIL", "0"}});
+  ASSERT_THAT(warning_codes(confined), ElementsAre("slow-nic-borrowed"));
+  EXPECT_THAT(confined.warnings(3).at(0).message, HasSubstr("mgmt (25 Gb/s), not through its rail rail1 (400 Gb/s)"));
+  EXPECT_THAT(warning_codes(plan_of(boxes)), ElementsAre("cross-subnet"));
+}
+
+TEST(Warnings, NameAnExclusionThatMatchesNothing) {
+  const Plan plan = plan_of({railed_machine(2)}, {{"NICS", "^rai"}});
+  ASSERT_THAT(warning_codes(plan), ElementsAre("exclusion-unmatched"));
+  EXPECT_THAT(plan.warnings()[0].message, HasSubstr("write rai* "));
+  EXPECT_THAT(warning_codes(plan_of({railed_machine(2), railed_machine(4)}, {{"NICS", "^rail3"}})),
+              testing::Not(testing::Contains("exclusion-unmatched")));
 }
 
 // Every remedy that is a setting must really change the route.
