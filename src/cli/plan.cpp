@@ -35,9 +35,15 @@ void show_plan(const PlanOptions& options) {
   }
   // An export lists no routes, so in a large job the first PE's warnings stand for all.
   const bool sample = library && !options.pe && loaded.plan.pe_count() > kMostPesToList;
-  const std::vector<Warning> warnings = loaded.warnings(sample ? 0 : options.pe);
+  std::vector<Warning> warnings = loaded.warnings(sample ? 0 : options.pe);
   if (options.format == "json") return write_plan_json(std::cout, loaded.plan, options.pe, warnings);
-  std::cout << (library ? export_settings(loaded.plan, *library, options.pe) : plan_text(loaded.plan, options.pe));
+  if (library) {
+    const Export made = export_settings(loaded.plan, *library, options.pe);
+    warnings.insert(warnings.end(), made.warnings.begin(), made.warnings.end());
+    std::cout << made.script;
+  } else {
+    std::cout << plan_text(loaded.plan, options.pe);
+  }
   std::cout.flush();
   log_warnings(loaded.plan, warnings);
 }

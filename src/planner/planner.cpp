@@ -44,7 +44,7 @@ std::string Plan::json(std::optional<int> pe) const {
 std::string Plan::explain(int from, int to) const { return explain_route(state_->plan, from, to); }
 
 std::string Plan::settings_for(const std::string& library, std::optional<int> pe) const {
-  return export_settings(state_->plan, parse_library(library), pe);
+  return export_settings(state_->plan, parse_library(library), pe).script;
 }
 
 std::string Plan::topology(int machine, const std::string& format) const {

@@ -11,6 +11,7 @@ namespace {
 using nlohmann::json;
 using testing::AllOf;
 using testing::HasSubstr;
+using testing::Not;
 
 // Two GPUs, each with a RoCE NIC under its switch, and a subnet for each rail.
 json two_rails(const std::string& host, int number) {
@@ -161,6 +162,53 @@ TEST_F(PlanCommand, ExportsSettingsByHostAndKeepsNamesAsText) {
       run({tool(), "plan", "-i", file(two_rails("*", 3)), "-i", file(box), "--export", "nvshmem"}).out;
   EXPECT_EQ(exported(script, "NVSHMEM_IB_GID_INDEX"), "5\n");
   EXPECT_EQ(exported(script, "NVSHMEM_HCA_PE_MAPPING"), "it's$(false)`false`:1:1,rail2:1:1\n");
+}
+
+TEST_F(PlanCommand, ExportsTheGidOfTheExportedPortNotOfABorrowedOne) {
+  json box = two_rails("swapped", 5);
+  std::swap(box["nics"][0]["ports"], box["nics"][1]["ports"]);
+  box["nics"][1]["ports"][0]["gids"][0]["index"] = 7;
+  const Outcome outcome = run({tool(), "plan", "-i", alpha, "-i", file(box), "--export", "nvshmem", "--pe", "2"},
+                              {{"RAILYARD_CROSS_RAIL", "0"}});
+  EXPECT_EQ(exported(outcome.out, "NVSHMEM_HCA_PE_MAPPING"), "rail1:1:1\n");
+  EXPECT_EQ(exported(outcome.out, "NVSHMEM_IB_GID_INDEX"), "5\n");
+}
+
+TEST_F(PlanCommand, ExportsNoGidWhereAGroupDisagrees) {
+  json box = two_rails("alpha", 3);
+  box["gpus"].erase(1);
+  box["nics"][1]["bridges"] = box["nics"][0]["bridges"];
+  box["nics"][1]["ports"][0]["gids"][0]["index"] = 7;
+  const Outcome nccl = run({tool(), "plan", "-i", file(box), "--nodes", "2", "--export", "nccl"});
+  EXPECT_EQ(exported(nccl.out, "NCCL_IB_HCA"), "=rail1:1,rail2:1\n");
+  EXPECT_EQ(exported(nccl.out, "NCCL_IB_GID_INDEX"), "");
+  EXPECT_THAT(nccl.err, HasSubstr("rail1 needs row 3 and rail2 row 7"));
+  const Outcome nvshmem = run({tool(), "plan", "-i", file(box), "--nodes", "2", "--export", "nvshmem"});
+  EXPECT_EQ(exported(nvshmem.out, "NVSHMEM_IB_GID_INDEX"), "3\n");
+}
+
+TEST_F(PlanCommand, WarnsThatAnExportCannotBorrowNics) {
+  for (const char* library : {"rocshmem", "nvshmem"}) {
+    const Command command{tool(), "plan", "-i", alpha, "-i", bravo, "--export", library};
+    const Outcome confined = run(command, {{"RAILYARD_CROSS_RAIL", "0"}});
+    EXPECT_THAT(confined.err, AllOf(HasSubstr("PEs 0 and 3"), HasSubstr("[export-rail]")));
+    EXPECT_THAT(confined.out, HasSubstr("# Warning: "));
+    EXPECT_THAT(run(command).err, Not(HasSubstr("[export-rail]")));
+  }
+}
+
+TEST_F(PlanCommand, PassesOffNoMadeUpNameOrSpeed) {
+  const std::string bare = folder.write("bare.xml", R"(<system version="1"><cpu numaid="0">
+    <pci busid="0000:01:00.0" class="0x030200"/><pci busid="0000:02:00.0" class="0x020700"/></cpu></system>)");
+  EXPECT_THAT(run({tool(), "plan", "-i", bare, "--export", "nccl"}).err,
+              AllOf(HasSubstr("nic0"), HasSubstr("[export-name]")));
+  EXPECT_EQ(run({tool(), "plan", "-i", alpha, "--export", "nccl"}).err, "");
+  const auto first_pe = [](const std::string& input) {
+    return json::parse(run({tool(), "plan", "-i", input, "--nodes", "2", "-f", "json"}).out).at("pes").at(0);
+  };
+  EXPECT_FALSE(first_pe(bare).at("rails").at(0).contains("gbps"));
+  EXPECT_FALSE(first_pe(bare).at("advice").at("ports").at(0).contains("gbps"));
+  EXPECT_EQ(first_pe(alpha).at("rails").at(0).at("gbps"), 400);
 }
 
 TEST_F(PlanCommand, AndTheLibraryAgree) {

@@ -145,6 +145,19 @@ TEST_F(Tool, DiffIgnoresWhatMakesEachMachineItself) {
             "No differences.\n");
 }
 
+TEST_F(Tool, DiffTellsInfinibandSubnetsApartButNotGuids) {
+  const auto with_gid = [&](const std::string& name, const std::string& address) {
+    return folder.write(name, edited(R"({"railyard": 1, "nics": [{"name": "ib0", "ports": [{"link": "infiniband",
+      "gids": [{"index": 0, "type": "ib", "address": "GID"}]}]}]})",
+                                     {{"GID", address}}));
+  };
+  const std::string first = with_gid("a.json", "fe80::1");
+  EXPECT_EQ(run({tool(), "diff", first, with_gid("b.json", "fe80::2")}).status, 0);
+  const Outcome outcome = run({tool(), "diff", first, with_gid("c.json", "fe80:0:0:1::2")});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("fe80::/64"), HasSubstr("fe80:0:0:1::/64")));
+}
+
 TEST_F(Tool, DiffListsEachDifference) {
   const Outcome outcome = diff(edited(kMachine, {{"\"width\": 16", "\"width\": 8"},
                                                  {"\"count\": 4", "\"count\": 3"},

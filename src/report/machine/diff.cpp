@@ -103,7 +103,9 @@ void add_port(Facts& facts, const Nic& nic, const Port& port) {
   facts[prefix + "bond"] = list_of(port.bond);
   for (const Gid& gid : port.gids) {
     const std::string bits = gid.prefix ? fmt::format(" /{}", *gid.prefix) : "";
-    const std::string_view kind = gid.type == GidType::ib ? "InfiniBand" : gid_label(gid);
+    // IP subnets may differ from rack to rack, but two InfiniBand subnets cannot talk.
+    const std::string kind =
+        gid.type == GidType::ib ? "InfiniBand in " + describe_subnet(gid) : std::string(gid_label(gid));
     facts[fmt::format("{}GID {}", prefix, gid.index)] = fmt::format("{}{}", kind, bits);
   }
 }

@@ -2,6 +2,7 @@ railyard_module(plan_report
   SOURCES
     explanation.cpp
     export.cpp
+    export_checks.cpp
     json.cpp
     path_dump.cpp
     text.cpp

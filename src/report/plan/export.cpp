@@ -7,7 +7,9 @@
 
 #include "base/error.hpp"
 #include "plan/job.hpp"
+#include "report/plan/export_checks.hpp"
 #include "report/plan/plan_report.hpp"
+#include "report/table.hpp"
 
 namespace railyard {
 namespace {
@@ -24,14 +26,19 @@ std::string assign(std::string_view name, std::string_view value) {
   return fmt::format("export {}={}", name, shell_word(value));
 }
 
+// By code: the first of each kind stands for the rest.
+using Warnings = std::map<std::string, std::string>;
+
 // The settings of some PEs of one machine.
 class Script {
  public:
-  Script(const Plan& plan, const Host& host, std::vector<int> pes) : plan_(plan), host_(host), pes_(std::move(pes)) {
+  Script(const Plan& plan, const Host& host, std::vector<int> pes, Warnings& warnings)
+      : plan_(plan), host_(host), pes_(std::move(pes)), warnings_(warnings) {
     for (const int pe : pes_) ports_.insert(rails(pe).begin(), rails(pe).end());
   }
 
   std::vector<std::string> lines(Library library) && {
+    if (has_verbs()) check_names();
     switch (library) {
       case Library::nccl: for_nccl(); break;
       case Library::rocshmem: for_rocshmem(); break;
@@ -57,15 +64,6 @@ class Script {
     return fmt::to_string(fmt::join(words, ","));
   }
 
-  // The row that a PE's main rail uses towards its like on the next machine.
-  std::optional<int> gid_index(int pe) const {
-    const int peer = (pe + static_cast<int>(host_.pes.size())) % plan_.pe_count();
-    const Route route =
-        plan_.job().seat(peer).rails.empty() ? plan_.network_route(pe, pe) : plan_.network_route(pe, peer);
-    const bool roce = host_.port(rails(pe).front()).port->link != LinkLayer::infiniband;
-    return route.rails.empty() || !roce ? std::nullopt : route.rails.front().gid_index;
-  }
-
   // What all the PEs agree on is set once; the rest goes by local rank.
   template <class Value>
   void set_each(std::string_view name, const Value& value_for) {
@@ -83,11 +81,29 @@ class Script {
     lines_.emplace_back("esac");
   }
 
-  void set_gid_index(std::string_view name) {
+  void set_gid_index(std::string_view name, bool whole_group) {
     set_each(name, [&](int pe) {
-      const std::optional<int> index = gid_index(pe);
-      return index ? std::to_string(*index) : "";
+      const SharedGid gid = shared_gid(plan_, pe, std::span(rails(pe)).first(whole_group ? rails(pe).size() : 1));
+      if (!gid.conflict.empty()) {
+        warnings_.try_emplace(
+            "export-gid",
+            fmt::format(
+                "{} is left unset where a PE's rails disagree, so the library picks the rows: for PE {} on {}, {}",
+                name, pe, host_.name, gid.conflict));
+      }
+      return gid.index ? std::to_string(*gid.index) : "";
     });
+  }
+
+  void check_names() {
+    for (const std::size_t port : ports_) {
+      const Nic& nic = *host_.port(port).nic;
+      if (!has_invented_name(nic)) continue;
+      warnings_.try_emplace(
+          "export-name", fmt::format("the file of {} does not name its NICs, so names such as {} are made up and match "
+                                     "no device; export from a snapshot that `railyard topo --format json` wrote there",
+                                     host_.name, nic.name));
+    }
   }
 
   bool rails_differ() const {
@@ -99,7 +115,7 @@ class Script {
     if (has_verbs()) {
       if (rails_differ()) set("NCCL_IB_HCA", "=" + names(ports_, true));
       set_each("NCCL_IB_HCA", [&](int pe) { return "=" + names(rails(pe), true); });
-      set_gid_index("NCCL_IB_GID_INDEX");
+      set_gid_index("NCCL_IB_GID_INDEX", true);
       if (!settings.cross_rail) set("NCCL_CROSS_NIC", "0");
     } else if (first_nic() != nullptr) {
       set("FI_PROVIDER", first_nic()->provider);
@@ -137,7 +153,7 @@ class Script {
       }
       set("NVSHMEM_ENABLE_NIC_PE_MAPPING", "1");
       set("NVSHMEM_HCA_PE_MAPPING", fmt::to_string(fmt::join(entries, ",")));
-      set_gid_index("NVSHMEM_IB_GID_INDEX");
+      set_gid_index("NVSHMEM_IB_GID_INDEX", false);
     } else if (first_nic() != nullptr) {
       set("NVSHMEM_REMOTE_TRANSPORT", "libfabric");
       set("NVSHMEM_LIBFABRIC_PROVIDER", first_nic()->provider);
@@ -151,21 +167,23 @@ class Script {
   const Plan& plan_;
   const Host& host_;
   std::vector<int> pes_;
+  Warnings& warnings_;
   std::set<std::size_t> ports_;
   std::vector<std::string> lines_;
 };
 
-}  // namespace
-
-std::string export_settings(const Plan& plan, Library library, std::optional<int> pe) {
-  if (pe) return fmt::format("{}\n", fmt::join(Script(plan, *plan.job().seat(*pe).host, {*pe}).lines(library), "\n"));
+std::string write_script(const Plan& plan, Library library, std::optional<int> pe, Warnings& warnings) {
+  if (pe)
+    return fmt::format("{}\n",
+                       fmt::join(Script(plan, *plan.job().seat(*pe).host, {*pe}, warnings).lines(library), "\n"));
 
   std::map<std::vector<std::string>, std::set<std::string>> hosts_of_script;
   std::set<std::string_view> names;
   for (const Host& host : plan.job().hosts) {
     if (host.pes.empty()) continue;
     const std::string& name = host.machine.host;
-    const bool is_new = hosts_of_script[Script(plan, host, host.pes).lines(library)].insert(shell_word(name)).second;
+    const bool is_new =
+        hosts_of_script[Script(plan, host, host.pes, warnings).lines(library)].insert(shell_word(name)).second;
     if (is_new && !names.insert(name).second) {
       fail(ErrorKind::usage, "two machines named \"{}\" need different settings; export each PE by itself with --pe",
            name);
@@ -178,6 +196,25 @@ std::string export_settings(const Plan& plan, Library library, std::optional<int
     text += fmt::format("  {})\n    {}\n    ;;\n", fmt::join(hosts, " | "), fmt::join(lines, "\n    "));
   }
   return text + "  *) echo \"railyard: the plan has no machine named $(uname -n)\" >&2 ;;\nesac\n";
+}
+
+}  // namespace
+
+Export export_settings(const Plan& plan, Library library, std::optional<int> pe) {
+  Warnings warnings;
+  const std::string script = write_script(plan, library, pe, warnings);
+  if (const auto route = library == Library::nccl ? std::nullopt : find_route_off_main_rails(plan, pe)) {
+    warnings["export-rail"] = fmt::format(
+        "the plan joins {}, but the library gets only each PE's main rail{}, so such pairs may fail to connect", *route,
+        plan.job().settings.cross_rail ? "" : " and has no counterpart of RAILYARD_CROSS_RAIL=0");
+  }
+  Export made;
+  for (const auto& [code, message] : warnings) {
+    made.script += fmt::format("# Warning: {}\n", printable(message));
+    made.warnings.push_back({code, message});
+  }
+  made.script += script;
+  return made;
 }
 
 }  // namespace railyard

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "plan/advice.hpp"
+#include "plan/job.hpp"
 #include "report/plan/plan_report.hpp"
 #include "report/plan/words.hpp"
 
@@ -32,31 +33,37 @@ Json path_json(const Path& path) {
   return {{"path", to_string(path.type)}, {"hops", path.hops}, {"gbps", path.gbs * 8}};
 }
 
-Json rail_json(const Rail& rail) {
+// The planner's stand-in for an unknown speed is no figure to print.
+bool has_speed(const Host& host, const std::string& nic, int port) {
+  return host.port(host.find_port(nic, port)).port->gbps.has_value();
+}
+
+Json rail_json(const Host& host, const Rail& rail) {
   Json json{{"nic", rail.nic}};
   put(json, "bus", rail.bus);
   json["port"] = rail.port;
   put(json, "numa", rail.numa);
   json["path"] = to_string(rail.path);
-  json["gbps"] = rail.gbps;
+  if (has_speed(host, rail.nic, rail.port)) json["gbps"] = rail.gbps;
   json["gdr"] = rail.gdr;
   json["flush"] = rail.flush;
   json["why"] = rail.why;
   return json;
 }
 
-Json port_advice_json(const PortAdvice& port) {
+Json port_advice_json(const Host& host, const PortAdvice& port) {
   Json json{{"nic", port.nic}, {"port", port.port}};
   json.update(path_json(port.path));
+  if (!has_speed(host, port.nic, port.port)) json.erase("gbps");
   put(json, "relay", port.relay);
   json["through_cpu"] = port.through_cpu;
   json["gdr_read"] = port.gdr_read;
   return json;
 }
 
-Json advice_json(const Advice& advice) {
+Json advice_json(const Host& host, const Advice& advice) {
   const Channels& channels = advice.channels;
-  return {{"ports", array_of(advice.ports, port_advice_json)},
+  return {{"ports", array_of(advice.ports, [&](const PortAdvice& port) { return port_advice_json(host, port); })},
           {"nvb_peers", addresses(advice.nvb_peers)},
           {"pxn_relays", addresses(advice.pxn_relays)},
           {"domain", addresses(advice.domain)},
@@ -71,13 +78,14 @@ Json advice_json(const Advice& advice) {
 
 Json pe_json(const Plan& plan, int number) {
   const PePlan pe = plan.pe(number);
+  const Host& host = *plan.job().seat(number).host;
   Json json{{"pe", pe.pe}, {"host", pe.host}, {"machine", pe.machine}};
   put(json, "gpu", pe.gpu);
   json["numa"] = pe.numa.value_or(-1);
   json["cpus"] = format_cpu_list(pe.cpus);
   json["proxy_cpus"] = format_cpu_list(pe.proxy_cpus);
-  json["rails"] = array_of(pe.rails, rail_json);
-  if (const auto advice = advise(plan, number)) json["advice"] = advice_json(*advice);
+  json["rails"] = array_of(pe.rails, [&](const Rail& rail) { return rail_json(host, rail); });
+  if (const auto advice = advise(plan, number)) json["advice"] = advice_json(host, *advice);
   return json;
 }
 

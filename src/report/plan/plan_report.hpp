@@ -23,7 +23,12 @@ std::string explain_route(const Plan& plan, int from, int to);
 
 enum class Library { nccl, rocshmem, nvshmem };
 
-/// A POSIX shell script that gives another library the plan's NICs and GIDs.
-std::string export_settings(const Plan& plan, Library library, std::optional<int> pe);
+struct Export {
+  std::string script;             ///< For a POSIX shell. It repeats the warnings as comments.
+  std::vector<Warning> warnings;  ///< Where the library will not do as the plan says.
+};
+
+/// Gives another library the plan's NICs and GIDs.
+Export export_settings(const Plan& plan, Library library, std::optional<int> pe);
 
 }  // namespace railyard
