@@ -107,6 +107,16 @@ void get_nbi(T* to, const T* from, std::size_t count, int pe) {
 }
 
 template <class T>
+void put(T* to, const T* from, Strides strides, std::size_t count, int pe) {
+  detail::put_strided(to, from, strides, count, sizeof(T), pe);
+}
+
+template <class T>
+void get(T* to, const T* from, Strides strides, std::size_t count, int pe) {
+  detail::get_strided(to, from, strides, count, sizeof(T), pe);
+}
+
+template <class T>
 void put_signal(T* to, const T* from, std::size_t count, Signal signal, int pe) {
   detail::put_signal(to, from, detail::bytes_of<T>(count), signal, pe, true);
 }
@@ -147,6 +157,43 @@ template <detail::Scalar T>
 bool test(const T* word, Compare compare, detail::Given<T> reference) {
   return detail::test(detail::wait_for(word, compare, reference));
 }
+
+template <detail::Scalar T>
+void wait_all(const Watch<T>& watch) {
+  detail::scan(detail::watch_for(watch), detail::Quantifier::all, nullptr, true);
+}
+
+/// The index of a word that compares true, or SIZE_MAX if there is no word to wait on.
+template <detail::Scalar T>
+std::size_t wait_any(const Watch<T>& watch) {
+  return detail::scan(detail::watch_for(watch), detail::Quantifier::any, nullptr, true);
+}
+
+/// Lists the words that compare true, and returns how many they are.
+template <detail::Scalar T>
+std::size_t wait_some(const Watch<T>& watch, std::size_t* indices) {
+  return detail::scan(detail::watch_for(watch), detail::Quantifier::some, indices, true);
+}
+
+template <detail::Scalar T>
+bool test_all(const Watch<T>& watch) {
+  return detail::scan(detail::watch_for(watch), detail::Quantifier::all, nullptr, false) != 0;
+}
+
+template <detail::Scalar T>
+std::size_t test_any(const Watch<T>& watch) {
+  return detail::scan(detail::watch_for(watch), detail::Quantifier::any, nullptr, false);
+}
+
+template <detail::Scalar T>
+std::size_t test_some(const Watch<T>& watch, std::size_t* indices) {
+  return detail::scan(detail::watch_for(watch), detail::Quantifier::some, indices, false);
+}
+
+/// A lock is a symmetric word that starts as 0. It serves first come, first; unlock() starts with a quiet().
+RAILYARD_API void lock(std::uint64_t* word);
+RAILYARD_API bool try_lock(std::uint64_t* word);
+RAILYARD_API void unlock(std::uint64_t* word);
 
 RAILYARD_API void fence();
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #if defined(__HIPCC__) || defined(__CUDACC__)
@@ -22,6 +23,23 @@ struct Signal {
   std::uint64_t* word;
   std::uint64_t value;
   SignalOp op = SignalOp::set;
+};
+
+/// From one element of a transfer to the next, in elements.
+struct Strides {
+  std::ptrdiff_t to = 1;
+  std::ptrdiff_t from = 1;
+};
+
+/// Words of the PE's own heap to wait on or to test.
+template <class T>
+struct Watch {
+  const T* words;
+  std::size_t count;
+  Compare compare;
+  T reference{};
+  const T* references = nullptr;  ///< One for each word, in place of `reference`.
+  const int* ignored = nullptr;   ///< Leaves out each word whose element is not 0.
 };
 
 /// A hipStream_t, a cudaStream_t or a stream of the CPU target. Null is the default stream.

@@ -1,4 +1,4 @@
-add_library(railyard_api OBJECT current_job.cpp lifetime.cpp operations.cpp streams.cpp)
+add_library(railyard_api OBJECT collectives.cpp current_job.cpp lifetime.cpp operations.cpp streams.cpp waits.cpp)
 target_link_libraries(railyard_api PUBLIC railyard_runtime)
 
 # The library that programs link, railyard::<gpu>: the one runtime, and that target's accelerator.

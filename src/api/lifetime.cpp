@@ -39,7 +39,7 @@ void init(const InitOptions& options) {
   std::atexit(pause_at_exit);
   if (!current_job->heap_on_gpu()) {
     detail::host_routes = {current_job->routes().data(),
-                           reinterpret_cast<std::uintptr_t>(current_job->heap().base() + SymmetricHeap::kStart), 0,
+                           reinterpret_cast<std::uintptr_t>(current_job->heap().base() + current_job->heap().start()), 0,
                            static_cast<unsigned>(current_job->pe_count())};
   }
 }
@@ -55,20 +55,24 @@ void finalize() {
   }
 }
 
+void detail::abort_job(const char* reason) {
+  if (current_job != nullptr) current_job->health().fail({ErrorKind::usage, reason});
+}
+
 int my_pe() { return job_for("my_pe").me(); }
 int n_pes() { return job_for("n_pes").pe_count(); }
 
 void* detail::allocate(std::size_t bytes, std::size_t alignment) {
   return api::with_job("allocate", [&](Runtime& job) {
-    void* const pointer = job.heap().allocate(bytes, alignment);
-    __atomic_store_n(&host_routes.extent, job.heap().extent() - SymmetricHeap::kStart, __ATOMIC_RELAXED);
+    void* const pointer = job.allocate(bytes, alignment);
+    __atomic_store_n(&host_routes.extent, job.heap().extent() - job.heap().start(), __ATOMIC_RELAXED);
     return pointer;
   });
 }
 
 void deallocate(void* symmetric) {
   api::with_job("deallocate", [&](Runtime& job) {
-    if (symmetric != nullptr) job.heap().deallocate(symmetric);
+    if (symmetric != nullptr) job.deallocate(symmetric);
   });
 }
 

@@ -3,12 +3,29 @@
 #include <railyard/host.hpp>
 
 #include "api/current_job.hpp"
+#include "base/error.hpp"
 
 namespace railyard {
 
 using api::checked_destination;
 using api::checked_source;
 using api::with_job;
+
+namespace {
+
+template <class Move>
+void for_each_element(const Runtime& job, void* to, const void* from, Strides strides, std::size_t count,
+                      std::size_t width, int pe, Move move) {
+  api::check_pe(job, pe);
+  if (count != 0 && (strides.to < 1 || strides.from < 1)) {
+    fail(ErrorKind::usage, "the strides are {} and {}; both must be 1 or more", strides.to, strides.from);
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    move(detail::shifted(to, i * width * strides.to), detail::shifted(from, i * width * strides.from));
+  }
+}
+
+}  // namespace
 
 void* detail::mapped_address(const void* symmetric, int pe) {
   return with_job("ptr", [&](Runtime& job) -> void* {
@@ -45,24 +62,20 @@ std::uint64_t detail::atomic(const void* word, WordUpdate update, int pe, bool f
   });
 }
 
-std::uint64_t detail::wait_until(const WaitFor& wait) {
-  return with_job("wait_until", [&](Runtime& job) {
-    const std::uint64_t offset = api::checked_word(job, wait.word, wait.width, "the word");
-    HostPath& host = job.host();
-    std::uint64_t seen = 0;
-    host.wait("wait_until",
-              [&] { return wait.condition(seen = host.load(offset, wait.width), wait.compare, wait.reference); });
-    host.admit_arrivals();
-    return seen;
+void detail::put_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width, int pe) {
+  with_job("put", [&](Runtime& job) {
+    for_each_element(job, to, from, strides, count, width, pe, [&](void* target, const void* source) {
+      job.host().put(pe, checked_destination(job, target, source, width, pe), source, width, true);
+    });
   });
 }
 
-bool detail::test(const WaitFor& wait) {
-  return with_job("test", [&](Runtime& job) {
-    const std::uint64_t offset = api::checked_word(job, wait.word, wait.width, "the word");
-    const bool met = wait.condition(job.host().load(offset, wait.width), wait.compare, wait.reference);
-    met ? job.host().admit_arrivals() : void(job.host().poll());
-    return met;
+void detail::get_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width, int pe) {
+  with_job("get", [&](Runtime& job) {
+    for_each_element(job, to, from, strides, count, width, pe, [&](void* target, const void* source) {
+      job.host().get(pe, checked_source(job, target, source, width, pe), target, width, false);
+    });
+    if (!is_mapped(job.routes()[pe].offset)) job.host().quiet();
   });
 }
 
@@ -75,7 +88,7 @@ void quiet() {
 }
 
 void barrier() {
-  with_job("barrier", [](Runtime& job) { job.barrier().meet(Collective::barrier); });
+  with_job("barrier", [](Runtime& job) { job.teams().meet_all(detail::Collective::barrier); });
 }
 
 }  // namespace railyard

@@ -189,6 +189,8 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
      parse_timeout},
     {"RAILYARD_QUEUE_DEPTH", "4096", "a power of two from 64 to 1048576", "The requests that a PE's ring holds.",
      parse_queue_depth},
+    {"RAILYARD_CHECK", "0", kSwitch, "1 checks the addresses that kernels pass, at some cost in speed.",
+     [](Text text, Settings& to) { return store(to.check, parse_switch(text)); }},
     {"RAILYARD_LOG", "warning", "error, warning or info", "How much goes to stderr.",
      [](Text text, Settings& to) { return store(to.log_level, parse_log_level(text)); }},
 });

@@ -54,6 +54,7 @@ struct Settings {
   std::string iface;
   std::chrono::duration<double> timeout{120};
   std::size_t queue_depth = 4096;  ///< Requests in the ring: a power of two from 64 to 2^20.
+  bool check = false;
   LogLevel log_level = LogLevel::warning;
 
   NicFilter nics;

@@ -3,6 +3,26 @@
 #include "base/error.hpp"
 
 namespace railyard {
+namespace {
+
+std::string describe(detail::Fault fault, int pe, int pe_count) {
+  using enum detail::Fault;
+  switch (fault) {
+    case pe_out_of_range: return fmt::format("named PE {}, but the job has PEs 0 to {}", pe, pe_count - 1);
+    case outside_heap:
+      return fmt::format("reached outside the allocated part of the heap of PE {}; pass addresses from allocate()", pe);
+    case misaligned: return fmt::format("named a word of PE {} that is not aligned to its size", pe);
+    case bad_team: return "used a team that this PE is not in, or that has been destroyed";
+    case bad_root: return fmt::format("named root {}, which is not in the team", pe);
+    case other_collective:
+      return fmt::format("is in another collective than PE {}, or in one of another size or root; all PEs of a team "
+                         "must make the same collective calls in the same order", pe);
+    case none: break;
+  }
+  return {};
+}
+
+}  // namespace
 
 Health::Health(JobStatus& status, Bootstrap& bootstrap, Accelerator& accelerator, std::optional<int> node)
     : status_(status),
@@ -25,10 +45,9 @@ void Health::report() {
 }
 
 Error Health::kernel_fault() const {
-  if (mailbox_->fault == detail::Fault::pe_out_of_range) {
-    return {ErrorKind::usage,
-            fmt::format("thread {} of a kernel's block {} named PE {}, but the job has PEs 0 to {}",
-                        mailbox_->fault_thread, mailbox_->fault_block, mailbox_->fault_pe, bootstrap_.size() - 1)};
+  if (mailbox_->fault != detail::Fault::none) {
+    return {ErrorKind::usage, fmt::format("thread {} of a kernel's block {} {}", mailbox_->fault_thread, mailbox_->fault_block,
+                                          describe(mailbox_->fault, mailbox_->fault_pe, bootstrap_.size()))};
   }
   try {
     accelerator_.synchronize_all();

@@ -154,8 +154,12 @@ bool HostPath::poll() {
   return proxy_ != nullptr && proxy_->lend_a_hand();
 }
 
+void HostPath::give_way() {
+  if (!poll() && spin_budget() == 0) std::this_thread::yield();
+}
+
 std::optional<Local> HostPath::local(const void* pointer) const {
-  const std::uint64_t offset = reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(base_);
+  const std::uint64_t offset = distance_to(pointer);
   if (offset < size_) return Local::in_heap(offset);
   if (!on_gpu_ || accelerator_.is_host_memory(pointer)) return Local::at(pointer);
   return std::nullopt;
@@ -171,10 +175,10 @@ std::uint64_t HostPath::direct_atomic(std::byte* word, WordUpdate update) {
   return __atomic_load_n(&health_.mailbox().fetched, __ATOMIC_ACQUIRE);
 }
 
-void HostPath::warn_of(const char* what) const {
+void HostPath::warn_of(const char* what, std::optional<int> pe) const {
   log(LogLevel::warning,
-      fmt::format("still in {} after {:g} s, with all PEs alive; if none is merely slow, they wait on each other", what,
-                  patience_.count()));
+      fmt::format("still in {} after {:g} s{}; all PEs are alive, so if none is merely slow, they wait on each other", what,
+                  patience_.count(), pe ? fmt::format(", waiting for PE {}", *pe) : ""));
 }
 
 }  // namespace railyard

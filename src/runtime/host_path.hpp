@@ -44,16 +44,27 @@ class HostPath {
   /// Keeps the network moving, and throws if the job has failed. True if anything happened.
   bool poll();
 
-  /// A peer may merely be slow, so a long wait is no error. It gets one warning, which names `what`.
+  /// For a call that programs poll with: lets the network and, where cores are scarce, the other PEs move.
+  void give_way();
+
+  /// Null unless this thread can load and store there.
+  std::byte* addressable(int pe, std::uint64_t offset) const { return !on_gpu_ && is_mapped(pe) ? mapped(pe, offset) : nullptr; }
+
+  std::byte* own_address(std::uint64_t offset) const { return base_ + offset; }
+  std::uint64_t distance_to(const void* pointer) const {
+    return reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(base_);
+  }
+
+  /// A peer may merely be slow, so a long wait is no error. It gets one warning, which names `what` and the PE if known.
   template <class Done>
-  void wait(const char* what, Done done) {
+  void wait(const char* what, Done done, std::optional<int> pe = std::nullopt) {
     Stopwatch waited;
     for (Backoff backoff; !done();) {
       if (poll()) {
         backoff.reset();
         continue;
       }
-      if (!backoff.spinning() && what != nullptr && waited.elapsed() > patience_) warn_of(std::exchange(what, nullptr));
+      if (!backoff.spinning() && what != nullptr && waited.elapsed() > patience_) warn_of(std::exchange(what, nullptr), pe);
       backoff.wait();
     }
   }
@@ -66,7 +77,7 @@ class HostPath {
   std::optional<Local> local(const void* pointer) const;
 
   std::uint64_t direct_atomic(std::byte* word, WordUpdate update);
-  void warn_of(const char* what) const;
+  void warn_of(const char* what, std::optional<int> pe) const;
 
   Accelerator& accelerator_;
   HeapAccess& access_;

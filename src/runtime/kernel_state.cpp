@@ -25,8 +25,8 @@ int first_near_pe(const Placement& placement) {
 }  // namespace
 
 KernelState::KernelState(Accelerator& accelerator, const Placement& placement, const RouteTable& routes,
-                         const HeapMemory& heap, detail::Mailbox& mailbox, const Network* network)
-    : routes_(upload(accelerator, std::span(routes.entries))) {
+                         const HeapMemory& heap, detail::Mailbox& mailbox, const Network* network, bool checks)
+    : accelerator_(accelerator), routes_(upload(accelerator, std::span(routes.entries))) {
   detail::DeviceState state{.routes = reinterpret_cast<const detail::RouteEntry*>(routes_.data()),
                             .heap = heap.bytes().data(),
                             .heap_size = heap.bytes().size(),
@@ -44,12 +44,17 @@ KernelState::KernelState(Accelerator& accelerator, const Placement& placement, c
   handle_.pe_count = placement.pe_count();
   handle_.has_queue = network != nullptr;
   handle_.flush_on_arrival = network != nullptr && network->kernels_need_flush();
+  handle_.checks = checks;
   for (unsigned near = 0; near < kNearPes; ++near) {
     const std::size_t pe = handle_.near_first + near;
-    const bool exists = pe < routes.entries.size();
+    const bool exists = pe < routes.entries.size() && !checks;
     handle_.near_offsets[near] = exists ? routes.entries[pe].offset : detail::kUnmapped;
     if (exists && routes.entries[pe].atomics == detail::Carrier::direct) handle_.near_atomics |= 1U << near;
   }
+}
+
+void KernelState::set_extent(std::uint64_t bytes) {
+  if (handle_.checks) accelerator_.copy(state_.data() + offsetof(detail::DeviceState, extent), &bytes, sizeof bytes);
 }
 
 }  // namespace railyard

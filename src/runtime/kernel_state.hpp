@@ -9,11 +9,14 @@ class KernelState {
  public:
   /// `network` is null in a job that has no queue.
   KernelState(Accelerator& accelerator, const Placement& placement, const RouteTable& routes, const HeapMemory& heap,
-              detail::Mailbox& mailbox, const Network* network);
+              detail::Mailbox& mailbox, const Network* network, bool checks);
+
+  void set_extent(std::uint64_t bytes);
 
   const detail::HandleData& handle() const { return handle_; }
 
  private:
+  Accelerator& accelerator_;
   MemoryBlock routes_;
   MemoryBlock state_;
   detail::HandleData handle_{};

@@ -41,6 +41,17 @@ std::string handle_for_peers(const HeapMemory& heap, const std::vector<Route>& r
   }
 }
 
+/// `neighbours` are those that this PE maps and is mapped by. They form an island if all of them have the same ones.
+std::vector<int> find_islands(Bootstrap& bootstrap, const std::vector<int>& neighbours) {
+  const auto digests = bootstrap.all_gather(to_bytes(std::hash<std::string>()(to_bytes(neighbours))));
+  const bool is_island = std::ranges::all_of(neighbours, [&](int pe) { return digests[pe] == digests[bootstrap.rank()]; });
+  std::vector<int> islands;
+  for (const std::string& first : bootstrap.all_gather(to_bytes(is_island ? neighbours.front() : bootstrap.rank()))) {
+    islands.push_back(from_bytes<int>(first));
+  }
+  return islands;
+}
+
 }  // namespace
 
 RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, const HeapMemory& heap) {
@@ -69,14 +80,17 @@ RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, co
   const auto inbound = bootstrap.all_to_all(outbound);
   const auto is_full = [](const std::string& reach) { return from_bytes<Reach>(reach) == Reach::stores_and_atomics; };
   const auto direct = bootstrap.all_gather(to_bytes(std::ranges::all_of(inbound, is_full)));
+  std::vector<int> neighbours;
   for (int pe = 0; pe < count; ++pe) {
+    const bool is_mutual = from_bytes<Reach>(outbound[pe]) != Reach::network && from_bytes<Reach>(inbound[pe]) != Reach::network;
+    if (is_mutual) neighbours.push_back(pe);
     const bool is_direct = from_bytes<bool>(direct[pe]);
     table.entries[pe].atomics = is_direct ? detail::Carrier::direct : detail::Carrier::queue;
     table.has_queue |= !is_direct;
     if (pe == me || (is_direct && from_bytes<bool>(direct[me]))) continue;
     if (routes[pe].via != Via::p2p) {
       table.network_routes.emplace(pe, routes[pe]);
-    } else if (from_bytes<Reach>(outbound[pe]) == Reach::network || from_bytes<Reach>(inbound[pe]) == Reach::network) {
+    } else if (!is_mutual) {
       table.network_routes.emplace(pe, placement.plan.network_route(me, pe));
     } else if (const auto route = network_route_if_any(placement, pe)) {
       table.network_routes.emplace(pe, *route);
@@ -86,6 +100,7 @@ RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, co
     const Route& route = detail::is_mapped(table.entries[pe].offset) ? routes[pe] : table.network_routes.at(pe);
     if (pe != me) log(LogLevel::info, fmt::format("to PE {} by {}: {}", pe, to_string(route.via), route.why));
   }
+  table.islands = find_islands(bootstrap, neighbours);
   return table;
 }
 

@@ -15,6 +15,9 @@ struct RouteTable {
   /// For each PE that data or atomics travel to or from by network. Both ends agree on it.
   std::map<int, Route> network_routes;
 
+  /// For each PE, the first of a set around it that all map each other's heaps. The same on all PEs.
+  std::vector<int> islands;
+
   /// Some heap of the job takes its atomics through the proxies, so every PE has one.
   bool has_queue = false;
 };

@@ -36,24 +36,24 @@ void Runtime::start(const Environment& environment) {
   health_.emplace(status_, *bootstrap_, *accelerator_, network_node(placement_->mine));
   accelerator_->prepare(placement_->mine.cpus, &health_->mailbox());
 
+  const std::size_t header = Teams::header_bytes(pe_count());
   const std::size_t capacity = round_up(settings_.heap_size, HeapAllocator::kGranule);
-  memory_ = accelerator_->allocate_heap(round_up(SymmetricHeap::kStart + capacity, kHeapAlignment),
+  memory_ = accelerator_->allocate_heap(round_up(header + capacity, kHeapAlignment),
                                         placeable_node(placement_->mine.numa));
-  const detail::HeapHeader cleared{};
-  accelerator_->copy(memory_->bytes().data(), &cleared, sizeof cleared);
 
   routes_ = make_route_table(*bootstrap_, *placement_, *memory_);
   if (routes_->has_queue) {
     set_crowded(2 * placement_->pes_here > placement_->cpus_here);
     network_ = std::make_unique<Network>(
         Network::Parts{*bootstrap_, *accelerator_, *placement_, *routes_, settings_, *memory_, *health_},
-        SymmetricHeap::kStart);
+        header);
   }
-  kernels_.emplace(*accelerator_, *placement_, *routes_, *memory_, health_->mailbox(), network_.get());
+  kernels_.emplace(*accelerator_, *placement_, *routes_, *memory_, health_->mailbox(), network_.get(), settings_.check);
   host_.emplace(*accelerator_, *memory_, *routes_, kernels_->handle(), network_ ? &network_->proxy() : nullptr,
                 *health_, settings_.timeout);
-  barrier_.emplace(me(), pe_count(), *host_, *health_);
-  heap_.emplace(memory_->bytes().data(), capacity, *bootstrap_, *barrier_, network_.get());
+  heap_.emplace(memory_->bytes().data(), header, capacity, *bootstrap_);
+  kernels_->set_extent(header);
+  teams_.emplace(me(), routes_->islands, *host_, *health_, *accelerator_, heap_->extent());
   bootstrap_->barrier();
 }
 
@@ -63,7 +63,7 @@ void Runtime::finish() {
     health_->check();
     accelerator_->synchronize_all();
     health_->check();
-    barrier_->meet(Collective::finalize);
+    teams_->meet_all(detail::Collective::finalize);
     // All flags of that meeting have arrived only once every PE has left it.
     bootstrap_->barrier();
     if (network_) network_->proxy().stop();
@@ -78,6 +78,19 @@ void Runtime::finish() {
 
 void Runtime::pause() {
   if (network_) network_->proxy().stop();
+}
+
+void* Runtime::allocate(std::size_t bytes, std::size_t alignment) {
+  teams_->meet_all(detail::Collective::allocate);
+  void* const pointer = heap_->allocate(bytes, alignment);
+  if (network_) network_->extend(heap_->extent());
+  kernels_->set_extent(heap_->extent());
+  return pointer;
+}
+
+void Runtime::deallocate(void* pointer) {
+  teams_->meet_all(detail::Collective::deallocate);
+  heap_->deallocate(pointer);
 }
 
 const detail::HandleData& Runtime::handle_for_kernels() {

@@ -4,6 +4,7 @@
 
 #include "runtime/kernel_state.hpp"
 #include "runtime/symmetric_heap.hpp"
+#include "runtime/teams.hpp"
 
 namespace railyard {
 
@@ -29,8 +30,11 @@ class Runtime {
 
   Health& health() { return *health_; }
   HostPath& host() { return *host_; }
-  HostBarrier& barrier() { return *barrier_; }
+  Teams& teams() { return *teams_; }
   SymmetricHeap& heap() { return *heap_; }
+
+  void* allocate(std::size_t bytes, std::size_t alignment);
+  void deallocate(void* pointer);
 
   const detail::HandleData& handle_for_kernels();
 
@@ -53,8 +57,8 @@ class Runtime {
   std::unique_ptr<Network> network_;
   std::optional<KernelState> kernels_;
   std::optional<HostPath> host_;
-  std::optional<HostBarrier> barrier_;
   std::optional<SymmetricHeap> heap_;
+  std::optional<Teams> teams_;
   std::mutex streams_mutex_;
   std::set<NativeStream> streams_;
 };

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/bytes.hpp"
+#include "memory/block.hpp"
 
 namespace railyard {
 namespace {
@@ -21,17 +22,10 @@ std::vector<T> gather(Bootstrap& bootstrap, const T& mine) {
 
 }  // namespace
 
-SymmetricHeap::SymmetricHeap(std::byte* base, std::size_t capacity, Bootstrap& bootstrap, HostBarrier& barrier,
-                             Network* network)
-    : base_(base),
-      capacity_(capacity),
-      bootstrap_(bootstrap),
-      barrier_(barrier),
-      network_(network),
-      allocator_(kStart, kStart + capacity) {}
+SymmetricHeap::SymmetricHeap(std::byte* base, std::size_t start, std::size_t capacity, Bootstrap& bootstrap)
+    : base_(base), start_(start), capacity_(capacity), bootstrap_(bootstrap), allocator_(start, start + capacity), extent_(start) {}
 
 void* SymmetricHeap::allocate(std::size_t bytes, std::size_t alignment) {
-  barrier_.meet(Collective::allocate);
   const std::vector<Request> requests = gather(bootstrap_, Request{bytes, alignment});
   for (std::size_t pe = 1; pe < requests.size(); ++pe) {
     if (requests[pe].bytes == requests[0].bytes && requests[pe].alignment == requests[0].alignment) continue;
@@ -50,15 +44,11 @@ void* SymmetricHeap::allocate(std::size_t bytes, std::size_t alignment) {
          "RAILYARD_HEAP_SIZE",
          bytes, allocator_.free_bytes(), capacity_, allocator_.largest_gap());
   }
-  if (const std::size_t end = *offset + bytes; end > extent()) {
-    if (network_ != nullptr) network_->extend(end);
-    extent_.store(end, std::memory_order_relaxed);
-  }
+  extent_ = std::max<std::size_t>(extent_, *offset + bytes);
   return base_ + *offset;
 }
 
 void SymmetricHeap::deallocate(void* pointer) {
-  barrier_.meet(Collective::deallocate);
   const std::vector<std::uint64_t> offsets = gather(bootstrap_, distance_to(pointer));
   for (std::size_t pe = 0; pe < offsets.size(); ++pe) {
     if (!allocator_.is_allocated(offsets[pe])) {
@@ -76,7 +66,7 @@ void SymmetricHeap::refuse(const void* pointer, std::size_t bytes, const char* w
   fail(
       ErrorKind::usage,
       "{}, {} bytes at {}, is outside the allocated part of the symmetric heap ({} to {}); pass memory from allocate()",
-      what, bytes, pointer, static_cast<const void*>(base_ + kStart), static_cast<const void*>(base_ + extent()));
+      what, bytes, pointer, static_cast<const void*>(base_ + start_), static_cast<const void*>(base_ + extent()));
 }
 
 }  // namespace railyard

@@ -4,7 +4,6 @@
 
 #include "bootstrap/bootstrap.hpp"
 #include "memory/heap_allocator.hpp"
-#include "runtime/host_barrier.hpp"
 
 namespace railyard {
 
@@ -12,31 +11,29 @@ namespace railyard {
 /// so on all PEs, and the job goes on.
 class SymmetricHeap {
  public:
-  /// The program's part starts here, after the runtime's own flags.
-  static constexpr std::size_t kStart = 8192;
-  static_assert(sizeof(detail::HeapHeader) <= kStart);
-
-  /// `network` is null in a job that has no queue.
-  SymmetricHeap(std::byte* base, std::size_t capacity, Bootstrap& bootstrap, HostBarrier& barrier, Network* network);
+  /// The program's part begins `start` bytes in, after the runtime's own flags.
+  SymmetricHeap(std::byte* base, std::size_t start, std::size_t capacity, Bootstrap& bootstrap);
 
   void* allocate(std::size_t bytes, std::size_t alignment);
   void deallocate(void* pointer);
 
   std::byte* base() const { return base_; }
 
+  std::size_t start() const { return start_; }
+
   /// The end of the highest allocation so far.
-  std::size_t extent() const { return extent_.load(std::memory_order_relaxed); }
+  const std::atomic<std::size_t>& extent() const { return extent_; }
 
   /// Throws unless the range lies within that. `what` names the argument in the message.
   std::uint64_t offset_of(const void* pointer, std::size_t bytes, const char* what) const {
     const std::uint64_t offset = distance_to(pointer);
     const std::size_t end = extent();
-    if (offset < kStart || offset > end || bytes > end - offset) [[unlikely]]
+    if (offset < start_ || offset > end || bytes > end - offset) [[unlikely]]
       refuse(pointer, bytes, what);
     return offset;
   }
 
-  bool contains(const void* pointer) const { return distance_to(pointer) < kStart + capacity_; }
+  bool contains(const void* pointer) const { return distance_to(pointer) < start_ + capacity_; }
 
  private:
   std::uint64_t distance_to(const void* pointer) const {
@@ -46,12 +43,11 @@ class SymmetricHeap {
   [[noreturn]] void refuse(const void* pointer, std::size_t bytes, const char* what) const;
 
   std::byte* base_;
+  std::size_t start_;
   std::size_t capacity_;
   Bootstrap& bootstrap_;
-  HostBarrier& barrier_;
-  Network* network_;
   HeapAllocator allocator_;
-  std::atomic<std::size_t> extent_ = kStart;
+  std::atomic<std::size_t> extent_;
 };
 
 }  // namespace railyard

@@ -1,6 +1,7 @@
 # The PEs' own tests use the host API alone, so one build of them serves every target.
 add_library(runtime_pe_tests OBJECT
-  pe/atomic_test.cpp pe/main.cpp pe/ordering_test.cpp pe/refusal_test.cpp pe/transfer_test.cpp)
+  pe/atomic_test.cpp pe/main.cpp pe/ordering_test.cpp pe/random_test.cpp pe/refusal_test.cpp pe/team_test.cpp
+  pe/transfer_test.cpp)
 add_library(runtime_scenario OBJECT scenario.cpp)
 target_link_libraries(runtime_pe_tests PUBLIC GTest::gmock)
 foreach(objects runtime_pe_tests runtime_scenario)
@@ -10,7 +11,7 @@ endforeach()
 
 foreach(gpu cpu ${RAILYARD_GPU_TARGETS})
   add_library(runtime_kernels_${gpu} STATIC)
-  railyard_kernel_sources(runtime_kernels_${gpu} ${gpu} pe/kernels.cpp)
+  railyard_kernel_sources(runtime_kernels_${gpu} ${gpu} pe/kernels.cpp pe/team_kernels.cpp)
   target_include_directories(runtime_kernels_${gpu} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(runtime_kernels_${gpu} PUBLIC railyard::${gpu})
 

@@ -69,6 +69,22 @@ TEST(Start, LauncherThatCannotBeJoinedGetsAWarning) {
               HasSubstr("WORLD_SIZE is 8, but this process runs alone"));
 }
 
+TEST(Failure, CollectivesThatDisagreeAreNamed) {
+  EXPECT_THAT(run_scenario(2, "kernels-disagree").err, ContainsRegex("block 0 is in another collective than PE [01]"));
+  EXPECT_THAT(run_scenario(2, "sizes-disagree").err, ContainsRegex("called reduce while PE [01] called it with another size"));
+}
+
+TEST(Failure, TheLimitOnTeamsIsAsStated) {
+  const Outcome outcome = run(scenario("runs-out-of-teams"));
+  EXPECT_EQ(outcome.out, "253 made\n");
+  EXPECT_THAT(outcome.err, HasSubstr("a PE can be in 253 split teams at a time"));
+}
+
+TEST(Failure, CheckFindsAKernelsAddressOutsideTheHeapOnTheDirectRoute) {
+  EXPECT_THAT(run_scenario(2, "kernel-leaves-the-heap", {{"RAILYARD_CHECK", "1"}}).err,
+              HasSubstr("thread 0 of a kernel's block 0 reached outside the allocated part of the heap of PE 1"));
+}
+
 TEST(Failure, ProxyRefusesAnAddressOutsideTheHeap) {
   if (!RAILYARD_TESTS_FABRIC) GTEST_SKIP() << "this build has no libfabric";
   const Outcome outcome = run_scenario(2, "kernel-leaves-the-heap", {{"RAILYARD_TRANSPORTS", "fabric"}});
@@ -87,7 +103,7 @@ TEST(Failure, SilentPeerIsNamedAfterTheTimeout) {
 TEST(Failure, SlowPeerGetsOnlyAWarning) {
   const Outcome outcome = run_scenario(2, "is-slow", {{"RAILYARD_TIMEOUT", "2"}});
   EXPECT_EQ(outcome.status, 0) << outcome;
-  EXPECT_THAT(outcome.err, HasSubstr("PE 0: warning: still in finalize after 2 s"));
+  EXPECT_THAT(outcome.err, HasSubstr("PE 0: warning: still in finalize after 2 s, waiting for PE 1"));
 }
 
 TEST(Failure, CallOutsideAJobSaysSo) {

@@ -9,6 +9,7 @@ namespace {
 
 TEST(Direct, OnePeWithNoLauncher) { expect_pass(run(all_pe_tests())); }
 TEST(Direct, TwoPes) { expect_pass(run(under_run(2, all_pe_tests()))); }
+TEST(Direct, FivePesWithChecks) { expect_pass(run(under_run(5, pe_tests("-*Transfer.*")), {{"RAILYARD_CHECK", "1"}})); }
 TEST(Direct, MorePesThanTheHandleHolds) { expect_pass(run(under_run(18, pe_tests("Atomics.*:*Barrier*:*Scalars*")))); }
 
 TEST(Direct, ThreePesUnderMpirun) {
@@ -31,20 +32,32 @@ TEST_F(Tcp, ThreePesOnTheShortestRing) {
   expect_pass(run(under_run(3, all_pe_tests()), {{"RAILYARD_TRANSPORTS", "fabric"}, {"RAILYARD_QUEUE_DEPTH", "64"}}));
 }
 
+#ifdef __SANITIZE_THREAD__
+constexpr bool kThreadSanitizer = true;
+#else
+constexpr bool kThreadSanitizer = false;
+#endif
+constexpr const char* kUnseenOrder = "ThreadSanitizer cannot see an order that passes through another process's stores";
+
 class Mixed : public Tcp {
  protected:
   static void check(const std::string& placement, const std::string& mapped_from_pe_0) {
     const Command options = {"--pretend-hosts", "2", "--placement", placement};
     EXPECT_EQ(run(under_run(4, scenario("lists-mapped-peers"), options), kMixed).out, mapped_from_pe_0);
-#ifdef __SANITIZE_THREAD__
-    GTEST_SKIP() << "ThreadSanitizer cannot see an order that passes through another process's stores";
-#endif
+    if (kThreadSanitizer) GTEST_SKIP() << kUnseenOrder;
     expect_pass(run(under_run(4, all_pe_tests(), options), kMixed));
   }
 };
 
 TEST_F(Mixed, BlockPlacement) { check("block", "mm--"); }
 TEST_F(Mixed, RoundRobinPlacement) { check("round-robin", "m-m-"); }
+
+TEST_F(Mixed, CollectivesOnFiveAndEightPes) {
+  if (kThreadSanitizer) GTEST_SKIP() << kUnseenOrder;
+  for (const int pes : {5, 8}) {
+    expect_pass(run(under_run(pes, pe_tests("Collectives.*:Teams.*:Random*"), {"--pretend-hosts", "3"}), kMixed));
+  }
+}
 
 TEST_F(Mixed, GpusOnPlainPcieStoreDirectlyButQueueTheirAtomics) {
   const ScratchFolder folder;

@@ -7,9 +7,11 @@
 #include <fstream>
 #include <functional>
 #include <map>
+#include <railyard/collectives.hpp>
 #include <thread>
 
 #include "runtime/pe/symmetric.hpp"
+#include "runtime/pe/team_kernels.hpp"
 
 namespace railyard::on_pe {
 namespace {
@@ -73,6 +75,24 @@ const std::map<std::string_view, std::function<void()>>& scenarios() {
        [] {
          launch_put(allocate<Word>() + (my_pe() == 0 ? 1 << 20 : 0), 1, next_pe());
          settle();
+       }},
+      {"kernels-disagree",
+       [] {
+         auto* const values = allocate<double>(8);
+         launch_team_call({my_pe() == 0 ? Exchange::sum : Exchange::broadcast, world(), values, values + 4, 1}, 2);
+         settle();
+       }},
+      {"sizes-disagree",
+       [] {
+         auto* const values = allocate<double>(8);
+         reduce(world(), values, values, my_pe() + 1, Sum());
+       }},
+      {"runs-out-of-teams",
+       [] {
+         for (int made = 0;; ++made) {
+           if (my_pe() == 0 && made == 253) std::puts("253 made");
+           split(world(), 0, 1, n_pes());
+         }
        }},
       {"adds",
        [] {

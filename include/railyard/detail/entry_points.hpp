@@ -2,7 +2,8 @@
 
 // The byte-level calls behind the typed host API, and the table that lets it inline the direct route.
 
-#include <railyard/detail/protocol.hpp>
+#include <railyard/detail/collective_call.hpp>
+#include <railyard/detail/scan.hpp>
 #include <railyard/error.hpp>
 
 namespace railyard::detail {
@@ -50,6 +51,28 @@ WaitFor wait_for(const T* word, Compare compare, T reference) {
   return {word, sizeof(T), condition, compare, to_word(reference)};
 }
 
+/// A Watch of any type. `first` has the one reference.
+struct WatchFor {
+  WaitFor first;
+  std::size_t count;
+  const void* references;
+  const int* ignored;
+};
+
+template <Scalar T>
+WatchFor watch_for(const Watch<T>& watch) {
+  return {wait_for(watch.words, watch.compare, watch.reference), watch.count, watch.references, watch.ignored};
+}
+
+using Combine = void (*)(void* to, const void* mine, const void* theirs, std::size_t count);
+
+template <class T, class Reduction>
+void combine(void* to, const void* mine, const void* theirs, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) {
+    static_cast<T*>(to)[i] = Reduction()(static_cast<const T*>(mine)[i], static_cast<const T*>(theirs)[i]);
+  }
+}
+
 /// One operation that a kernel of the library runs on a stream.
 struct StreamOp {
   enum class Kind : std::uint8_t { put, put_signal, get, wait, quiet, barrier, atomic };
@@ -72,6 +95,20 @@ RAILYARD_API void put_signal(void* to, const void* from, std::size_t bytes, Sign
 RAILYARD_API std::uint64_t atomic(const void* word, WordUpdate update, int pe, bool fetch);
 RAILYARD_API std::uint64_t wait_until(const WaitFor& wait);
 RAILYARD_API bool test(const WaitFor& wait);
+RAILYARD_API std::size_t scan(const WatchFor& watch, Quantifier quantifier, std::size_t* indices, bool waits);
+RAILYARD_API void put_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width, int pe);
+RAILYARD_API void get_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width, int pe);
+RAILYARD_API void collective(const Team& team, const CollectiveCall& call, Combine combine = nullptr);
+
+/// A team that takes no split, for the host alone. A PE may be in a collective of only one such at a time.
+RAILYARD_API Team pe_set(int start, int stride, int size);
+
+/// The live team in that slot, or no team.
+RAILYARD_API Team team_in_slot(unsigned slot);
+
+/// Ends the job for all PEs, who learn the reason.
+RAILYARD_API void abort_job(const char* reason);
+
 RAILYARD_API void enqueue(const StreamOp& op, NativeStream stream);
 RAILYARD_API const HandleData& handle_data();
 

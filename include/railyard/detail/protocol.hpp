@@ -66,7 +66,7 @@ inline constexpr std::size_t kRequestValueBytes = 16;
 inline constexpr std::size_t kBounceSlots = 256;
 inline constexpr std::size_t kBounceBytes = 2048;
 
-enum class Fault : std::uint32_t { none, pe_out_of_range };
+enum class Fault : std::uint32_t { none, pe_out_of_range, outside_heap, misaligned, bad_team, bad_root, other_collective };
 
 /// Lies in pinned host memory. Kernels load and store here, and never do a read-modify-write.
 struct Mailbox {
@@ -85,17 +85,47 @@ struct BounceTurn {
   std::uint64_t busy_until;  ///< The slot is the proxy's until this many requests are complete.
 };
 
-inline constexpr unsigned kBarrierRounds = 32;
+struct TeamData {
+  const int* list;  ///< Null, or PEs in pinned host memory, which start and stride then pick from.
+  int start;
+  int stride;
+  int size;
+  int rank;
+  std::uint32_t serial;  ///< Tells the team from earlier owners of its slot.
+  std::uint16_t slot;
+  bool is_direct;  ///< All members map each other's heaps.
 
-struct alignas(64) BarrierFlag {
-  std::uint64_t epoch;
+  RAILYARD_ANYWHERE int pe_of(int member) const {
+    const int place = start + member * stride;
+    return list != nullptr ? list[place] : place;
+  }
 };
+
+inline constexpr int kRounds = 32;
+
+/// Flags hold epochs, which only grow, so none is ever reset.
+struct alignas(128) TeamFlags {
+  /// For even and odd epochs: a peer can be one meeting ahead but not two, so it never overwrites an unread flag.
+  std::uint64_t meetings[2][kRounds];
+  std::uint64_t steps[2 * kRounds];
+  std::uint64_t values[kRounds];
+};
+
+struct TeamSlot {
+  TeamData team;
+  std::uint64_t kernel_epoch;
+  TeamFlags kernels;
+  TeamFlags hosts;
+};
+
+inline constexpr unsigned kTeamSlots = 256;
+inline constexpr std::uint16_t kWorldSlot = 0;
+inline constexpr std::uint16_t kSharedSlot = 1;
 
 /// The start of every heap.
 struct HeapHeader {
-  BarrierFlag kernel_barrier[kBarrierRounds];
-  BarrierFlag host_barrier[2][kBarrierRounds];  ///< For even and odd epochs.
-  std::uint64_t nic_trial;                      ///< Where the NIC's atomics are tried at init.
+  std::uint64_t nic_trial;  ///< Where the NIC's atomics are tried at init.
+  TeamSlot teams[kTeamSlots];
 };
 
 /// Lies in GPU memory.
@@ -108,7 +138,8 @@ struct DeviceState {
   std::byte* bounce;
   unsigned depth_bits;
   std::uint32_t fault_claimed;
-  std::uint64_t barrier_epoch;
+  std::uint64_t extent;  ///< The allocated part of the heap ends here. Kept up only under RAILYARD_CHECK.
+  alignas(128) std::uint64_t next_watched;
   alignas(128) std::uint64_t claimed;
   alignas(128) std::uint64_t consumed_cache;
   alignas(128) std::uint64_t bounce_claimed;
@@ -127,6 +158,7 @@ struct HandleData {
   int pe_count;
   bool has_queue;
   bool flush_on_arrival;
+  bool checks;  ///< No PE is near then, so that each operation takes the path that checks it.
 };
 
 }  // namespace railyard::detail

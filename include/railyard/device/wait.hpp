@@ -18,6 +18,14 @@ RAILYARD_DEVICE void poll_until(const DeviceState* state, Done done) {
   }
 }
 
+/// What RAILYARD_CHECK finds wrong with a symmetric range. An empty one may lie anywhere.
+RAILYARD_DEVICE Fault fault_in(const DeviceState* state, const void* symmetric, std::size_t bytes, std::size_t alignment) {
+  const std::uint64_t offset = reinterpret_cast<std::uintptr_t>(symmetric) - reinterpret_cast<std::uintptr_t>(state->heap);
+  const std::uint64_t extent = target::load(&state->extent);
+  if (bytes != 0 && (offset > extent || bytes > extent - offset)) return Fault::outside_heap;
+  return offset % alignment != 0 ? Fault::misaligned : Fault::none;
+}
+
 /// Ends the caller. The first fault is left for the host, which ends the job and reports it.
 RAILYARD_COLD void raise_fault(DeviceState* state, Fault fault, int pe) {
   if (target::update(&state->fault_claimed, {WordOp::set, 4, 1, 0}) == 0) {

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <railyard/collectives.hpp>
+
 #include "runtime/pe/symmetric.hpp"
 
 namespace railyard::on_pe {
@@ -80,6 +82,26 @@ TEST(Refusal, FreeingTwice) {
   char* const block = allocate<char>(8);
   deallocate(block);
   expect_refusal([&] { deallocate(block); }, "freed already");
+}
+
+TEST(Refusal, BadTeamStrideOrRoot) {
+  const Symmetric<Word> words(2 * n_pes());
+  expect_refusal([] { split(world(), 0, 1, n_pes() + 1); }, "not distinct members");
+  expect_refusal([] { split(world(), 0, -1, 2); }, "not distinct members");
+  expect_refusal([] { split_2d(world(), 0); }, "row length");
+  expect_refusal([] { sync(Team()); }, "sync: it is not in the team");
+  expect_refusal([] { destroy(world()); }, "came from a split");
+  expect_refusal([&] { broadcast(world(), words + 1, words + 0, 1, n_pes()); }, "the root is");
+  expect_refusal([&] { all_to_all(world(), words + n_pes(), words + 0, 1, {0, 1}); }, "the strides are 0 and 1");
+  expect_refusal([&] { put(words + 1, words + 0, Strides{1, -1}, 1, 0); }, "the strides are 1 and -1");
+  expect_refusal([&] { fcollect(world(), words + 0, words + 0, SIZE_MAX / 3); }, "the destination");
+  expect_refusal([&] { unlock(words); }, "nobody holds the lock");
+  const Team gone = split(world(), 0, 1, n_pes());
+  destroy(gone);
+  expect_refusal([&] { barrier(gone); }, "has been destroyed");
+  if (n_pes() == 1) return;
+  expect_refusal([&] { fcollect(world(), words + 0, words + 1, 1); }, "overlap");
+  expect_refusal([] { split(world(), my_pe(), 1, 1); }, "different arguments");
 }
 
 TEST(Refusal, SecondInit) {

@@ -1,0 +1,253 @@
+#pragma once
+
+// The collectives, written once for kernels and for the host. `Peers` is one member's link to the others:
+//
+//   team(), meet(), quiet()
+//   put(), get(), put_strided(), finish()     transfers, which are complete after finish()
+//   signal(member, step), await(member, step) a flag that follows the caller's earlier stores and puts
+//   put_value(member, index, word), value(index)
+//   combine(to, mine, theirs, count, member)  to[i] = mine[i] (op) that member's theirs[i]
+//
+// Each collective starts with a meeting. So all buffers are ready, and no flag of the last collective is still unread.
+
+#include <railyard/detail/collective_call.hpp>
+
+#if defined(__HIPCC__) || defined(__CUDACC__)
+#define RAILYARD_ALGORITHM __attribute__((device)) __attribute__((always_inline)) inline
+#else
+#define RAILYARD_ALGORITHM inline
+#endif
+
+namespace railyard::detail::algorithms {
+
+struct Range {
+  std::size_t first;
+  std::size_t count;
+};
+
+/// For a distance within one turn of the team, either way.
+RAILYARD_ALGORITHM int ahead(const TeamData& team, int member, int distance) {
+  const int sum = member + distance;
+  return sum < 0 ? sum + team.size : sum < team.size ? sum : sum - team.size;
+}
+
+/// A dissemination barrier. `exchange(to, from, round)` raises a flag at one member and waits for another's.
+template <class Exchange>
+RAILYARD_ALGORITHM void disseminate(const TeamData& team, Exchange exchange) {
+  for (int round = 0, distance = 1; distance < team.size; ++round, distance *= 2) {
+    exchange(ahead(team, team.rank, distance), ahead(team, team.rank, -distance), round);
+  }
+}
+
+/// Members that map each other read the root. Otherwise a binomial tree, whose last and most steps are the nearest.
+template <class Peers>
+RAILYARD_ALGORITHM void broadcast(Peers& peers, const CollectiveCall& call) {
+  const TeamData& team = peers.team();
+  const std::size_t bytes = call.count * call.width;
+  const bool is_root = team.rank == call.root;
+  if (is_root ? !call.root_keeps_its_own && call.to != call.from : team.is_direct) {
+    peers.get(call.to, call.from, bytes, call.root);
+  }
+  if (team.is_direct) return peers.meet();
+
+  const int place = ahead(team, team.rank, -call.root);
+  int span = 1;
+  while (span < team.size && (place & span) == 0) span *= 2;
+  if (!is_root) peers.await(ahead(team, team.rank, -span), 0);
+  for (span /= 2; span != 0; span /= 2) {
+    if (place + span >= team.size) continue;
+    peers.put(call.to, is_root ? call.from : call.to, bytes, ahead(team, team.rank, span));
+    peers.signal(ahead(team, team.rank, span), 0);
+  }
+  peers.finish();
+}
+
+/// Over the network each step passes on all the blocks that a member has, which doubles them.
+template <class Peers>
+RAILYARD_ALGORITHM void fcollect(Peers& peers, const CollectiveCall& call) {
+  const TeamData& team = peers.team();
+  const std::size_t bytes = call.count * call.width;
+  for (int distance = 0; distance < (team.is_direct ? team.size : 1); ++distance) {
+    const int member = ahead(team, team.rank, distance);
+    peers.get(shifted(call.to, member * bytes), call.from, bytes, member);
+  }
+  if (team.is_direct) return peers.meet();
+
+  for (int step = 0, held = 1; held < team.size; ++step, held *= 2) {
+    const int target = ahead(team, team.rank, -held);
+    const int blocks = held < team.size - held ? held : team.size - held;
+    const int before_end = blocks < team.size - team.rank ? blocks : team.size - team.rank;
+    void* const own = shifted(call.to, team.rank * bytes);
+    peers.put(own, own, before_end * bytes, target);
+    peers.put(call.to, call.to, (blocks - before_end) * bytes, target);
+    peers.signal(target, step);
+    peers.await(ahead(team, team.rank, held), step);
+  }
+  peers.finish();
+}
+
+/// A prefix sum tells each member where its part belongs.
+template <class Peers>
+RAILYARD_ALGORITHM void collect(Peers& peers, const CollectiveCall& call) {
+  const TeamData& team = peers.team();
+  const std::size_t bytes = call.count * call.width;
+  std::uint64_t end = bytes;
+  for (int step = 0, distance = 1; distance < team.size; ++step, distance *= 2) {
+    if (team.rank + distance < team.size) {
+      peers.put_value(team.rank + distance, step, end);
+      peers.signal(team.rank + distance, step);
+    }
+    if (team.rank >= distance) {
+      peers.await(team.rank - distance, step);
+      end += peers.value(step);
+    }
+  }
+  for (int distance = 0; distance < team.size; ++distance) {
+    peers.put(shifted(call.to, end - bytes), call.from, bytes, ahead(team, team.rank, distance));
+  }
+  peers.finish();
+  peers.meet();
+}
+
+template <class Peers>
+RAILYARD_ALGORITHM void all_to_all(Peers& peers, const CollectiveCall& call) {
+  const TeamData& team = peers.team();
+  const auto bytes = static_cast<std::ptrdiff_t>(call.count * call.width);
+  void* const to = shifted(call.to, team.rank * bytes * call.strides.to);
+  for (int distance = 0; distance < team.size; ++distance) {
+    const int member = ahead(team, team.rank, distance);
+    const void* const from = shifted(call.from, member * bytes * call.strides.from);
+    if (call.strides.to == 1 && call.strides.from == 1) {
+      peers.put(to, from, bytes, member);
+    } else {
+      peers.put_strided(to, from, call.strides, call.count, call.width, member);
+    }
+  }
+  peers.finish();
+  peers.meet();
+}
+
+/// Each member first tells its senders where their parts belong, as many at a time as the flags hold.
+template <class Peers>
+RAILYARD_ALGORITHM void all_to_all_shares(Peers& peers, const CollectiveCall& call) {
+  const TeamData& team = peers.team();
+  const Shares& shares = call.shares;
+  for (int first = 0; first < team.size; first += kRounds) {
+    const int count = team.size - first < kRounds ? team.size - first : kRounds;
+    for (int index = 0; index < count; ++index) {
+      const int sender = ahead(team, team.rank, -(first + index));
+      peers.put_value(sender, index, shares.to_offsets[sender]);
+    }
+    peers.finish();
+    peers.meet();
+    for (int index = 0; index < count; ++index) {
+      const int member = ahead(team, team.rank, first + index);
+      peers.put(shifted(call.to, peers.value(index) * call.width),
+                shifted(call.from, shares.from_offsets[member] * call.width), shares.from_counts[member] * call.width,
+                member);
+    }
+    peers.finish();
+    peers.meet();
+  }
+}
+
+/// Reduces one range of every member's source into `to`.
+template <class Peers>
+RAILYARD_ALGORITHM void reduce_range(Peers& peers, void* to, const void* from, std::size_t count, std::size_t width) {
+  const TeamData& team = peers.team();
+  if (team.size == 1 && to != from) peers.get(to, from, count * width, 0);
+  for (int distance = 1; distance < team.size && count != 0; ++distance) {
+    peers.combine(to, distance == 1 ? from : to, from, count, ahead(team, team.rank, distance));
+  }
+}
+
+// In both reductions each element is finished by one member and copied to the rest, so all get the same bits.
+
+template <class Peers>
+RAILYARD_ALGORITHM void reduce_directly(Peers& peers, const CollectiveCall& call) {
+  constexpr std::size_t kLeastShare = 32;
+  const TeamData& team = peers.team();
+  const std::size_t share = (call.count / team.size / kLeastShare + 1) * kLeastShare;
+  const std::size_t first = team.rank * share;
+  if (first < call.count) {
+    const std::size_t count = call.count - first < share ? call.count - first : share;
+    void* const to = shifted(call.to, first * call.width);
+    reduce_range(peers, to, shifted(call.from, first * call.width), count, call.width);
+    for (int distance = 1; distance < team.size; ++distance) {
+      peers.put(to, to, count * call.width, ahead(team, team.rank, distance));
+    }
+  }
+  peers.meet();
+}
+
+/// What is left to a member after so many halvings.
+RAILYARD_ALGORITHM Range part_after(int halvings, int member, std::size_t count) {
+  Range range{0, count};
+  for (int step = 0; step < halvings; ++step) {
+    const std::size_t lower = (range.count + 1) / 2;
+    range = (member >> step & 1) == 0 ? Range{range.first, lower} : Range{range.first + lower, range.count - lower};
+  }
+  return range;
+}
+
+/// Recursive halving and doubling. The largest halves move between neighbours, which share a machine under block
+/// placement. The members beyond a power of two only lend their source and receive the result.
+template <class Peers>
+RAILYARD_ALGORITHM void reduce_by_halving(Peers& peers, const CollectiveCall& call) {
+  const TeamData& team = peers.team();
+  const int me = team.rank;
+  int steps = 0;
+  while (team.size >> (steps + 1) != 0) ++steps;
+  const int core = 1 << steps;
+  if (me >= core) return peers.await(me - core, 2 * steps);
+
+  const auto has_spare = [&](int member) { return member + core < team.size; };
+  if (has_spare(me)) peers.combine(call.to, call.from, call.from, call.count, me + core);
+  for (int step = 0; step < steps; ++step) {
+    const int partner = me ^ 1 << step;
+    const Range keep = part_after(step + 1, me, call.count);
+    const auto data_of = [&](int member) {
+      return shifted<const void>(step != 0 || has_spare(member) ? call.to : call.from, keep.first * call.width);
+    };
+    peers.signal(partner, step);
+    peers.await(partner, step);
+    peers.combine(shifted(call.to, keep.first * call.width), data_of(me), data_of(partner), keep.count, partner);
+  }
+  for (int step = steps - 1; step >= 0; --step) {
+    const int partner = me ^ 1 << step;
+    const Range have = part_after(step + 1, me, call.count);
+    void* const part = shifted(call.to, have.first * call.width);
+    peers.put(part, part, have.count * call.width, partner);
+    peers.signal(partner, steps + step);
+    peers.await(partner, steps + step);
+  }
+  if (has_spare(me)) {
+    peers.put(call.to, call.to, call.count * call.width, me + core);
+    peers.signal(me + core, 2 * steps);
+  }
+  peers.finish();
+}
+
+template <class Peers>
+RAILYARD_ALGORITHM void run(Peers& peers, const CollectiveCall& call) {
+  if (call.kind == Collective::barrier || call.kind >= Collective::allocate) peers.quiet();
+  peers.meet();
+  switch (call.kind) {
+    case Collective::broadcast: return broadcast(peers, call);
+    case Collective::collect: return collect(peers, call);
+    case Collective::fcollect: return fcollect(peers, call);
+    case Collective::all_to_all: return all_to_all(peers, call);
+    case Collective::all_to_all_shares: return all_to_all_shares(peers, call);
+    case Collective::split:
+    case Collective::reduce:
+      return peers.team().is_direct ? reduce_directly(peers, call) : reduce_by_halving(peers, call);
+    case Collective::reduce_scatter:
+      reduce_range(peers, call.to, shifted(call.from, peers.team().rank * call.count * call.width), call.count, call.width);
+      return peers.meet();
+    default: return;
+  }
+}
+
+}  // namespace railyard::detail::algorithms
+
+#undef RAILYARD_ALGORITHM

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <railyard/team.hpp>
+
+namespace railyard::detail {
+
+enum class Collective : std::uint8_t {
+  barrier,
+  sync,
+  broadcast,
+  collect,
+  fcollect,
+  all_to_all,
+  all_to_all_shares,
+  reduce,
+  reduce_scatter,
+  split,
+  allocate,
+  deallocate,
+  finalize,
+};
+
+/// The arguments of any collective. Counts and strides are in elements of `width` bytes.
+struct CollectiveCall {
+  Collective kind;
+  void* to = nullptr;
+  const void* from = nullptr;
+  std::size_t count = 0;
+  std::size_t width = 1;
+  int root = 0;
+  bool root_keeps_its_own = false;  ///< The broadcast leaves the root's `to` alone.
+  Strides strides{};
+  Shares shares{};
+};
+
+/// What all members must agree on. It rides in each meeting's flags: the kind, and a digest of size and root above it.
+inline constexpr unsigned kSignatureBits = 20;
+inline constexpr unsigned kKindBits = 4;
+
+RAILYARD_ANYWHERE std::uint32_t signature_of(const CollectiveCall& call) {
+  const std::uint64_t size = call.kind == Collective::collect ? 0 : call.count * call.width;
+  const std::uint64_t digest = (size ^ std::uint64_t{static_cast<unsigned>(call.root)} << 40) * 0x9e3779b97f4a7c15;
+  return static_cast<std::uint32_t>(digest >> (64 - kSignatureBits + kKindBits)) << kKindBits |
+         static_cast<unsigned>(call.kind);
+}
+
+}  // namespace railyard::detail

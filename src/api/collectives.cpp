@@ -1,0 +1,106 @@
+// Teams and the host's collectives.
+
+#include <railyard/collectives.hpp>
+
+#include "api/current_job.hpp"
+#include "base/error.hpp"
+
+namespace railyard {
+namespace {
+
+using api::with_job;
+using detail::Collective;
+
+std::size_t product(std::size_t a, std::size_t b) { return b != 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b; }
+
+/// What a member can know alone. The rest is checked as the data moves.
+void check_arguments(Runtime& job, const detail::TeamData& team, const detail::CollectiveCall& call) {
+  if (call.root < 0 || call.root >= team.size) {
+    fail(ErrorKind::usage, "the root is {}, but the team has PEs 0 to {}", call.root, team.size - 1);
+  }
+  if (call.strides.to < 1 || call.strides.from < 1) {
+    fail(ErrorKind::usage, "the strides are {} and {}; both must be 1 or more", call.strides.to, call.strides.from);
+  }
+  const Shares& shares = call.shares;
+  if (call.kind == Collective::all_to_all_shares &&
+      (shares.to_offsets == nullptr || shares.from_offsets == nullptr || shares.from_counts == nullptr)) {
+    fail(ErrorKind::usage, "an array of offsets or counts is null");
+  }
+  if (call.count == 0) return;
+  const bool is_exchange = call.kind == Collective::all_to_all;
+  const auto span = [&](bool has_a_block_for_each, std::ptrdiff_t stride) {
+    const std::size_t elements = product(call.count, has_a_block_for_each ? team.size : 1);
+    return product(std::min(product(elements - 1, stride), SIZE_MAX - 1) + 1, call.width);
+  };
+  const std::size_t to_bytes = span(is_exchange || call.kind == Collective::fcollect, call.strides.to);
+  const std::size_t from_bytes = span(is_exchange || call.kind == Collective::reduce_scatter, call.strides.from);
+  const std::uint64_t to = job.heap().offset_of(call.to, to_bytes, "the destination");
+  const std::uint64_t from = job.heap().offset_of(call.from, from_bytes, "the source");
+  const bool is_dense = call.strides.to == 1 && call.strides.from == 1;
+  const bool works_in_place = call.kind == Collective::reduce || call.kind == Collective::broadcast || team.size == 1;
+  if (is_dense && to < from + from_bytes && from < to + to_bytes && !(works_in_place && to == from)) {
+    fail(ErrorKind::usage, "the source and the destination overlap; give it separate buffers");
+  }
+}
+
+}  // namespace
+
+Team world() { return detail::team_in_slot(detail::kWorldSlot); }
+Team shared_team() { return detail::team_in_slot(detail::kSharedSlot); }
+
+Team detail::team_in_slot(unsigned slot) {
+  return with_job("team", [&](Runtime& job) { return job.teams().in_slot(slot); });
+}
+
+Team detail::pe_set(int start, int stride, int size) {
+  return with_job("active set", [&](Runtime& job) { return job.teams().pe_set(start, stride, size); });
+}
+
+Team split(const Team& parent, int start, int stride, int size) {
+  return with_job("split", [&](Runtime& job) {
+    job.teams().check(parent);
+    const std::int64_t last = start + std::int64_t{stride} * (std::int64_t{size} - 1);
+    if (size < 1 || (stride == 0 && size > 1) || std::min<std::int64_t>(start, last) < 0 ||
+        std::max<std::int64_t>(start, last) >= parent.n_pes()) {
+      fail(ErrorKind::usage, "{} PEs from PE {} with a stride of {} are not distinct members of a team of {}", size,
+           start, stride, parent.n_pes());
+    }
+    return job.teams().split(parent.data(), {start, stride, size}, {start, stride, size});
+  });
+}
+
+Axes split_2d(const Team& parent, int row_length) {
+  return with_job("split_2d", [&](Runtime& job) {
+    job.teams().check(parent);
+    if (row_length < 1) fail(ErrorKind::usage, "the row length is {}; it must be 1 or more", row_length);
+    const int pes = parent.n_pes();
+    const int length = std::min(row_length, pes);
+    const int x = parent.my_pe() % length;
+    const int first = parent.my_pe() - x;
+    const Team row = job.teams().split(parent.data(), {first, 1, std::min(length, pes - first)}, {length});
+    try {
+      return Axes{row, job.teams().split(parent.data(), {x, length, (pes - 1 - x) / length + 1}, {length})};
+    } catch (const Error&) {
+      job.teams().destroy(row.data());
+      throw;
+    }
+  });
+}
+
+void destroy(const Team& team) {
+  with_job("destroy", [&](Runtime& job) {
+    if (!team) return;
+    job.teams().check(team);
+    job.teams().destroy(team.data());
+  });
+}
+
+void detail::collective(const Team& team, const CollectiveCall& call, Combine combine) {
+  with_job(name_of(call.kind), [&](Runtime& job) {
+    job.teams().check(team);
+    check_arguments(job, team.data(), call);
+    job.teams().run(team.data(), call, combine);
+  });
+}
+
+}  // namespace railyard

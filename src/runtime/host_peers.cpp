@@ -1,0 +1,142 @@
+#include "runtime/host_peers.hpp"
+
+#include <array>
+#include <railyard/detail/algorithms.hpp>
+
+#include "base/error.hpp"
+
+namespace railyard {
+namespace {
+
+using detail::kSignatureBits;
+using detail::TeamFlags;
+
+constexpr std::size_t kWord = sizeof(std::uint64_t);
+constexpr std::size_t kCombineBytes = std::size_t{256} << 10;
+
+}  // namespace
+
+const char* name_of(detail::Collective kind) {
+  static constexpr std::array kNames = {"barrier",  "sync",       "broadcast",  "collect", "fcollect",
+                                        "all_to_all", "all_to_all by shares", "reduce",     "reduce_scatter", "split",
+                                        "allocate", "deallocate", "finalize"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+HostPeers::HostPeers(const Context& context, const detail::TeamData& team, const detail::CollectiveCall& call,
+                     detail::Combine reduction)
+    : path_(context.path),
+      context_(context),
+      team_(team),
+      call_(call),
+      combine_(reduction),
+      flags_(offsetof(detail::HeapHeader, teams) + team.slot * sizeof(detail::TeamSlot) + offsetof(detail::TeamSlot, hosts)),
+      signature_(detail::signature_of(call)) {}
+
+void HostPeers::finish() {
+  if (!team_.is_direct) path_.quiet();
+}
+
+void HostPeers::meet() {
+  const std::size_t flags = offsetof(TeamFlags, meetings) + ++context_.epoch % 2 * sizeof(TeamFlags::meetings[0]);
+  detail::algorithms::disseminate(team_, [&](int to, int from, int round) {
+    const Notice notice = outgoing(team_.pe_of(to), flags + round * kWord);
+    path_.notify(team_.pe_of(to), notice.flag, notice.word);
+    await_notice(team_.pe_of(from), flags + round * kWord);
+  });
+}
+
+void HostPeers::put(void* to, const void* from, std::size_t bytes, int member) {
+  offset_of(from, bytes);
+  path_.put(team_.pe_of(member), offset_of(to, bytes), from, bytes, false);
+}
+
+void HostPeers::get(void* to, const void* from, std::size_t bytes, int member) {
+  offset_of(to, bytes);
+  path_.get(team_.pe_of(member), offset_of(from, bytes), to, bytes, true);
+}
+
+void HostPeers::put_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width,
+                            int member) {
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto place = static_cast<std::ptrdiff_t>(i * width);
+    put(detail::shifted(to, place * strides.to), detail::shifted(from, place * strides.from), width, member);
+  }
+}
+
+void HostPeers::signal(int member, int step) {
+  const int pe = team_.pe_of(member);
+  const Notice notice = outgoing(pe, offsetof(TeamFlags, steps) + step * kWord);
+  path_.put_signal(pe, 0, nullptr, 0, {notice.flag, notice.word, SignalOp::set}, false);
+}
+
+void HostPeers::await(int member, int step) {
+  await_notice(team_.pe_of(member), offsetof(TeamFlags, steps) + step * kWord);
+  path_.admit_arrivals();
+}
+
+void HostPeers::put_value(int member, int index, std::uint64_t word) {
+  path_.put(team_.pe_of(member), flags_ + offsetof(TeamFlags, values) + index * kWord, &word, kWord, true);
+}
+
+std::uint64_t HostPeers::value(int index) const {
+  return path_.load(flags_ + offsetof(TeamFlags, values) + index * kWord, kWord);
+}
+
+void HostPeers::combine(void* to, const void* mine, const void* theirs, std::size_t count, int member) {
+  const std::size_t width = call_.width;
+  const int pe = team_.pe_of(member);
+  const std::uint64_t remote = offset_of(theirs, count * width);
+  if (const std::byte* const mapped = path_.addressable(pe, remote)) return combine_(to, mine, mapped, count);
+
+  const int me = team_.pe_of(team_.rank);
+  const std::size_t each = std::min(count, kCombineBytes / width + 1);
+  const std::unique_ptr<std::byte[]> buffer(new std::byte[2 * each * width]);
+  std::byte* const fetched = buffer.get();
+  std::byte* const own = fetched + each * width;
+  for (std::size_t first = 0; first < count; first += each) {
+    const std::size_t share = std::min(each, count - first);
+    const std::size_t at = first * width;
+    path_.get(pe, remote + at, fetched, share * width, true);
+    if (path_.addressable(me, 0) != nullptr) {
+      combine_(detail::shifted(to, at), detail::shifted(mine, at), fetched, share);
+    } else {
+      path_.get(me, offset_of(mine, 0) + at, own, share * width, true);
+      combine_(own, own, fetched, share);
+      path_.put(me, offset_of(to, 0) + at, own, share * width, true);
+    }
+  }
+}
+
+HostPeers::Notice HostPeers::outgoing(int pe, std::size_t flag) {
+  PairCounts* const pairs = context_.pairs;
+  if (pairs == nullptr) return {flags_ + flag, context_.epoch << kSignatureBits | signature_};
+  return {pairs->first_flag + team_.pe_of(team_.rank) * kWord, ++pairs->sent[pe] << kSignatureBits | signature_};
+}
+
+void HostPeers::await_notice(int pe, std::size_t flag) {
+  PairCounts* const pairs = context_.pairs;
+  const std::uint64_t offset = pairs == nullptr ? flags_ + flag : pairs->first_flag + pe * kWord;
+  const std::uint64_t wanted = pairs == nullptr ? context_.epoch : ++pairs->received[pe];
+  std::uint64_t seen = 0;
+  path_.wait(name_of(call_.kind), [&] { return (seen = path_.load(offset, kWord)) >> kSignatureBits >= wanted; }, pe);
+  if (seen >> kSignatureBits > wanted || seen % (1U << kSignatureBits) == signature_) [[likely]] return;
+
+  const auto theirs = static_cast<detail::Collective>(seen % (1U << detail::kKindBits));
+  fail(ErrorKind::usage,
+       "PE {} called {} while PE {} called {}; all PEs of a team must make the same collective calls in the same order",
+       team_.pe_of(team_.rank), name_of(call_.kind), pe, theirs == call_.kind ? "it with another size or root" : name_of(theirs));
+}
+
+std::uint64_t HostPeers::offset_of(const void* symmetric, std::size_t bytes) const {
+  const std::uint64_t offset = path_.distance_to(symmetric);
+  const std::size_t extent = context_.extent.load(std::memory_order_relaxed);
+  if (bytes != 0 && (offset > extent || bytes > extent - offset)) [[unlikely]] {
+    fail(ErrorKind::usage,
+         "the {} of PE {} reaches outside the allocated part of the symmetric heap; check its counts and buffers",
+         name_of(call_.kind), team_.pe_of(team_.rank));
+  }
+  return offset;
+}
+
+}  // namespace railyard

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <railyard/detail/entry_points.hpp>
+
+#include "runtime/host_path.hpp"
+
+namespace railyard {
+
+/// The flags of teams that have no slot: one word for each PE, which counts the notices that it has sent here.
+struct PairCounts {
+  std::uint64_t first_flag;  ///< A heap offset.
+  std::vector<std::uint64_t> sent;
+  std::vector<std::uint64_t> received;
+};
+
+const char* name_of(detail::Collective kind);
+
+/// A host thread's link to the rest of a team, for the length of one collective. See detail/algorithms.hpp.
+class HostPeers {
+ public:
+  struct Context {
+    HostPath& path;
+    const std::atomic<std::size_t>& extent;
+    std::uint64_t& epoch;
+    PairCounts* pairs;  ///< Null for a team that has a slot of its own.
+  };
+
+  HostPeers(const Context& context, const detail::TeamData& team, const detail::CollectiveCall& call,
+            detail::Combine reduction);
+
+  const detail::TeamData& team() const { return team_; }
+  void quiet() { path_.quiet(); }
+  void finish();
+  void meet();
+
+  void put(void* to, const void* from, std::size_t bytes, int member);
+  void get(void* to, const void* from, std::size_t bytes, int member);
+  void put_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width, int member);
+  void signal(int member, int step);
+  void await(int member, int step);
+  void put_value(int member, int index, std::uint64_t word);
+  std::uint64_t value(int index) const;
+  void combine(void* to, const void* mine, const void* theirs, std::size_t count, int member);
+
+ private:
+  struct Notice {
+    std::uint64_t flag;
+    std::uint64_t word;
+  };
+
+  /// `flag` is the team's own, as an offset in TeamFlags.
+  Notice outgoing(int pe, std::size_t flag);
+  void await_notice(int pe, std::size_t flag);
+  std::uint64_t offset_of(const void* symmetric, std::size_t bytes) const;
+
+  HostPath& path_;
+  Context context_;
+  const detail::TeamData& team_;
+  const detail::CollectiveCall& call_;
+  detail::Combine combine_;
+  std::uint64_t flags_;
+  std::uint32_t signature_;
+};
+
+}  // namespace railyard

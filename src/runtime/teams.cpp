@@ -1,0 +1,160 @@
+#include "runtime/teams.hpp"
+
+#include <algorithm>
+#include <railyard/detail/algorithms.hpp>
+
+#include "base/bytes.hpp"
+
+namespace railyard {
+namespace {
+
+using detail::HeapHeader;
+using detail::kTeamSlots;
+using detail::TeamData;
+using detail::TeamSlot;
+
+std::uint64_t offset_of_slot(unsigned slot) { return offsetof(HeapHeader, teams) + slot * sizeof(TeamSlot); }
+
+}  // namespace
+
+std::size_t Teams::header_bytes(int pe_count) {
+  constexpr std::size_t kLargestPage = 64 << 10;
+  return round_up(sizeof(HeapHeader) + pe_count * sizeof(std::uint64_t), kLargestPage);
+}
+
+Teams::Teams(int me, const std::vector<int>& islands, HostPath& path, Health& health, Accelerator& accelerator,
+             const std::atomic<std::size_t>& extent)
+    : me_(me),
+      islands_(islands),
+      path_(path),
+      health_(health),
+      accelerator_(accelerator),
+      extent_(extent),
+      pairs_{sizeof(HeapHeader), std::vector<std::uint64_t>(islands.size()), std::vector<std::uint64_t>(islands.size())} {
+  path_.put(me_, pairs_.first_flag, pairs_.sent.data(), std::span(pairs_.sent).size_bytes(), true);
+  try_claim(detail::kWorldSlot, {nullptr, 0, 1, static_cast<int>(islands.size()), me});
+  try_claim(detail::kSharedSlot, shared_team());
+  try_claim(kPeSetSlot, {});
+}
+
+Team Teams::in_slot(unsigned slot) const {
+  return slot < kTeamSlots && slots_[slot].serial != 0 ? Team(slots_[slot].team) : Team();
+}
+
+Team Teams::pe_set(int start, int stride, int size) const {
+  const std::int64_t last = start + std::int64_t{stride} * (size - 1);
+  if (size < 1 || stride < 1 || start < 0 || last >= std::ssize(islands_)) {
+    fail(ErrorKind::usage, "{} PEs from PE {} in steps of {} do not lie within the job's {}", size, start, stride,
+         islands_.size());
+  }
+  TeamData set{nullptr, start, stride, size, 0, slots_[kPeSetSlot].serial, kPeSetSlot};
+  set.rank = Team(set).member(me_);
+  set.is_direct = is_direct(set);
+  if (set.rank < 0) fail(ErrorKind::usage, "it is not among the {} PEs from PE {} in steps of {}", size, start, stride);
+  return Team(set);
+}
+
+void Teams::check(const Team& team) const {
+  if (!team) fail(ErrorKind::usage, "it is not in the team; only a team's members may call its collectives");
+  if (team.data().slot >= kTeamSlots || slots_[team.data().slot].serial != team.data().serial) {
+    fail(ErrorKind::usage, "the team has been destroyed");
+  }
+}
+
+void Teams::run(const TeamData& team, const detail::CollectiveCall& call, detail::Combine combine) {
+  HostPeers peers({path_, extent_, slots_[team.slot].epoch, team.slot == kPeSetSlot ? &pairs_ : nullptr}, team, call,
+                  combine);
+  try {
+    detail::algorithms::run(peers, call);
+  } catch (const Error& error) {
+    health_.fail(error);
+    health_.check();
+  }
+}
+
+template <class Value>
+Value Teams::common_bits(const TeamData& parent, Value value) {
+  static_assert(sizeof value <= sizeof(detail::TeamFlags::values));
+  const std::uint64_t place =
+      offset_of_slot(parent.slot) + offsetof(TeamSlot, hosts) + offsetof(detail::TeamFlags, values);
+  path_.put(me_, place, &value, sizeof value, true);
+  std::byte* const buffer = path_.own_address(place);
+  run(parent, {detail::Collective::split, buffer, buffer, sizeof value, 1}, detail::combine<std::uint8_t, BitAnd>);
+  path_.get(me_, place, &value, sizeof value, true);
+  return value;
+}
+
+Team Teams::split(const TeamData& parent, Choice choice, std::array<int, 3> arguments) {
+  TeamData team{parent.list, parent.start + choice.start * parent.stride,
+                choice.size > 1 ? choice.stride * parent.stride : 1, choice.size};
+  team.rank = Team(team).member(me_);
+  const bool joins = team.rank >= 0;
+
+  struct Offer {
+    std::bitset<kTeamSlots> free;
+    std::array<int, 3> arguments;
+    std::array<int, 3> inverted;  ///< The two stay each other's inverse only if all members agree.
+  };
+  // Another thread's split may take the slot between the offer and the claim; then all members start again.
+  for (;;) {
+    Offer offer{{}, arguments, {~arguments[0], ~arguments[1], ~arguments[2]}};
+    for (unsigned slot = 0; slot < kTeamSlots; ++slot) offer.free[slot] = !joins || slots_[slot].serial == 0;
+    offer = common_bits(parent, offer);
+    if (!std::ranges::equal(offer.arguments, offer.inverted, {}, std::bit_not())) {
+      fail(ErrorKind::usage, "the parent's members passed different arguments");
+    }
+    unsigned slot = 0;
+    while (slot < kTeamSlots && !offer.free[slot]) ++slot;
+    if (slot == kTeamSlots) {
+      fail(ErrorKind::usage, "a PE can be in {} split teams at a time; destroy some", kTeamSlots - kPeSetSlot - 1);
+    }
+    const bool claimed = joins && try_claim(slot, team);
+    if (common_bits(parent, claimed || !joins)) return joins ? in_slot(slot) : Team();
+    if (claimed) destroy(slots_[slot].team);
+  }
+}
+
+void Teams::destroy(const TeamData& team) {
+  if (team.slot <= kPeSetSlot) fail(ErrorKind::usage, "only a team that came from a split can be destroyed");
+  const unsigned slot = team.slot;
+  const TeamData none{};
+  const std::lock_guard lock(claims_mutex_);
+  path_.put(me_, offset_of_slot(slot), &none, sizeof none, true);
+  slots_[slot].serial = 0;
+}
+
+TeamData Teams::shared_team() {
+  std::vector<int> pes;
+  for (int pe = 0; pe < std::ssize(islands_); ++pe) {
+    if (islands_[pe] == islands_[me_]) pes.push_back(pe);
+  }
+  const auto size = static_cast<int>(pes.size());
+  TeamData team{nullptr, pes[0], size > 1 ? pes[1] - pes[0] : 1, size, static_cast<int>(std::ranges::find(pes, me_) - pes.begin())};
+  if (std::ranges::adjacent_find(pes, [&](int pe, int next) { return next - pe != team.stride; }) == pes.end()) return team;
+  shared_list_ = accelerator_.allocate_host(std::span(pes).size_bytes(), std::nullopt);
+  std::memcpy(shared_list_.data(), pes.data(), std::span(pes).size_bytes());
+  return {reinterpret_cast<const int*>(shared_list_.data()), 0, 1, size, team.rank};
+}
+
+bool Teams::is_direct(const TeamData& team) const {
+  for (int member = 0; member < team.size; ++member) {
+    if (islands_[team.pe_of(member)] != islands_[me_]) return false;
+  }
+  return true;
+}
+
+bool Teams::try_claim(unsigned slot, TeamData team) {
+  const std::lock_guard lock(claims_mutex_);
+  if (slots_[slot].serial != 0) return false;
+  team.serial = ++last_serial_;
+  team.slot = slot;
+  team.is_direct = is_direct(team);
+  const TeamSlot cleared{team};
+  path_.put(me_, offset_of_slot(slot), &cleared, sizeof cleared, true);
+  slots_[slot].team = team;
+  slots_[slot].epoch = 0;
+  slots_[slot].serial = team.serial;
+  return true;
+}
+
+}  // namespace railyard

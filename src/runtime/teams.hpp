@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <bitset>
+
+#include "runtime/host_peers.hpp"
+
+namespace railyard {
+
+/// The teams that this PE is in, and the host's collectives on them. Each has a slot of flags at the start of the heap,
+/// the same one on all its members.
+class Teams {
+ public:
+  /// The program's part of the heap starts here, after the runtime's own flags.
+  static std::size_t header_bytes(int pe_count);
+
+  /// `extent` is the end of the heap's allocated part. A barrier must come before the first collective.
+  Teams(int me, const std::vector<int>& islands, HostPath& path, Health& health, Accelerator& accelerator,
+        const std::atomic<std::size_t>& extent);
+
+  Team in_slot(unsigned slot) const;
+  Team pe_set(int start, int stride, int size) const;
+
+  /// Throws unless the team is one of this PE's, and still lives.
+  void check(const Team& team) const;
+
+  /// An error in here ends the job, since the other members would wait for ever.
+  void run(const detail::TeamData& team, const detail::CollectiveCall& call, detail::Combine combine = nullptr);
+  void meet_all(detail::Collective kind) { run(slots_[detail::kWorldSlot].team, {kind}); }
+
+  /// Which members of the parent the caller joins; a size of 0 for none.
+  struct Choice {
+    int start;
+    int stride;
+    int size;
+  };
+
+  /// Collective over the parent. Members may choose different teams if those do not overlap; `arguments` is what all
+  /// of them must have in common.
+  Team split(const detail::TeamData& parent, Choice choice, std::array<int, 3> arguments);
+  void destroy(const detail::TeamData& team);
+
+ private:
+  static constexpr std::uint16_t kPeSetSlot = 2;
+
+  struct Slot {
+    detail::TeamData team{};
+    std::atomic<std::uint32_t> serial = 0;  ///< 0 while it is free.
+    std::uint64_t epoch = 0;
+  };
+
+  detail::TeamData shared_team();
+  bool is_direct(const detail::TeamData& team) const;
+  bool try_claim(unsigned slot, detail::TeamData team);
+
+  template <class Value>
+  Value common_bits(const detail::TeamData& parent, Value value);
+
+  int me_;
+  std::vector<int> islands_;
+  HostPath& path_;
+  Health& health_;
+  Accelerator& accelerator_;
+  const std::atomic<std::size_t>& extent_;
+  MemoryBlock shared_list_;
+  PairCounts pairs_;
+  std::mutex claims_mutex_;
+  std::uint32_t last_serial_ = 0;
+  std::array<Slot, detail::kTeamSlots> slots_;
+};
+
+}  // namespace railyard

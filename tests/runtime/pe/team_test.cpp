@@ -1,0 +1,198 @@
+#include <gtest/gtest.h>
+
+#include <railyard/collectives.hpp>
+#include <thread>
+
+#include "runtime/pe/symmetric.hpp"
+#include "runtime/pe/team_kernels.hpp"
+
+namespace railyard::on_pe {
+namespace {
+
+using Values = std::vector<double>;
+constexpr double kUntouched = -1;
+
+double source_of(int member, std::size_t index) { return static_cast<double>((member * 7 + index) % 11 * 1000 + index); }
+
+/// For collect, what a member gives; for shares, what it sends to `receiver`.
+std::size_t share_of(std::size_t count, int member, int receiver = 0) { return (member + 2 * receiver) % 3 * count / 2; }
+
+/// What one member's destination must hold, worked out alone.
+Values expected_of(Exchange exchange, int members, int me, std::size_t count, std::size_t size) {
+  Values to(size, kUntouched);
+  std::size_t end = 0;
+  for (int member = 0; member < members; ++member) {
+    const std::size_t given = exchange == Exchange::collect  ? share_of(count, member)
+                              : exchange == Exchange::shares ? share_of(count, member, me)
+                                                             : count;
+    for (std::size_t i = 0; i < given; ++i) {
+      const std::size_t theirs = me * count + i;
+      switch (exchange) {
+        case Exchange::broadcast: to[i] = source_of(members - 1, i); break;
+        case Exchange::collect:
+        case Exchange::fcollect: to[end++] = source_of(member, i); break;
+        case Exchange::all_to_all: to[end++] = source_of(member, theirs); break;
+        case Exchange::strided: to[end++ * kStrides.to] = source_of(member, theirs * kStrides.from); break;
+        case Exchange::shares: to[(members - 1 - member) * count + i] = source_of(member, theirs); break;
+        case Exchange::sum: to[i] = (member != 0 ? to[i] : 0) + source_of(member, i); break;
+        case Exchange::scattered_max: to[i] = std::max(to[i], source_of(member, theirs)); break;
+      }
+    }
+  }
+  return to;
+}
+
+#define BY_HOST(name) name
+void call_from_host(const TeamCall& call) { RAILYARD_TEST_EXCHANGE(call, BY_HOST) }
+
+/// All PEs call it; the team's members then run each collective, with no barrier between.
+void check_collectives(const Team& team, bool in_kernel, std::size_t count) {
+  const int me = team.my_pe();
+  const int members = std::max(team.n_pes(), 0);
+  const std::size_t size = kStrides.to * n_pes() * count + 1;
+  Values source(size);
+  for (std::size_t i = 0; team && i < size; ++i) source[i] = source_of(me, i);
+  std::vector<std::size_t> layout(3 * n_pes());
+  for (int member = 0; member < members; ++member) {
+    layout[member] = (members - 1 - member) * count;
+    layout[members + member] = member * count;
+    layout[2 * members + member] = share_of(count, me, member);
+  }
+  const Symmetric<double> from(source);
+  const Symmetric<double> to(size);
+  const Symmetric<std::size_t> kernel_layout(layout);
+  const std::size_t* const arrays = in_kernel ? kernel_layout.data() : layout.data();
+  for (int kind = 0; team && kind <= static_cast<int>(Exchange::scattered_max); ++kind) {
+    const auto exchange = static_cast<Exchange>(kind);
+    to.fill(Values(size, kUntouched));
+    const TeamCall call{exchange, team, to, from, exchange == Exchange::collect ? share_of(count, me) : count,
+                        members - 1, {arrays, arrays + members, arrays + 2 * members}};
+    in_kernel ? launch_team_call(call, 3) : call_from_host(call);
+    synchronize();
+    EXPECT_TRUE(to.values() == expected_of(exchange, members, me, count, size))
+        << "collective " << kind << " of " << count << " on member " << me << " of " << members;
+  }
+}
+
+void check_on_each_kind_of_team(bool in_kernel) {
+  for (const std::size_t count : {0, 1, 601}) check_collectives(world(), in_kernel, count);
+  check_collectives(shared_team(), in_kernel, 70);
+  const Team backwards = split(world(), n_pes() - 1, -1, std::max(n_pes() - 1, 1));
+  check_collectives(backwards, in_kernel, 5);
+  destroy(backwards);
+}
+
+TEST(Collectives, FromTheHost) { check_on_each_kind_of_team(false); }
+TEST(Collectives, FromABlock) { check_on_each_kind_of_team(true); }
+
+TEST(Collectives, FromAWaveAndAThread) {
+  const Symmetric<double> from(Values(300, my_pe() + 1));
+  const Symmetric<double> to(300);
+  launch_small_groups(world(), to, from, 300);
+  settle();
+  const double sum = n_pes() * (n_pes() + 1) / 2.0;
+  EXPECT_EQ(to.values(), Values(300, sum));
+  EXPECT_EQ(from.value(), sum);
+}
+
+TEST(Collectives, ASumInPlaceHasTheSameBitsOnEveryPe) {
+  constexpr std::size_t kCount = 40000;
+  std::vector<float> mine(kCount);
+  for (std::size_t i = 0; i < kCount; ++i) mine[i] = 1.0F / static_cast<float>(3 + i % 97 + 31 * my_pe());
+  const Symmetric<float> values(mine);
+  reduce(world(), values.data(), values.data(), kCount, Sum());
+  barrier();
+  std::vector<float> theirs(kCount);
+  get(theirs.data(), values.data(), kCount, next_pe());
+  EXPECT_TRUE(theirs == values.values());
+  double last = 0;
+  for (int pe = 0; pe < n_pes(); ++pe) last += 1.0 / (3 + (kCount - 1) % 97 + 31 * pe);
+  EXPECT_NEAR(theirs.back(), last, 1e-6);
+}
+
+TEST(Teams, RowsAndColumnsMeetAtTheSameTime) {
+  const auto [row, column] = split_2d(world(), 2);
+  EXPECT_EQ(row.my_pe(), my_pe() % 2);
+  EXPECT_EQ(column.my_pe(), n_pes() > 1 ? my_pe() / 2 : 0);
+  EXPECT_EQ(row.translate(row.my_pe(), column), column.my_pe());
+  EXPECT_EQ(row.n_pes(), my_pe() / 2 * 2 + 1 < n_pes() ? 2 : 1);
+  EXPECT_EQ(column.member(my_pe() ^ 1), -1);
+  const Symmetric<int> sums(2);
+  const auto add_up = [&](const Team& team, int* sum) {
+    for (int round = 0; round < 5; ++round) {
+      const Team copy = split(team, 0, 1, team.n_pes());
+      p(sum, 1, my_pe());
+      reduce(copy, sum, sum, 1, Sum());
+      destroy(copy);
+    }
+  };
+  {
+    const std::jthread other(add_up, row, sums.data());
+    add_up(column, sums + 1);
+  }
+  EXPECT_EQ(sums.values(), (std::vector{row.n_pes(), column.n_pes()}));
+  destroy(row);
+  destroy(column);
+}
+
+TEST(Teams, TheSharedOneHoldsPesThatAreMapped) {
+  const Symmetric<Word> word;
+  const Team team = shared_team();
+  EXPECT_EQ(team.world_pe(team.my_pe()), my_pe());
+  for (int pe = 0; pe < n_pes(); ++pe) EXPECT_EQ(team.member(pe) >= 0, ptr(word.data(), pe) != nullptr) << pe;
+}
+
+TEST(Strided, FromAKernelAndTheHost) {
+  const Symmetric<Word> from(counting(20));
+  const Symmetric<Word> to(30);
+  const Symmetric<Word> back(10);
+  const std::vector<Word> odd = {1, 3, 5, 7, 9, 11, 13, 15, 17, 19};
+  launch_strided(to, from, back, 10);
+  synchronize();
+  EXPECT_EQ(back.values(), odd);
+  put(to + 1, odd.data(), Strides{3, 1}, 10, next_pe());
+  barrier();
+  std::vector<Word> fetched(10);
+  get(fetched.data(), to + 1, Strides{1, 3}, 10, next_pe());
+  EXPECT_EQ(fetched, odd);
+  EXPECT_EQ(std::ranges::count(to.values(), 0), 10);
+}
+
+TEST(Locks, ExcludeKernelsAndHostsAsTheirTicketsWrap) {
+  const Symmetric<Word> word(std::vector<Word>{0xfffffffd'fffffffd});
+  const Symmetric<Word> guarded;
+  const int last = n_pes() - 1;
+  launch_under_lock(word, guarded, 3);
+  for (int i = 0; i < 3; ++i) {
+    lock(word);
+    EXPECT_FALSE(try_lock(word));
+    p(guarded.data(), g(guarded.data(), last) + 1, last);
+    unlock(word);
+  }
+  settle();
+  EXPECT_EQ(g(guarded.data(), last), 6U * n_pes());
+}
+
+TEST(Watches, FindTheWordsThatHold) {
+  const Symmetric<int> words(std::vector{0, 0, 0, -9});
+  const Symmetric<std::size_t> results(7);
+  launch_watches(words, 4, results);
+  p(words + 2, 5, next_pe());
+  EXPECT_EQ(wait_any<int>({words, 4, Compare::gt, 0}), 2U);
+  synchronize();
+  EXPECT_EQ(results.values(), (std::vector<std::size_t>{0, 2, 1, 2, 0, 0, 0}));
+
+  const std::array references = {0, 1, 5, -9};
+  const std::array ignored = {0, 1, 0, 0};
+  std::array<std::size_t, 4> indices{};
+  EXPECT_FALSE(test_all<int>({words, 4, Compare::eq, 0, references.data()}));
+  wait_all<int>({words, 4, Compare::eq, 0, references.data(), ignored.data()});
+  EXPECT_EQ(test_some<int>({words, 4, Compare::le, 0, nullptr, ignored.data()}, indices.data()), 2U);
+  EXPECT_EQ(indices[1], 3U);
+  EXPECT_EQ(test_any<int>({words, 4, Compare::gt, 5}), SIZE_MAX);
+  EXPECT_EQ(wait_any<int>({nullptr, 0, Compare::eq}), SIZE_MAX);
+  EXPECT_NE(test_any<int>({words, 2, Compare::eq, 0}), test_any<int>({words, 2, Compare::eq, 0})) << "one word is starved";
+}
+
+}  // namespace
+}  // namespace railyard::on_pe
