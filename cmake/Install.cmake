@@ -14,5 +14,7 @@ install(FILES
 
 # Paths are relative to the file, since `cmake --install --prefix` may put it anywhere.
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(cmake/railyard-cpu.pc.in railyard-cpu.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/railyard-cpu.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+foreach(library cpu shmem)
+  configure_file(cmake/railyard-${library}.pc.in railyard-${library}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/railyard-${library}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()

@@ -45,10 +45,12 @@ class Team {
 
 // What a reduction may do. Any empty function object that is associative and commutative will do too.
 
-#define RAILYARD_REDUCTION(Name, result)                                       \
-  struct Name {                                                                \
-    template <class T>                                                         \
-    RAILYARD_ANYWHERE T operator()(T a, T b) const { return static_cast<T>(result); } \
+#define RAILYARD_REDUCTION(Name, result)             \
+  struct Name {                                      \
+    template <class T>                               \
+    RAILYARD_ANYWHERE T operator()(T a, T b) const { \
+      return static_cast<T>(result);                 \
+    }                                                \
   };
 RAILYARD_REDUCTION(Sum, a + b)
 RAILYARD_REDUCTION(Product, (a * b))

@@ -31,3 +31,5 @@ if(TARGET railyard_gpu_cuda)
   target_link_libraries(railyard_cuda PUBLIC CUDA::cudart)
   target_compile_definitions(railyard_cuda INTERFACE RAILYARD_GPU_TARGET)
 endif()
+
+add_subdirectory(openshmem)

@@ -9,9 +9,8 @@ namespace railyard {
 namespace {
 
 using api::with_job;
+using detail::bytes_of;
 using detail::Collective;
-
-std::size_t product(std::size_t a, std::size_t b) { return b != 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b; }
 
 /// What a member can know alone. The rest is checked as the data moves.
 void check_arguments(Runtime& job, const detail::TeamData& team, const detail::CollectiveCall& call) {
@@ -29,8 +28,8 @@ void check_arguments(Runtime& job, const detail::TeamData& team, const detail::C
   if (call.count == 0) return;
   const bool is_exchange = call.kind == Collective::all_to_all;
   const auto span = [&](bool has_a_block_for_each, std::ptrdiff_t stride) {
-    const std::size_t elements = product(call.count, has_a_block_for_each ? team.size : 1);
-    return product(std::min(product(elements - 1, stride), SIZE_MAX - 1) + 1, call.width);
+    const std::size_t elements = bytes_of(call.count, has_a_block_for_each ? team.size : 1);
+    return bytes_of(std::min(bytes_of(elements - 1, stride), SIZE_MAX - 1) + 1, call.width);
   };
   const std::size_t to_bytes = span(is_exchange || call.kind == Collective::fcollect, call.strides.to);
   const std::size_t from_bytes = span(is_exchange || call.kind == Collective::reduce_scatter, call.strides.from);

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <railyard/host.hpp>
 
@@ -25,23 +26,39 @@ const Runtime& job_for(const char* call) {
   return *current_job;
 }
 
+void publish_extent(Runtime& job) {
+  __atomic_store_n(&detail::host_routes.extent, job.heap().extent() - job.heap().start(), __ATOMIC_RELAXED);
+}
+
+void* allocate_or(WhenFull when_full, std::size_t bytes, std::size_t alignment) {
+  return api::with_job("allocate", [&](Runtime& job) {
+    void* const pointer = job.allocate(bytes, alignment, when_full);
+    publish_extent(job);
+    return pointer;
+  });
+}
+
 }  // namespace
 
 detail::HostRoutes detail::host_routes{};
 
-void init(const InitOptions& options) {
+void init(const InitOptions& options) { detail::init_face(options, {}); }
+
+detail::SharedImage detail::init_face(const InitOptions& options, const FaceOptions& face) {
   if (current_job != nullptr) {
     fail(ErrorKind::usage, "PE {}: init: called twice; call finalize() in between", current_job->me());
   }
-  current_job = new Runtime(make_accelerator(), options.mpi_comm);
+  current_job = new Runtime(make_accelerator(), options.mpi_comm, face);
   ++api::job_serial;
   job_process = getpid();
   std::atexit(pause_at_exit);
   if (!current_job->heap_on_gpu()) {
     detail::host_routes = {current_job->routes().data(),
-                           reinterpret_cast<std::uintptr_t>(current_job->heap().base() + current_job->heap().start()), 0,
-                           static_cast<unsigned>(current_job->pe_count())};
+                           reinterpret_cast<std::uintptr_t>(current_job->heap().base() + current_job->heap().start()),
+                           0, static_cast<unsigned>(current_job->pe_count())};
   }
+  publish_extent(*current_job);
+  return current_job->shared_image();
 }
 
 void finalize() {
@@ -59,15 +76,25 @@ void detail::abort_job(const char* reason) {
   if (current_job != nullptr) current_job->health().fail({ErrorKind::usage, reason});
 }
 
+void detail::exit_job(int status) {
+  std::fflush(nullptr);
+  if (current_job != nullptr) current_job->exit_all(status);
+  _exit(status);
+}
+
 int my_pe() { return job_for("my_pe").me(); }
 int n_pes() { return job_for("n_pes").pe_count(); }
 
 void* detail::allocate(std::size_t bytes, std::size_t alignment) {
-  return api::with_job("allocate", [&](Runtime& job) {
-    void* const pointer = job.allocate(bytes, alignment);
-    __atomic_store_n(&host_routes.extent, job.heap().extent() - job.heap().start(), __ATOMIC_RELAXED);
-    return pointer;
-  });
+  return allocate_or(WhenFull::fail, bytes, alignment);
+}
+
+void* detail::allocate_or_null(std::size_t bytes, std::size_t alignment) {
+  return allocate_or(WhenFull::warn, bytes, alignment);
+}
+
+std::size_t detail::allocation_size(const void* symmetric) {
+  return api::with_job("reallocate", [&](Runtime& job) { return job.heap().size_of(symmetric); });
 }
 
 void deallocate(void* symmetric) {

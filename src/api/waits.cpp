@@ -40,7 +40,9 @@ std::uint64_t detail::wait_until(const WaitFor& wait) {
   });
 }
 
-bool detail::test(const WaitFor& wait) { return scan({wait, 1, nullptr, nullptr}, Quantifier::all, nullptr, false) != 0; }
+bool detail::test(const WaitFor& wait) {
+  return scan({wait, 1, nullptr, nullptr}, Quantifier::all, nullptr, false) != 0;
+}
 
 std::size_t detail::scan(const WatchFor& watch, Quantifier quantifier, std::size_t* indices, bool waits) {
   const char* const call = waits ? "wait" : "test";
@@ -54,12 +56,14 @@ std::size_t detail::scan(const WatchFor& watch, Quantifier quantifier, std::size
     }
     thread_local std::size_t next_watched = 0;
     const bool rotates = quantifier == Quantifier::any;
-    Scan scan{quantifier, watch.count, watch.ignored, indices, rotates && next_watched < watch.count ? next_watched : 0};
+    Scan scan{quantifier, watch.count, watch.ignored, indices,
+              rotates && next_watched < watch.count ? next_watched : 0};
     HostPath& host = job.host();
     const auto look = [&] {
       return scan.look([&](std::size_t index) {
         std::uint64_t reference = first.reference;
-        if (watch.references != nullptr) std::memcpy(&reference, shifted(watch.references, index * first.width), first.width);
+        if (watch.references != nullptr)
+          std::memcpy(&reference, shifted(watch.references, index * first.width), first.width);
         return first.condition(host.load(offset + index * first.width, first.width), first.compare, reference);
       });
     };

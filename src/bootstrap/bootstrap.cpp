@@ -29,6 +29,7 @@ class Alone : public Bootstrap {
   std::vector<std::string> all_gather(std::string_view mine) override { return {std::string(mine)}; }
   std::vector<std::string> all_to_all(std::vector<std::string> outgoing) override { return outgoing; }
   void abort(std::string_view /*reason*/) noexcept override {}
+  void exit_job(int /*status*/) override {}
   void leave() override {}
 };
 

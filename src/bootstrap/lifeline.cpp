@@ -5,8 +5,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 
-#include "base/error.hpp"
+#include "base/bytes.hpp"
 #include "base/threads.hpp"
 #include "bootstrap/listener.hpp"
 
@@ -57,6 +58,10 @@ void Lifeline::listen() {
     std::optional<Frame> frame = connection_.receive();
     if (frame && frame->tag == Tag::failure) {
       return fail_with(Error(static_cast<ErrorKind>(frame->payload.at(0)), frame->payload.substr(1)), std::move(lock));
+    }
+    if (frame && frame->tag == Tag::exit) {
+      std::fflush(nullptr);
+      _exit(from_bytes<int>(frame->payload));
     }
     if (frame) {
       reply_ = std::move(frame->payload);

@@ -101,6 +101,8 @@ class MpiBootstrap : public Bootstrap {
     return received.split();
   }
 
+  void exit_job(int status) override { link_->abort(status); }
+
   void abort(std::string_view reason) noexcept override {
     if (link_->size() > 1 && !left_) end_job(describe_abort(link_->rank(), reason));
   }
@@ -145,7 +147,7 @@ class MpiBootstrap : public Bootstrap {
     ending_.lock();  // for good: a second thread waits here for the process to end
     log(LogLevel::error, message);
     std::fflush(stdout);
-    link_->abort();
+    link_->abort(1);
     std::_Exit(1);
   }
 

@@ -31,7 +31,7 @@ class MpiLink {
   virtual bool done() = 0;
 
   /// Ends this process and the job.
-  virtual void abort() noexcept = 0;
+  virtual void abort(int status) noexcept = 0;
 };
 
 }  // namespace railyard::bootstrap

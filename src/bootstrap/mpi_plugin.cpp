@@ -104,7 +104,7 @@ class Link : public MpiLink {
     return complete != 0;
   }
 
-  void abort() noexcept override { MPI_Abort(duplicated_ ? comm_ : parent_, 1); }
+  void abort(int status) noexcept override { MPI_Abort(duplicated_ ? comm_ : parent_, status); }
 
  private:
   static int attribute_deleted(MPI_Comm /*comm*/, int /*key*/, void* value, void* /*state*/) {

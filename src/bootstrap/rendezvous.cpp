@@ -93,6 +93,7 @@ void Rendezvous::handle(int rank, const Frame& frame) {
     case Tag::timed_out: return time_out(rank, from_bytes<TimedOut>(frame.payload));
     case Tag::abort: return fail_job(ErrorKind::remote, describe_abort(rank, frame.payload));
     case Tag::leave: return leave();
+    case Tag::exit: return exit_job(rank, from_bytes<int>(frame.payload));
     default: return fail_job(ErrorKind::remote, fmt::format("PE {} sent a message that has no meaning here", rank));
   }
 }
@@ -126,6 +127,14 @@ void Rendezvous::leave() {
     member = {};
   }
   joined_ = left_ = 0;
+}
+
+void Rendezvous::exit_job(int rank, int status) {
+  ended_well_ = status == 0;
+  failure_ = Error(ErrorKind::remote, fmt::format("PE {} ended the job with status {}", rank, status));
+  for (Member& member : members_) {
+    if (member.connection) member.connection->send(Tag::exit, to_bytes(status));
+  }
 }
 
 void Rendezvous::time_out(int rank, const TimedOut& wait) {

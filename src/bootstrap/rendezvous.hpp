@@ -26,6 +26,9 @@ class Rendezvous {
 
   const std::optional<Error>& failure() const { return failure_; }
 
+  /// Whether that failure is only a PE's wish to end the job with status 0.
+  bool ended_well() const { return ended_well_; }
+
  private:
   struct Member {
     std::optional<Connection> connection;
@@ -38,6 +41,7 @@ class Rendezvous {
   void handle(int rank, const Frame& frame);
   void join(int rank, const std::string& payload);
   void leave();
+  void exit_job(int rank, int status);
   void time_out(int rank, const TimedOut& wait);
   void lose(int rank);
   void check_for_absentee();
@@ -52,6 +56,7 @@ class Rendezvous {
   std::optional<int> lost_;      ///< The first whose connection broke.
   std::optional<int> absentee_;  ///< The first whose process ended well, between jobs.
   std::optional<Error> failure_;
+  bool ended_well_ = false;
 };
 
 /// "PE 3 failed: why", unless the reason begins by naming that PE.

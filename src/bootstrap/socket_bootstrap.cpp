@@ -48,6 +48,8 @@ class SocketBootstrap : public Bootstrap {
     lifeline_.abort(Error(ErrorKind::remote, std::string(reason)));
   }
 
+  void exit_job(int status) override { lifeline_.send(Tag::exit, to_bytes(status)); }
+
   void leave() override {
     bootstrap::all_gather(rank(), size(), {}, begin_step(Tag::leave));
     ask(Tag::leave, {});

@@ -63,7 +63,8 @@ class Supervisor {
   /// Says whether the job succeeded.
   bool watch() {
     while (!ranks_.empty() && !rendezvous_.failure()) wait(std::chrono::hours(1));
-    if (rendezvous_.failure()) log(LogLevel::error, rendezvous_.failure()->what());
+    const bool failed = rendezvous_.failure() && !rendezvous_.ended_well();
+    if (failed) log(LogLevel::error, rendezvous_.failure()->what());
 
     for (const auto end = Clock::now() + kGrace; any_child_ && !interrupted_ && Clock::now() < end;) {
       wait(end - Clock::now());
@@ -76,7 +77,7 @@ class Supervisor {
       wait(end - Clock::now());
     }
     if (any_child_) kill_children();
-    return !rendezvous_.failure();
+    return !rendezvous_.failure() || rendezvous_.ended_well();
   }
 
  private:

@@ -21,6 +21,7 @@ class HeapAllocator {
   std::optional<std::size_t> allocate(std::size_t bytes, std::size_t alignment);
 
   bool is_allocated(std::size_t offset) const { return used_.contains(offset); }
+  std::size_t size_at(std::size_t offset) const { return used_.at(offset); }
   void release(std::size_t offset);
 
   std::size_t free_bytes() const { return free_bytes_; }

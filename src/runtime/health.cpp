@@ -15,8 +15,10 @@ std::string describe(detail::Fault fault, int pe, int pe_count) {
     case bad_team: return "used a team that this PE is not in, or that has been destroyed";
     case bad_root: return fmt::format("named root {}, which is not in the team", pe);
     case other_collective:
-      return fmt::format("is in another collective than PE {}, or in one of another size or root; all PEs of a team "
-                         "must make the same collective calls in the same order", pe);
+      return fmt::format(
+          "is in another collective than PE {}, or in one of another size or root; all PEs of a team "
+          "must make the same collective calls in the same order",
+          pe);
     case none: break;
   }
   return {};
@@ -46,8 +48,9 @@ void Health::report() {
 
 Error Health::kernel_fault() const {
   if (mailbox_->fault != detail::Fault::none) {
-    return {ErrorKind::usage, fmt::format("thread {} of a kernel's block {} {}", mailbox_->fault_thread, mailbox_->fault_block,
-                                          describe(mailbox_->fault, mailbox_->fault_pe, bootstrap_.size()))};
+    return {ErrorKind::usage,
+            fmt::format("thread {} of a kernel's block {} {}", mailbox_->fault_thread, mailbox_->fault_block,
+                        describe(mailbox_->fault, mailbox_->fault_pe, bootstrap_.size()))};
   }
   try {
     accelerator_.synchronize_all();

@@ -177,8 +177,8 @@ std::uint64_t HostPath::direct_atomic(std::byte* word, WordUpdate update) {
 
 void HostPath::warn_of(const char* what, std::optional<int> pe) const {
   log(LogLevel::warning,
-      fmt::format("still in {} after {:g} s{}; all PEs are alive, so if none is merely slow, they wait on each other", what,
-                  patience_.count(), pe ? fmt::format(", waiting for PE {}", *pe) : ""));
+      fmt::format("still in {} after {:g} s{}; all PEs are alive, so if none is merely slow, they wait on each other",
+                  what, patience_.count(), pe ? fmt::format(", waiting for PE {}", *pe) : ""));
 }
 
 }  // namespace railyard

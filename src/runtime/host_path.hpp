@@ -48,14 +48,17 @@ class HostPath {
   void give_way();
 
   /// Null unless this thread can load and store there.
-  std::byte* addressable(int pe, std::uint64_t offset) const { return !on_gpu_ && is_mapped(pe) ? mapped(pe, offset) : nullptr; }
+  std::byte* addressable(int pe, std::uint64_t offset) const {
+    return !on_gpu_ && is_mapped(pe) ? mapped(pe, offset) : nullptr;
+  }
 
   std::byte* own_address(std::uint64_t offset) const { return base_ + offset; }
   std::uint64_t distance_to(const void* pointer) const {
     return reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(base_);
   }
 
-  /// A peer may merely be slow, so a long wait is no error. It gets one warning, which names `what` and the PE if known.
+  /// A peer may merely be slow, so a long wait is no error. It gets one warning, which names `what` and the PE if
+  /// known.
   template <class Done>
   void wait(const char* what, Done done, std::optional<int> pe = std::nullopt) {
     Stopwatch waited;
@@ -64,7 +67,8 @@ class HostPath {
         backoff.reset();
         continue;
       }
-      if (!backoff.spinning() && what != nullptr && waited.elapsed() > patience_) warn_of(std::exchange(what, nullptr), pe);
+      if (!backoff.spinning() && what != nullptr && waited.elapsed() > patience_)
+        warn_of(std::exchange(what, nullptr), pe);
       backoff.wait();
     }
   }

@@ -17,9 +17,9 @@ constexpr std::size_t kCombineBytes = std::size_t{256} << 10;
 }  // namespace
 
 const char* name_of(detail::Collective kind) {
-  static constexpr std::array kNames = {"barrier",  "sync",       "broadcast",  "collect", "fcollect",
-                                        "all_to_all", "all_to_all by shares", "reduce",     "reduce_scatter", "split",
-                                        "allocate", "deallocate", "finalize"};
+  static constexpr std::array kNames = {
+      "barrier", "sync",           "broadcast", "collect",  "fcollect",   "all_to_all", "all_to_all by shares",
+      "reduce",  "reduce_scatter", "split",     "allocate", "deallocate", "finalize"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
@@ -30,7 +30,8 @@ HostPeers::HostPeers(const Context& context, const detail::TeamData& team, const
       team_(team),
       call_(call),
       combine_(reduction),
-      flags_(offsetof(detail::HeapHeader, teams) + team.slot * sizeof(detail::TeamSlot) + offsetof(detail::TeamSlot, hosts)),
+      flags_(offsetof(detail::HeapHeader, teams) + team.slot * sizeof(detail::TeamSlot) +
+             offsetof(detail::TeamSlot, hosts)),
       signature_(detail::signature_of(call)) {}
 
 void HostPeers::finish() {
@@ -120,12 +121,14 @@ void HostPeers::await_notice(int pe, std::size_t flag) {
   const std::uint64_t wanted = pairs == nullptr ? context_.epoch : ++pairs->received[pe];
   std::uint64_t seen = 0;
   path_.wait(name_of(call_.kind), [&] { return (seen = path_.load(offset, kWord)) >> kSignatureBits >= wanted; }, pe);
-  if (seen >> kSignatureBits > wanted || seen % (1U << kSignatureBits) == signature_) [[likely]] return;
+  if (seen >> kSignatureBits > wanted || seen % (1U << kSignatureBits) == signature_) [[likely]]
+    return;
 
   const auto theirs = static_cast<detail::Collective>(seen % (1U << detail::kKindBits));
   fail(ErrorKind::usage,
        "PE {} called {} while PE {} called {}; all PEs of a team must make the same collective calls in the same order",
-       team_.pe_of(team_.rank), name_of(call_.kind), pe, theirs == call_.kind ? "it with another size or root" : name_of(theirs));
+       team_.pe_of(team_.rank), name_of(call_.kind), pe,
+       theirs == call_.kind ? "it with another size or root" : name_of(theirs));
 }
 
 std::uint64_t HostPeers::offset_of(const void* symmetric, std::size_t bytes) const {

@@ -28,8 +28,9 @@ std::string machine_identity() {
 
 /// One line for each thing that all PEs must have in common.
 std::string shared_terms(const Environment& environment, const Settings& settings) {
-  const std::set<std::string_view> own = {"RAILYARD_CHECK", "RAILYARD_HEAP_SIZE", "RAILYARD_IFACE",   "RAILYARD_LOG",
-                                          "RAILYARD_TOPO_FILE", "RAILYARD_TIMEOUT", "RAILYARD_QUEUE_DEPTH"};
+  const std::set<std::string_view> own = {"RAILYARD_CHECK",      "RAILYARD_HEAP_SIZE", "RAILYARD_IFACE",
+                                          "RAILYARD_LOG",        "RAILYARD_TOPO_FILE", "RAILYARD_TIMEOUT",
+                                          "RAILYARD_QUEUE_DEPTH"};
   std::string terms = fmt::format("Railyard {}\nRAILYARD_HEAP_SIZE={}\n", RAILYARD_VERSION, settings.heap_size);
   for (const SettingSpec& spec : setting_specs()) {
     if (own.contains(spec.name)) continue;
@@ -87,9 +88,10 @@ void report_warnings(Bootstrap& bootstrap, const Plan& plan) {
 }  // namespace
 
 Placement place_job(Bootstrap& bootstrap, Accelerator& accelerator, const Environment& environment,
-                    const Settings& settings) {
+                    const Settings& settings, std::size_t image_bytes) {
   const int me = bootstrap.rank();
-  require_same_terms(bootstrap, shared_terms(environment, settings));
+  require_same_terms(bootstrap,
+                     shared_terms(environment, settings) + fmt::format("{} bytes of symmetric variables", image_bytes));
 
   const auto identities = bootstrap.all_gather(machine_identity());
   const auto cpus = bootstrap.all_gather(to_bytes(allowed_cpus()));

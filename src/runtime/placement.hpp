@@ -22,6 +22,6 @@ struct Placement {
 /// Collective. One PE of each machine discovers it; each chooses its GPU. Throws unless the PEs agree on the
 /// settings that shape the plan and the heap.
 Placement place_job(Bootstrap& bootstrap, Accelerator& accelerator, const Environment& environment,
-                    const Settings& settings);
+                    const Settings& settings, std::size_t image_bytes);
 
 }  // namespace railyard

@@ -44,7 +44,8 @@ std::string handle_for_peers(const HeapMemory& heap, const std::vector<Route>& r
 /// `neighbours` are those that this PE maps and is mapped by. They form an island if all of them have the same ones.
 std::vector<int> find_islands(Bootstrap& bootstrap, const std::vector<int>& neighbours) {
   const auto digests = bootstrap.all_gather(to_bytes(std::hash<std::string>()(to_bytes(neighbours))));
-  const bool is_island = std::ranges::all_of(neighbours, [&](int pe) { return digests[pe] == digests[bootstrap.rank()]; });
+  const bool is_island =
+      std::ranges::all_of(neighbours, [&](int pe) { return digests[pe] == digests[bootstrap.rank()]; });
   std::vector<int> islands;
   for (const std::string& first : bootstrap.all_gather(to_bytes(is_island ? neighbours.front() : bootstrap.rank()))) {
     islands.push_back(from_bytes<int>(first));
@@ -82,7 +83,8 @@ RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, co
   const auto direct = bootstrap.all_gather(to_bytes(std::ranges::all_of(inbound, is_full)));
   std::vector<int> neighbours;
   for (int pe = 0; pe < count; ++pe) {
-    const bool is_mutual = from_bytes<Reach>(outbound[pe]) != Reach::network && from_bytes<Reach>(inbound[pe]) != Reach::network;
+    const bool is_mutual =
+        from_bytes<Reach>(outbound[pe]) != Reach::network && from_bytes<Reach>(inbound[pe]) != Reach::network;
     if (is_mutual) neighbours.push_back(pe);
     const bool is_direct = from_bytes<bool>(direct[pe]);
     table.entries[pe].atomics = is_direct ? detail::Carrier::direct : detail::Carrier::queue;

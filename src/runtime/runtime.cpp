@@ -1,19 +1,37 @@
 #include "runtime/runtime.hpp"
 
 #include "base/bytes.hpp"
+#include "base/text.hpp"
 #include "memory/numa.hpp"
+#include "memory/program_image.hpp"
 
 namespace railyard {
+namespace {
 
-Runtime::Runtime(std::unique_ptr<Accelerator> accelerator, const void* mpi_comm)
+Environment with_fallbacks(Environment environment, const detail::FaceOptions& face) {
+  for (const auto& [setting, value, source] : face.fallbacks) {
+    std::string& ours = environment[setting];
+    if (!trim(ours).empty()) continue;
+    try {
+      parse_settings({{setting, ours = value}});
+    } catch (const Error& error) {
+      fail(error.kind(), "{} stands for {}", source, error.what());
+    }
+  }
+  return environment;
+}
+
+}  // namespace
+
+Runtime::Runtime(std::unique_ptr<Accelerator> accelerator, const void* mpi_comm, const detail::FaceOptions& face)
     : accelerator_(std::move(accelerator)) {
-  const Environment environment = process_environment();
+  const Environment environment = with_fallbacks(process_environment(), face);
   settings_ = parse_settings(environment);
   set_log_level(settings_.log_level);
   bootstrap_ = join_job(environment, settings_, mpi_comm, [this](const Error& error) { status_.fail(error); });
   set_log_source(fmt::format("PE {}", bootstrap_->rank()));
   try {
-    start(environment);
+    start(environment, face.shares_image);
   } catch (const Error& error) {
     // An error of this PE's own says more than the news of a peer that met the same one.
     if (status_.fail(error)) bootstrap_->abort(error.what());
@@ -26,27 +44,28 @@ Runtime::~Runtime() {
   for (NativeStream stream : streams_) accelerator_->destroy_stream(stream);
 }
 
-void Runtime::start(const Environment& environment) {
+void Runtime::start(const Environment& environment, bool shares_image) {
   if (bootstrap_->rank() == 0) {
     for (const std::string& name : unknown_settings(environment)) {
       log(LogLevel::warning, fmt::format("{} is not a setting, and has no effect; check its spelling", name));
     }
   }
-  placement_ = place_job(*bootstrap_, *accelerator_, environment, settings_);
+  const ProgramImage image;
+  const std::size_t image_bytes = shares_image ? image.bytes().size() : 0;
+  placement_ = place_job(*bootstrap_, *accelerator_, environment, settings_, image_bytes);
   health_.emplace(status_, *bootstrap_, *accelerator_, network_node(placement_->mine));
   accelerator_->prepare(placement_->mine.cpus, &health_->mailbox());
 
   const std::size_t header = Teams::header_bytes(pe_count());
-  const std::size_t capacity = round_up(settings_.heap_size, HeapAllocator::kGranule);
-  memory_ = accelerator_->allocate_heap(round_up(header + capacity, kHeapAlignment),
-                                        placeable_node(placement_->mine.numa));
+  const std::size_t capacity = image_bytes + round_up(settings_.heap_size, HeapAllocator::kGranule);
+  memory_ =
+      accelerator_->allocate_heap(round_up(header + capacity, kHeapAlignment), placeable_node(placement_->mine.numa));
 
   routes_ = make_route_table(*bootstrap_, *placement_, *memory_);
   if (routes_->has_queue) {
     set_crowded(2 * placement_->pes_here > placement_->cpus_here);
     network_ = std::make_unique<Network>(
-        Network::Parts{*bootstrap_, *accelerator_, *placement_, *routes_, settings_, *memory_, *health_},
-        header);
+        Network::Parts{*bootstrap_, *accelerator_, *placement_, *routes_, settings_, *memory_, *health_}, header);
   }
   kernels_.emplace(*accelerator_, *placement_, *routes_, *memory_, health_->mailbox(), network_.get(), settings_.check);
   host_.emplace(*accelerator_, *memory_, *routes_, kernels_->handle(), network_ ? &network_->proxy() : nullptr,
@@ -54,6 +73,13 @@ void Runtime::start(const Environment& environment) {
   heap_.emplace(memory_->bytes().data(), header, capacity, *bootstrap_);
   kernels_->set_extent(header);
   teams_.emplace(me(), routes_->islands, *host_, *health_, *accelerator_, heap_->extent());
+  bootstrap_->barrier();
+  if (!shares_image) return;
+
+  auto* const twin = static_cast<std::byte*>(allocate(image_bytes, page_size(), WhenFull::fail));
+  image.share_with(twin);
+  const auto own = reinterpret_cast<std::uintptr_t>(image.bytes().data());
+  shared_image_ = {own, image_bytes, reinterpret_cast<std::uintptr_t>(twin) - own};
   bootstrap_->barrier();
 }
 
@@ -80,9 +106,9 @@ void Runtime::pause() {
   if (network_) network_->proxy().stop();
 }
 
-void* Runtime::allocate(std::size_t bytes, std::size_t alignment) {
+void* Runtime::allocate(std::size_t bytes, std::size_t alignment, WhenFull when_full) {
   teams_->meet_all(detail::Collective::allocate);
-  void* const pointer = heap_->allocate(bytes, alignment);
+  void* const pointer = heap_->allocate(bytes, alignment, when_full);
   if (network_) network_->extend(heap_->extent());
   kernels_->set_extent(heap_->extent());
   return pointer;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <railyard/detail/face_support.hpp>
 #include <set>
 
 #include "runtime/kernel_state.hpp"
@@ -12,7 +13,7 @@ namespace railyard {
 class Runtime {
  public:
   /// Collective. A failure reaches the other PEs before it is thrown, with this PE's number in front.
-  Runtime(std::unique_ptr<Accelerator> accelerator, const void* mpi_comm);
+  Runtime(std::unique_ptr<Accelerator> accelerator, const void* mpi_comm, const detail::FaceOptions& face);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
@@ -23,6 +24,9 @@ class Runtime {
   /// For a process that is exiting: stops the proxy. A later exit handler may still call finish().
   void pause();
 
+  void exit_all(int status) { bootstrap_->exit_job(status); }
+
+  const detail::SharedImage& shared_image() const { return shared_image_; }
   int me() const { return placement_->me; }
   int pe_count() const { return placement_->pe_count(); }
   bool heap_on_gpu() const { return memory_->on_gpu(); }
@@ -33,7 +37,7 @@ class Runtime {
   Teams& teams() { return *teams_; }
   SymmetricHeap& heap() { return *heap_; }
 
-  void* allocate(std::size_t bytes, std::size_t alignment);
+  void* allocate(std::size_t bytes, std::size_t alignment, WhenFull when_full);
   void deallocate(void* pointer);
 
   const detail::HandleData& handle_for_kernels();
@@ -43,7 +47,7 @@ class Runtime {
   void synchronize(NativeStream stream);
 
  private:
-  void start(const Environment& environment);
+  void start(const Environment& environment, bool shares_image);
   void end_kernels() noexcept;
 
   Settings settings_;
@@ -59,6 +63,7 @@ class Runtime {
   std::optional<HostPath> host_;
   std::optional<SymmetricHeap> heap_;
   std::optional<Teams> teams_;
+  detail::SharedImage shared_image_;
   std::mutex streams_mutex_;
   std::set<NativeStream> streams_;
 };

@@ -23,9 +23,14 @@ std::vector<T> gather(Bootstrap& bootstrap, const T& mine) {
 }  // namespace
 
 SymmetricHeap::SymmetricHeap(std::byte* base, std::size_t start, std::size_t capacity, Bootstrap& bootstrap)
-    : base_(base), start_(start), capacity_(capacity), bootstrap_(bootstrap), allocator_(start, start + capacity), extent_(start) {}
+    : base_(base),
+      start_(start),
+      capacity_(capacity),
+      bootstrap_(bootstrap),
+      allocator_(start, start + capacity),
+      extent_(start) {}
 
-void* SymmetricHeap::allocate(std::size_t bytes, std::size_t alignment) {
+void* SymmetricHeap::allocate(std::size_t bytes, std::size_t alignment, WhenFull when_full) {
   const std::vector<Request> requests = gather(bootstrap_, Request{bytes, alignment});
   for (std::size_t pe = 1; pe < requests.size(); ++pe) {
     if (requests[pe].bytes == requests[0].bytes && requests[pe].alignment == requests[0].alignment) continue;
@@ -39,12 +44,15 @@ void* SymmetricHeap::allocate(std::size_t bytes, std::size_t alignment) {
   if (bytes == 0) return nullptr;
   const std::optional<std::size_t> offset = allocator_.allocate(bytes, alignment);
   if (!offset) {
-    fail(ErrorKind::usage,
-         "the heap is full: {} bytes do not fit; {} of its {} are free, at most {} in one piece; raise "
-         "RAILYARD_HEAP_SIZE",
-         bytes, allocator_.free_bytes(), capacity_, allocator_.largest_gap());
+    const std::string message = fmt::format(
+        "the heap is full: {} bytes do not fit; {} of its {} are free, at most {} in one piece; raise "
+        "RAILYARD_HEAP_SIZE",
+        bytes, allocator_.free_bytes(), capacity_, allocator_.largest_gap());
+    if (when_full == WhenFull::fail) throw Error(ErrorKind::usage, message);
+    if (bootstrap_.rank() == 0) log(LogLevel::warning, message);
+    return nullptr;
   }
-  extent_ = std::max<std::size_t>(extent_, *offset + bytes);
+  extent_ = std::max<std::size_t>(extent_, *offset + allocator_.size_at(*offset));
   return base_ + *offset;
 }
 
@@ -60,6 +68,13 @@ void SymmetricHeap::deallocate(void* pointer) {
     }
   }
   allocator_.release(offsets[0]);
+}
+
+std::size_t SymmetricHeap::size_of(const void* pointer) const {
+  if (!allocator_.is_allocated(distance_to(pointer))) {
+    fail(ErrorKind::usage, "the address did not come from allocate(), or has been freed already");
+  }
+  return allocator_.size_at(distance_to(pointer));
 }
 
 void SymmetricHeap::refuse(const void* pointer, std::size_t bytes, const char* what) const {

@@ -7,6 +7,8 @@
 
 namespace railyard {
 
+enum class WhenFull { fail, warn };
+
 /// The program's part of the heap, and the collective calls that divide it. Where those refuse a request, they do
 /// so on all PEs, and the job goes on.
 class SymmetricHeap {
@@ -14,8 +16,10 @@ class SymmetricHeap {
   /// The program's part begins `start` bytes in, after the runtime's own flags.
   SymmetricHeap(std::byte* base, std::size_t start, std::size_t capacity, Bootstrap& bootstrap);
 
-  void* allocate(std::size_t bytes, std::size_t alignment);
+  void* allocate(std::size_t bytes, std::size_t alignment, WhenFull when_full);
   void deallocate(void* pointer);
+
+  std::size_t size_of(const void* pointer) const;
 
   std::byte* base() const { return base_; }
 

@@ -30,7 +30,8 @@ Teams::Teams(int me, const std::vector<int>& islands, HostPath& path, Health& he
       health_(health),
       accelerator_(accelerator),
       extent_(extent),
-      pairs_{sizeof(HeapHeader), std::vector<std::uint64_t>(islands.size()), std::vector<std::uint64_t>(islands.size())} {
+      pairs_{sizeof(HeapHeader), std::vector<std::uint64_t>(islands.size()),
+             std::vector<std::uint64_t>(islands.size())} {
   path_.put(me_, pairs_.first_flag, pairs_.sent.data(), std::span(pairs_.sent).size_bytes(), true);
   try_claim(detail::kWorldSlot, {nullptr, 0, 1, static_cast<int>(islands.size()), me});
   try_claim(detail::kSharedSlot, shared_team());
@@ -129,8 +130,10 @@ TeamData Teams::shared_team() {
     if (islands_[pe] == islands_[me_]) pes.push_back(pe);
   }
   const auto size = static_cast<int>(pes.size());
-  TeamData team{nullptr, pes[0], size > 1 ? pes[1] - pes[0] : 1, size, static_cast<int>(std::ranges::find(pes, me_) - pes.begin())};
-  if (std::ranges::adjacent_find(pes, [&](int pe, int next) { return next - pe != team.stride; }) == pes.end()) return team;
+  TeamData team{nullptr, pes[0], size > 1 ? pes[1] - pes[0] : 1, size,
+                static_cast<int>(std::ranges::find(pes, me_) - pes.begin())};
+  if (std::ranges::adjacent_find(pes, [&](int pe, int next) { return next - pe != team.stride; }) == pes.end())
+    return team;
   shared_list_ = accelerator_.allocate_host(std::span(pes).size_bytes(), std::nullopt);
   std::memcpy(shared_list_.data(), pes.data(), std::span(pes).size_bytes());
   return {reinterpret_cast<const int*>(shared_list_.data()), 0, 1, size, team.rank};

@@ -71,7 +71,8 @@ TEST(Start, LauncherThatCannotBeJoinedGetsAWarning) {
 
 TEST(Failure, CollectivesThatDisagreeAreNamed) {
   EXPECT_THAT(run_scenario(2, "kernels-disagree").err, ContainsRegex("block 0 is in another collective than PE [01]"));
-  EXPECT_THAT(run_scenario(2, "sizes-disagree").err, ContainsRegex("called reduce while PE [01] called it with another size"));
+  EXPECT_THAT(run_scenario(2, "sizes-disagree").err,
+              ContainsRegex("called reduce while PE [01] called it with another size"));
 }
 
 TEST(Failure, TheLimitOnTeamsIsAsStated) {

@@ -242,7 +242,8 @@ RAILYARD_ALGORITHM void run(Peers& peers, const CollectiveCall& call) {
     case Collective::reduce:
       return peers.team().is_direct ? reduce_directly(peers, call) : reduce_by_halving(peers, call);
     case Collective::reduce_scatter:
-      reduce_range(peers, call.to, shifted(call.from, peers.team().rank * call.count * call.width), call.count, call.width);
+      reduce_range(peers, call.to, shifted(call.from, peers.team().rank * call.count * call.width), call.count,
+                   call.width);
       return peers.meet();
     default: return;
   }

@@ -27,9 +27,14 @@ inline const RouteEntry* host_route(const void* symmetric, std::size_t bytes, in
 }
 
 /// Saturates, so that an absurd count is refused as too large instead of wrapping round.
+inline std::size_t bytes_of(std::size_t count, std::size_t width) {
+  std::size_t bytes = 0;
+  return __builtin_mul_overflow(count, width, &bytes) ? SIZE_MAX : bytes;
+}
+
 template <class T>
 std::size_t bytes_of(std::size_t count) {
-  return count > SIZE_MAX / sizeof(T) ? SIZE_MAX : count * sizeof(T);
+  return bytes_of(count, sizeof(T));
 }
 
 /// Decides whether the word that a wait has read ends it.
@@ -96,19 +101,11 @@ RAILYARD_API std::uint64_t atomic(const void* word, WordUpdate update, int pe, b
 RAILYARD_API std::uint64_t wait_until(const WaitFor& wait);
 RAILYARD_API bool test(const WaitFor& wait);
 RAILYARD_API std::size_t scan(const WatchFor& watch, Quantifier quantifier, std::size_t* indices, bool waits);
-RAILYARD_API void put_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width, int pe);
-RAILYARD_API void get_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width, int pe);
+RAILYARD_API void put_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width,
+                              int pe);
+RAILYARD_API void get_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width,
+                              int pe);
 RAILYARD_API void collective(const Team& team, const CollectiveCall& call, Combine combine = nullptr);
-
-/// A team that takes no split, for the host alone. A PE may be in a collective of only one such at a time.
-RAILYARD_API Team pe_set(int start, int stride, int size);
-
-/// The live team in that slot, or no team.
-RAILYARD_API Team team_in_slot(unsigned slot);
-
-/// Ends the job for all PEs, who learn the reason.
-RAILYARD_API void abort_job(const char* reason);
-
 RAILYARD_API void enqueue(const StreamOp& op, NativeStream stream);
 RAILYARD_API const HandleData& handle_data();
 

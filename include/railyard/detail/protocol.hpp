@@ -66,7 +66,15 @@ inline constexpr std::size_t kRequestValueBytes = 16;
 inline constexpr std::size_t kBounceSlots = 256;
 inline constexpr std::size_t kBounceBytes = 2048;
 
-enum class Fault : std::uint32_t { none, pe_out_of_range, outside_heap, misaligned, bad_team, bad_root, other_collective };
+enum class Fault : std::uint32_t {
+  none,
+  pe_out_of_range,
+  outside_heap,
+  misaligned,
+  bad_team,
+  bad_root,
+  other_collective
+};
 
 /// Lies in pinned host memory. Kernels load and store here, and never do a read-modify-write.
 struct Mailbox {

@@ -24,7 +24,8 @@ struct Scan {
 #if defined(__HIPCC__) || defined(__CUDACC__)
   __attribute__((device))
 #endif
-  bool look(Holds holds) {
+  bool
+  look(Holds holds) {
     const auto counts = [&](std::size_t index) { return ignored == nullptr || ignored[index] == 0; };
     if (quantifier == Quantifier::all) {
       while (next < count && (!counts(next) || holds(next))) ++next;

@@ -48,7 +48,8 @@ class Handle : public detail::PointToPoint {
   }
 
   template <class Group = Thread, class T>
-  RAILYARD_DEVICE void all_to_all(const Team& team, T* to, const T* from, std::size_t count, Strides strides = {}) const {
+  RAILYARD_DEVICE void all_to_all(const Team& team, T* to, const T* from, std::size_t count,
+                                  Strides strides = {}) const {
     run<Group>(team, {Kind::all_to_all, to, from, count, sizeof(T), 0, false, strides});
   }
 
@@ -63,7 +64,8 @@ class Handle : public detail::PointToPoint {
   }
 
   template <class Group = Thread, class T, class Reduction>
-  RAILYARD_DEVICE void reduce_scatter(const Team& team, T* to, const T* from, std::size_t count, Reduction /*op*/) const {
+  RAILYARD_DEVICE void reduce_scatter(const Team& team, T* to, const T* from, std::size_t count,
+                                      Reduction /*op*/) const {
     run<Group, T, Reduction>(team, {Kind::reduce_scatter, to, from, count, sizeof(T)});
   }
 
@@ -103,7 +105,8 @@ class Handle : public detail::PointToPoint {
     std::uint64_t seen = fetch_atomic(word, Atomic::add, tickets::kDraw, tickets::kHome);
     const std::uint32_t ticket = tickets::next_of(seen);
     detail::poll_until(data_.state, [&] {
-      return tickets::served_of(seen) == ticket || tickets::served_of(seen = atomic_load(word, tickets::kHome)) == ticket;
+      return tickets::served_of(seen) == ticket ||
+             tickets::served_of(seen = atomic_load(word, tickets::kHome)) == ticket;
     });
     target::acquire();
   }
@@ -111,7 +114,8 @@ class Handle : public detail::PointToPoint {
   RAILYARD_DEVICE bool try_lock(std::uint64_t* word) const {
     namespace tickets = detail::ticket_lock;
     const std::uint64_t seen = atomic_load(word, tickets::kHome);
-    const bool taken = tickets::is_free(seen) && compare_swap(word, seen, seen + tickets::kDraw, tickets::kHome) == seen;
+    const bool taken =
+        tickets::is_free(seen) && compare_swap(word, seen, seen + tickets::kDraw, tickets::kHome) == seen;
     target::acquire();
     return taken;
   }
@@ -134,7 +138,8 @@ class Handle : public detail::PointToPoint {
   }
 
   template <class T>
-  RAILYARD_DEVICE std::size_t scan(const Watch<T>& watch, Quantifier quantifier, std::size_t* indices, bool waits) const {
+  RAILYARD_DEVICE std::size_t scan(const Watch<T>& watch, Quantifier quantifier, std::size_t* indices,
+                                   bool waits) const {
     if (watch.count != 0) check_own(watch.words, watch.count * sizeof(T));
     const std::uint64_t turn = quantifier == Quantifier::any ? target::load(&data_.state->next_watched) : 0;
     detail::Scan scan{quantifier, watch.count, watch.ignored, indices, turn < watch.count ? turn : 0};

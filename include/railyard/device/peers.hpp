@@ -96,8 +96,8 @@ class KernelPeers {
     for (std::size_t first = Group::rank() * kEach; first < count; first += Group::size() * kEach) {
       const std::size_t share = count - first < kEach ? count - first : kEach;
       const BounceSlot slot(state);
-      await_completion(state, push(state, header_of(RequestOp::get_bounce, pe), queued::offset_of(state, theirs + first),
-                                   slot.index(), share * sizeof(T)));
+      await_completion(state, push(state, header_of(RequestOp::get_bounce, pe),
+                                   queued::offset_of(state, theirs + first), slot.index(), share * sizeof(T)));
       const T* const fetched = reinterpret_cast<const T*>(slot.data());
       for (std::size_t i = 0; i < share; ++i) to[first + i] = Reduction()(mine[first + i], fetched[i]);
       slot.hand_on(0);

@@ -19,8 +19,10 @@ RAILYARD_DEVICE void poll_until(const DeviceState* state, Done done) {
 }
 
 /// What RAILYARD_CHECK finds wrong with a symmetric range. An empty one may lie anywhere.
-RAILYARD_DEVICE Fault fault_in(const DeviceState* state, const void* symmetric, std::size_t bytes, std::size_t alignment) {
-  const std::uint64_t offset = reinterpret_cast<std::uintptr_t>(symmetric) - reinterpret_cast<std::uintptr_t>(state->heap);
+RAILYARD_DEVICE Fault fault_in(const DeviceState* state, const void* symmetric, std::size_t bytes,
+                               std::size_t alignment) {
+  const std::uint64_t offset =
+      reinterpret_cast<std::uintptr_t>(symmetric) - reinterpret_cast<std::uintptr_t>(state->heap);
   const std::uint64_t extent = target::load(&state->extent);
   if (bytes != 0 && (offset > extent || bytes > extent - offset)) return Fault::outside_heap;
   return offset % alignment != 0 ? Fault::misaligned : Fault::none;

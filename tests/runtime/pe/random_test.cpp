@@ -31,7 +31,8 @@ class RandomProgram {
       if (mine) put(words_ + at, modelled, count, pe);
     } else if (kind < 6) {
       const auto op = static_cast<Atomic>(random_() % 5);
-      *modelled = std::array{value, *modelled + value, *modelled & value, *modelled | value, *modelled ^ value}[static_cast<int>(op)];
+      *modelled = std::array{value, *modelled + value, *modelled & value, *modelled | value,
+                             *modelled ^ value}[static_cast<int>(op)];
       if (mine) atomic(words_ + at, op, value, pe);
     } else if (kind == 6) {
       const Word old = std::exchange(*modelled, value);

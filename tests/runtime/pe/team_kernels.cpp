@@ -6,7 +6,7 @@ namespace railyard::on_pe {
 namespace {
 
 #define BY_BLOCK(name) job.name<Block>
-__global__ void team_kernel(Handle job, TeamCall call) { RAILYARD_TEST_EXCHANGE(call, BY_BLOCK) }
+__global__ void team_kernel(Handle job, TeamCall call){RAILYARD_TEST_EXCHANGE(call, BY_BLOCK)}
 
 __global__ void small_groups_kernel(Handle job, Team team, double* to, double* from, std::size_t count) {
   job.reduce<Wave>(team, to, from, count, Sum());

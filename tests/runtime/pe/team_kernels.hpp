@@ -22,18 +22,19 @@ struct TeamCall {
 inline constexpr Strides kStrides{3, 2};
 
 /// The same call for kernels and for the host: `with` spells a collective from its name.
-#define RAILYARD_TEST_EXCHANGE(call, with)                                                                \
-  switch ((call).exchange) {                                                                              \
-    case Exchange::broadcast: return with(broadcast)((call).team, (call).to, (call).from, (call).count, (call).root); \
-    case Exchange::collect: return with(collect)((call).team, (call).to, (call).from, (call).count);     \
-    case Exchange::fcollect: return with(fcollect)((call).team, (call).to, (call).from, (call).count);   \
-    case Exchange::all_to_all:                                                                            \
-    case Exchange::strided:                                                                               \
-      return with(all_to_all)((call).team, (call).to, (call).from, (call).count,                          \
+#define RAILYARD_TEST_EXCHANGE(call, with)                                                                             \
+  switch ((call).exchange) {                                                                                           \
+    case Exchange::broadcast: return with(broadcast)((call).team, (call).to, (call).from, (call).count, (call).root);  \
+    case Exchange::collect: return with(collect)((call).team, (call).to, (call).from, (call).count);                   \
+    case Exchange::fcollect: return with(fcollect)((call).team, (call).to, (call).from, (call).count);                 \
+    case Exchange::all_to_all:                                                                                         \
+    case Exchange::strided:                                                                                            \
+      return with(all_to_all)((call).team, (call).to, (call).from, (call).count,                                       \
                               (call).exchange == Exchange::strided ? Strides{kStrides.to, kStrides.from} : Strides{}); \
-    case Exchange::shares: return with(all_to_all)((call).team, (call).to, (call).from, (call).shares);  \
-    case Exchange::sum: return with(reduce)((call).team, (call).to, (call).from, (call).count, Sum());   \
-    case Exchange::scattered_max: return with(reduce_scatter)((call).team, (call).to, (call).from, (call).count, Max()); \
+    case Exchange::shares: return with(all_to_all)((call).team, (call).to, (call).from, (call).shares);                \
+    case Exchange::sum: return with(reduce)((call).team, (call).to, (call).from, (call).count, Sum());                 \
+    case Exchange::scattered_max:                                                                                      \
+        return with(reduce_scatter)((call).team, (call).to, (call).from, (call).count, Max());                         \
   }
 
 /// A block of that many threads makes the call.

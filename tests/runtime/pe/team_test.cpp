@@ -12,10 +12,14 @@ namespace {
 using Values = std::vector<double>;
 constexpr double kUntouched = -1;
 
-double source_of(int member, std::size_t index) { return static_cast<double>((member * 7 + index) % 11 * 1000 + index); }
+double source_of(int member, std::size_t index) {
+  return static_cast<double>((member * 7 + index) % 11 * 1000 + index);
+}
 
 /// For collect, what a member gives; for shares, what it sends to `receiver`.
-std::size_t share_of(std::size_t count, int member, int receiver = 0) { return (member + 2 * receiver) % 3 * count / 2; }
+std::size_t share_of(std::size_t count, int member, int receiver = 0) {
+  return (member + 2 * receiver) % 3 * count / 2;
+}
 
 /// What one member's destination must hold, worked out alone.
 Values expected_of(Exchange exchange, int members, int me, std::size_t count, std::size_t size) {
@@ -65,8 +69,13 @@ void check_collectives(const Team& team, bool in_kernel, std::size_t count) {
   for (int kind = 0; team && kind <= static_cast<int>(Exchange::scattered_max); ++kind) {
     const auto exchange = static_cast<Exchange>(kind);
     to.fill(Values(size, kUntouched));
-    const TeamCall call{exchange, team, to, from, exchange == Exchange::collect ? share_of(count, me) : count,
-                        members - 1, {arrays, arrays + members, arrays + 2 * members}};
+    const TeamCall call{exchange,
+                        team,
+                        to,
+                        from,
+                        exchange == Exchange::collect ? share_of(count, me) : count,
+                        members - 1,
+                        {arrays, arrays + members, arrays + 2 * members}};
     in_kernel ? launch_team_call(call, 3) : call_from_host(call);
     synchronize();
     EXPECT_TRUE(to.values() == expected_of(exchange, members, me, count, size))
@@ -191,7 +200,8 @@ TEST(Watches, FindTheWordsThatHold) {
   EXPECT_EQ(indices[1], 3U);
   EXPECT_EQ(test_any<int>({words, 4, Compare::gt, 5}), SIZE_MAX);
   EXPECT_EQ(wait_any<int>({nullptr, 0, Compare::eq}), SIZE_MAX);
-  EXPECT_NE(test_any<int>({words, 2, Compare::eq, 0}), test_any<int>({words, 2, Compare::eq, 0})) << "one word is starved";
+  EXPECT_NE(test_any<int>({words, 2, Compare::eq, 0}), test_any<int>({words, 2, Compare::eq, 0}))
+      << "one word is starved";
 }
 
 }  // namespace

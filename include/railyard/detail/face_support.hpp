@@ -1,0 +1,51 @@
+#pragma once
+
+// What the faces of other SHMEM libraries need beyond the native API.
+
+#include <railyard/host.hpp>
+#include <string>
+#include <vector>
+
+namespace railyard::detail {
+
+struct FaceOptions {
+  /// A value for one of our settings, which a variable of another library gives. Ours wins, and then the first of
+  /// these.
+  struct Fallback {
+    std::string setting;
+    std::string value;
+    std::string source;
+  };
+
+  std::vector<Fallback> fallbacks;
+  bool shares_image = false;  ///< Makes the executable's variables symmetric. The heap must be in host memory.
+};
+
+/// The heap holds the executable's variables at `shift` from their own addresses.
+struct SharedImage {
+  std::uintptr_t start = 0;
+  std::size_t size = 0;
+  std::uintptr_t shift = 0;
+};
+
+RAILYARD_API SharedImage init_face(const InitOptions& options, const FaceOptions& face);
+
+/// As allocate(), but a full heap gives null and a warning.
+RAILYARD_API void* allocate_or_null(std::size_t bytes, std::size_t alignment);
+
+/// How many bytes of an allocation may be used.
+RAILYARD_API std::size_t allocation_size(const void* symmetric);
+
+/// A team that takes no split, for the host alone. A PE may be in a collective of only one such at a time.
+RAILYARD_API Team pe_set(int start, int stride, int size);
+
+/// The live team in that slot, or no team.
+RAILYARD_API Team team_in_slot(unsigned slot);
+
+/// Ends the job for all PEs, who learn the reason.
+RAILYARD_API void abort_job(const char* reason);
+
+/// Has every PE flush its streams and exit with that status.
+[[noreturn]] RAILYARD_API void exit_job(int status);
+
+}  // namespace railyard::detail

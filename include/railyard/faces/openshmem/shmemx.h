@@ -1,0 +1,2 @@
+/* Railyard adds no extensions to OpenSHMEM. */
+#include "shmem.h"
