@@ -34,7 +34,7 @@ if(RAILYARD_HAS_VERBS)
   set_target_properties(runtime_placement_pe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
   railyard_test(verbs SOURCES verbs_test.cpp IN_VM)
-  add_dependencies(verbs_test railyard_tool runtime_pe_cpu runtime_scenario_cpu runtime_placement_pe)
+  add_dependencies(verbs_test railyard_tool openshmem_pe runtime_pe_cpu runtime_scenario_cpu runtime_placement_pe)
 endif()
 
 if(RAILYARD_HAS_VERBS AND RAILYARD_GPU_TARGETS)

@@ -17,6 +17,7 @@
 
 namespace railyard::openshmem {
 extern "C" {
+#pragma GCC visibility push(default)
 
 RAILYARD_SHMEM_ALL(DEFINE)
 
@@ -30,5 +31,7 @@ void shfree(void* ptr) { shmem_free(ptr); }
 
 void pshmem_global_exit(int status) { detail::exit_job(status); }
 void shmem_global_exit(int status) __attribute__((weak, alias("pshmem_global_exit"), noreturn));
+
+#pragma GCC visibility pop
 }
 }  // namespace railyard::openshmem

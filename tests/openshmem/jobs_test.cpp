@@ -1,0 +1,59 @@
+#include "runtime/jobs.hpp"
+
+namespace railyard::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+Command program(const std::string& name) { return {build_path("tests/openshmem_scenario"), name}; }
+
+TEST(OpenShmem, OnTheDirectRoute) {
+  for (const int pes : {1, 2, 3, 5, 8}) expect_pass(run(under_run(pes, openshmem_tests())));
+}
+
+TEST(OpenShmem, OverTcpAndMixedRoutes) {
+  if (!RAILYARD_TESTS_FABRIC) GTEST_SKIP() << "this build has no libfabric";
+  expect_pass(run(under_run(2, openshmem_tests()), {{"RAILYARD_TRANSPORTS", "fabric"}}));
+  expect_pass(run(under_run(5, openshmem_tests(), {"--pretend-hosts", "2"}), {{"RAILYARD_TRANSPORTS", "p2p,fabric"}}));
+}
+
+TEST(OpenShmem, AnOldProgramNeedsNoFinalizeAndMayProfile) {
+  const Outcome outcome = run(under_run(2, program("profiles")));
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(outcome.out, "11");
+}
+
+TEST(OpenShmem, GlobalExitEndsEveryPeWithItsOutput) {
+  Command command = under_run(3, program("exits-all"));
+  const Outcome well = run(command);
+  EXPECT_EQ(well.status, 0);
+  EXPECT_EQ(well.err, "");
+  EXPECT_THAT(well.out, testing::UnorderedElementsAre('0', '1', '1'));
+  command.emplace_back("badly");
+  const Outcome badly = run(command);
+  EXPECT_EQ(badly.status, 1);
+  EXPECT_THAT(badly.err, HasSubstr("PE 0 ended the job with status 3"));
+}
+
+TEST(OpenShmem, ItsVariablesAreObeyedUnlessOursAreSet) {
+  EXPECT_EQ(run(program("allocates"), {{"SHMEM_SYMMETRIC_SIZE", "2m"}}).out, "1");
+  EXPECT_EQ(run(program("allocates"), {{"SMA_SYMMETRIC_SIZE", "1.5M"}}).out, "0");
+  EXPECT_EQ(run(program("allocates"), {{"SHMEM_SYMMETRIC_SIZE", "1M"}, {"RAILYARD_HEAP_SIZE", "4M"}}).out, "1");
+  EXPECT_THAT(run(program(""), {{"SHMEM_SYMMETRIC_SIZE", "big"}}).err, ContainsRegex("SHMEM_SYMMETRIC_SIZE.*big"));
+  EXPECT_THAT(run(program(""), {{"SHMEM_VERSION", ""}}).err, HasSubstr("OpenSHMEM 1.5"));
+}
+
+TEST(OpenShmem, AnErrorNamesTheCallAndEndsTheJob) {
+  for (const auto& [name, message] :
+       std::map<std::string, std::string>{{"puts-to-the-stack", "shmem_long_p: PE 0: .* outside the allocated part"},
+                                          {"misaligns", "shmem_int_atomic_add: PE 0: .* not aligned"},
+                                          {"keeps-a-context", "shmem_ctx_long_p: PE 0: the context .* destroyed"}}) {
+    const Outcome outcome = run(program(name));
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, ContainsRegex(message));
+  }
+}
+
+}  // namespace
+}  // namespace railyard::test
