@@ -79,7 +79,7 @@ void detail::abort_job(const char* reason) {
 void detail::exit_job(int status) {
   std::fflush(nullptr);
   if (current_job != nullptr) current_job->exit_all(status);
-  _exit(status);
+  std::exit(status);
 }
 
 int my_pe() { return job_for("my_pe").me(); }

@@ -54,10 +54,9 @@ std::size_t detail::scan(const WatchFor& watch, Quantifier quantifier, std::size
       job.heap().offset_of(first.word, std::min(watch.count, SIZE_MAX / 8) * first.width, "the array");
       if (quantifier == Quantifier::some && indices == nullptr) fail(ErrorKind::usage, "the list of indices is null");
     }
-    thread_local std::size_t next_watched = 0;
-    const bool rotates = quantifier == Quantifier::any;
+    thread_local std::uint64_t turn = 0;
     Scan scan{quantifier, watch.count, watch.ignored, indices,
-              rotates && next_watched < watch.count ? next_watched : 0};
+              quantifier == Quantifier::any ? scattered_start(++turn, watch.count) : 0};
     HostPath& host = job.host();
     const auto look = [&] {
       return scan.look([&](std::size_t index) {
@@ -69,7 +68,6 @@ std::size_t detail::scan(const WatchFor& watch, Quantifier quantifier, std::size
     };
     if (waits) host.wait(call, look);
     if (waits || look()) {
-      if (rotates) next_watched = scan.result + 1;
       host.admit_arrivals();
     } else {
       host.give_way();

@@ -35,7 +35,7 @@ class Bootstrap {
   /// Ends the job for the others, who learn `reason`. Any thread may call it, at any time and more than once.
   virtual void abort(std::string_view reason) noexcept = 0;
 
-  /// Has the other PEs flush their streams and exit with that status, as the caller then must. 0 is no failure.
+  /// Ends the other PEs with that status, and the caller must then exit. 0 is no failure. Under MPI it does not return.
   virtual void exit_job(int status) = 0;
 
   /// Collective, and the last call.

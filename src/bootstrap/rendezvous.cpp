@@ -133,7 +133,7 @@ void Rendezvous::exit_job(int rank, int status) {
   ended_well_ = status == 0;
   failure_ = Error(ErrorKind::remote, fmt::format("PE {} ended the job with status {}", rank, status));
   for (Member& member : members_) {
-    if (member.connection) member.connection->send(Tag::exit, to_bytes(status));
+    if (member.connection && &member != &members_[rank]) member.connection->send(Tag::exit, to_bytes(status));
   }
 }
 

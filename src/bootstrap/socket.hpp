@@ -38,7 +38,7 @@ enum class Tag : std::uint64_t {
   leave,       ///< between PEs, then to the rendezvous, and back once all have left
   all_gather,  ///< between PEs
   all_to_all,  ///< between PEs
-  exit,        ///< PE to rendezvous, and back to all: the status to exit with
+  exit,        ///< PE to rendezvous, and on to the others: the status to exit with
 };
 
 struct Frame {

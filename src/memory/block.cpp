@@ -35,9 +35,9 @@ MemoryBlock allocate_pages(std::size_t bytes, std::optional<int> node) {
 
 MemoryBlock map_shared(int descriptor, std::size_t bytes) {
   // The slack stays reserved, so that a store just past the heap faults instead of landing in a neighbour.
-  const std::size_t reserved = bytes + 2 * kHeapAlignment;
+  const std::size_t reserved = bytes + 2 * kSharedAlignment;
   void* const area = map_or_fail(nullptr, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-  void* const start = reinterpret_cast<void*>(round_up(reinterpret_cast<std::uintptr_t>(area) + 1, kHeapAlignment));
+  void* const start = reinterpret_cast<void*>(round_up(reinterpret_cast<std::uintptr_t>(area) + 1, kSharedAlignment));
   MemoryBlock block(start, bytes, [area, reserved](std::byte*) { munmap(area, reserved); });
   map_or_fail(start, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, descriptor);
   return block;

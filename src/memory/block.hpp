@@ -29,10 +29,13 @@ class MemoryBlock {
 /// Every heap starts on such a boundary, which is therefore the largest alignment that all PEs can agree on.
 inline constexpr std::size_t kHeapAlignment = std::size_t{2} << 20;
 
+/// Heaps in host memory do better.
+inline constexpr std::size_t kSharedAlignment = std::size_t{64} << 20;
+
 /// Zeroed, resident pages of this process's own. With a node, each is verified to lie there.
 MemoryBlock allocate_pages(std::size_t bytes, std::optional<int> node);
 
-/// Maps a shared file at a multiple of kHeapAlignment. Pages cost memory only once they are touched.
+/// Maps a shared file at a multiple of kSharedAlignment. Pages cost memory only once they are touched.
 MemoryBlock map_shared(int descriptor, std::size_t bytes);
 
 }  // namespace railyard

@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <mutex>
 
 #include "base/bytes.hpp"
 #include "memory/numa.hpp"
@@ -34,12 +33,11 @@ bool move_over(void* from, std::size_t old_size, Pages to) {
 class ForkCopies {
  public:
   static void arrange(const std::vector<Pages>& variables) {
-    static std::once_flag once;
-    std::call_once(once, [&] {
-      for (const Pages pages : variables) copies().push_back({pages, nullptr});
-      pthread_atfork(take, drop, adopt);
-    });
+    copies().clear();
+    for (const Pages pages : variables) copies().push_back({pages, nullptr});
   }
+
+  static void enlist() { pthread_atfork(take, drop, adopt); }
 
  private:
   struct Copy {
@@ -72,6 +70,10 @@ class ForkCopies {
     }
   }
 };
+
+/// The first handlers to be registered run last before a fork and first after it. The program's own handlers need
+/// that, since they lock and write its variables.
+__attribute__((constructor)) void enlist_for_forks() { ForkCopies::enlist(); }
 
 }  // namespace
 

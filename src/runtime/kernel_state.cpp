@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "runtime/teams.hpp"
+
 namespace railyard {
 namespace {
 
@@ -31,6 +33,7 @@ KernelState::KernelState(Accelerator& accelerator, const Placement& placement, c
                             .heap = heap.bytes().data(),
                             .heap_size = heap.bytes().size(),
                             .mailbox = &mailbox};
+  state.start = state.extent = Teams::header_bytes(placement.pe_count());
   if (network != nullptr) {
     state.ring = network->ring().data();
     state.bounce = network->bounce_slots();

@@ -70,8 +70,7 @@ void Runtime::start(const Environment& environment, bool shares_image) {
   kernels_.emplace(*accelerator_, *placement_, *routes_, *memory_, health_->mailbox(), network_.get(), settings_.check);
   host_.emplace(*accelerator_, *memory_, *routes_, kernels_->handle(), network_ ? &network_->proxy() : nullptr,
                 *health_, settings_.timeout);
-  heap_.emplace(memory_->bytes().data(), header, capacity, *bootstrap_);
-  kernels_->set_extent(header);
+  heap_.emplace(*memory_, header, capacity, *bootstrap_);
   teams_.emplace(me(), routes_->islands, *host_, *health_, *accelerator_, heap_->extent());
   bootstrap_->barrier();
   if (!shares_image) return;

@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "base/bytes.hpp"
-#include "memory/block.hpp"
 
 namespace railyard {
 namespace {
@@ -22,8 +21,9 @@ std::vector<T> gather(Bootstrap& bootstrap, const T& mine) {
 
 }  // namespace
 
-SymmetricHeap::SymmetricHeap(std::byte* base, std::size_t start, std::size_t capacity, Bootstrap& bootstrap)
-    : base_(base),
+SymmetricHeap::SymmetricHeap(const HeapMemory& memory, std::size_t start, std::size_t capacity, Bootstrap& bootstrap)
+    : base_(memory.bytes().data()),
+      largest_alignment_(memory.on_gpu() ? kHeapAlignment : kSharedAlignment),
       start_(start),
       capacity_(capacity),
       bootstrap_(bootstrap),
@@ -38,19 +38,21 @@ void* SymmetricHeap::allocate(std::size_t bytes, std::size_t alignment, WhenFull
          "PE 0 asked for {} bytes aligned to {}, but PE {} for {} aligned to {}; all PEs must ask for the same",
          requests[0].bytes, requests[0].alignment, pe, requests[pe].bytes, requests[pe].alignment);
   }
-  if (!std::has_single_bit(alignment) || alignment > kHeapAlignment) {
-    fail(ErrorKind::usage, "the alignment is {}; it must be a power of two up to {}", alignment, kHeapAlignment);
+  const auto unmet = [&](const std::string& message) {
+    if (when_full == WhenFull::fail) throw Error(ErrorKind::usage, message);
+    if (bootstrap_.rank() == 0) log(LogLevel::warning, message);
+    return nullptr;
+  };
+  if (!std::has_single_bit(alignment) || alignment > largest_alignment_) {
+    return unmet(fmt::format("the alignment is {}; it must be a power of two up to {}", alignment, largest_alignment_));
   }
   if (bytes == 0) return nullptr;
   const std::optional<std::size_t> offset = allocator_.allocate(bytes, alignment);
   if (!offset) {
-    const std::string message = fmt::format(
-        "the heap is full: {} bytes do not fit; {} of its {} are free, at most {} in one piece; raise "
-        "RAILYARD_HEAP_SIZE",
-        bytes, allocator_.free_bytes(), capacity_, allocator_.largest_gap());
-    if (when_full == WhenFull::fail) throw Error(ErrorKind::usage, message);
-    if (bootstrap_.rank() == 0) log(LogLevel::warning, message);
-    return nullptr;
+    return unmet(
+        fmt::format("the heap is full: {} bytes do not fit; {} of its {} are free, at most {} in one piece; raise "
+                    "RAILYARD_HEAP_SIZE",
+                    bytes, allocator_.free_bytes(), capacity_, allocator_.largest_gap()));
   }
   extent_ = std::max<std::size_t>(extent_, *offset + allocator_.size_at(*offset));
   return base_ + *offset;

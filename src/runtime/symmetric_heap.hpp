@@ -4,6 +4,7 @@
 
 #include "bootstrap/bootstrap.hpp"
 #include "memory/heap_allocator.hpp"
+#include "memory/heap_memory.hpp"
 
 namespace railyard {
 
@@ -14,7 +15,7 @@ enum class WhenFull { fail, warn };
 class SymmetricHeap {
  public:
   /// The program's part begins `start` bytes in, after the runtime's own flags.
-  SymmetricHeap(std::byte* base, std::size_t start, std::size_t capacity, Bootstrap& bootstrap);
+  SymmetricHeap(const HeapMemory& memory, std::size_t start, std::size_t capacity, Bootstrap& bootstrap);
 
   void* allocate(std::size_t bytes, std::size_t alignment, WhenFull when_full);
   void deallocate(void* pointer);
@@ -47,6 +48,7 @@ class SymmetricHeap {
   [[noreturn]] void refuse(const void* pointer, std::size_t bytes, const char* what) const;
 
   std::byte* base_;
+  std::size_t largest_alignment_;
   std::size_t start_;
   std::size_t capacity_;
   Bootstrap& bootstrap_;

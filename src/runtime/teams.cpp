@@ -107,7 +107,8 @@ Team Teams::split(const TeamData& parent, Choice choice, std::array<int, 3> argu
     unsigned slot = 0;
     while (slot < kTeamSlots && !offer.free[slot]) ++slot;
     if (slot == kTeamSlots) {
-      fail(ErrorKind::usage, "a PE can be in {} split teams at a time; destroy some", kTeamSlots - kPeSetSlot - 1);
+      fail(ErrorKind::usage, "none of the {} slots for split teams is free on all members; destroy some teams",
+           kTeamSlots - kPeSetSlot - 1);
     }
     const bool claimed = joins && try_claim(slot, team);
     if (common_bits(parent, claimed || !joins)) return joins ? in_slot(slot) : Team();

@@ -23,6 +23,7 @@ int previous() { return (me() + pes() - 1) % pes(); }
 
 constexpr int kMostPes = 16;
 long sync_words[SHMEM_SYNC_SIZE];
+int generation = 1;
 long initialised = 41;
 char untouched[1 << 20];
 const int kConstants[] = {3, 5, 8};
@@ -46,16 +47,12 @@ TEST(Variables, GlobalStaticAndConstantOnesAreSymmetric) {
 }
 
 TEST(Variables, AForksChildHasItsOwn) {
-  static volatile int value = 1;
   const pid_t child = fork();
-  if (child == 0) {
-    value = value + 1;
-    _exit(value);
-  }
+  if (child == 0) _exit(generation);
   int status = 0;
   waitpid(child, &status, 0);
   EXPECT_EQ(WEXITSTATUS(status), 2);
-  EXPECT_EQ(value, 1);
+  EXPECT_EQ(generation, 1);
 }
 
 TEST(Generic, FormsOfC11) {
@@ -75,8 +72,8 @@ TEST(Memory, IsClearedAlignedAndKeptWhenItGrows) {
   EXPECT_EQ(shmem_long_g(words + 99, next()), next());
   EXPECT_EQ(shmem_realloc(words, std::size_t{1} << 50), nullptr);
   EXPECT_EQ(shmem_realloc(words, 0), nullptr);
-  void* const aligned = shmem_align(8192, 1);
-  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(aligned) % 8192, 0U);
+  void* const aligned = shmem_align(8 << 20, 1);
+  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(aligned) % (8 << 20), 0U);
   shmem_free(aligned);
   EXPECT_EQ(shmem_malloc(0), nullptr);
 }
@@ -163,6 +160,7 @@ TEST(Locks, Exclude) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  pthread_atfork(nullptr, nullptr, [] { ++generation; });
   shmem_init();
   if (me() != 0) GTEST_FLAG_SET(brief, true);
   testing::InitGoogleTest(&argc, argv);

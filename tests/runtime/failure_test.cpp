@@ -78,7 +78,7 @@ TEST(Failure, CollectivesThatDisagreeAreNamed) {
 TEST(Failure, TheLimitOnTeamsIsAsStated) {
   const Outcome outcome = run(scenario("runs-out-of-teams"));
   EXPECT_EQ(outcome.out, "253 made\n");
-  EXPECT_THAT(outcome.err, HasSubstr("a PE can be in 253 split teams at a time"));
+  EXPECT_THAT(outcome.err, HasSubstr("none of the 253 slots for split teams is free"));
 }
 
 TEST(Failure, CheckFindsAKernelsAddressOutsideTheHeapOnTheDirectRoute) {

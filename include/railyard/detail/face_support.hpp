@@ -30,7 +30,7 @@ struct SharedImage {
 
 RAILYARD_API SharedImage init_face(const InitOptions& options, const FaceOptions& face);
 
-/// As allocate(), but a full heap gives null and a warning.
+/// As allocate(), but a request that cannot be met gives null and a warning.
 RAILYARD_API void* allocate_or_null(std::size_t bytes, std::size_t alignment);
 
 /// How many bytes of an allocation may be used.
@@ -45,7 +45,7 @@ RAILYARD_API Team team_in_slot(unsigned slot);
 /// Ends the job for all PEs, who learn the reason.
 RAILYARD_API void abort_job(const char* reason);
 
-/// Has every PE flush its streams and exit with that status.
+/// Exits with that status, and ends the other PEs.
 [[noreturn]] RAILYARD_API void exit_job(int status);
 
 }  // namespace railyard::detail

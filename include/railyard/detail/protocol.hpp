@@ -146,8 +146,9 @@ struct DeviceState {
   std::byte* bounce;
   unsigned depth_bits;
   std::uint32_t fault_claimed;
+  std::uint64_t start;   ///< Of the program's part of the heap.
   std::uint64_t extent;  ///< The allocated part of the heap ends here. Kept up only under RAILYARD_CHECK.
-  alignas(128) std::uint64_t next_watched;
+  alignas(128) std::uint64_t watch_turn;
   alignas(128) std::uint64_t claimed;
   alignas(128) std::uint64_t consumed_cache;
   alignas(128) std::uint64_t bounce_claimed;

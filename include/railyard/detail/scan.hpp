@@ -10,13 +10,18 @@ namespace railyard::detail {
 
 enum class Quantifier : std::uint8_t { all, any, some };
 
+/// Where to start looking for any word, so that none is starved however calls on several arrays take turns.
+RAILYARD_ANYWHERE std::size_t scattered_start(std::uint64_t turn, std::size_t count) {
+  return (turn * 0x9e3779b97f4a7c15 >> 32) * (count < UINT32_MAX ? count : UINT32_MAX) >> 32;
+}
+
 /// One look after another over the words. `result` is 1 or 0 for all, an index or SIZE_MAX for any, a count for some.
 struct Scan {
   Quantifier quantifier;
   std::size_t count;
   const int* ignored;
   std::size_t* indices;
-  std::size_t next;  ///< Where a look starts. It moves round for any, so that no word is starved.
+  std::size_t next;  ///< Where a look starts.
   std::size_t result = 0;
 
   /// True once there is nothing more to wait for. A word that has been seen to hold is not looked at again.

@@ -141,8 +141,8 @@ class Handle : public detail::PointToPoint {
   RAILYARD_DEVICE std::size_t scan(const Watch<T>& watch, Quantifier quantifier, std::size_t* indices,
                                    bool waits) const {
     if (watch.count != 0) check_own(watch.words, watch.count * sizeof(T));
-    const std::uint64_t turn = quantifier == Quantifier::any ? target::load(&data_.state->next_watched) : 0;
-    detail::Scan scan{quantifier, watch.count, watch.ignored, indices, turn < watch.count ? turn : 0};
+    const std::uint64_t turn = quantifier == Quantifier::any ? target::load(&data_.state->watch_turn) : 0;
+    detail::Scan scan{quantifier, watch.count, watch.ignored, indices, detail::scattered_start(turn, watch.count)};
     const auto look = [&] {
       return scan.look([&](std::size_t index) {
         const T reference = watch.references != nullptr ? watch.references[index] : watch.reference;
@@ -151,7 +151,7 @@ class Handle : public detail::PointToPoint {
     };
     if (waits) detail::poll_until(data_.state, look);
     if (waits || look()) {
-      if (quantifier == Quantifier::any) target::store<std::uint64_t>(&data_.state->next_watched, scan.result + 1);
+      if (quantifier == Quantifier::any) target::store<std::uint64_t>(&data_.state->watch_turn, turn + 1);
       admit_arrivals();
     } else {
       give_way();

@@ -24,7 +24,9 @@ RAILYARD_DEVICE Fault fault_in(const DeviceState* state, const void* symmetric, 
   const std::uint64_t offset =
       reinterpret_cast<std::uintptr_t>(symmetric) - reinterpret_cast<std::uintptr_t>(state->heap);
   const std::uint64_t extent = target::load(&state->extent);
-  if (bytes != 0 && (offset > extent || bytes > extent - offset)) return Fault::outside_heap;
+  // Collectives reach their flags this way too; the gap after those catches an index below 0.
+  const bool in_gap = offset >= sizeof(HeapHeader) && offset < state->start;
+  if (bytes != 0 && (in_gap || offset > extent || bytes > extent - offset)) return Fault::outside_heap;
   return offset % alignment != 0 ? Fault::misaligned : Fault::none;
 }
 

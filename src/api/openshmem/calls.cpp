@@ -21,7 +21,10 @@ extern "C" {
 
 RAILYARD_SHMEM_ALL(DEFINE)
 
-void start_pes(int /*npes*/) { shmem_init(); }
+void start_pes(int /*npes*/) {
+  shmem_init();
+  finish_when_exiting();
+}
 int _my_pe() { return shmem_my_pe(); }
 int _num_pes() { return shmem_n_pes(); }
 void* shmalloc(size_t size) { return shmem_malloc(size); }
@@ -29,7 +32,7 @@ void* shmemalign(size_t alignment, size_t size) { return shmem_align(alignment, 
 void* shrealloc(void* ptr, size_t size) { return shmem_realloc(ptr, size); }
 void shfree(void* ptr) { shmem_free(ptr); }
 
-void pshmem_global_exit(int status) { detail::exit_job(status); }
+void pshmem_global_exit(int status) { exit_all(status); }
 void shmem_global_exit(int status) __attribute__((weak, alias("pshmem_global_exit"), noreturn));
 
 #pragma GCC visibility pop

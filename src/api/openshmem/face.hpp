@@ -29,6 +29,8 @@ T* symmetric(T* pointer) {
 
 void start();
 void finish();
+void finish_when_exiting();
+[[noreturn]] void exit_all(int status);
 void* allocate(std::size_t bytes, std::size_t alignment);
 void* allocate_zeroed(std::size_t count, std::size_t bytes);
 void* reallocate(void* pointer, std::size_t bytes);

@@ -35,7 +35,6 @@ void introduce() {
       stderr);
 }
 
-/// A program that ends well without shmem_finalize() gets one.
 void finish_at_exit(int status, void* /*unused*/) {
   if (status != 0 || open_inits == 0 || getpid() != job_process) return;
   open_inits = 1;
@@ -75,8 +74,6 @@ void start() {
     routes[pe] = {offset, atomics == detail::Carrier::direct ? offset : detail::kUnmapped};
   }
   railyard_shmem_map = {native.heap, native.extent, image.start, image.size, image.shift, routes, native.pe_count};
-  job_process = getpid();
-  on_exit(finish_at_exit, nullptr);
   if (my_pe() == 0) introduce();
 }
 
@@ -86,6 +83,16 @@ void finish() {
   delete[] std::exchange(routes, nullptr);
   forget_contexts();
   finalize();
+}
+
+void finish_when_exiting() {
+  job_process = getpid();
+  on_exit(finish_at_exit, nullptr);
+}
+
+void exit_all(int status) {
+  open_inits = 0;
+  detail::exit_job(status);
 }
 
 void* allocate(std::size_t bytes, std::size_t alignment) {

@@ -65,7 +65,7 @@ TEST(Refusal, FullHeap) {
 
 TEST(Refusal, BadAlignment) {
   expect_refusal([] { allocate<char>(1, 24); }, "power of two");
-  expect_refusal([] { allocate<char>(1, std::size_t{4} << 20); }, "up to 2097152");
+  expect_refusal([] { allocate<char>(1, std::size_t{128} << 20); }, "the alignment is 134217728");
 }
 
 TEST(Refusal, SizesThatDifferBetweenPes) {

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <railyard/collectives.hpp>
+#include <set>
 #include <thread>
 
 #include "runtime/pe/symmetric.hpp"
@@ -200,8 +201,12 @@ TEST(Watches, FindTheWordsThatHold) {
   EXPECT_EQ(indices[1], 3U);
   EXPECT_EQ(test_any<int>({words, 4, Compare::gt, 5}), SIZE_MAX);
   EXPECT_EQ(wait_any<int>({nullptr, 0, Compare::eq}), SIZE_MAX);
-  EXPECT_NE(test_any<int>({words, 2, Compare::eq, 0}), test_any<int>({words, 2, Compare::eq, 0}))
-      << "one word is starved";
+  std::set<std::size_t> found;
+  for (int turn = 0; turn < 16; ++turn) {
+    found.insert(test_any<int>({words, 2, Compare::eq, 0}));
+    test_any<int>({words, 1, Compare::eq, 0});
+  }
+  EXPECT_EQ(found.size(), 2U) << "one word is starved";
 }
 
 }  // namespace
