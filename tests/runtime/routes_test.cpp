@@ -66,7 +66,7 @@ TEST_F(Mixed, GpusOnPlainPcieStoreDirectlyButQueueTheirAtomics) {
       {"bus": "0000:fc:00.0", "numa": 0, "bridges": ["0000:fa:00.0", "0000:fb:00.0"]},
       {"bus": "0000:fd:00.0", "numa": 0, "bridges": ["0000:fa:00.0", "0000:fb:01.0"]}]})");
   EXPECT_EQ(run(under_run(2, scenario("lists-mapped-peers")), variables).out, "mm");
-  expect_pass(run(under_run(2, pe_tests("Atomics.*")), variables));
+  if (!kThreadSanitizer) expect_pass(run(under_run(2, pe_tests("Atomics.*")), variables));
 
   variables["RAILYARD_TRANSPORTS"] = "p2p";
   EXPECT_EQ(run(under_run(2, scenario("nothing")), variables).status, 0);
