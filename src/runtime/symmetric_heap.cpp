@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/bytes.hpp"
+#include "memory/numa.hpp"
 
 namespace railyard {
 namespace {
@@ -54,7 +55,7 @@ void* SymmetricHeap::allocate(std::size_t bytes, std::size_t alignment, WhenFull
                     "RAILYARD_HEAP_SIZE",
                     bytes, allocator_.free_bytes(), capacity_, allocator_.largest_gap()));
   }
-  extent_ = std::max<std::size_t>(extent_, *offset + allocator_.size_at(*offset));
+  extent_ = std::max<std::size_t>(extent_, std::min(round_up(*offset + bytes, page_size()), start_ + capacity_));
   return base_ + *offset;
 }
 

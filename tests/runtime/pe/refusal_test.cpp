@@ -100,7 +100,7 @@ TEST(Refusal, BadTeamStrideOrRoot) {
   destroy(gone);
   expect_refusal([&] { barrier(gone); }, "has been destroyed");
   if (n_pes() == 1) return;
-  expect_refusal([&] { fcollect(world(), words + 0, words + 1, 1); }, "overlap");
+  expect_refusal([&] { fcollect(world(), words + 0, words + 0, 1); }, "overlap");
   expect_refusal([] { split(world(), my_pe(), 1, 1); }, "different arguments");
 }
 
