@@ -52,6 +52,15 @@ TEST_F(Installed, PkgConfigBuildsAnExample) {
   if (RAILYARD_TEST_MPI != 0) expect_ring_of_two(under_mpirun(2, {ring}));
 }
 
+TEST_F(Installed, PkgConfigBuildsAnOpenShmemProgram) {
+  const std::string program = folder.path() + "/program";
+  succeed({"sh", "-c", R"(cc -O2 "$0" -o "$1" $(pkg-config --cflags --libs railyard-shmem))",
+           source_path("tests/openshmem/scenario.c"), program},
+          {{"PKG_CONFIG_PATH", prefix + "/" RAILYARD_LIBDIR "/pkgconfig"}});
+  EXPECT_EQ(run({railyard, "run", "-n", "2", program, "profiles"}).out, "11");
+  if (RAILYARD_TEST_MPI != 0) succeed(under_mpirun(2, {program, "profiles"}));
+}
+
 TEST_F(Installed, ThePlannerLibraryWorksAlone) {
   const std::string build = folder.path() + "/build";
   succeed({"cmake", "-GNinja", "-S", source_path("tests/plan/consumer"), "-B", build, "-DCMAKE_PREFIX_PATH=" + prefix});
