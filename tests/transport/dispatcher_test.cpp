@@ -186,16 +186,17 @@ TEST_F(MessageDelivery, DamagedPacketsAreRefused) {
   using packet::Record;
   const std::string header = to_bytes(packet::Header{1, 1});
   const std::string word(8, 'x');
-  for (const std::string& damaged : {
-           header.substr(1),
-           to_bytes(packet::Header{1, 7}),
-           header + to_bytes(Record{Kind::put, {}, 0, 16, 0}) + word,
-           header + to_bytes(Record{Kind::put, {}, 0, 8, kHeapAlignment - 4}) + word,
-           header + to_bytes(Record{Kind::get, {}, 0, 8, ~std::uint64_t{0}}),
-           header + to_bytes(Record{Kind::atomic, {}, 8, 16, 4}) + word + word,
-           header + to_bytes(Record{Kind::data, {}, 0, 8, 0}) + word,
-           header + to_bytes(Record{Kind::ack, {}, 0, 0, 3}),
-       }) {
+  const std::vector packets = {
+      header.substr(1),
+      to_bytes(packet::Header{1, 7}),
+      header + to_bytes(Record{Kind::put, {}, 0, 16, 0}) + word,
+      header + to_bytes(Record{Kind::put, {}, 0, 8, kHeapAlignment - 4}) + word,
+      header + to_bytes(Record{Kind::get, {}, 0, 8, ~std::uint64_t{0}}),
+      header + to_bytes(Record{Kind::atomic, {}, 8, 16, 4}) + word + word,
+      header + to_bytes(Record{Kind::data, {}, 0, 8, 0}) + word,
+      header + to_bytes(Record{Kind::ack, {}, 0, 0, 3}),
+  };
+  for (const std::string& damaged : packets) {
     nic_.arriving = damaged;
     EXPECT_THAT([&] { dispatcher_.poll(); }, ThrowsMessage<Error>(HasSubstr("damaged")));
   }

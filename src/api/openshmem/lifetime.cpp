@@ -78,7 +78,8 @@ void start() {
 }
 
 void finish() {
-  if (open_inits == 0 || --open_inits != 0) return;
+  if (open_inits == 0) return;
+  if (--open_inits != 0) return;
   railyard_shmem_map = {};
   delete[] std::exchange(routes, nullptr);
   forget_contexts();

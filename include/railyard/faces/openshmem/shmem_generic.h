@@ -22,8 +22,8 @@ inline int shmem_sync(shmem_team_t team) { return shmem_team_sync(team); }
 void shmem_has_no_such_call_for_this_type(void);
 
 /* clang-format off */
-#define RAILYARD_SHMEM_CASE(call, T, N) \
-  T*: shmem##N##call, const T*: shmem##N##call, volatile T*: shmem##N##call,
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): T is a type */
+#define RAILYARD_SHMEM_CASE(call, T, N) T*: shmem##N##call, const T*: shmem##N##call, volatile T*: shmem##N##call,
 #define RAILYARD_SHMEM_CTX_CASE(call, T, N) RAILYARD_SHMEM_CASE(call, T, _ctx##N)
 #define RAILYARD_SHMEM_OTHER default: shmem_has_no_such_call_for_this_type
 #define RAILYARD_SHMEM_SECOND(first, second, ...) (second)

@@ -17,6 +17,7 @@ struct railyard_shmem_map {
 extern struct railyard_shmem_map railyard_shmem_map;
 
 #ifndef RAILYARD_SHMEM_NO_INLINE
+/* NOLINTBEGIN(bugprone-macro-parentheses, modernize-use-nullptr): this is C too */
 
 /* Such a definition serves only for inlining: the function's address is still that of the library's. */
 #define RAILYARD_SHMEM_INLINE extern __inline__ __attribute__((gnu_inline, always_inline))
@@ -34,7 +35,6 @@ RAILYARD_SHMEM_INLINE void* railyard_shmem_word(const void* symmetric, size_t wi
   return (offset & 1) == 0 ? (void*)(address + (uintptr_t)offset) : NULL;
 }
 
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define RAILYARD_SHMEM_INLINE_SCALAR(F, T, N)                                \
   RAILYARD_SHMEM_INLINE void shmem##N##_p(T* dest, T value, int pe) {        \
     T* const word = (T*)railyard_shmem_word(dest, sizeof(T), pe, 0);         \
@@ -66,9 +66,9 @@ RAILYARD_SHMEM_INLINE void* railyard_shmem_word(const void* symmetric, size_t wi
     return shmem##N##_atomic_fetch_add(dest, 1, pe);                                                                  \
   }                                                                                                                   \
   RAILYARD_SHMEM_INLINE void shmem##N##_atomic_inc(T* dest, int pe) { shmem##N##_atomic_add(dest, 1, pe); }
-/* NOLINTEND(bugprone-macro-parentheses) */
 
 RAILYARD_TYPES_SCALAR(RAILYARD_SHMEM_INLINE_SCALAR, )
 RAILYARD_TYPES_COUNTER(RAILYARD_SHMEM_INLINE_COUNTER, )
 
+/* NOLINTEND(bugprone-macro-parentheses, modernize-use-nullptr) */
 #endif
