@@ -16,6 +16,8 @@ namespace {
 constexpr std::size_t kWordBytes = sizeof(std::uint64_t);
 constexpr std::uint64_t kLeastRateRepeats = 4096;  // with fewer, a rate is only the latency of its quiet()
 
+constexpr double kLongestRound = 0.05;
+
 struct Effort {
   double round_seconds;
   int rounds;
@@ -124,8 +126,13 @@ class Suite {
     if (is_rate(work.operation)) contender.repeats = std::max(contender.repeats, kLeastRateRepeats);
     double seconds = 0;
     while ((seconds = time_round(contender, work)) < effort_.round_seconds / 2) contender.repeats *= 4;
-    contender.best = std::min(contender.best, seconds / static_cast<double>(contender.repeats));
-    contender.repeats = static_cast<std::uint64_t>(effort_.round_seconds / contender.best) + 1;
+    const double each = seconds / static_cast<double>(contender.repeats);
+    // On a busy machine a launch alone can fill a round. Longer rounds then keep getting faster.
+    const bool still_gaining = each < 0.75 * contender.best;
+    contender.best = std::min(contender.best, each);
+    const auto fitting = static_cast<std::uint64_t>(effort_.round_seconds / contender.best) + 1;
+    const bool may_grow = still_gaining && seconds < kLongestRound;
+    contender.repeats = may_grow ? std::max(fitting, 4 * contender.repeats) : fitting;
   }
 
   /// Returns PE 0's time on both PEs, so that both decide alike.

@@ -50,6 +50,21 @@ inline void get_bytes(void* to, const void* from, std::size_t bytes, int pe, boo
   std::memmove(to, shifted(from, route->offset), bytes);
 }
 
+inline void put_signal_bytes(void* to, const void* from, std::size_t bytes, Signal signal, int pe, bool blocking) {
+  const RouteEntry* const route = host_route(to, bytes, pe);
+  if (route == nullptr || from == nullptr || host_route(signal.word, sizeof *signal.word, pe) == nullptr ||
+      reinterpret_cast<std::uintptr_t>(signal.word) % sizeof *signal.word != 0 ||
+      (signal.op == SignalOp::add && route->atomics != Carrier::direct)) {
+    return put_signal(to, from, bytes, signal, pe, blocking);
+  }
+  std::memmove(shifted(to, route->offset), from, bytes);
+  if (signal.op == SignalOp::set) {
+    __atomic_store_n(shifted(signal.word, route->offset), signal.value, __ATOMIC_RELEASE);
+  } else {
+    __atomic_fetch_add(shifted(signal.word, route->offset), signal.value, __ATOMIC_RELEASE);
+  }
+}
+
 template <class T>
 T update_word(const T* word, WordUpdate update, int pe, bool fetch) {
   const RouteEntry* const route = host_route(word, sizeof(T), pe);
@@ -118,12 +133,12 @@ void get(T* to, const T* from, Strides strides, std::size_t count, int pe) {
 
 template <class T>
 void put_signal(T* to, const T* from, std::size_t count, Signal signal, int pe) {
-  detail::put_signal(to, from, detail::bytes_of<T>(count), signal, pe, true);
+  detail::put_signal_bytes(to, from, detail::bytes_of<T>(count), signal, pe, true);
 }
 
 template <class T>
 void put_signal_nbi(T* to, const T* from, std::size_t count, Signal signal, int pe) {
-  detail::put_signal(to, from, detail::bytes_of<T>(count), signal, pe, false);
+  detail::put_signal_bytes(to, from, detail::bytes_of<T>(count), signal, pe, false);
 }
 
 template <detail::AtomicType T>

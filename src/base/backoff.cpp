@@ -11,6 +11,8 @@ using namespace std::chrono_literals;
 
 constexpr unsigned kSpinsOnOwnCore = 1024;
 constexpr auto kYieldFor = 2ms;
+constexpr auto kTimeSlice = 300us;
+constexpr auto kKeepCoreFor = 200ms;
 constexpr std::chrono::steady_clock::duration kLongestSleep = 1ms;
 
 std::atomic<unsigned> budget = kSpinsOnOwnCore;
@@ -25,11 +27,14 @@ void Backoff::give_way() {
   const auto now = std::chrono::steady_clock::now();
   if (since_ == decltype(since_){}) since_ = now;
   const auto waited = now - since_;
-  if (waited < kYieldFor) {
-    std::this_thread::yield();
-  } else {
-    std::this_thread::sleep_for(std::min(waited / 8, kLongestSleep));
-  }
+  if (waited >= kYieldFor) return std::this_thread::sleep_for(std::min(waited / 8, kLongestSleep));
+
+  // A yield to a stranger costs its whole time slice, in which the peer gives up too, and so on for ever.
+  thread_local std::chrono::steady_clock::time_point keep_core_until;
+  if (now < keep_core_until) return cpu_pause();
+  std::this_thread::yield();
+  const auto back = std::chrono::steady_clock::now();
+  if (back - now > kTimeSlice && spin_budget() != 0) keep_core_until = back + kKeepCoreFor;
 }
 
 }  // namespace railyard

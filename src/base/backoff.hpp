@@ -19,6 +19,7 @@ inline void cpu_pause() {
 }
 
 /// Spins, then yields, then sleeps for an eighth of the time waited so far and at most a millisecond.
+/// In a job that has cores enough, it spins in place of yielding while another program competes for the core.
 class Backoff {
  public:
   explicit Backoff(unsigned spins = spin_budget()) : spins_(spins) {}

@@ -29,8 +29,10 @@ bool is_auto(Text text) { return lowercase(text) == "auto"; }
 
 template <class Field, class Value>
 bool store(Field& field, const std::optional<Value>& value) {
-  if (value) field = *value;
-  return value.has_value();
+  if (!value) return false;
+  const Value& parsed = *value;
+  field = parsed;
+  return true;
 }
 
 template <class Field, class Value>

@@ -28,7 +28,7 @@ void put_signal(void* to, const void* from, std::size_t count, std::size_t width
     fail(ErrorKind::usage, "PE {}: {} is no signal operation; pass SHMEM_SIGNAL_SET or SHMEM_SIGNAL_ADD", my_pe(), op);
   }
   const Signal signal{symmetric(word), value, op == SHMEM_SIGNAL_SET ? SignalOp::set : SignalOp::add};
-  detail::put_signal(symmetric(to), from, bytes_of(count, width), signal, pe, blocking);
+  detail::put_signal_bytes(symmetric(to), from, bytes_of(count, width), signal, pe, blocking);
 }
 
 void iput(void* to, const void* from, std::ptrdiff_t to_stride, std::ptrdiff_t from_stride, std::size_t count,
