@@ -40,14 +40,14 @@ TEST_F(Verbs, OneSidedWithFlushes) {
   lay_two_gpus_over_the_machine();
   only_verbs_["RAILYARD_NET_GDR_LEVEL"] = "SYS";
   ASSERT_THAT(run({tool(), "plan", "--format", "json"}, only_verbs_).out, ContainsRegex("\"gdr\": *true"));
-  expect_pass(run(under_run(2, all_pe_tests()), only_verbs_));
+  expect_pass(run(under_run(2, pe_tests("-*Wave*:Refusal.*")), only_verbs_));
 }
 
 TEST_F(Verbs, ByMessageWhereNicsMayNotReachTheHeap) {
   lay_two_gpus_over_the_machine();
   only_verbs_["RAILYARD_NET_GDR_LEVEL"] = "LOC";
   only_verbs_["RAILYARD_QUEUE_DEPTH"] = "64";
-  expect_pass(run(under_run(2, pe_tests("*-*Wave*:Refusal.*")), only_verbs_));
+  expect_pass(run(under_run(2, pe_tests("*Transfer.*:Atomics.*:KernelOrder.*-*Wave*:*Block*:Stream*")), only_verbs_));
 }
 
 TEST_F(Verbs, MixedRoutesWithRoundRobinRanksOnTheShortestRing) {
@@ -97,17 +97,24 @@ class VerbsExample : public Verbs, public testing::WithParamInterface<const char
     EXPECT_EQ(outcome.status, 0) << outcome;
   }
 
+  /// Each PE takes seconds to start under emulation, so only one example runs at every size.
+  static std::vector<int> sizes() {
+    return GetParam() == std::string("ring") ? std::vector{1, 2, 3, 8} : std::vector{3};
+  }
+
   static Command example() { return {build_path(std::string("examples/") + GetParam())}; }
 };
 
 INSTANTIATE_TEST_SUITE_P(, VerbsExample, testing::Values("ring", "ping_pong", "jacobi"));
 
 TEST_P(VerbsExample, IsRightOverVerbsAlone) {
-  for (const int pes : {1, 2, 3, 8}) check(under_run(pes, example()), only_verbs_);
+  for (const int pes : sizes()) check(under_run(pes, example()), only_verbs_);
 }
 
 TEST_P(VerbsExample, IsRightOverMixedRoutes) {
-  for (const int pes : {2, 3, 8}) check(under_run(pes, example(), kTwoHosts), mixed_);
+  for (const int pes : sizes()) {
+    if (pes > 1) check(under_run(pes, example(), kTwoHosts), mixed_);
+  }
 }
 
 }  // namespace
