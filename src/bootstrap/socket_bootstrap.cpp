@@ -82,10 +82,10 @@ class SocketBootstrap : public Bootstrap {
     ++step_;
     step_began_ = Clock::now();
     said_waiting_ = false;
-    return [this, tag](int round, const std::string& message) { return swap(tag, round, message); };
+    return [this, tag](int round, const std::string& message) { return trade(tag, round, message); };
   }
 
-  std::string swap(Tag tag, int round, const std::string& message) {
+  std::string trade(Tag tag, int round, const std::string& message) {
     Connection& receiver = receivers_[round];
     Connection& sender = *senders_[round];
     receiver.send(tag, message);
