@@ -17,9 +17,7 @@ void check_arguments(Runtime& job, const detail::TeamData& team, const detail::C
   if (call.root < 0 || call.root >= team.size) {
     fail(ErrorKind::usage, "the root is {}, but the team has PEs 0 to {}", call.root, team.size - 1);
   }
-  if (call.strides.to < 1 || call.strides.from < 1) {
-    fail(ErrorKind::usage, "the strides are {} and {}; both must be 1 or more", call.strides.to, call.strides.from);
-  }
+  api::check_strides(call.strides);
   const Shares& shares = call.shares;
   if (call.kind == Collective::all_to_all_shares &&
       (shares.to_offsets == nullptr || shares.from_offsets == nullptr || shares.from_counts == nullptr)) {

@@ -40,6 +40,12 @@ void check_pe(const Runtime& job, int pe) {
   }
 }
 
+void check_strides(Strides strides) {
+  if (strides.to < 1 || strides.from < 1) {
+    fail(ErrorKind::usage, "the strides are {} and {}; both must be 1 or more", strides.to, strides.from);
+  }
+}
+
 std::uint64_t checked_destination(Runtime& job, const void* to, const void* from, std::size_t bytes, int pe) {
   return checked_transfer(job, {to, "the destination"}, {from, "the source"}, bytes, pe);
 }

@@ -14,12 +14,17 @@ extern std::uint64_t job_serial;
 [[noreturn]] void refuse_without_job(const char* call);
 [[noreturn]] void rethrow_from(const char* call, int pe, const Error& error);
 
+/// The current job, failed or not.
+inline Runtime& job_for(const char* call) {
+  if (current_job == nullptr) [[unlikely]]
+    refuse_without_job(call);
+  return *current_job;
+}
+
 /// Runs the body of a public call on a job that has not failed. Errors get the PE and the call in front.
 template <class Body>
 decltype(auto) with_job(const char* call, Body body) {
-  if (current_job == nullptr) [[unlikely]]
-    refuse_without_job(call);
-  Runtime& job = *current_job;
+  Runtime& job = job_for(call);
   try {
     job.health().check();
     return body(job);
@@ -31,6 +36,7 @@ decltype(auto) with_job(const char* call, Body body) {
 // The checks of arguments. Those of a symmetric place return its offset in the heap.
 
 void check_pe(const Runtime& job, int pe);
+void check_strides(Strides strides);
 std::uint64_t checked_destination(Runtime& job, const void* to, const void* from, std::size_t bytes, int pe);
 std::uint64_t checked_source(Runtime& job, const void* to, const void* from, std::size_t bytes, int pe);
 std::uint64_t checked_word(Runtime& job, const void* word, unsigned width, const char* what);

@@ -13,17 +13,13 @@ namespace railyard {
 namespace {
 
 using api::current_job;
+using api::job_for;
 
 pid_t job_process = 0;
 
 /// The proxy must not run on into the exit handlers of the libraries that it calls.
 void pause_at_exit() {
   if (current_job != nullptr && getpid() == job_process) current_job->pause();
-}
-
-const Runtime& job_for(const char* call) {
-  if (current_job == nullptr) api::refuse_without_job(call);
-  return *current_job;
 }
 
 void publish_extent(Runtime& job) {

@@ -3,7 +3,6 @@
 #include <railyard/host.hpp>
 
 #include "api/current_job.hpp"
-#include "base/error.hpp"
 
 namespace railyard {
 
@@ -17,9 +16,7 @@ template <class Move>
 void for_each_element(const Runtime& job, void* to, const void* from, Strides strides, std::size_t count,
                       std::size_t width, int pe, Move move) {
   api::check_pe(job, pe);
-  if (count != 0 && (strides.to < 1 || strides.from < 1)) {
-    fail(ErrorKind::usage, "the strides are {} and {}; both must be 1 or more", strides.to, strides.from);
-  }
+  if (count != 0) api::check_strides(strides);
   for (std::size_t i = 0; i < count; ++i) {
     move(detail::shifted(to, i * width * strides.to), detail::shifted(from, i * width * strides.from));
   }

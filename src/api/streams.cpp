@@ -9,12 +9,12 @@ namespace railyard {
 using api::with_job;
 
 void synchronize(NativeStream stream) {
-  if (api::current_job == nullptr) api::refuse_without_job("synchronize");
+  Runtime& job = api::job_for("synchronize");
   // Unlike other calls, it waits even if the job has failed: the caller may then free what its kernels use.
   try {
-    api::current_job->synchronize(stream);
+    job.synchronize(stream);
   } catch (const Error& error) {
-    api::rethrow_from("synchronize", api::current_job->me(), error);
+    api::rethrow_from("synchronize", job.me(), error);
   }
 }
 
@@ -36,10 +36,7 @@ void detail::enqueue(const StreamOp& op, NativeStream stream) {
   });
 }
 
-const detail::HandleData& detail::handle_data() {
-  if (api::current_job == nullptr) api::refuse_without_job("handle");
-  return api::current_job->handle_for_kernels();
-}
+const detail::HandleData& detail::handle_data() { return api::job_for("handle").handle_for_kernels(); }
 
 void detail::require_job(const char* call) {
   with_job(call, [](Runtime&) {});

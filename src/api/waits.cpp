@@ -51,7 +51,7 @@ std::size_t detail::scan(const WatchFor& watch, Quantifier quantifier, std::size
     std::uint64_t offset = 0;
     if (watch.count != 0) {
       offset = api::checked_word(job, first.word, first.width, "the word");
-      job.heap().offset_of(first.word, std::min(watch.count, SIZE_MAX / 8) * first.width, "the array");
+      job.heap().offset_of(first.word, bytes_of(watch.count, first.width), "the array");
       if (quantifier == Quantifier::some && indices == nullptr) fail(ErrorKind::usage, "the list of indices is null");
     }
     thread_local std::uint64_t turn = 0;

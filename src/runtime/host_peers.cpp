@@ -30,8 +30,7 @@ HostPeers::HostPeers(const Context& context, const detail::TeamData& team, const
       team_(team),
       call_(call),
       combine_(reduction),
-      flags_(offsetof(detail::HeapHeader, teams) + team.slot * sizeof(detail::TeamSlot) +
-             offsetof(detail::TeamSlot, hosts)),
+      flags_(offset_of_slot(team.slot) + offsetof(detail::TeamSlot, hosts)),
       signature_(detail::signature_of(call)) {}
 
 void HostPeers::finish() {

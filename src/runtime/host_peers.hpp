@@ -13,6 +13,11 @@ struct PairCounts {
   std::vector<std::uint64_t> received;
 };
 
+/// Where a team's slot lies in the heap.
+inline std::uint64_t offset_of_slot(unsigned slot) {
+  return offsetof(detail::HeapHeader, teams) + slot * sizeof(detail::TeamSlot);
+}
+
 const char* name_of(detail::Collective kind);
 
 /// A host thread's link to the rest of a team, for the length of one collective. See detail/algorithms.hpp.

@@ -13,8 +13,6 @@ using detail::kTeamSlots;
 using detail::TeamData;
 using detail::TeamSlot;
 
-std::uint64_t offset_of_slot(unsigned slot) { return offsetof(HeapHeader, teams) + slot * sizeof(TeamSlot); }
-
 }  // namespace
 
 std::size_t Teams::header_bytes(int pe_count) {
