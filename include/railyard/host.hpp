@@ -4,15 +4,15 @@
 // Operations mean what those of Handle mean; each checks its arguments and throws railyard::Error.
 
 #include <railyard/detail/entry_points.hpp>
+#include <railyard/init_options.hpp>
 
 namespace railyard {
 
-struct InitOptions {
-  /// Points at an MPI_Comm whose ranks become the PEs. The program then starts and ends MPI itself.
-  const void* mpi_comm = nullptr;
-};
+/// Needs no job. The PEs meet in this process, which need not be one of them but must outlive their job.
+RAILYARD_API UniqueId unique_id();
 
-/// Collective. Joins the job of `railyard run` or mpirun; with neither, the process is a job of one PE.
+/// Collective. Joins the job that the options name, else that of `railyard run`, torchrun, mpirun or srun. With none,
+/// the process is a job of one PE.
 RAILYARD_API void init(const InitOptions& options = {});
 
 /// Collective. Waits for the PE's kernels and operations, then frees all that the job holds.

@@ -38,13 +38,15 @@ void* allocate_or(WhenFull when_full, std::size_t bytes, std::size_t alignment) 
 
 detail::HostRoutes detail::host_routes{};
 
+UniqueId unique_id() { return make_unique_id(parse_settings(process_environment())); }
+
 void init(const InitOptions& options) { detail::init_face(options, {}); }
 
 detail::SharedImage detail::init_face(const InitOptions& options, const FaceOptions& face) {
   if (current_job != nullptr) {
     fail(ErrorKind::usage, "PE {}: init: called twice; call finalize() in between", current_job->me());
   }
-  current_job = new Runtime(make_accelerator(), options.mpi_comm, face);
+  current_job = new Runtime(make_accelerator(), options, face);
   ++api::job_serial;
   job_process = getpid();
   std::atexit(pause_at_exit);

@@ -51,9 +51,14 @@ std::unique_ptr<Bootstrap> join_mpirun(const Environment& environment, bootstrap
 
 }  // namespace
 
-std::unique_ptr<Bootstrap> join_job(const Environment& environment, const Settings& settings, const void* mpi_comm,
-                                    OnPeerFailure on_failure) {
-  if (mpi_comm != nullptr) return bootstrap::join_over_mpi(mpi_comm, settings.timeout);
+UniqueId make_unique_id(const Settings& /*settings*/) {
+  fail(ErrorKind::usage, "this version cannot make a job's id; use mpirun");
+}
+
+std::unique_ptr<Bootstrap> join_job(const Environment& environment, const Settings& settings,
+                                    const InitOptions& options, OnPeerFailure on_failure) {
+  if (options.id != nullptr) fail(ErrorKind::usage, "this version cannot join a job by its id; use mpirun");
+  if (options.mpi_comm != nullptr) return bootstrap::join_over_mpi(options.mpi_comm, settings.timeout);
   if (const auto ticket = bootstrap::ticket_from(environment)) {
     return bootstrap::join_over_sockets(*ticket, settings.timeout, std::move(on_failure));
   }

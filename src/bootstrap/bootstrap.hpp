@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <railyard/error.hpp>
+#include <railyard/init_options.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,9 +46,10 @@ class Bootstrap {
 /// Called at most once, on any thread, when another PE fails or leaves early. It must not call the bootstrap.
 using OnPeerFailure = std::function<void(const Error&)>;
 
-/// Joins the job of `mpi_comm` (null, or the address of an MPI_Comm), else of `railyard run`, else of mpirun.
-/// With none of them the process is a job of one PE.
-std::unique_ptr<Bootstrap> join_job(const Environment& environment, const Settings& settings, const void* mpi_comm,
-                                    OnPeerFailure on_failure);
+UniqueId make_unique_id(const Settings& settings);
+
+/// Joins the job that the options name, else that of the launcher. With neither, the process is a job of one PE.
+std::unique_ptr<Bootstrap> join_job(const Environment& environment, const Settings& settings,
+                                    const InitOptions& options, OnPeerFailure on_failure);
 
 }  // namespace railyard

@@ -23,12 +23,12 @@ Environment with_fallbacks(Environment environment, const detail::FaceOptions& f
 
 }  // namespace
 
-Runtime::Runtime(std::unique_ptr<Accelerator> accelerator, const void* mpi_comm, const detail::FaceOptions& face)
+Runtime::Runtime(std::unique_ptr<Accelerator> accelerator, const InitOptions& options, const detail::FaceOptions& face)
     : accelerator_(std::move(accelerator)) {
   const Environment environment = with_fallbacks(process_environment(), face);
   settings_ = parse_settings(environment);
   set_log_level(settings_.log_level);
-  bootstrap_ = join_job(environment, settings_, mpi_comm, [this](const Error& error) { status_.fail(error); });
+  bootstrap_ = join_job(environment, settings_, options, [this](const Error& error) { status_.fail(error); });
   set_log_source(fmt::format("PE {}", bootstrap_->rank()));
   try {
     start(environment, face.shares_image);

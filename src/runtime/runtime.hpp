@@ -13,7 +13,7 @@ namespace railyard {
 class Runtime {
  public:
   /// Collective. A failure reaches the other PEs before it is thrown, with this PE's number in front.
-  Runtime(std::unique_ptr<Accelerator> accelerator, const void* mpi_comm, const detail::FaceOptions& face);
+  Runtime(std::unique_ptr<Accelerator> accelerator, const InitOptions& options, const detail::FaceOptions& face);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();

@@ -9,12 +9,12 @@ using namespace railyard;
 int main(int argc, char** argv) try {
   const std::string_view mistake = argc > 1 ? argv[1] : "";
   MPI_Comm half = MPI_COMM_WORLD;
-  if (mistake == "too-early") join_job({}, {}, &half, {});
+  if (mistake == "too-early") join_job({}, {}, {.mpi_comm = &half}, {});
   MPI_Init(&argc, &argv);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_split(MPI_COMM_WORLD, rank % 2, -rank, &half);
-  auto job = join_job({}, {}, &half, {});
+  auto job = join_job({}, {}, {.mpi_comm = &half}, {});
   MPI_Comm_free(&half);
   test::checked_exchange(*job);
   if (mistake == "wrong-order") MPI_Finalize();

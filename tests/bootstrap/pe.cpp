@@ -25,7 +25,7 @@ void misbehave(std::unique_ptr<Bootstrap>& job, std::string_view how) {
 int main(int argc, char** argv) try {
   const Environment environment = process_environment();
   for (int round = 0; round < 2; ++round) {
-    auto job = join_job(environment, parse_settings(environment), nullptr, {});
+    auto job = join_job(environment, parse_settings(environment), {}, {});
     test::checked_exchange(*job);
     if (argc > 1 && job->rank() == 1) misbehave(job, argv[1]);
     job->barrier();

@@ -116,13 +116,13 @@ TEST(SocketBootstrap, ASecondProcessCannotTakeARank) {
 }
 
 TEST(JoinJob, IsAloneWithoutALauncherAndRefusesADamagedTicket) {
-  const auto alone = join_job({}, {}, nullptr, {});
+  const auto alone = join_job({}, {}, {}, {});
   EXPECT_EQ(alone->size(), 1);
   test::checked_exchange(*alone);
 
   Environment variables = variables_of(Job(2).ticket(1));
   variables["RAILYARD_RUN_RANK"] = "2";
-  EXPECT_THAT([&] { join_job(variables, {}, nullptr, {}); }, ThrowsMessage<Error>(HasSubstr("RAILYARD_RUN_*")));
+  EXPECT_THAT([&] { join_job(variables, {}, {}, {}); }, ThrowsMessage<Error>(HasSubstr("RAILYARD_RUN_*")));
 }
 
 }  // namespace
