@@ -66,6 +66,13 @@ std::optional<PathType> parse_level(Text text) {
   return kLevels.at(std::min<std::size_t>(*number, kLevels.size() - 1));
 }
 
+// The top bit says only whether a port is a full member of the partition.
+std::optional<int> parse_pkey(Text text) {
+  const bool hexadecimal = lowercase(text).starts_with("0x");
+  const auto key = hexadecimal ? parse_number<unsigned>(text.substr(2), 16) : parse_number<unsigned>(text);
+  return key && *key <= 0xffff && (*key & 0x7fff) != 0 ? std::optional<int>(*key & 0x7fff) : std::nullopt;
+}
+
 bool parse_transports(Text text, Settings& settings) {
   Transports& allowed = settings.transports = {false, false, false};
   for (const Text piece : split(text, kListSeparators)) {
@@ -189,6 +196,28 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
      [](Text text, Settings& to) { return store(to.iface, std::optional(text)); }},
     {"RAILYARD_TIMEOUT", "120", "a number of seconds above 0", "How long a step may wait for another PE.",
      parse_timeout},
+    {"RAILYARD_PROVIDER", "auto", "auto, or the name of a libfabric provider",
+     "The provider that takes the place of TCP.",
+     [](Text text, Settings& to) { return is_auto(text) || store(to.provider, std::optional(lowercase(text))); }},
+    {"RAILYARD_FAILOVER", "0", kSwitch, "1 lets a job survive any failed rail, at some cost in speed.",
+     [](Text text, Settings& to) { return store(to.failover, parse_switch(text)); }},
+    {"RAILYARD_PROVE_ALL_UP_TO", "128", "a number of PEs",
+     "A larger job proves a sample of its routes at init, and connects the rest on first use.",
+     [](Text text, Settings& to) { return store(to.prove_all_up_to, parse_between(text, 0, 1 << 30)); }},
+    {"RAILYARD_QPS_PER_RAIL", "auto", "auto, or a number from 1 to 16",
+     "The queue pairs to a peer on each rail: 4 on a bond or a routed fabric, else 1.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.qps_per_rail, parse_between(text, 1, 16)); }},
+    {"RAILYARD_TRAFFIC_CLASS", "0", "a number from 0 to 255", "The whole ToS byte of RoCE packets: DSCP times 4.",
+     [](Text text, Settings& to) { return store(to.traffic_class, parse_between(text, 0, 255)); }},
+    {"RAILYARD_HOP_LIMIT", "255", "a number from 1 to 255", "The routers that a packet may pass.",
+     [](Text text, Settings& to) { return store(to.hop_limit, parse_between(text, 1, 255)); }},
+    {"RAILYARD_SERVICE_LEVEL", "0", "a number from 0 to 15", "InfiniBand's service level.",
+     [](Text text, Settings& to) { return store(to.service_level, parse_between(text, 0, 15)); }},
+    {"RAILYARD_PKEY", "auto", "auto, or a partition key such as 0x8001",
+     "InfiniBand's partition. auto takes the first of which the port is a full member.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.pkey, parse_pkey(text)); }},
+    {"RAILYARD_STATS", "0", kSwitch, "1 prints the counters of each route and rail when the job ends.",
+     [](Text text, Settings& to) { return store(to.stats, parse_switch(text)); }},
     {"RAILYARD_QUEUE_DEPTH", "4096", "a power of two from 64 to 1048576", "The requests that a PE's ring holds.",
      parse_queue_depth},
     {"RAILYARD_CHECK", "0", kSwitch, "1 checks the addresses that kernels pass, at some cost in speed.",

@@ -57,6 +57,16 @@ struct Settings {
   bool check = false;
   LogLevel log_level = LogLevel::warning;
 
+  bool failover = false;
+  bool stats = false;
+  int prove_all_up_to = 128;
+  int traffic_class = 0;
+  int service_level = 0;
+  int hop_limit = 255;
+  std::optional<int> pkey;
+  std::optional<int> qps_per_rail;
+  std::string provider;
+
   NicFilter nics;
   std::vector<NicMapping> nic_map;
   bool p2p_disable = false;

@@ -27,6 +27,7 @@ TEST(Settings, TakeValuesAsPeopleTypeThem) {
   EXPECT_EQ(with("GID_INDEX", "Auto").gid_index, std::nullopt);
   EXPECT_EQ(with("GID_INDEX", " ").gid_index, std::nullopt);
   EXPECT_EQ(with("TIMEOUT", "2.5s").timeout.count(), 2.5);
+  for (const char* text : {"0x8001", "0X0001", "32769"}) EXPECT_EQ(with("PKEY", text).pkey, 1) << text;
 }
 
 TEST(Settings, LevelsTakeNamesAndNcclsOldNumbers) {
