@@ -130,10 +130,14 @@ inline constexpr unsigned kTeamSlots = 256;
 inline constexpr std::uint16_t kWorldSlot = 0;
 inline constexpr std::uint16_t kSharedSlot = 1;
 
+/// No MTU is larger.
+inline constexpr std::size_t kTrialBytes = 4096;
+
 /// The start of every heap.
 struct HeapHeader {
   std::uint64_t nic_trial;  ///< Where the NIC's atomics are tried at init.
   TeamSlot teams[kTeamSlots];
+  std::byte route_trial[kTrialBytes];  ///< Takes the writes that prove a route.
 };
 
 /// Lies in GPU memory.
