@@ -105,4 +105,12 @@ void detail::collective(const Team& team, const CollectiveCall& call, Combine co
   });
 }
 
+void detail::enqueue(const Team& team, const CollectiveCall& call, Arithmetic arithmetic, NativeStream stream) {
+  with_job(name_of(call.kind), [&](Runtime& job) {
+    job.teams().check(team);
+    check_arguments(job, team.data(), call);
+    launch_stream_collective(job.handle_for_kernels(), team.data(), call, arithmetic, stream);
+  });
+}
+
 }  // namespace railyard

@@ -70,8 +70,17 @@ void finalize() {
   }
 }
 
-void detail::abort_job(const char* reason) {
+void detail::die(const char* call) noexcept {
+  std::string reason = call;
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    reason = reason + ": " + error.what();
+  }
+  std::fprintf(stderr, "railyard: error: %s\n", reason.c_str());
+  std::fflush(nullptr);
   if (current_job != nullptr) current_job->health().fail({ErrorKind::usage, reason});
+  _exit(1);
 }
 
 void detail::exit_job(int status) {

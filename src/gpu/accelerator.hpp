@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <railyard/detail/arithmetic.hpp>
 #include <railyard/detail/entry_points.hpp>
 #include <vector>
 
@@ -56,8 +57,10 @@ std::unique_ptr<Accelerator> make_accelerator();
 
 /// From stream_kernels.cpp, which the target's own compiler builds.
 void launch_stream_op(const detail::HandleData& handle, const detail::StreamOp& op, NativeStream stream);
+void launch_stream_collective(const detail::HandleData& handle, const detail::TeamData& team,
+                              const detail::CollectiveCall& call, detail::Arithmetic arithmetic, NativeStream stream);
 
-/// The kernels behind it, for a GPU runtime to load ahead of time.
+/// The kernels behind them, for a GPU runtime to load ahead of time.
 std::vector<const void*> stream_kernels();
 
 }  // namespace railyard

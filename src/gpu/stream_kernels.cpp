@@ -7,9 +7,11 @@
 namespace railyard {
 namespace {
 
+using detail::Collective;
 using detail::StreamOp;
 
 constexpr unsigned kCopyThreads = target::kLanesRunTogether ? 512 : 1;
+constexpr unsigned kTeamThreads = target::kLanesRunTogether ? 256 : 1;
 constexpr std::size_t kMostCopyBlocks = target::kLanesRunTogether ? 64 : 1;
 constexpr std::size_t kBytesPerBlock = 64 << 10;
 
@@ -36,6 +38,26 @@ __global__ void control(Handle job, StreamOp op) {
   }
 }
 
+/// A kind that the compiler can see keeps the other algorithms out, here and below.
+__global__ __launch_bounds__(kTeamThreads) void exchange(Handle job, detail::TeamData team, detail::CollectiveCall call,
+                                                         detail::Arithmetic /*unused*/) {
+  if (call.kind == Collective::broadcast) {
+    detail::run_collective<Block>(job, team,
+                                  {Collective::broadcast, call.to, call.from, call.count, call.width, call.root});
+  } else if (call.kind == Collective::all_to_all) {
+    detail::run_collective<Block>(job, team, {Collective::all_to_all, call.to, call.from, call.count, call.width});
+  } else {
+    detail::run_collective<Block>(job, team, {call.kind == Collective::sync ? Collective::sync : Collective::barrier});
+  }
+}
+
+template <class Word>
+__global__ __launch_bounds__(kTeamThreads) void reduce(Handle job, detail::TeamData team, detail::CollectiveCall call,
+                                                       detail::Arithmetic arithmetic) {
+  call.kind = Collective::reduce;
+  detail::reduce_numbers<Block, Word>(job, team, call, arithmetic);
+}
+
 __global__ void update_for_host(void* word, detail::WordUpdate update, const detail::DeviceState* state) {
   const std::uint64_t old = update.width == 4 ? target::update(static_cast<std::uint32_t*>(word), update)
                                               : target::update(static_cast<std::uint64_t*>(word), update);
@@ -45,8 +67,13 @@ __global__ void update_for_host(void* word, detail::WordUpdate update, const det
 }  // namespace
 
 std::vector<const void*> stream_kernels() {
-  return {reinterpret_cast<const void*>(transfer), reinterpret_cast<const void*>(control),
-          reinterpret_cast<const void*>(update_for_host)};
+  return {reinterpret_cast<const void*>(transfer),
+          reinterpret_cast<const void*>(control),
+          reinterpret_cast<const void*>(update_for_host),
+          reinterpret_cast<const void*>(exchange),
+          reinterpret_cast<const void*>(reduce<std::uint16_t>),
+          reinterpret_cast<const void*>(reduce<std::uint32_t>),
+          reinterpret_cast<const void*>(reduce<std::uint64_t>)};
 }
 
 void launch_stream_op(const detail::HandleData& handle, const StreamOp& op, NativeStream stream) {
@@ -63,6 +90,15 @@ void launch_stream_op(const detail::HandleData& handle, const StreamOp& op, Nati
   if (op.kind != StreamOp::Kind::put && op.kind != StreamOp::Kind::get) {
     target::launch(control, single, Handle(handle), op);
   }
+}
+
+void launch_stream_collective(const detail::HandleData& handle, const detail::TeamData& team,
+                              const detail::CollectiveCall& call, detail::Arithmetic arithmetic, NativeStream stream) {
+  const auto kernel = call.kind != Collective::reduce ? exchange
+                      : call.width == 2               ? reduce<std::uint16_t>
+                      : call.width == 4               ? reduce<std::uint32_t>
+                                                      : reduce<std::uint64_t>;
+  target::launch(kernel, {1, kTeamThreads, 0, stream}, Handle(handle), team, call, arithmetic);
 }
 
 }  // namespace railyard

@@ -19,6 +19,9 @@ std::string describe(detail::Fault fault, int pe, int pe_count) {
           "is in another collective than PE {}, or in one of another size or root; all PEs of a team "
           "must make the same collective calls in the same order",
           pe);
+    case bad_context: return "used a context that was never created, or that has been destroyed";
+    case pe_outside_team: return fmt::format("named PE {}, which is not in its context's team", pe);
+    case bad_operation: return fmt::format("passed {} as a comparison or a signal's operation, which it is not", pe);
     case none: break;
   }
   return {};

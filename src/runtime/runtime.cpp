@@ -6,7 +6,6 @@
 #include "memory/program_image.hpp"
 
 namespace railyard {
-namespace {
 
 Environment with_fallbacks(Environment environment, const detail::FaceOptions& face) {
   for (const auto& [setting, value, source] : face.fallbacks) {
@@ -20,8 +19,6 @@ Environment with_fallbacks(Environment environment, const detail::FaceOptions& f
   }
   return environment;
 }
-
-}  // namespace
 
 Runtime::Runtime(std::unique_ptr<Accelerator> accelerator, const InitOptions& options, const detail::FaceOptions& face)
     : accelerator_(std::move(accelerator)) {

@@ -9,6 +9,9 @@
 
 namespace railyard {
 
+/// Fills in the settings that are unset, from the variables of a face's library.
+Environment with_fallbacks(Environment environment, const detail::FaceOptions& face);
+
 /// One PE's share of a running job: it carries the plan out, and owns all that takes.
 class Runtime {
  public:
@@ -32,6 +35,7 @@ class Runtime {
   bool heap_on_gpu() const { return memory_->on_gpu(); }
   const std::vector<detail::RouteEntry>& routes() const { return routes_->entries; }
 
+  Accelerator& accelerator() { return *accelerator_; }
   Health& health() { return *health_; }
   HostPath& host() { return *host_; }
   Teams& teams() { return *teams_; }

@@ -2,6 +2,7 @@
 
 // What the faces of other SHMEM libraries need beyond the native API.
 
+#include <railyard/detail/arithmetic.hpp>
 #include <railyard/host.hpp>
 #include <string>
 #include <vector>
@@ -42,8 +43,12 @@ RAILYARD_API Team pe_set(int start, int stride, int size);
 /// The live team in that slot, or no team.
 RAILYARD_API Team team_in_slot(unsigned slot);
 
-/// Ends the job for all PEs, who learn the reason.
-RAILYARD_API void abort_job(const char* reason);
+/// A barrier, sync, broadcast, dense all-to-all or reduction, which a kernel of the library runs in a stream's order.
+/// A reduction takes numbers of 2, 4 or 8 bytes.
+RAILYARD_API void enqueue(const Team& team, const CollectiveCall& call, Arithmetic arithmetic, NativeStream stream);
+
+/// For calls that have no way to return an error: prints the one being handled, and ends the job and the process.
+[[noreturn]] RAILYARD_API void die(const char* call) noexcept;
 
 /// Exits with that status, and ends the other PEs.
 [[noreturn]] RAILYARD_API void exit_job(int status);

@@ -73,7 +73,10 @@ enum class Fault : std::uint32_t {
   misaligned,
   bad_team,
   bad_root,
-  other_collective
+  other_collective,
+  bad_context,
+  pe_outside_team,
+  bad_operation
 };
 
 /// Lies in pinned host memory. Kernels load and store here, and never do a read-modify-write.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <railyard/detail/algorithms.hpp>
+#include <railyard/detail/arithmetic.hpp>
 #include <railyard/device/point_to_point.hpp>
 
 namespace railyard::detail {
@@ -11,8 +12,9 @@ struct NoReduction {};
 template <class Group, class T = std::byte, class Reduction = NoReduction>
 class KernelPeers {
  public:
-  RAILYARD_DEVICE KernelPeers(const PointToPoint& job, const TeamData& team, const CollectiveCall& call)
-      : job_(job), team_(team), slot_(job.team_slot(team.slot)), signature_(signature_of(call)) {
+  RAILYARD_DEVICE KernelPeers(const PointToPoint& job, const TeamData& team, const CollectiveCall& call,
+                              Reduction reduction = {})
+      : job_(job), team_(team), slot_(job.team_slot(team.slot)), signature_(signature_of(call)), reduction_(reduction) {
     if (team.size == 0 || slot_->team.serial != team.serial) raise_fault(job.data_.state, Fault::bad_team, 0);
     if (call.root < 0 || call.root >= team.size) raise_fault(job.data_.state, Fault::bad_root, call.root);
     epoch_ = target::load(&slot_->kernel_epoch);
@@ -86,7 +88,7 @@ class KernelPeers {
       const T* const mapped = shifted(theirs, offset);
       const std::size_t lanes = target::kLanesRunTogether ? Group::size() : 1;
       for (std::size_t i = Group::rank(); Group::rank() < lanes && i < count; i += lanes) {
-        to[i] = Reduction()(mine[i], mapped[i]);
+        to[i] = reduction_(mine[i], mapped[i]);
       }
       return;
     }
@@ -99,7 +101,7 @@ class KernelPeers {
       await_completion(state, push(state, header_of(RequestOp::get_bounce, pe),
                                    queued::offset_of(state, theirs + first), slot.index(), share * sizeof(T)));
       const T* const fetched = reinterpret_cast<const T*>(slot.data());
-      for (std::size_t i = 0; i < share; ++i) to[first + i] = Reduction()(mine[first + i], fetched[i]);
+      for (std::size_t i = 0; i < share; ++i) to[first + i] = reduction_(mine[first + i], fetched[i]);
       slot.hand_on(0);
     }
   }
@@ -108,7 +110,22 @@ class KernelPeers {
   TeamData team_;
   TeamSlot* slot_;
   std::uint32_t signature_;
+  Reduction reduction_;
   std::uint64_t epoch_;
 };
+
+/// `Word` is the unsigned integer as wide as the call's elements.
+template <class Group, class Word>
+RAILYARD_DEVICE void reduce_numbers(const PointToPoint& job, const TeamData& team, const CollectiveCall& call,
+                                    Arithmetic arithmetic) {
+  KernelPeers<Group, Word, Arithmetic> peers(job, team, call, arithmetic);
+  algorithms::run(peers, call);
+}
+
+template <class Group>
+RAILYARD_DEVICE void run_collective(const PointToPoint& job, const TeamData& team, const CollectiveCall& call) {
+  KernelPeers<Group> peers(job, team, call);
+  algorithms::run(peers, call);
+}
 
 }  // namespace railyard::detail

@@ -13,9 +13,7 @@ namespace railyard::openshmem {
 
 using detail::Collective;
 using detail::combine;
-
-/// OpenSHMEM has no way to return an error: says the one being handled, and ends the job.
-[[noreturn]] void die(const char* call) noexcept;
+using detail::die;
 
 /// A variable of the program, as the heap holds it. Any other address stays as it is.
 template <class T>

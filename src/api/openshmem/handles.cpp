@@ -3,14 +3,13 @@
 #include <array>
 #include <atomic>
 #include <cstdio>
+#include <railyard/detail/team_number.hpp>
 
 #include "api/openshmem/face.hpp"
 #include "base/error.hpp"
 
 namespace railyard::openshmem {
 namespace {
-
-constexpr unsigned kSlotBits = 16;
 
 /// A context holds no resources: all it does is name a team.
 constexpr std::size_t kMostContexts = std::size_t{1} << 16;
@@ -20,11 +19,7 @@ std::atomic<std::size_t> contexts_made = 0;
 
 std::array<int, detail::kTeamSlots> context_hints;
 
-shmem_team_t handle_of(const Team& team) {
-  const detail::TeamData& data = team.data();
-  if (!team) return SHMEM_TEAM_INVALID;
-  return reinterpret_cast<shmem_team_t>(std::uintptr_t{data.serial} << kSlotBits | data.slot);
-}
+shmem_team_t handle_of(const Team& team) { return reinterpret_cast<shmem_team_t>(detail::number_of(team.data())); }
 
 void hand_over(const Team& team, NewTeam to) {
   *to.handle = handle_of(team);
@@ -55,10 +50,8 @@ void forget_contexts_if(auto condition) {
 }  // namespace
 
 Team team_of(shmem_team_t team) {
-  if (team == SHMEM_TEAM_WORLD) return world();
-  if (team == SHMEM_TEAM_SHARED) return shared_team();
   if (team == SHMEM_TEAM_INVALID) return {};
-  const Team found = detail::team_in_slot(reinterpret_cast<std::uintptr_t>(team) % (1U << kSlotBits));
+  const Team found = detail::team_in_slot(detail::slot_numbered(reinterpret_cast<std::uintptr_t>(team)));
   if (handle_of(found) != team) fail(ErrorKind::usage, "PE {}: the team has been destroyed, or never was one", my_pe());
   return found;
 }

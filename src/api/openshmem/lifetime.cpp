@@ -45,19 +45,6 @@ void publish_extent() { __atomic_store_n(&railyard_shmem_map.extent, detail::hos
 
 }  // namespace
 
-void die(const char* call) noexcept {
-  std::string reason = call;
-  try {
-    throw;
-  } catch (const std::exception& error) {
-    reason = reason + ": " + error.what();
-  }
-  std::fprintf(stderr, "railyard: error: %s\n", reason.c_str());
-  std::fflush(nullptr);
-  detail::abort_job(reason.c_str());
-  _exit(1);
-}
-
 void start() {
   if (open_inits++ != 0) return;
   detail::FaceOptions options{.shares_image = true};

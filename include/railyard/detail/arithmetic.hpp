@@ -1,0 +1,45 @@
+#pragma once
+
+#include <railyard/detail/collective_call.hpp>
+
+namespace railyard::detail {
+
+/// A reduction of numbers, as a value that acts on their bits. Code that takes one is compiled once for each width,
+/// and not for each type and operation.
+struct Arithmetic {
+  enum class Op : std::uint8_t { sum, product, min, max, bit_and, bit_or, bit_xor };
+  enum class Number : std::uint8_t { natural, integer, real };
+
+  Op op;
+  Number number;
+
+  template <class T>
+  static constexpr Number kNumberOf = std::is_floating_point_v<T> ? Number::real
+                                      : std::is_signed_v<T>       ? Number::integer
+                                                                  : Number::natural;
+
+  template <class Word>
+  RAILYARD_ANYWHERE Word operator()(Word a, Word b) const {
+    if constexpr (sizeof(Word) >= 4) {
+      using Real = std::conditional_t<sizeof(Word) == 4, float, double>;
+      if (number == Number::real) return to_word(apply(from_word<Real>(a), from_word<Real>(b)));
+    }
+    if (op == Op::bit_and) return a & b;
+    if (op == Op::bit_or) return a | b;
+    if (op == Op::bit_xor) return a ^ b;
+    // Flipping the sign bits orders signed numbers as unsigned ones; sums and products need no such care.
+    const bool flips = number == Number::integer && (op == Op::min || op == Op::max);
+    const auto sign = static_cast<Word>(flips ? Word{1} << (8 * sizeof(Word) - 1) : 0);
+    return static_cast<Word>(apply<decltype(a + 0U)>(a ^ sign, b ^ sign) ^ sign);
+  }
+
+ private:
+  template <class T>
+  RAILYARD_ANYWHERE T apply(T a, T b) const {
+    if (op == Op::sum) return Sum()(a, b);
+    if (op == Op::product) return Product()(a, b);
+    return op == Op::min ? Min()(a, b) : Max()(a, b);
+  }
+};
+
+}  // namespace railyard::detail
