@@ -27,6 +27,7 @@ find_package(CLI11 REQUIRED)
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(numa REQUIRED IMPORTED_TARGET numa)
+pkg_check_modules(nettle REQUIRED IMPORTED_TARGET nettle>=3.3)
 
 pkg_check_modules(verbs IMPORTED_TARGET libibverbs)
 railyard_feature(VERBS verbs_FOUND "InfiniBand and RoCE" "install libibverbs-dev")

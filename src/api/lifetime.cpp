@@ -38,7 +38,7 @@ void* allocate_or(WhenFull when_full, std::size_t bytes, std::size_t alignment) 
 
 detail::HostRoutes detail::host_routes{};
 
-UniqueId unique_id() { return make_unique_id(parse_settings(process_environment())); }
+UniqueId unique_id() { return make_unique_id(process_environment()); }
 
 void init(const InitOptions& options) { detail::init_face(options, {}); }
 

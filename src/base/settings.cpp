@@ -194,6 +194,11 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
      [](Text text, Settings& to) { return store(to.topo_file, std::optional(text)); }},
     {"RAILYARD_IFACE", "", "the name of a network interface", "The interface for sockets and for libfabric's TCP.",
      [](Text text, Settings& to) { return store(to.iface, std::optional(text)); }},
+    // The bootstrap reads these two itself, so that no message about a setting shows the secret.
+    {"RAILYARD_ROOT", "", "a host, or host:port", "Where PE 0 is, if srun's or torchrun's variables mislead.",
+     [](Text, Settings&) { return true; }},
+    {"RAILYARD_SECRET", "", "16 characters or more", "Keeps strangers out of a job of srun or torchrun.",
+     [](Text, Settings&) { return true; }},
     {"RAILYARD_TIMEOUT", "120", "a number of seconds above 0", "How long a step may wait for another PE.",
      parse_timeout},
     {"RAILYARD_PROVIDER", "auto", "auto, or the name of a libfabric provider",

@@ -1,7 +1,12 @@
 railyard_module(bootstrap
   SOURCES
+    address.cpp
     bootstrap.cpp
+    call.cpp
+    cluster.cpp
     exchange.cpp
+    handshake.cpp
+    hosting.cpp
     launcher.cpp
     lifeline.cpp
     listener.cpp
@@ -12,7 +17,8 @@ railyard_module(bootstrap
     socket_bootstrap.cpp
     supervisor.cpp
     ticket.cpp
-  LINK railyard_base)
+    wire.cpp
+  LINK railyard_base PkgConfig::nettle)
 
 set(plugin librailyard-mpi-${PROJECT_VERSION})
 set_source_files_properties(mpi_bootstrap.cpp PROPERTIES COMPILE_DEFINITIONS RAILYARD_MPI_PLUGIN="${plugin}.so")

@@ -5,9 +5,7 @@
 
 namespace railyard::bootstrap {
 
-using Seconds = std::chrono::duration<double>;
-
-std::unique_ptr<Bootstrap> join_over_sockets(const Ticket& ticket, Seconds timeout, OnPeerFailure on_failure);
+std::unique_ptr<Bootstrap> join_over_sockets(const Ticket& ticket, const Settings& settings, OnPeerFailure on_failure);
 
 /// A null `comm` means MPI_COMM_WORLD. It is mpirun that ends the job when a PE dies.
 std::unique_ptr<Bootstrap> join_over_mpi(const void* comm, Seconds timeout);

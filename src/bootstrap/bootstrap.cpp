@@ -1,6 +1,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "bootstrap/backends.hpp"
+#include "bootstrap/cluster.hpp"
+#include "bootstrap/hosting.hpp"
 
 namespace railyard {
 namespace bootstrap {
@@ -46,30 +48,52 @@ std::unique_ptr<Bootstrap> join_mpirun(const Environment& environment, bootstrap
     }
     return job;
   }
-  return environment.contains("PMIX_RANK") ? bootstrap::join_over_mpi(nullptr, timeout) : nullptr;
+  return bootstrap::join_over_mpi(nullptr, timeout);
+}
+
+std::unique_ptr<Bootstrap> join_with(bootstrap::Ticket ticket, const Settings& settings, OnPeerFailure on_failure) {
+  if (ticket.size == 1) return std::make_unique<Alone>();
+  if (ticket.rank == 0) bootstrap::host_as_first_pe(ticket);
+  return bootstrap::join_over_sockets(ticket, settings, std::move(on_failure));
 }
 
 }  // namespace
 
-UniqueId make_unique_id(const Settings& /*settings*/) {
-  fail(ErrorKind::usage, "this version cannot make a job's id; use mpirun");
+UniqueId make_unique_id(const Environment& environment) {
+  using namespace bootstrap;
+  const std::string interface = parse_settings(environment).iface;
+  const bool one_machine = interface.empty() && (ticket_from(environment) || started_on_one_machine(environment));
+  const Secret secret = random_token();
+  const SocketAddress address =
+      one_machine ? SocketAddress::loopback() : choose_address(interface_addresses(), interface);
+  return write_id(host_job(address, secret).value(), secret);
 }
 
 std::unique_ptr<Bootstrap> join_job(const Environment& environment, const Settings& settings,
                                     const InitOptions& options, OnPeerFailure on_failure) {
-  if (options.id != nullptr) fail(ErrorKind::usage, "this version cannot join a job by its id; use mpirun");
-  if (options.mpi_comm != nullptr) return bootstrap::join_over_mpi(options.mpi_comm, settings.timeout);
-  if (const auto ticket = bootstrap::ticket_from(environment)) {
-    return bootstrap::join_over_sockets(*ticket, settings.timeout, std::move(on_failure));
+  using namespace bootstrap;
+  if (options.id != nullptr && options.mpi_comm != nullptr) {
+    fail(ErrorKind::usage, "init: the options hold both an id and an MPI communicator; pass one of them");
   }
-  if (auto job = join_mpirun(environment, settings.timeout)) return job;
-  for (const char* const variable : {"SLURM_STEP_NUM_TASKS", "WORLD_SIZE"}) {
-    const auto size = environment.find(variable);
-    if (size == environment.end() || parse_number<int>(size->second) <= 1) continue;
-    log(LogLevel::warning,
-        fmt::format("{} is {}, but this process runs alone, as a job of one PE; start it with mpirun "
-                    "or `railyard run`",
-                    variable, size->second));
+  if (options.id == nullptr && (options.rank != 0 || options.size != 0)) {
+    fail(ErrorKind::usage, "init: the options hold a rank or a size, but no id; pass one from unique_id()");
+  }
+  if (options.mpi_comm != nullptr) return join_over_mpi(options.mpi_comm, settings.timeout);
+  const std::optional<Ticket> from_launcher = ticket_from(environment);
+  if (options.id != nullptr) {
+    Ticket ticket = read_id(*options.id, options.rank, options.size);
+    if (from_launcher) ticket.host_group = from_launcher->host_group;
+    return join_over_sockets(ticket, settings, std::move(on_failure));
+  }
+  if (from_launcher) return join_over_sockets(*from_launcher, settings, std::move(on_failure));
+  switch (starter_of(environment)) {
+    case Starter::torchrun: return join_with(torchrun_ticket(environment), settings, std::move(on_failure));
+    case Starter::srun: return join_with(srun_ticket(environment), settings, std::move(on_failure));
+    case Starter::mpi: return join_mpirun(environment, settings.timeout);
+    case Starter::none: break;
+  }
+  if (environment.contains("WORLD_SIZE") && parse_number<int>(environment.at("WORLD_SIZE")) > 1) {
+    log(LogLevel::warning, "WORLD_SIZE is set but RANK is not, so this process runs alone, as a job of one PE");
   }
   return std::make_unique<Alone>();
 }

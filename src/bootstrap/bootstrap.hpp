@@ -13,7 +13,7 @@
 namespace railyard {
 
 /// The job's slow, sure channel. One thread at a time makes the collective calls. They throw a remote error that
-/// names the PE if one has failed or left, and a timeout error after RAILYARD_TIMEOUT.
+/// names the PE if one has failed or left, but wait for one that is only slow (under MPI, for RAILYARD_TIMEOUT).
 /// Destroying it without leave() tells the others that this PE has gone early.
 class Bootstrap {
  public:
@@ -46,7 +46,7 @@ class Bootstrap {
 /// Called at most once, on any thread, when another PE fails or leaves early. It must not call the bootstrap.
 using OnPeerFailure = std::function<void(const Error&)>;
 
-UniqueId make_unique_id(const Settings& settings);
+UniqueId make_unique_id(const Environment& environment);
 
 /// Joins the job that the options name, else that of the launcher. With neither, the process is a job of one PE.
 std::unique_ptr<Bootstrap> join_job(const Environment& environment, const Settings& settings,

@@ -16,6 +16,9 @@ void append_piece(std::string& message, const std::string& piece) {
 
 std::string take_piece(std::string_view& message) {
   const auto size = from_bytes<std::uint64_t>(message.substr(0, sizeof(std::uint64_t)));
+  if (size > message.size() - sizeof size) {
+    fail(ErrorKind::remote, "a peer sent a message that is cut short; give all PEs one build of Railyard");
+  }
   std::string piece(message.substr(sizeof size, size));
   message.remove_prefix(sizeof size + piece.size());
   return piece;

@@ -3,41 +3,26 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-#include <algorithm>
-#include <cmath>
 #include <cstdio>
 
-#include "base/bytes.hpp"
+#include "base/error.hpp"
 #include "base/threads.hpp"
-#include "bootstrap/listener.hpp"
+#include "bootstrap/call.hpp"
 
 namespace railyard::bootstrap {
 namespace {
 
 constexpr std::chrono::seconds kWaitForCause{3};
-constexpr std::size_t kLongestReason = 8192;  // so that one send always takes it whole
+constexpr std::chrono::seconds kWaitForEcho{1};
 
 }  // namespace
 
-int poll_milliseconds(std::chrono::duration<double> time) {
-  return static_cast<int>(std::ceil(std::clamp(time.count(), 0.0, 3600.0) * 1000));
-}
-
-Lifeline::Lifeline(const Ticket& ticket, std::chrono::duration<double> timeout)
-    : rendezvous_(to_string(ticket.rendezvous)),
+Lifeline::Lifeline(const Ticket& ticket, Seconds timeout)
+    : host_(ticket.host_title),
       news_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
-      connection_(call(ticket.rendezvous, ticket)) {
+      connection_(reach_rendezvous(ticket, timeout)) {
   if (!news_) fail(ErrorKind::system, "cannot make an eventfd: {}; raise ulimit -n", errno_text(errno));
-  while (!connection_.flush()) {
-    pollfd writable{connection_.descriptor(), POLLOUT};
-    if (poll(&writable, 1, poll_milliseconds(timeout)) == 0) {
-      fail(ErrorKind::timeout, "the job's launcher at {} does not answer; check the firewall", rendezvous_);
-    }
-  }
-  if (connection_.closed()) {
-    fail(ErrorKind::remote, "no launcher listens at {}; if its job is over, unset the RAILYARD_RUN_* variables",
-         rendezvous_);
-  }
+  connection_.expect_acknowledgements(timeout);
   thread_ = std::thread(&Lifeline::listen, this);
 }
 
@@ -52,40 +37,60 @@ Lifeline::~Lifeline() {
 
 void Lifeline::listen() {
   settle_thread("railyard-watch", {});
-  for (;;) {
-    std::unique_lock lock(mutex_);
-    if (closing_) return;
-    std::optional<Frame> frame = connection_.receive();
-    if (frame && frame->tag == Tag::failure) {
-      return fail_with(Error(static_cast<ErrorKind>(frame->payload.at(0)), frame->payload.substr(1)), std::move(lock));
+  std::unique_lock lock(mutex_);
+  try {
+    hear_until_end(lock);
+  } catch (const Error& error) {
+    fail_with(error, lock);
+  }
+  ended_ = true;
+  changed_.notify_all();
+}
+
+void Lifeline::hear_until_end(std::unique_lock<std::mutex>& lock) {
+  while (!closing_) {
+    std::optional<Message> message = connection_.receive();
+    if (!message && connection_.fell_silent()) {
+      fail(ErrorKind::timeout,
+           "{} is cut off: its machine has stopped answering {}; check both machines' network, or raise "
+           "RAILYARD_TIMEOUT",
+           host_, host_name());
     }
-    if (frame && frame->tag == Tag::exit) {
-      std::fflush(nullptr);
-      _exit(from_bytes<int>(frame->payload));
+    if (!message && connection_.closed()) {
+      fail(ErrorKind::remote, "{} has gone before the job's end; see its output for why", host_);
     }
-    if (frame) {
-      reply_ = std::move(frame->payload);
-      eventfd_write(news_.get(), 1);
-      if (frame->tag == Tag::leave) return;
-    } else if (connection_.closed()) {
-      return fail_with(Error(ErrorKind::remote, fmt::format("the job's launcher at {} has gone", rendezvous_)),
-                       std::move(lock));
-    } else {
+    if (!message) {
       lock.unlock();
       pollfd readable{connection_.descriptor(), POLLIN};
       poll(&readable, 1, -1);
+      lock.lock();
+    } else if (const auto* const failure = std::get_if<Failure>(&*message)) {
+      throw Error(failure->kind, failure->text);
+    } else if (const auto* const exit = std::get_if<Exit>(&*message)) {
+      std::fflush(nullptr);
+      _exit(exit->status);
+    } else if (const auto* const host = std::get_if<HostedBy>(&*message)) {
+      host_ = host->name;
+    } else if (const auto* const warning = std::get_if<Warning>(&*message)) {
+      log(LogLevel::warning, warning->text);
+    } else {
+      reply_ = std::move(message);
+      eventfd_write(news_.get(), 1);
+      if (std::holds_alternative<Leave>(*reply_)) return;
     }
   }
 }
 
-void Lifeline::fail_with(const Error& error, std::unique_lock<std::mutex> lock) {
+void Lifeline::fail_with(const Error& error, std::unique_lock<std::mutex>& lock) {
   if (failure_) return;
   failure_ = error;
   const OnPeerFailure on_failure = std::exchange(on_failure_, nullptr);
   eventfd_write(news_.get(), 1);
-  failed_.notify_all();
+  changed_.notify_all();
+  if (!on_failure) return;
   lock.unlock();
-  if (on_failure) on_failure(error);
+  on_failure(error);
+  lock.lock();
 }
 
 void Lifeline::report_failure_to(OnPeerFailure on_failure) {
@@ -94,12 +99,12 @@ void Lifeline::report_failure_to(OnPeerFailure on_failure) {
   on_failure_ = std::move(on_failure);
 }
 
-void Lifeline::send(Tag tag, std::string_view payload) {
+void Lifeline::send(const Message& message) {
   const std::scoped_lock lock(mutex_);
-  connection_.send(tag, payload);
+  connection_.send(message);
 }
 
-std::optional<std::string> Lifeline::take_reply() {
+std::optional<Message> Lifeline::take_reply() {
   const std::scoped_lock lock(mutex_);
   eventfd_t ignored = 0;
   if (!failure_) eventfd_read(news_.get(), &ignored);
@@ -113,7 +118,7 @@ void Lifeline::throw_if_failed() {
 
 void Lifeline::throw_cause_of(const Error& symptom) {
   std::unique_lock lock(mutex_);
-  if (failed_.wait_for(lock, kWaitForCause, [this] { return failure_.has_value(); })) throw Error(*failure_);
+  if (changed_.wait_for(lock, kWaitForCause, [this] { return failure_.has_value(); })) throw Error(*failure_);
   lock.unlock();
   abort(symptom);
   throw Error(symptom);
@@ -121,9 +126,21 @@ void Lifeline::throw_cause_of(const Error& symptom) {
 
 void Lifeline::abort(const Error& error) {
   std::unique_lock lock(mutex_);
-  if (!failure_) connection_.send(Tag::abort, std::string_view(error.what()).substr(0, kLongestReason));
+  if (failure_) return;
+  connection_.send(Abort{error.what()});
   on_failure_ = nullptr;
-  fail_with(error, std::move(lock));
+  fail_with(error, lock);
+  await_end(lock);
+}
+
+void Lifeline::exit_job(int status) {
+  std::unique_lock lock(mutex_);
+  connection_.send(Exit{status});
+  await_end(lock);
+}
+
+void Lifeline::await_end(std::unique_lock<std::mutex>& lock) {
+  changed_.wait_for(lock, kWaitForEcho, [this] { return ended_; });
 }
 
 }  // namespace railyard::bootstrap

@@ -12,7 +12,7 @@ namespace railyard::bootstrap {
 /// A PE's connection to the rendezvous, with the thread that listens on it. Any thread may call.
 class Lifeline {
  public:
-  Lifeline(const Ticket& ticket, std::chrono::duration<double> timeout);
+  Lifeline(const Ticket& ticket, Seconds timeout);
   Lifeline(const Lifeline&) = delete;
   Lifeline& operator=(const Lifeline&) = delete;
   ~Lifeline();
@@ -23,36 +23,38 @@ class Lifeline {
   /// Throws a failure that came earlier.
   void report_failure_to(OnPeerFailure on_failure);
 
-  void send(Tag tag, std::string_view payload = {});
+  void send(const Message& message);
 
   /// Becomes readable when the job fails or a reply comes, until take_reply().
   int descriptor() const { return news_.get(); }
-  std::optional<std::string> take_reply();
+  std::optional<Message> take_reply();
 
   void throw_if_failed();
 
   /// For a PE that has seen only a symptom: waits a little for the cause, and throws it or else `symptom`.
   [[noreturn]] void throw_cause_of(const Error& symptom);
 
+  // These wait a little for the rendezvous to pass the news on, since it may end with this process.
   void abort(const Error& error);
+  void exit_job(int status);
 
  private:
   void listen();
-  void fail_with(const Error& error, std::unique_lock<std::mutex> lock);
+  void hear_until_end(std::unique_lock<std::mutex>& lock);
+  void await_end(std::unique_lock<std::mutex>& lock);
+  void fail_with(const Error& error, std::unique_lock<std::mutex>& lock);
 
-  std::string rendezvous_;
+  std::string host_;
   FileDescriptor news_;
   std::mutex mutex_;
-  std::condition_variable failed_;
+  std::condition_variable changed_;
   Connection connection_;
   OnPeerFailure on_failure_;
-  std::optional<std::string> reply_;
+  std::optional<Message> reply_;
   std::optional<Error> failure_;
   bool closing_ = false;
+  bool ended_ = false;
   std::thread thread_;
 };
-
-/// As poll() takes it, rounded up.
-int poll_milliseconds(std::chrono::duration<double> time);
 
 }  // namespace railyard::bootstrap

@@ -2,24 +2,28 @@
 
 #include <map>
 
-#include "bootstrap/ticket.hpp"
+#include "bootstrap/handshake.hpp"
+#include "bootstrap/socket.hpp"
 
 namespace railyard::bootstrap {
 
-/// Connects to a Listener of the ticket's job.
-Connection call(const SocketAddress& address, const Ticket& ticket);
-
-/// A port that lets in only those who know the job's secret. The others are sent nothing and hold nobody up.
+/// A port that lets in only those who know a job's secret. The others are sent nothing and hold nobody up.
 class Listener {
  public:
   struct Caller {
-    int rank;
+    Token job;
+    Claim claim;
     Connection connection;
   };
 
-  Listener(const SocketAddress& address, std::string secret, int job_size);
+  explicit Listener(Socket listening);
 
-  SocketAddress address() const { return SocketAddress::of(socket_.get()); }
+  const SocketAddress& address() const { return address_; }
+
+  void expect(const Secret& secret) { secrets_[public_name(secret)] = secret; }
+  void stop_expecting(const Token& job) { secrets_.erase(job); }
+  bool expects(const Token& job) const { return secrets_.contains(job); }
+  bool expects_anyone() const { return !secrets_.empty(); }
 
   /// Readable when admit() has work.
   int descriptor() const { return poller_.descriptor(); }
@@ -28,20 +32,26 @@ class Listener {
   std::optional<Caller> admit();
 
  private:
-  struct Stranger {
-    FileDescriptor socket;
-    std::string greeting;
+  struct Visitor {
+    Connection connection;
+    Token job{};
+    Answer answer{};
   };
+  using Visitors = std::map<int, Visitor>;  ///< Oldest first.
 
   void accept_stranger();
-  std::optional<Caller> hear(int key);
+  void hear_greeting(int key);
+  std::optional<Caller> hear_proof(int key);
+  Visitor dismiss(Visitors& visitors, int key);
 
-  FileDescriptor socket_;
-  std::string secret_;
-  int job_size_;
+  Socket socket_;
+  SocketAddress address_;
+  std::map<Token, Secret> secrets_;
   Poller poller_;
-  std::map<int, Stranger> strangers_;  ///< Oldest first.
+  Visitors strangers_;
+  Visitors greeted_;
   int next_key_ = 0;
+  bool warned_ = false;
 };
 
 }  // namespace railyard::bootstrap

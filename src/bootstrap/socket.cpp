@@ -1,130 +1,195 @@
 #include "bootstrap/socket.hpp"
 
-#include <netdb.h>
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <pthread.h>
 #include <sys/epoll.h>
 
-#include <array>
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+#include <set>
 
-#include "base/bytes.hpp"
+#include "base/error.hpp"
 
 namespace railyard::bootstrap {
 namespace {
 
-struct Header {
-  Tag tag;
-  std::uint64_t size;
+constexpr int kStream = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
+
+struct OpenSockets {
+  std::mutex mutex;
+  std::set<int> descriptors;
 };
 
-const sockaddr* raw(const SocketAddress& address) { return reinterpret_cast<const sockaddr*>(&address.storage); }
+// Never destroyed: a rendezvous may be at work while the process exits.
+OpenSockets& open_sockets();
 
-FileDescriptor open_socket(const SocketAddress& address) {
-  FileDescriptor opened(socket(address.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (!opened) fail(ErrorKind::system, "cannot open a socket: {}; raise ulimit -n", errno_text(errno));
-  return opened;
+/// The numbers stay taken, since their owners may yet close them.
+void disown_sockets_in_child() {
+  const FileDescriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  for (const int descriptor : open_sockets().descriptors) dup3(nothing.get(), descriptor, O_CLOEXEC);
+  open_sockets().mutex.unlock();
 }
+
+OpenSockets& open_sockets() {
+  static auto* const instance = [] {
+    pthread_atfork([] { open_sockets().mutex.lock(); }, [] { open_sockets().mutex.unlock(); }, disown_sockets_in_child);
+    return new OpenSockets;
+  }();
+  return *instance;
+}
+
+void set_option(const Socket& socket, int level, int name, int value) {
+  setsockopt(socket.get(), level, name, &value, sizeof value);
+}
+
+/// No socket on a machine without that family.
+Socket open_socket(int family) {
+  const int descriptor = socket(family, kStream, 0);
+  if (descriptor < 0 && errno != EAFNOSUPPORT) {
+    fail(ErrorKind::system, "cannot open a socket: {}; raise ulimit -n", errno_text(errno));
+  }
+  return Socket(descriptor);
+}
+
+/// Within what the kernel takes.
+double silence_limit(Seconds timeout) { return std::clamp(timeout.count() / 2, 1.0, 100'000.0); }
 
 }  // namespace
 
-std::optional<SocketAddress> SocketAddress::parse(std::string_view text) {
-  const std::size_t colon = text.rfind(':');
-  if (colon == std::string_view::npos) return std::nullopt;
-  const std::string host(text.substr(0, colon));
-  const std::string port(text.substr(colon + 1));
-  const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (getaddrinfo(host.c_str(), port.c_str(), &hints, &found) != 0) return std::nullopt;
-  SocketAddress address{.size = found->ai_addrlen};
-  std::memcpy(&address.storage, found->ai_addr, found->ai_addrlen);
-  freeaddrinfo(found);
-  return address;
+int poll_milliseconds(Seconds time) {
+  return static_cast<int>(std::ceil(std::clamp(time.count(), 0.0, 3600.0) * 1000));
 }
 
-SocketAddress SocketAddress::of(int socket) {
-  SocketAddress address{.size = sizeof(sockaddr_storage)};
-  if (getsockname(socket, reinterpret_cast<sockaddr*>(&address.storage), &address.size) != 0) {
-    fail(ErrorKind::system, "cannot read a socket's address: {}", errno_text(errno));
+Socket::Socket(int descriptor) : descriptor_(descriptor) {
+  if (descriptor < 0) return;
+  const std::scoped_lock lock(open_sockets().mutex);
+  open_sockets().descriptors.insert(descriptor);
+}
+
+Socket& Socket::operator=(Socket other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  return *this;
+}
+
+Socket::~Socket() {
+  if (!descriptor_) return;
+  const std::scoped_lock lock(open_sockets().mutex);
+  open_sockets().descriptors.erase(get());
+  descriptor_ = {};
+}
+
+Socket listen_on(const SocketAddress& address) {
+  sockaddr_storage storage{};
+  socklen_t size = address.fill(storage);
+  Socket listening = open_socket(storage.ss_family);
+  if (!listening && address.is_any()) {
+    size = resolve("::ffff:0.0.0.0").at(0).with_port(address.port).fill(storage);
+    listening = open_socket(AF_INET);
   }
-  return address;
-}
-
-SocketAddress SocketAddress::with_any_port() const {
-  const std::string text = to_string(*this);
-  return parse(text.substr(0, text.rfind(':')) + ":0").value();
-}
-
-std::string to_string(const SocketAddress& address) {
-  std::array<char, NI_MAXHOST> host{};
-  std::array<char, NI_MAXSERV> port{};
-  getnameinfo(raw(address), address.size, host.data(), host.size(), port.data(), port.size(),
-              NI_NUMERICHOST | NI_NUMERICSERV);
-  return fmt::format("{}:{}", host.data(), port.data());
-}
-
-FileDescriptor listen_on(const SocketAddress& address) {
-  FileDescriptor listening = open_socket(address);
-  if (bind(listening.get(), raw(address), address.size) != 0 || listen(listening.get(), SOMAXCONN) != 0) {
-    const int code = errno;
-    fail(ErrorKind::system, "cannot listen on {}: {}; check that its interface is up", to_string(address),
-         errno_text(code));
+  if (storage.ss_family == AF_INET6) set_option(listening, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  // The connections of an earlier job may linger on a fixed port.
+  if (address.port != 0) set_option(listening, SOL_SOCKET, SO_REUSEADDR, 1);
+  // The kernel holds a silent caller back, so a PE is accepted with its greeting and never waits among strangers.
+  set_option(listening, IPPROTO_TCP, TCP_DEFER_ACCEPT, 10);
+  if (bind(listening.get(), reinterpret_cast<sockaddr*>(&storage), size) == 0 &&
+      listen(listening.get(), kMostPes) == 0) {
+    return listening;
   }
-  return listening;
+  const int code = errno;
+  if (code == EADDRINUSE && address.port != 0) return {};
+  fail(ErrorKind::system, "cannot listen on {}: {}; check that its interface is up, or set RAILYARD_IFACE",
+       to_string(address), errno_text(code));
 }
 
-Connection::Connection(FileDescriptor socket) : socket_(std::move(socket)) {
-  const int on = 1;
-  setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-}
+Connection::Connection(Socket socket) : socket_(std::move(socket)) { set_option(socket_, IPPROTO_TCP, TCP_NODELAY, 1); }
 
-Connection::Connection(const SocketAddress& address, std::string greeting) : Connection(open_socket(address)) {
-  if (connect(socket_.get(), raw(address), address.size) != 0 && errno != EINPROGRESS) {
-    const int code = errno;
-    fail(ErrorKind::system, "cannot connect to {}: {}; check that its interface is up", to_string(address),
-         errno_text(code));
+Connection::Connection(const SocketAddress& address) : Connection(open_socket(address.is_v4() ? AF_INET : AF_INET6)) {
+  sockaddr_storage storage{};
+  const socklen_t size = address.fill(storage);
+  if (!socket_) {
+    error_ = EAFNOSUPPORT;
+  } else if (connect(socket_.get(), reinterpret_cast<sockaddr*>(&storage), size) != 0 && errno != EINPROGRESS) {
+    error_ = errno;
   }
-  outgoing_ = std::move(greeting);
+}
+
+bool Connection::fell_silent() const { return error() != 0 && error() != ECONNRESET && error() != EPIPE; }
+
+void Connection::keep_alive(Seconds timeout) {
+  const int interval = std::max(1, static_cast<int>(silence_limit(timeout) / 6));
+  set_option(socket_, IPPROTO_TCP, TCP_KEEPIDLE, interval);
+  set_option(socket_, IPPROTO_TCP, TCP_KEEPINTVL, interval);
+  set_option(socket_, IPPROTO_TCP, TCP_KEEPCNT, std::max(1, static_cast<int>(silence_limit(timeout)) / interval - 1));
+  set_option(socket_, SOL_SOCKET, SO_KEEPALIVE, 1);
+}
+
+void Connection::expect_acknowledgements(Seconds timeout) {
+  keep_alive(timeout);
+  set_option(socket_, IPPROTO_TCP, TCP_USER_TIMEOUT, static_cast<int>(silence_limit(timeout) * 1000));
+}
+
+void Connection::send_bytes(std::string_view bytes) {
+  outgoing_ += bytes;
   flush();
 }
 
 void Connection::send(Tag tag, std::string_view payload) {
-  outgoing_ += to_bytes(Header{tag, payload.size()});
-  outgoing_ += payload;
-  flush();
+  outgoing_ += frame_header(tag, payload.size());
+  send_bytes(payload);
+}
+
+void Connection::send(const Message& message) {
+  const Frame frame = encode(message);
+  send(frame.tag, frame.payload);
 }
 
 bool Connection::flush() {
-  while (sent_ < outgoing_.size() && !closed_) {
+  while (sent_ < outgoing_.size() && !closed()) {
     const ssize_t sent = ::send(socket_.get(), outgoing_.data() + sent_, outgoing_.size() - sent_, MSG_NOSIGNAL);
     if (sent < 0 && errno == EAGAIN) return false;
-    closed_ = sent < 0;
+    if (sent < 0) error_ = errno;
     if (sent > 0) sent_ += sent;
   }
-  outgoing_.clear();
+  std::string().swap(outgoing_);
   sent_ = 0;
   return true;
 }
 
-std::optional<Frame> Connection::receive() {
+bool Connection::read_some(std::size_t most) {
   std::array<char, 16 << 10> buffer;
-  for (;;) {
-    if (std::optional<Frame> frame = take_frame()) return frame;
-    const ssize_t received = recv(socket_.get(), buffer.data(), buffer.size(), 0);
-    if (received <= 0) {
-      closed_ |= received == 0 || errno != EAGAIN;
-      return std::nullopt;
-    }
+  const ssize_t received = recv(socket_.get(), buffer.data(), std::min(most, buffer.size()), 0);
+  if (received > 0) {
     incoming_.append(buffer.data(), received);
+  } else if (!closed() && (received == 0 || errno != EAGAIN)) {
+    error_ = received == 0 ? 0 : errno;
   }
+  return received > 0;
 }
 
-std::optional<Frame> Connection::take_frame() {
-  if (incoming_.size() < sizeof(Header)) return std::nullopt;
-  const auto header = from_bytes<Header>(std::string_view(incoming_).substr(0, sizeof(Header)));
-  if (incoming_.size() - sizeof(Header) < header.size) return std::nullopt;
-  Frame frame{header.tag, incoming_.substr(sizeof(Header), header.size)};
-  incoming_.erase(0, sizeof(Header) + header.size);
-  return frame;
+std::optional<std::string> Connection::receive_bytes(std::size_t count) {
+  while (incoming_.size() < count) {
+    if (!read_some(count - incoming_.size())) return std::nullopt;
+  }
+  return std::exchange(incoming_, {});
+}
+
+std::optional<Frame> Connection::receive_frame(std::size_t longest) {
+  do {
+    std::string_view rest = incoming_;
+    if (std::optional<Frame> frame = take_frame(rest, longest)) {
+      std::string(rest).swap(incoming_);  // also gives back the room of a large frame
+      return frame;
+    }
+  } while (read_some(SIZE_MAX));
+  return std::nullopt;
+}
+
+std::optional<Message> Connection::receive() {
+  const std::optional<Frame> frame = receive_frame(kLongestMessage);
+  return frame ? std::optional(decode(*frame)) : std::nullopt;
 }
 
 Poller::Poller() : epoll_(epoll_create1(EPOLL_CLOEXEC)) {

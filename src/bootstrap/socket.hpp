@@ -1,80 +1,86 @@
 #pragma once
 
-#include <sys/socket.h>
-
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
+#include <chrono>
 
 #include "base/file_descriptor.hpp"
+#include "bootstrap/wire.hpp"
 
 namespace railyard::bootstrap {
 
-/// An IP address and a port. It travels as it lies in memory.
-struct SocketAddress {
-  sockaddr_storage storage{};
-  socklen_t size = 0;
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
 
-  /// From numbers, as in "127.0.0.1:80" or "::1:80".
-  static std::optional<SocketAddress> parse(std::string_view text);
-  static SocketAddress of(int socket);
+/// As poll() takes it, rounded up.
+int poll_milliseconds(Seconds time);
 
-  SocketAddress with_any_port() const;
+/// A socket that a forked child does not hold open, so that its far end learns at once of this process's death.
+class Socket {
+ public:
+  Socket() = default;
+  explicit Socket(int descriptor);
+  Socket(Socket&& other) noexcept = default;
+  Socket& operator=(Socket other) noexcept;
+  ~Socket();
+
+  int get() const { return descriptor_.get(); }
+  explicit operator bool() const { return static_cast<bool>(descriptor_); }
+
+ private:
+  FileDescriptor descriptor_;
 };
 
-std::string to_string(const SocketAddress& address);
+/// No socket if the port is taken.
+Socket listen_on(const SocketAddress& address);
 
-FileDescriptor listen_on(const SocketAddress& address);
-
-/// What a frame means. Each end of the protocol lists those that it handles.
-enum class Tag : std::uint64_t {
-  join,        ///< PE to rendezvous: a Join
-  peers,       ///< back: the addresses of the PEs that it sends to
-  waiting,     ///< PE to rendezvous: the number of a step that is taking long
-  timed_out,   ///< PE to rendezvous: a TimedOut
-  abort,       ///< PE to rendezvous: why
-  failure,     ///< back, to all: an ErrorKind as one byte, then the message
-  leave,       ///< between PEs, then to the rendezvous, and back once all have left
-  all_gather,  ///< between PEs
-  all_to_all,  ///< between PEs
-  exit,        ///< PE to rendezvous, and on to the others: the status to exit with
-};
-
-struct Frame {
-  Tag tag;
-  std::string payload;
-};
-
-/// Frames over TCP. No call blocks, and a broken connection is closed(), not an error.
+/// TCP, as bytes or as frames. No call blocks, and a broken connection is closed(), not an error.
 class Connection {
  public:
-  explicit Connection(FileDescriptor socket);
+  explicit Connection(Socket socket);
 
-  /// Starts to connect. `greeting` goes first, unframed.
-  Connection(const SocketAddress& address, std::string greeting);
+  /// Starts to connect.
+  explicit Connection(const SocketAddress& address);
 
   int descriptor() const { return socket_.get(); }
-  bool closed() const { return closed_; }
+  bool closed() const { return error_.has_value(); }
 
-  void send(Tag tag, std::string_view payload = {});
+  /// The errno that closed it, or 0 if the far end did.
+  int error() const { return error_.value_or(0); }
+
+  /// Whether it was closed by silence, as when a machine has lost its power or its link.
+  bool fell_silent() const;
+
+  /// Has the kernel probe an idle connection, and close it once the far machine has been silent for half of `timeout`.
+  /// The far kernel answers, however busy its process is.
+  void keep_alive(Seconds timeout);
+
+  /// The same while data is under way. Only for a connection whose far end always reads.
+  void expect_acknowledgements(Seconds timeout);
+
+  void send_bytes(std::string_view bytes);
+  void send(Tag tag, std::string_view payload);
+  void send(const Message& message);
 
   /// Sends what the socket takes, and says whether nothing is left to send.
   bool flush();
 
-  std::optional<Frame> receive();
+  /// Reads no further than that.
+  std::optional<std::string> receive_bytes(std::size_t count);
+
+  // These throw if the far end breaks the protocol.
+  std::optional<Frame> receive_frame(std::size_t longest);
+  std::optional<Message> receive();
 
  private:
-  std::optional<Frame> take_frame();
+  bool read_some(std::size_t most);
 
-  FileDescriptor socket_;
+  Socket socket_;
   std::string outgoing_;
   std::size_t sent_ = 0;
   std::string incoming_;
-  bool closed_ = false;
+  std::optional<int> error_;
 };
 
-/// An epoll instance: one descriptor that is readable when any of those that it watches is. Closing one removes it.
+/// An epoll instance: one descriptor that is readable when any of those that it watches is.
 class Poller {
  public:
   Poller();
@@ -83,7 +89,7 @@ class Poller {
   void watch(int descriptor, int key);
   void forget(int descriptor);
 
-  /// The key of a readable descriptor.
+  /// The key of a readable descriptor. Those that stay readable take turns.
   std::optional<int> next();
 
  private:

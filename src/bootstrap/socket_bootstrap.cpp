@@ -1,33 +1,38 @@
-#include <poll.h>
+#include <algorithm>
 
-#include <array>
-
-#include "base/bytes.hpp"
+#include "base/error.hpp"
 #include "bootstrap/backends.hpp"
+#include "bootstrap/call.hpp"
 #include "bootstrap/exchange.hpp"
+#include "bootstrap/hosting.hpp"
 #include "bootstrap/lifeline.hpp"
 #include "bootstrap/listener.hpp"
 
 namespace railyard::bootstrap {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr pollfd kNothing{-1};
+constexpr Seconds kWaitForVerdict{3};
 
 class SocketBootstrap : public Bootstrap {
  public:
-  SocketBootstrap(const Ticket& ticket, Seconds timeout, OnPeerFailure on_failure)
-      : ticket_(ticket), timeout_(timeout), lifeline_(ticket, timeout), senders_(round_count(ticket.size)) {
-    Listener listener(lifeline_.local_address().with_any_port(), ticket.secret, ticket.size);
-    for (const auto& peer :
-         vector_from_bytes<SocketAddress>(ask(Tag::join, to_bytes(Join{.listener = listener.address()})))) {
-      receivers_.push_back(call(peer, ticket));
+  SocketBootstrap(const Ticket& ticket, const Settings& settings, OnPeerFailure on_failure)
+      : ticket_(ticket),
+        timeout_(settings.timeout),
+        lifeline_(ticket, timeout_),
+        receivers_(round_count(ticket.size)),
+        senders_(round_count(ticket.size)) {
+    try {
+      Listener listener(listen_on(address_for_peers(settings.iface)));
+      listener.expect(ticket.secret);
+      Join join{timeout_.count(), this_process(), listener.address()};
+      store_text(join.host, host_name());
+      meet(ask<Peers>(join), listener);
+    } catch (const Error& error) {
+      lifeline_.abort(error);
+      if (error.kind() != ErrorKind::timeout) await_latecomers(ticket.secret);
+      throw;
     }
-    for (Connection& receiver : receivers_) {
-      while (!receiver.flush()) wait({receiver.descriptor(), POLLOUT});
-    }
-    admit_senders(listener);
     lifeline_.report_failure_to(std::move(on_failure));
   }
 
@@ -48,32 +53,68 @@ class SocketBootstrap : public Bootstrap {
     lifeline_.abort(Error(ErrorKind::remote, std::string(reason)));
   }
 
-  void exit_job(int status) override { lifeline_.send(Tag::exit, to_bytes(status)); }
+  void exit_job(int status) override { lifeline_.exit_job(status); }
 
   void leave() override {
     bootstrap::all_gather(rank(), size(), {}, begin_step(Tag::leave));
-    ask(Tag::leave, {});
+    ask<Leave>(Leave{});
   }
 
  private:
-  void admit_senders(Listener& listener) {
-    for (std::size_t missing = senders_.size(); missing != 0;) {
-      wait({listener.descriptor(), POLLIN});
+  SocketAddress address_for_peers(const std::string& interface) const {
+    if (ticket_.one_machine) return SocketAddress::loopback();
+    if (!interface.empty()) return choose_address(interface_addresses(), interface);
+    const SocketAddress local = lifeline_.local_address();
+    return local.is_loopback() ? SocketAddress{} : local.with_port(0);
+  }
+
+  /// Calls the receivers while it lets the senders in, since each side waits for the other's answer.
+  void meet(const Peers& peers, Listener& listener) {
+    begin_step(Tag::join);
+    std::vector<Call> calls;
+    for (const SocketAddress& address : peers.listeners) calls.emplace_back(address, ticket_.secret);
+    const auto all_there = [](const auto& connections) {
+      return std::ranges::all_of(connections, [](const auto& each) { return each.has_value(); });
+    };
+    for (;;) {
+      std::vector<pollfd> awaited{{listener.descriptor(), POLLIN}};
       std::optional<Listener::Caller> caller = listener.admit();
-      for (int round = 0; caller && round < static_cast<int>(senders_.size()); ++round) {
-        if (senders_[round] || caller->rank != sender_in(round, ticket_.rank, ticket_.size)) continue;
-        senders_[round] = std::move(caller->connection);
-        --missing;
-        break;
+      for (int round = 0; round < round_count(size()); ++round) {
+        if (!receivers_[round]) awaited.push_back(advance(calls.at(round), round));
+        if (caller && !senders_[round] && caller->claim.rank == sender_in(round, rank(), size())) {
+          senders_[round] = std::move(std::exchange(caller, std::nullopt)->connection);
+          senders_[round]->keep_alive(timeout_);
+        }
       }
+      if (all_there(receivers_) && all_there(senders_)) return;
+      wait(std::move(awaited));
     }
   }
 
-  std::string ask(Tag tag, std::string_view payload) {
-    lifeline_.send(tag, payload);
+  pollfd advance(Call& call, int round) {
+    const Call::State state = call.advance();
+    if (state == Call::State::answered) {
+      receivers_[round] = std::move(call).enter(ticket_);
+      return kNothing;
+    }
+    if (state == Call::State::ringing && !overdue_) return call.awaited();
+    lifeline_.throw_cause_of(
+        Error(ErrorKind::system,
+              fmt::format("PE {} on {} cannot reach PE {} ({}: {}); check the firewall, or set RAILYARD_IFACE to an "
+                          "interface that all machines reach",
+                          rank(), host_name(), receiver_in(round, rank(), size()), to_string(call.address()),
+                          call.trouble())));
+  }
+
+  template <class Reply>
+  Reply ask(const Message& question) {
+    lifeline_.send(question);
     for (;;) {
-      if (std::optional<std::string> reply = lifeline_.take_reply()) return std::move(*reply);
-      wait(kNothing);
+      if (std::optional<Message> reply = lifeline_.take_reply()) {
+        if (auto* const expected = std::get_if<Reply>(&*reply)) return std::move(*expected);
+        fail(ErrorKind::remote, "{} answered out of turn; give all PEs one build of Railyard", ticket_.host_title);
+      }
+      wait({});
     }
   }
 
@@ -81,23 +122,23 @@ class SocketBootstrap : public Bootstrap {
     lifeline_.throw_if_failed();
     ++step_;
     step_began_ = Clock::now();
-    said_waiting_ = false;
+    said_waiting_ = overdue_ = false;
     return [this, tag](int round, const std::string& message) { return trade(tag, round, message); };
   }
 
   std::string trade(Tag tag, int round, const std::string& message) {
-    Connection& receiver = receivers_[round];
+    Connection& receiver = *receivers_[round];
     Connection& sender = *senders_[round];
     receiver.send(tag, message);
     std::optional<Frame> frame;
     for (;;) {
       const bool sent = receiver.flush();
-      if (!frame) frame = sender.receive();
+      if (!frame) frame = sender.receive_frame(SIZE_MAX);
       if (receiver.closed()) lose(receiver_in(round, rank(), size()));
       if (frame && sent) break;
       if (!frame && sender.closed()) lose(sender_in(round, rank(), size()));
-      wait(sent ? kNothing : pollfd{receiver.descriptor(), POLLOUT},
-           frame ? kNothing : pollfd{sender.descriptor(), POLLIN});
+      wait({sent ? kNothing : pollfd{receiver.descriptor(), POLLOUT},
+            frame ? kNothing : pollfd{sender.descriptor(), POLLIN}});
     }
     if (frame->tag != tag) {
       lifeline_.abort(out_of_step(rank(), tag, sender_in(round, rank(), size()), frame->tag));
@@ -108,40 +149,43 @@ class SocketBootstrap : public Bootstrap {
 
   /// That PE may only have given up because of another.
   [[noreturn]] void lose(int peer) {
-    lifeline_.throw_cause_of(Error(ErrorKind::remote, fmt::format("the connection to PE {} broke", peer)));
+    lifeline_.throw_cause_of(
+        Error(ErrorKind::remote, fmt::format("the connection to PE {} broke; check the network between them", peer)));
   }
 
   /// Sleeps until a descriptor is ready or the rendezvous has news. A PE that waits long says so, which lets the
-  /// rendezvous name those who are missing when the time is up.
-  void wait(pollfd first, pollfd second = kNothing) {
+  /// rendezvous name those who are late. That is an error until all have joined, and a warning from then on.
+  void wait(std::vector<pollfd> descriptors) {
     lifeline_.throw_if_failed();
     const Seconds waited = Clock::now() - step_began_;
     const Seconds patience = std::min(timeout_ / 4, Seconds(1));
-    if (waited >= patience && !std::exchange(said_waiting_, true)) lifeline_.send(Tag::waiting, to_bytes(step_));
-    if (waited >= timeout_) {
-      lifeline_.send(Tag::timed_out, to_bytes(TimedOut{step_, timeout_.count()}));
-      lifeline_.throw_cause_of(
-          Error(ErrorKind::timeout,
-                fmt::format("neither the other PEs nor the launcher answered in {} s", timeout_.count())));
+    if (waited >= patience && !std::exchange(said_waiting_, true)) lifeline_.send(Waiting{step_});
+    if (waited >= timeout_ && !std::exchange(overdue_, true)) return lifeline_.send(Overdue{step_, timeout_.count()});
+    const Seconds last_moment = timeout_ + kWaitForVerdict;
+    if (step_ == 0 && waited >= last_moment) {
+      fail(ErrorKind::timeout, "{} has not answered in {} s; look for what holds it up, or raise RAILYARD_TIMEOUT",
+           ticket_.host_title, timeout_.count());
     }
-    std::array descriptors{first, second, pollfd{lifeline_.descriptor(), POLLIN}};
-    poll(descriptors.data(), descriptors.size(), poll_milliseconds((said_waiting_ ? timeout_ : patience) - waited));
+    const Seconds next = !said_waiting_ ? patience : !overdue_ ? timeout_ : step_ == 0 ? last_moment : Seconds::max();
+    descriptors.push_back({lifeline_.descriptor(), POLLIN});
+    poll(descriptors.data(), descriptors.size(), poll_milliseconds(next - waited));
   }
 
   Ticket ticket_;
   Seconds timeout_;
   Lifeline lifeline_;
-  std::vector<Connection> receivers_;  ///< By round, as are the senders.
+  std::vector<std::optional<Connection>> receivers_;  ///< By round, as are the senders.
   std::vector<std::optional<Connection>> senders_;
   std::uint64_t step_ = 0;
   Clock::time_point step_began_ = Clock::now();
   bool said_waiting_ = false;
+  bool overdue_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Bootstrap> join_over_sockets(const Ticket& ticket, Seconds timeout, OnPeerFailure on_failure) {
-  return std::make_unique<SocketBootstrap>(ticket, timeout, std::move(on_failure));
+std::unique_ptr<Bootstrap> join_over_sockets(const Ticket& ticket, const Settings& settings, OnPeerFailure on_failure) {
+  return std::make_unique<SocketBootstrap>(ticket, settings, std::move(on_failure));
 }
 
 }  // namespace railyard::bootstrap

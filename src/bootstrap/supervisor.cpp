@@ -9,14 +9,12 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "bootstrap/lifeline.hpp"
 #include "bootstrap/processes.hpp"
 #include "bootstrap/rendezvous.hpp"
+#include "bootstrap/ticket.hpp"
 
 namespace railyard::bootstrap {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::seconds kGrace{2};  // for PEs to report a failure and exit by themselves
 constexpr std::chrono::seconds kTimeToTerminate{1};
@@ -47,11 +45,11 @@ void allow_all_descriptors() {
 
 class Supervisor {
  public:
-  explicit Supervisor(int pes) : rendezvous_(SocketAddress::parse("127.0.0.1:0").value(), pes) {}
+  explicit Supervisor(int pes) : rendezvous_(pes) { listener_.expect(secret_); }
 
   void start(const JobSpec& job, const sigset_t& blocked) {
     for (int rank = 0; rank < job.pes; ++rank) {
-      Ticket ticket = rendezvous_.ticket(rank);
+      Ticket ticket = launcher_ticket(listener_.address(), secret_, rank, job.pes);
       ticket.host_group = host_group_of(rank, job);
       ranks_[start_process({job.command, variables_of(ticket), rank == 0, blocked})] = rank;
     }
@@ -82,9 +80,11 @@ class Supervisor {
 
  private:
   void wait(Clock::duration longest) {
-    std::array descriptors{pollfd{signals_.get(), POLLIN}, pollfd{rendezvous_.descriptor(), POLLIN}};
+    std::array descriptors{pollfd{signals_.get(), POLLIN}, pollfd{rendezvous_.descriptor(), POLLIN},
+                           pollfd{listener_.descriptor(), POLLIN}};
     poll(descriptors.data(), descriptors.size(), poll_milliseconds(longest));
     if (descriptors[1].revents != 0) rendezvous_.serve();
+    if (auto caller = listener_.admit()) rendezvous_.admit(std::move(*caller));
     if (descriptors[0].revents == 0) return;
     for (signalfd_siginfo signal{}; read(signals_.get(), &signal, sizeof signal) > 0;) {
       interrupted_ |= signal.ssi_signo == SIGTERM;
@@ -104,6 +104,8 @@ class Supervisor {
   }
 
   FileDescriptor signals_ = take_signals();
+  Secret secret_ = random_token();
+  Listener listener_{listen_on(SocketAddress::loopback())};
   Rendezvous rendezvous_;
   std::map<pid_t, int> ranks_;  ///< Of the PEs that still run.
   bool any_child_ = true;

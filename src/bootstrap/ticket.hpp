@@ -1,42 +1,38 @@
 #pragma once
 
-#include <optional>
-#include <string>
+#include <railyard/init_options.hpp>
 
 #include "base/settings.hpp"
+#include "bootstrap/handshake.hpp"
 #include "bootstrap/socket.hpp"
 
 namespace railyard::bootstrap {
 
-inline constexpr std::size_t kSecretLength = 32;
+/// In whose process the rendezvous runs.
+enum class Venue { launcher, id_maker, first_pe };
 
-/// All that a PE needs to join a job over sockets, whoever hosts the rendezvous.
+/// All that a PE needs to join a job over sockets.
 struct Ticket {
-  SocketAddress rendezvous;
-  std::string secret;
+  Venue venue = Venue::launcher;
+  std::string host;
+  std::vector<std::uint16_t> ports;  ///< The rendezvous has one of them.
+  Secret secret{};
   int rank = 0;
   int size = 1;
   int host_group = 0;
+  bool one_machine = false;  ///< Known to be so.
+  std::string host_title;    ///< As in "the job's launcher".
+  std::string remedy;        ///< For a PE that cannot reach it.
 };
 
-std::string make_secret();
-
 /// `railyard run` hands out tickets in private variables.
+Ticket launcher_ticket(const SocketAddress& address, const Secret& secret, int rank, int size);
 Environment variables_of(const Ticket& ticket);
 std::optional<Ticket> ticket_from(const Environment& environment);
 
-// The payloads of Tag::join and Tag::timed_out.
+UniqueId write_id(const SocketAddress& address, const Secret& secret);
 
-struct Join {
-  static constexpr std::uint64_t kVersion = 1;
-
-  std::uint64_t version = kVersion;
-  SocketAddress listener;
-};
-
-struct TimedOut {
-  std::uint64_t step;  ///< Joining is step 0, and each collective call is one more.
-  double seconds;
-};
+/// Any bytes give a ticket or an Error.
+Ticket read_id(const UniqueId& id, int rank, int size);
 
 }  // namespace railyard::bootstrap

@@ -86,9 +86,15 @@ TEST(Run, TheLauncherAndTheOthersNameThePeThatFailed) {
   names({pe(), "exit"}, "PE 1 exited with status 0 without calling finalize");
   names({pe(), "abort"}, "PE 1 failed: the disk is full");
   names({pe(), "leave"}, "PE 1 is in finalize");
-  names({pe(), "stall"}, "waited 2 s in a collective call for PE 1;", {{"RAILYARD_TIMEOUT", "2"}});
+  names(shell("test $RAILYARD_RUN_RANK = 1 && exec sleep 9; exec " + pe()), "waited 2 s in init for PE 1;",
+        {{"RAILYARD_TIMEOUT", "2"}});
   names(shell("test $RAILYARD_RUN_RANK = 2 || exec " + pe()), "PE 2 exited with status 0 while others wait");
   names(shell("test $RAILYARD_RUN_RANK = 2 && exit 7; exec " + pe()), "PE 2 exited with status 7");
+}
+
+TEST(Run, ASecondProcessCannotTakeARank) {
+  const std::string script = pe() + " stall 0 | { read -r line; " + pe() + "; kill $PPID; }";
+  EXPECT_THAT(run(under_run(1, shell(script)), {}, kLimit).err, HasSubstr("must unset the RAILYARD_RUN_* variables"));
 }
 
 TEST(Run, LeavesNoProcessWhenAPeFails) {

@@ -1,9 +1,12 @@
-// A PE that joins two jobs in a row. Given a word, PE 1 misbehaves in that way.
+// A PE that joins two jobs in a row. Given a word, PE 1 misbehaves in that way, or the PE that follows the word.
+// With ID_FILE it joins by id, as PE_RANK of PE_COUNT; every PE makes ids, and those of ID_MAKER are used.
 
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 
 #include "checked_exchange.hpp"
 
@@ -12,12 +15,31 @@ using namespace railyard;
 namespace {
 
 void misbehave(std::unique_ptr<Bootstrap>& job, std::string_view how) {
+  if (how == "dawdle") return static_cast<void>(sleep(2));
+  if (how == "fork-and-die" && fork() != 0) std::raise(SIGKILL);
   if (how == "die") std::raise(SIGKILL);
   if (how == "exit") std::exit(0);
   if (how == "abort") job->abort("the disk is full");
+  if (how == "abort-and-exit") job->abort("the disk is full"), _exit(1);
+  if (how == "end-job") job->exit_job(7), _exit(7);
   if (how == "drop") job.reset();
   if (how == "leave") job->leave();
+  if (how == "stall") std::puts("stalling"), std::fflush(stdout);
   pause();
+}
+
+std::unique_ptr<Bootstrap> join(const Environment& environment, int round) {
+  const Settings settings = parse_settings(environment);
+  if (!environment.contains("ID_FILE")) return join_job(environment, settings, {}, {});
+  const std::string file = environment.at("ID_FILE") + std::to_string(round);
+  UniqueId id = make_unique_id(environment);
+  if (environment.at("ID_MAKER") == environment.at("PE_RANK")) {
+    std::ofstream(file + ".new").write(reinterpret_cast<const char*>(&id), sizeof id);
+    std::filesystem::rename(file + ".new", file);
+  }
+  while (!std::ifstream(file).read(reinterpret_cast<char*>(&id), sizeof id)) usleep(10'000);
+  const int rank = std::stoi(environment.at("PE_RANK"));
+  return join_job(environment, settings, {.id = &id, .rank = rank, .size = std::stoi(environment.at("PE_COUNT"))}, {});
 }
 
 }  // namespace
@@ -25,9 +47,9 @@ void misbehave(std::unique_ptr<Bootstrap>& job, std::string_view how) {
 int main(int argc, char** argv) try {
   const Environment environment = process_environment();
   for (int round = 0; round < 2; ++round) {
-    auto job = join_job(environment, parse_settings(environment), {}, {});
+    auto job = join(environment, round);
     test::checked_exchange(*job);
-    if (argc > 1 && job->rank() == 1) misbehave(job, argv[1]);
+    if (argc > 1 && round == 0 && job->rank() == (argc > 2 ? std::stoi(argv[2]) : 1)) misbehave(job, argv[1]);
     job->barrier();
     fmt::print("round {}: PE {} of {} in group {}\n", round, job->rank(), job->size(), job->host_group());
     job->leave();

@@ -4,11 +4,13 @@
 #include <poll.h>
 
 #include <atomic>
+#include <filesystem>
 #include <future>
 #include <thread>
 
+#include "base/bytes.hpp"
 #include "bootstrap/backends.hpp"
-#include "bootstrap/rendezvous.hpp"
+#include "bootstrap/call.hpp"
 #include "checked_exchange.hpp"
 
 namespace railyard::bootstrap {
@@ -17,14 +19,25 @@ namespace {
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
+UniqueId loopback_id() { return make_unique_id({{"RAILYARD_IFACE", "lo"}}); }
+
+std::ptrdiff_t entries_in(const char* folder) { return std::distance(std::filesystem::directory_iterator(folder), {}); }
+
+void await_input(const Connection& connection) {
+  pollfd readable{connection.descriptor(), POLLIN};
+  ASSERT_EQ(poll(&readable, 1, 30'000), 1);
+}
+
 class Job {
  public:
-  explicit Job(int size) : rendezvous_(*SocketAddress::parse("127.0.0.1:0"), size), size_(size) {}
+  explicit Job(int size) : size_(size) {}
 
-  Ticket ticket(int rank) const { return rendezvous_.ticket(rank); }
+  Ticket ticket(int rank) const { return read_id(id_, rank, size_); }
+  SocketAddress address() const { return SocketAddress::loopback().with_port(ticket(0).ports.at(0)); }
 
   std::unique_ptr<Bootstrap> join(int rank, OnPeerFailure on_failure = {}, double timeout = 60) const {
-    return join_over_sockets(ticket(rank), Seconds(timeout), std::move(on_failure));
+    return join_job({}, {.timeout = Seconds(timeout)}, {.id = &id_, .rank = rank, .size = size_},
+                    std::move(on_failure));
   }
 
   void on_each_pe(const std::function<void(int)>& body) const {
@@ -42,35 +55,75 @@ class Job {
   }
 
  private:
-  Rendezvous rendezvous_;
+  UniqueId id_ = loopback_id();
   int size_;
-  std::jthread host_{[this](const std::stop_token& stop) {
-    for (pollfd work{rendezvous_.descriptor(), POLLIN}; !stop.stop_requested(); poll(&work, 1, 10)) rendezvous_.serve();
-  }};
 };
 
-TEST(SocketBootstrap, ExchangesAtEverySizeAndAgainAfterLeaving) {
-  for (const int size : {1, 2, 3, 4, 5, 7, 8, 9, 21}) {
-    const Job job(size);
-    job.exchange();
-    job.exchange();
-  }
+TEST(SocketBootstrap, ExchangesAtEverySize) {
+  for (const int size : {1, 2, 3, 4, 5, 7, 8, 9, 21}) Job(size).exchange();
+}
+
+TEST(SocketBootstrap, JobsMayShareTheirMakersPort) {
+  const Job first(2);
+  const Job second(3);
+  EXPECT_EQ(first.address(), second.address());
+  const std::jthread other([&] { second.exchange(); });
+  first.exchange();
+}
+
+TEST(SocketBootstrap, UnusedIdsTakeNoDescriptorsOrThreads) {
+  loopback_id();
+  const auto descriptors = entries_in("/proc/self/fd");
+  const auto threads = entries_in("/proc/self/task");
+  for (int i = 0; i < 100; ++i) loopback_id();
+  EXPECT_LE(entries_in("/proc/self/fd"), descriptors);
+  EXPECT_LE(entries_in("/proc/self/task"), threads);
+}
+
+TEST(SocketBootstrap, AnIdServesOneJob) {
+  loopback_id();  // keeps the port ours
+  const Job job(2);
+  job.exchange();
+  EXPECT_THAT([&] { job.join(0); }, ThrowsMessage<Error>(HasSubstr("an id is stale once its job has started")));
 }
 
 TEST(SocketBootstrap, ExchangesMoreThanTheSocketsHold) { Job(3).exchange(3 << 20); }
 
 TEST(SocketBootstrap, CallersWithoutTheSecretHearNothingAndStallNobody) {
   const Job job(2);
-  Ticket wrong = job.ticket(0);
-  wrong.secret.back() ^= 1;
-  Connection guesser = call(wrong.rendezvous, wrong);
-  guesser.send(Tag::abort, "ignore me");
-  std::vector<Connection> silent;
-  silent.reserve(200);
-  for (int i = 0; i < 200; ++i) silent.emplace_back(wrong.rendezvous, std::string(i % 3, 'x'));
+  Greeting guess = greet(job.ticket(0).secret, job.address().port);
+  guess.signature.back() ^= 1;
+  std::vector<Connection> strangers;
+  for (const std::string& words : {to_bytes(guess), std::string(4000, '\xff')}) {
+    Connection& stranger = strangers.emplace_back(job.address());
+    stranger.send_bytes(words);
+    await_input(stranger);
+    EXPECT_FALSE(stranger.receive_bytes(1));
+    EXPECT_TRUE(stranger.closed());
+  }
+  for (int i = 0; i < 300; ++i) strangers.emplace_back(job.address()).send_bytes(std::string(i % 3, 'x'));
   job.exchange();
-  EXPECT_FALSE(guesser.receive());
-  EXPECT_TRUE(guesser.closed());
+  for (Connection& stranger : strangers) EXPECT_FALSE(stranger.receive_bytes(1));
+}
+
+TEST(SocketBootstrap, AnotherVersionIsToldSoAndSoAreThoseWhoComeLater) {
+  const Job job(2);
+  const Secret secret = job.ticket(0).secret;
+  Connection newer(job.address());
+  newer.send_bytes(to_bytes(greet(secret, job.address().port)));
+  await_input(newer);
+  const auto reply = from_bytes<Answer>(newer.receive_bytes(sizeof(Answer)).value());
+  newer.send_bytes(to_bytes(prove(secret, reply, {kProtocol + 1, 1, 2})));
+  await_input(newer);
+  EXPECT_THAT(std::get<Failure>(newer.receive().value()).text, HasSubstr("PE 1 uses another version"));
+  EXPECT_THAT([&] { job.join(0); }, ThrowsMessage<Error>(HasSubstr("PE 1 uses another version")));
+}
+
+TEST(SocketBootstrap, GarbageFromAPeEndsTheJobWithItsName) {
+  const Job job(2);
+  Connection broken = reach_rendezvous(job.ticket(1), Seconds(30));
+  broken.send_bytes(std::string(100, '\xff'));
+  EXPECT_THAT([&] { job.join(0); }, ThrowsMessage<Error>(HasSubstr("from PE 1: a message of kind")));
 }
 
 TEST(SocketBootstrap, AnAbortReachesPesThatAreInNoCall) {
@@ -96,7 +149,7 @@ TEST(SocketBootstrap, AllNameThePeThatLeftFirst) {
   job.on_each_pe([&](int rank) {
     if (rank == 3) return static_cast<void>(job.join(rank));
     EXPECT_THAT([&] { test::checked_exchange(*job.join(rank)); },
-                ThrowsMessage<Error>(HasSubstr("PE 3 left the job without calling finalize")));
+                ThrowsMessage<Error>(testing::ContainsRegex("PE 3 on .* left the job without calling finalize")));
   });
 }
 
@@ -108,11 +161,10 @@ TEST(SocketBootstrap, ATimeoutNamesThoseWhoNeverCame) {
   });
 }
 
-TEST(SocketBootstrap, ASecondProcessCannotTakeARank) {
-  const Job job(1);
-  const auto pe = job.join(0);
-  EXPECT_THAT([&] { job.join(0); }, ThrowsMessage<Error>(HasSubstr("another process is PE 0 already")));
-  pe->leave();
+TEST(JoinJob, RefusesOptionsThatContradictEachOther) {
+  const UniqueId id;
+  EXPECT_THAT([&] { join_job({}, {}, {.mpi_comm = &id, .id = &id}, {}); }, ThrowsMessage<Error>(HasSubstr("both")));
+  EXPECT_THAT([&] { join_job({}, {}, {.size = 2}, {}); }, ThrowsMessage<Error>(HasSubstr("but no id")));
 }
 
 TEST(JoinJob, IsAloneWithoutALauncherAndRefusesADamagedTicket) {

@@ -1,0 +1,153 @@
+#include "bootstrap/cluster.hpp"
+
+#include <algorithm>
+
+#include "base/bytes.hpp"
+#include "base/text.hpp"
+
+namespace railyard::bootstrap {
+namespace {
+
+// Below the kernel's own choices of port, and below torchrun's 29400 and 29500.
+constexpr int kLowestPort = 20000;
+constexpr int kPortRange = 9000;
+constexpr int kPortChoices = 4;
+
+constexpr std::size_t kShortestSecret = 16;
+
+std::string_view text_of(const Environment& environment, std::string_view name) {
+  const auto found = environment.find(name);
+  const std::string_view text = found != environment.end() ? trim(found->second) : "";
+  const bool quoted = text.size() > 1 && text.front() == text.back() && (text.front() == '"' || text.front() == '\'');
+  return quoted ? trim(text.substr(1, text.size() - 2)) : text;
+}
+
+std::optional<int> number_of(const Environment& environment, std::string_view name) {
+  return parse_number<int>(text_of(environment, name));
+}
+
+[[noreturn]] void refuse_variable(const Environment& environment, const char* name, const std::string& wanted) {
+  const std::string_view value = text_of(environment, name);
+  fail(ErrorKind::usage, "{} is {}, but must be {}; pass on all of the launcher's variables, or none to run alone",
+       name, value.empty() ? "not set" : fmt::format("'{}'", value), wanted);
+}
+
+int number_within(const Environment& environment, const char* name, int least, int most) {
+  const std::optional<int> number = number_of(environment, name);
+  if (number < least || number > most) refuse_variable(environment, name, fmt::format("from {} to {}", least, most));
+  return *number;
+}
+
+Ticket seat_from(const Environment& environment, const char* rank, const char* size) {
+  Ticket ticket{.venue = Venue::first_pe, .size = number_within(environment, size, 1, kMostPes), .host_title = "PE 0"};
+  ticket.rank = number_within(environment, rank, 0, ticket.size - 1);
+  return ticket;
+}
+
+/// `job` tells this job from all others that have a PE 0 on the same machine. `variable` names that machine.
+void place_rendezvous(Ticket& ticket, const Environment& environment, const std::string& job, const char* variable,
+                      const std::optional<std::string>& host) {
+  const std::string_view secret = text_of(environment, "RAILYARD_SECRET");
+  if (!secret.empty() && secret.size() < kShortestSecret) {
+    fail(ErrorKind::usage, "RAILYARD_SECRET has {} characters, but needs {}; take one from `openssl rand -hex 16`",
+         secret.size(), kShortestSecret);
+  }
+  ticket.secret = sign(sign({}, secret), job);
+  const auto draws = vector_from_bytes<std::uint32_t>(to_bytes(sign({}, "ports of " + job)));
+  for (int i = 0; i < kPortChoices; ++i) ticket.ports.push_back(kLowestPort + draws.at(i) % kPortRange);
+
+  if (const std::string_view root = text_of(environment, "RAILYARD_ROOT"); !root.empty()) {
+    const auto given = parse_host_and_port(root);
+    if (!given)
+      fail(ErrorKind::usage, "RAILYARD_ROOT is '{}', but must be as in node1, node1:5000 or [::1]:5000", root);
+    variable = "RAILYARD_ROOT";
+    ticket.host = given->host;
+    ticket.one_machine = false;
+    if (given->port) ticket.ports = {*given->port};
+  } else if (ticket.one_machine) {
+    ticket.host = SocketAddress::loopback().host();
+  } else if (host) {
+    ticket.host = *host;
+  } else {
+    refuse_variable(environment, variable, "the name of PE 0's machine");
+  }
+  ticket.remedy = "check that PE 0 runs and calls init with the same RAILYARD_SECRET, or raise RAILYARD_TIMEOUT";
+  if (ticket.one_machine) return;
+  ticket.remedy += fmt::format(". If it is not on {}, as {} says, set RAILYARD_ROOT; else check the firewall",
+                               ticket.host, variable);
+}
+
+bool all_are_local(const Environment& environment, const char* here, const char* in_all) {
+  return number_of(environment, in_all) > 1 && number_of(environment, here) == number_of(environment, in_all);
+}
+
+}  // namespace
+
+Starter starter_of(const Environment& environment) {
+  const auto has = [&](const char* name) { return !text_of(environment, name).empty(); };
+  if (has("TORCHELASTIC_RUN_ID") && has("WORLD_SIZE")) return Starter::torchrun;
+  if (has("OMPI_COMM_WORLD_SIZE") || has("MPI_LOCALNRANKS")) return Starter::mpi;
+  // Batch scripts export WORLD_SIZE and MASTER_ADDR for all tasks, and leave the rank to srun.
+  if (has("WORLD_SIZE") && has("RANK")) return Starter::torchrun;
+  // srun sets PMI's variables too, whether or not the program has an MPI that can use them.
+  const std::optional<int> tasks = number_of(environment, "SLURM_STEP_NUM_TASKS");
+  const bool pmi_differs = has("PMI_SIZE") && number_of(environment, "PMI_SIZE") != tasks;
+  if (has("SLURM_STEP_NUM_TASKS") && !pmi_differs) return Starter::srun;
+  return has("PMI_SIZE") || has("PMIX_RANK") ? Starter::mpi : Starter::none;
+}
+
+Ticket torchrun_ticket(const Environment& environment) {
+  Ticket ticket = seat_from(environment, "RANK", "WORLD_SIZE");
+  if (ticket.size == 1) return ticket;
+  // The size is left out, so that a PE with another is told so. MASTER_ADDR and the restart count differ by machine.
+  const std::string job = fmt::format("torchrun {} {}", number_within(environment, "MASTER_PORT", 0, UINT16_MAX),
+                                      text_of(environment, "TORCHELASTIC_RUN_ID"));
+  const auto master = parse_host_and_port(text_of(environment, "MASTER_ADDR"));
+  ticket.one_machine = all_are_local(environment, "LOCAL_WORLD_SIZE", "WORLD_SIZE");
+  place_rendezvous(ticket, environment, job, "MASTER_ADDR", master ? std::optional(master->host) : std::nullopt);
+  return ticket;
+}
+
+Ticket srun_ticket(const Environment& environment) {
+  if (number_of(environment, "SLURM_STEP_NUM_TASKS") == 1) return {};
+  Ticket ticket = seat_from(environment, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
+  std::string job = fmt::format("srun {}", text_of(environment, "SLURM_CLUSTER_NAME"));
+  for (const char* const name : {"SLURM_JOB_ID", "SLURM_STEP_ID"}) {
+    if (text_of(environment, name).empty()) refuse_variable(environment, name, "a number");
+    job += fmt::format(" {}", text_of(environment, name));
+  }
+  ticket.one_machine = number_of(environment, "SLURM_STEP_NUM_NODES") == 1;
+  place_rendezvous(ticket, environment, job, "SLURM_STEP_NODELIST",
+                   first_node(text_of(environment, "SLURM_STEP_NODELIST")));
+  return ticket;
+}
+
+bool started_on_one_machine(const Environment& environment) {
+  switch (starter_of(environment)) {
+    case Starter::torchrun: return all_are_local(environment, "LOCAL_WORLD_SIZE", "WORLD_SIZE");
+    case Starter::mpi:
+      return all_are_local(environment, "OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_SIZE") ||
+             all_are_local(environment, "MPI_LOCALNRANKS", "PMI_SIZE");
+    case Starter::srun:
+      return number_of(environment, "SLURM_STEP_NUM_TASKS") > 1 && number_of(environment, "SLURM_STEP_NUM_NODES") == 1;
+    case Starter::none: break;
+  }
+  return false;
+}
+
+std::optional<std::string> first_node(std::string_view list) {
+  std::string name;
+  for (;;) {
+    const std::size_t stop = std::min(list.find_first_of("[], "), list.size());
+    name += list.substr(0, stop);
+    list.remove_prefix(stop);
+    if (!list.starts_with('[')) break;
+    const std::size_t digits_end = list.find_first_not_of("0123456789", 1);
+    if (digits_end == 1 || list.find(']') == std::string_view::npos) return std::nullopt;
+    name += list.substr(1, digits_end - 1);
+    list.remove_prefix(list.find(']') + 1);
+  }
+  return name.empty() || list.starts_with(']') ? std::nullopt : std::optional(name);
+}
+
+}  // namespace railyard::bootstrap
