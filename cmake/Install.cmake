@@ -12,9 +12,18 @@ install(FILES
   cmake/GpuKernels.cmake cmake/GpuToolchains.cmake cmake/hip_work_item_fence.hpp
   DESTINATION ${package_folder})
 
+file(STRINGS include/railyard/faces/rocshmem/rocshmem/rocshmem_config.h rocshmem_version REGEX "define ROCSHMEM_VERSION")
+string(REGEX MATCH "[0-9.]+" rocshmem_version "${rocshmem_version}")
+write_basic_package_version_file(rocshmem-config-version.cmake VERSION ${rocshmem_version} COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/rocshmem-config.cmake ${PROJECT_BINARY_DIR}/rocshmem-config-version.cmake
+  DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/rocshmem)
+
 # Paths are relative to the file, since `cmake --install --prefix` may put it anywhere.
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-foreach(library cpu shmem)
+foreach(library cpu hip shmem)
+  if(NOT TARGET railyard_${library})
+    continue()
+  endif()
   configure_file(cmake/railyard-${library}.pc.in railyard-${library}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/railyard-${library}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endforeach()

@@ -8,7 +8,7 @@ endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 # One source gives ring, ring-hip and ring-cuda.
-foreach(example ring ping_pong jacobi)
+foreach(example ring ping_pong jacobi moe)
   foreach(target IN LISTS RAILYARD_TARGETS)
     string(REPLACE -cpu "" program ${example}-${target})
     add_executable(${program})

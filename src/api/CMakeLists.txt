@@ -1,14 +1,22 @@
-add_library(railyard_api OBJECT collectives.cpp current_job.cpp lifetime.cpp operations.cpp streams.cpp waits.cpp)
+add_library(railyard_api OBJECT
+  collectives.cpp current_job.cpp launched_as.cpp lifetime.cpp operations.cpp streams.cpp waits.cpp
+  rocshmem/handles.cpp rocshmem/lifetime.cpp rocshmem/memory.cpp rocshmem/modules.cpp rocshmem/operations.cpp
+  rocshmem/variables.cpp)
 target_link_libraries(railyard_api PUBLIC railyard_runtime)
 
 # The library that programs link, railyard::<gpu>: the one runtime, and that target's accelerator.
+# ARGN names the folder of its stand-in for HIP's headers.
 function(railyard_target_library gpu)
   set(library railyard_${gpu})
   add_library(${library} SHARED)
   add_library(railyard::${gpu} ALIAS ${library})
   target_link_libraries(${library} PRIVATE railyard_api railyard_affinity $<LINK_LIBRARY:WHOLE_ARCHIVE,railyard_gpu_${gpu}>)
-  target_include_directories(${library} PUBLIC
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  set(faces rocshmem ${ARGN})
+  list(TRANSFORM faces PREPEND /railyard/faces/)
+  foreach(folder "" ${faces})
+    target_include_directories(${library} PUBLIC
+      $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include${folder}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}${folder}>)
+  endforeach()
   target_compile_features(${library} PUBLIC cxx_std_20)
   if(NOT RAILYARD_SANITIZE)
     target_link_options(${library} PRIVATE LINKER:--no-undefined)
@@ -18,7 +26,10 @@ function(railyard_target_library gpu)
   install(TARGETS ${library} EXPORT railyard-targets)
 endfunction()
 
-railyard_target_library(cpu)
+add_library(railyard_hip_on_cpu OBJECT hip/devices.cpp hip/events.cpp hip/memory.cpp hip/status.cpp hip/streams.cpp)
+target_link_libraries(railyard_hip_on_cpu PRIVATE railyard_runtime)
+railyard_target_library(cpu hip_on_cpu)
+target_link_libraries(railyard_cpu PRIVATE railyard_hip_on_cpu)
 
 if(TARGET railyard_gpu_hip)
   railyard_target_library(hip)
@@ -27,7 +38,7 @@ if(TARGET railyard_gpu_hip)
 endif()
 
 if(TARGET railyard_gpu_cuda)
-  railyard_target_library(cuda)
+  railyard_target_library(cuda hip_on_cuda)
   target_link_libraries(railyard_cuda PUBLIC CUDA::cudart)
   target_compile_definitions(railyard_cuda INTERFACE RAILYARD_GPU_TARGET)
 endif()

@@ -54,7 +54,8 @@ Team detail::team_in_slot(unsigned slot) {
   return with_job("team", [&](Runtime& job) { return job.teams().in_slot(slot); });
 }
 
-Team detail::pe_set(int start, int stride, int size) {
+Team detail::active_set(int start, int log_stride, int size) {
+  const int stride = size == 1 ? 1 : log_stride >= 0 && log_stride < 31 ? 1 << log_stride : 0;
   return with_job("active set", [&](Runtime& job) { return job.teams().pe_set(start, stride, size); });
 }
 

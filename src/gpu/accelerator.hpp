@@ -40,6 +40,15 @@ class Accelerator {
   /// Between any memories, mapped peers included. Done on return, and never waits for a running kernel.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
 
+  /// The address of a variable of the program's kernels. `locate` asks the GPU runtime for it, and returns the status.
+  virtual void* find_constant(int (* /*locate*/)(void**)) {
+    throw Error(ErrorKind::usage, "the program has kernels for a GPU; link railyard::hip or railyard::cuda");
+  }
+
+  /// The same for a module that the program has loaded, by the first name that it has. Null where modules have no
+  /// variables of their own.
+  virtual void* find_in_module(void* /*module*/, std::initializer_list<const char*> /*names*/) { return nullptr; }
+
   /// A stream that does not wait for the default one.
   virtual NativeStream create_stream() = 0;
 

@@ -42,7 +42,7 @@ set_source_files_properties(${vendor_accelerator} PROPERTIES
 foreach(gpu IN LISTS RAILYARD_GPU_TARGETS)
   railyard_double(simulated_${gpu} SOURCES simulated_gpu.cpp ${vendor_accelerator})
   target_link_libraries(simulated_${gpu} PRIVATE
-    railyard_api $<LINK_LIBRARY:WHOLE_ARCHIVE,railyard_gpu_cpu> fake_${gpu} railyard_gpu_${gpu})
+    railyard_api railyard_hip_on_cpu $<LINK_LIBRARY:WHOLE_ARCHIVE,railyard_gpu_cpu> fake_${gpu} railyard_gpu_${gpu})
   target_link_options(simulated_${gpu} PRIVATE LINKER:--wrap=_ZN8railyard16make_acceleratorEv,--no-undefined)
   set_target_properties(simulated_${gpu} PROPERTIES OUTPUT_NAME railyard-cpu SOVERSION ${PROJECT_VERSION_MAJOR})
 endforeach()

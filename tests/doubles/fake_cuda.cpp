@@ -55,12 +55,22 @@ FAKE_CALL CUresult cuMemGetHandleForAddressRange(void* handle, CUdeviceptr memor
   return descriptor >= 0 ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
 }
 
+FAKE_CALL CUresult cuModuleGetGlobal(CUdeviceptr* address, std::size_t* /*bytes*/, CUmodule /*module*/,
+                                     const char* name) {
+  *address = reinterpret_cast<CUdeviceptr>(FakeGpu::get().variable_named(name));
+  return *address != 0 ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
 // The compiler makes these calls as a program loads and ends.
 
 FAKE_CALL void** __cudaRegisterFatBinary(void* binary) { return static_cast<void**>(binary); }
 FAKE_CALL void __cudaRegisterFatBinaryEnd(void** /*binary*/) {}
 FAKE_CALL void __cudaUnregisterFatBinary(void** /*binary*/) {}
-FAKE_CALL void __cudaRegisterVar() {}
+
+FAKE_CALL void __cudaRegisterVar(void** /*binary*/, const void* shadow, char* /*address*/, const char* name) {
+  const std::lock_guard lock(FakeGpu::get().mutex);
+  FakeGpu::get().variables[shadow] = name;
+}
 
 FAKE_CALL void __cudaRegisterFunction(void** /*binary*/, const char* kernel, char* name) {
   const std::lock_guard lock(FakeGpu::get().mutex);

@@ -117,6 +117,13 @@ std::byte* FakeGpu::reach(const void* address, std::size_t bytes) {
   return allocation.backing + (byte - start);
 }
 
+void* FakeGpu::variable_named(const std::string& name) const {
+  for (const auto& [address, its_name] : variables) {
+    if (its_name == name) return const_cast<void*>(address);
+  }
+  return nullptr;
+}
+
 void FakeGpu::open_to_cpu(bool open) {
   const std::lock_guard lock(mutex);
   for (const auto& [address, allocation] : allocations) {

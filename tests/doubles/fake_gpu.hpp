@@ -61,6 +61,7 @@ struct FakeGpu {
   std::map<void*, FakeStream> streams;
   std::map<const void*, std::string> kernels;
   std::set<const void*> loaded_kernels;
+  std::map<const void*, std::string> variables;
   unsigned flush_register = 0;
   bool started = false;
 
@@ -90,6 +91,9 @@ struct FakeGpu {
 
   /// Where the CPU reaches what a kernel or a copy engine would at `address`.
   std::byte* reach(const void* address, std::size_t bytes);
+
+  /// Any module stands for the program itself. Null if it has no variable of that name.
+  void* variable_named(const std::string& name) const;
 
   /// Lets the CPU at GPU memory, or shuts it out again.
   void open_to_cpu(bool open);

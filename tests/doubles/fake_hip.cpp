@@ -64,11 +64,21 @@ FAKE_CALL unsigned hsa_amd_portable_export_dmabuf(const void* memory, std::size_
   return *descriptor >= 0 ? 0 : 0x1000;
 }
 
+FAKE_CALL hipError_t hipModuleGetGlobal(hipDeviceptr_t* address, std::size_t* /*bytes*/, hipModule_t /*module*/,
+                                        const char* name) {
+  *address = FakeGpu::get().variable_named(name);
+  return *address != nullptr ? hipSuccess : hipErrorNotFound;
+}
+
 // The compiler makes these calls as a program loads and ends.
 
 FAKE_CALL void** __hipRegisterFatBinary(const void* binary) { return static_cast<void**>(const_cast<void*>(binary)); }
 FAKE_CALL void __hipUnregisterFatBinary(void** /*binary*/) {}
-FAKE_CALL void __hipRegisterVar() {}
+
+FAKE_CALL void __hipRegisterVar(void** /*binary*/, const void* shadow, char* /*address*/, const char* name) {
+  const std::lock_guard lock(FakeGpu::get().mutex);
+  FakeGpu::get().variables[shadow] = name;
+}
 
 FAKE_CALL void __hipRegisterFunction(void** /*binary*/, const void* kernel, char* name) {
   const std::lock_guard lock(FakeGpu::get().mutex);

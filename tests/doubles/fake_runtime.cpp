@@ -201,6 +201,14 @@ FAKE_CALL Status RAILYARD_GPU(MemcpyAsync)(void* to, const void* from, std::size
   });
 }
 
+/// The host's shadow of a variable stands in for the GPU's copy.
+FAKE_CALL Status RAILYARD_GPU(GetSymbolAddress)(void** address, const void* symbol) {
+  return runtime_call("GetSymbolAddress", kUnknown, [=](FakeGpu& gpu) {
+    *address = const_cast<void*>(symbol);
+    return gpu.variables.contains(symbol) ? kSuccess : RAILYARD_GPU(ErrorInvalidSymbol);
+  });
+}
+
 FAKE_CALL Status RAILYARD_GPU(FuncGetAttributes)(RAILYARD_GPU(FuncAttributes) * /*attributes*/, const void* kernel) {
   return runtime_call("FuncGetAttributes", kUnknown, [=](FakeGpu& gpu) {
     if (!gpu.kernels.contains(kernel) || gpu.has("foreign")) return RAILYARD_GPU(ErrorInvalidDeviceFunction);

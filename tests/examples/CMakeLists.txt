@@ -7,7 +7,7 @@ add_dependencies(bench_test railyard_tool railyard-bench-cpu)
 
 if(RAILYARD_BUILD_EXAMPLES)
   railyard_test(examples SOURCES examples_test.cpp)
-  add_dependencies(examples_test railyard_tool ring ping_pong jacobi)
+  add_dependencies(examples_test railyard_tool ring ping_pong jacobi moe)
   target_compile_definitions(examples_test PRIVATE
     RAILYARD_TEST_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}> RAILYARD_TEST_MPI=$<BOOL:${RAILYARD_HAS_MPI}>)
 endif()

@@ -37,11 +37,9 @@ TEST_P(Example, IsRightUnderMpirun) {
   expect_right_results(under_mpirun(pes, program));
 }
 
-INSTANTIATE_TEST_SUITE_P(All, Example,
-                         testing::Combine(testing::Values("ring", "ping_pong", "jacobi"), testing::Values(1, 2, 3, 8)),
-                         [](const auto& test) {
-                           return fmt::format("{}_on_{}", std::get<0>(test.param), std::get<1>(test.param));
-                         });
+INSTANTIATE_TEST_SUITE_P(
+    All, Example, testing::Combine(testing::Values("ring", "ping_pong", "jacobi", "moe"), testing::Values(1, 2, 3, 8)),
+    [](const auto& test) { return fmt::format("{}_on_{}", std::get<0>(test.param), std::get<1>(test.param)); });
 
 }  // namespace
 }  // namespace railyard::test

@@ -12,6 +12,7 @@ inline Command pe_tests(const std::string& filter) {
 
 inline Command all_pe_tests() { return pe_tests("*"); }
 inline Command openshmem_tests() { return {build_path("tests/openshmem_pe"), "--gtest_color=no"}; }
+inline Command rocshmem_tests() { return {build_path("tests/rocshmem_pe"), "--gtest_color=no"}; }
 inline Command scenario(const std::string& name) { return {build_path("tests/runtime_scenario_cpu"), name}; }
 
 inline void expect_pass(const Outcome& outcome) {

@@ -38,7 +38,12 @@ RAILYARD_API void* allocate_or_null(std::size_t bytes, std::size_t alignment);
 RAILYARD_API std::size_t allocation_size(const void* symmetric);
 
 /// A team that takes no split, for the host alone. A PE may be in a collective of only one such at a time.
-RAILYARD_API Team pe_set(int start, int stride, int size);
+RAILYARD_API Team active_set(int start, int log_stride, int size);
+
+inline std::uint64_t update_any_word(const void* word, WordUpdate update, int pe, bool fetch) {
+  return update.width == 4 ? update_word(static_cast<const std::uint32_t*>(word), update, pe, fetch)
+                           : update_word(static_cast<const std::uint64_t*>(word), update, pe, fetch);
+}
 
 /// The live team in that slot, or no team.
 RAILYARD_API Team team_in_slot(unsigned slot);

@@ -42,9 +42,7 @@ void iget(void* to, const void* from, std::ptrdiff_t to_stride, std::ptrdiff_t f
 }
 
 std::uint64_t apply(const void* word, detail::WordUpdate update, int pe, bool fetch) {
-  word = symmetric(word);
-  return update.width == 4 ? detail::update_word(static_cast<const std::uint32_t*>(word), update, pe, fetch)
-                           : detail::update_word(static_cast<const std::uint64_t*>(word), update, pe, fetch);
+  return detail::update_any_word(symmetric(word), update, pe, fetch);
 }
 
 Compare comparison(int code) {
@@ -61,8 +59,7 @@ int on_team(shmem_team_t team, const detail::CollectiveCall& call, detail::Combi
 }
 
 void on_set(int start, int log_stride, int size, const detail::CollectiveCall& call, detail::Combine reduction) {
-  const int stride = log_stride >= 0 && log_stride < 31 ? 1 << log_stride : 0;
-  run(detail::pe_set(start, size == 1 ? 1 : stride, size), call, reduction);
+  run(detail::active_set(start, log_stride, size), call, reduction);
 }
 
 }  // namespace railyard::openshmem

@@ -16,7 +16,7 @@ class CpuAccelerator : public Accelerator {
     return machine.gpus[local_rank % machine.gpus.size()].bus;
   }
 
-  void prepare(const CpuSet& cpus, detail::Mailbox* mailbox) override { executor_.emplace(cpus, mailbox); }
+  void prepare(const CpuSet& cpus, detail::Mailbox* mailbox) override { executor_.emplace(cpus, mailbox).serve_job(); }
 
   std::unique_ptr<HeapMemory> allocate_heap(std::size_t bytes, std::optional<int> node) override {
     return make_shared_heap(bytes, node);

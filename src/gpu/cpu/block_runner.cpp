@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <new>
+#include <span>
 #include <thread>
 
 #include "base/error.hpp"
@@ -55,7 +56,7 @@ void BlockRunner::run(const Kernel& kernel, std::size_t block, bool crowded) {
   started_ = 0;
   block_.members = size_;
   for (unsigned first = 0; first < size_; first += target::kWaveSize) {
-    waves_[first / target::kWaveSize].members = std::min(size_ - first, target::kWaveSize);
+    waves_[first / target::kWaveSize].barrier.members = std::min(size_ - first, target::kWaveSize);
   }
   if (shared_.size() != grid.shared_bytes) shared_ = allocate_shared(grid.shared_bytes);
 
@@ -67,7 +68,8 @@ void BlockRunner::run(const Kernel& kernel, std::size_t block, bool crowded) {
               .block_shape = grid.threads,
               .grid_shape = grid.blocks,
               .spin_budget = size_ == 1 ? spins : 0,
-              .dynamic_shared = shared_.data()};
+              .dynamic_shared = shared_.data(),
+              .in_kernel = true};
 
   current_runner = this;
   if (Lane* const first = take_idle_lane()) {
@@ -118,9 +120,10 @@ void BlockRunner::run_thread() {
 
 void BlockRunner::end_thread() {
   progressed_ = true;
-  for (Barrier* const barrier : {&waves_[running_->rank / target::kWaveSize], &block_}) {
-    if (--barrier->members == barrier->waiting.size()) ready_.take_all(barrier->waiting);
+  for (Barrier* const barrier : {&wave().barrier, &block_}) {
+    if (--barrier->members == barrier->waiting.size()) open(*barrier);
   }
+  settle_exchange(wave());
 }
 
 void BlockRunner::exit_thread() {
@@ -135,11 +138,50 @@ void BlockRunner::sync(Barrier& barrier) {
   progressed_ = true;
   barrier.waiting.push(running_);
   if (barrier.waiting.size() < barrier.members) {
+    settle_exchange(wave());
     suspend();
   } else {
-    ready_.take_all(barrier.waiting);
+    open(barrier);
     // A wavefront may loop over its sync until a later one has stored something.
     started_ < size_ ? resume(take_idle_lane()) : suspend();
+  }
+}
+
+void BlockRunner::sync_block() {
+  ++wave().at_block;
+  sync(block_);
+}
+
+void BlockRunner::open(Barrier& barrier) {
+  ready_.take_all(barrier.waiting);
+  if (&barrier != &block_) return;
+  for (unsigned index = 0; index * target::kWaveSize < size_; ++index) waves_[index].at_block = 0;
+}
+
+const Offers& BlockRunner::exchange(std::uint64_t value, unsigned line) {
+  Wavefront& own = wave();
+  progressed_ = true;
+  running_->offer = value;
+  running_->line = line;
+  own.exchanging.push(running_);
+  settle_exchange(own);
+  started_ < size_ ? resume(take_idle_lane()) : suspend();
+  return own.offers;
+}
+
+void BlockRunner::settle_exchange(Wavefront& wave) {
+  const unsigned count = wave.exchanging.size();
+  if (count == 0 || count + wave.at_block + wave.barrier.waiting.size() < wave.barrier.members) return;
+  std::array<Lane*, target::kWaveSize> lanes;
+  const std::span waiting(lanes.data(), count);
+  for (Lane*& lane : waiting) lane = wave.exchanging.pop();
+  const unsigned earliest = std::ranges::min(waiting, {}, &Lane::line)->line;
+  wave.offers.lanes = 0;
+  for (Lane* const lane : waiting) {
+    (lane->line == earliest ? ready_ : wave.exchanging).push(lane);
+    if (lane->line != earliest) continue;
+    wave.offers.lanes |= std::uint64_t{1} << lane->rank % target::kWaveSize;
+    wave.offers.values[lane->rank % target::kWaveSize] = lane->offer;
   }
 }
 
@@ -228,6 +270,12 @@ void sync_wave() {
   if (current_runner != nullptr) current_runner->sync_wave();
 }
 
+const Offers& exchange(std::uint64_t value, unsigned line) {
+  if (current_runner != nullptr) return current_runner->exchange(value, line);
+  static thread_local Offers own;
+  return own = {1, {value}};
+}
+
 void give_way(bool still_waiting) {
   if (current_runner != nullptr) {
     current_runner->give_way(still_waiting);
@@ -240,5 +288,7 @@ void exit_thread() {
   if (current_runner != nullptr) current_runner->exit_thread();
   fail(ErrorKind::usage, "a Handle was used outside a kernel, and the call failed; use the host's API there");
 }
+
+void refuse_without_job() { fail(ErrorKind::usage, "there is no job; call rocshmem_init before the launch"); }
 
 }  // namespace railyard::cpu

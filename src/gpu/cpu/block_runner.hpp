@@ -25,8 +25,9 @@ class BlockRunner {
   /// Between kernels: hands the stacks back if many are out, since each takes two of the process's 65530 mappings.
   void trim();
 
-  void sync_block() { sync(block_); }
-  void sync_wave() { sync(waves_[running_->rank / target::kWaveSize]); }
+  void sync_block();
+  void sync_wave() { sync(wave().barrier); }
+  const Offers& exchange(std::uint64_t value, unsigned line);
   void give_way(bool still_waiting);
   [[noreturn]] void exit_thread();
 
@@ -38,6 +39,8 @@ class BlockRunner {
     Lane* next = nullptr;
     dim3 thread;
     unsigned rank = 0;
+    unsigned line = 0;  ///< Of the exchange that it waits in.
+    std::uint64_t offer = 0;
     bool abandoned = false;
   };
 
@@ -60,10 +63,21 @@ class BlockRunner {
     Lanes waiting;
   };
 
+  struct Wavefront {
+    Barrier barrier;
+    unsigned at_block = 0;  ///< Lanes that wait for the whole block.
+    Lanes exchanging;
+    Offers offers;
+  };
+
+  Wavefront& wave() { return waves_[running_->rank / target::kWaveSize]; }
+
   static void run_threads();
   void run_thread();
   void end_thread();
   void sync(Barrier& barrier);
+  void open(Barrier& barrier);
+  void settle_exchange(Wavefront& wave);
   void back_off();
   void suspend();
   Lane* take_idle_lane();
@@ -82,7 +96,7 @@ class BlockRunner {
   Lane* running_ = nullptr;
   Lanes ready_;
   Barrier block_;
-  std::array<Barrier, kMostThreads / target::kWaveSize> waves_;
+  std::array<Wavefront, kMostThreads / target::kWaveSize> waves_{};
   bool any_abandoned_ = false;
 
   Backoff backoff_;

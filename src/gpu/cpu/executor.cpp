@@ -2,14 +2,15 @@
 
 #include "base/error.hpp"
 #include "gpu/cpu/block_runner.hpp"
+#include "gpu/cpu/program_streams.hpp"
 
 namespace railyard::cpu {
 namespace {
 
-constexpr std::size_t kMostSharedBytes = 64 << 10;
 constexpr std::size_t kMostBlocks = INT32_MAX;
 
 std::atomic<Executor*> the_executor = nullptr;
+std::atomic<Executor*> jobless_executor = nullptr;
 
 void check_shape(dim3 shape, std::size_t limit, const char* whole, const char* parts) {
   if (std::size_t{shape.x} * shape.y > limit || volume(shape) == 0 || volume(shape) > limit) {
@@ -32,14 +33,24 @@ void require_host(const char* action) {
 
 }  // namespace
 
+void check_grid(const Grid& grid) {
+  check_shape(grid.blocks, kMostBlocks, "grid", "blocks");
+  check_block(grid);
+}
+
 Executor::Executor(CpuSet cpus, detail::Mailbox* mailbox) : device_(std::move(cpus), mailbox) {
   streams_[nullptr].queue = make_queue();
+}
+
+void Executor::serve_job() {
+  if (Executor* const earlier = jobless_executor) earlier->synchronize_all();
   the_executor = this;
 }
 
 Executor::~Executor() {
   Executor* self = this;
   the_executor.compare_exchange_strong(self, nullptr);
+  for (const auto& [stream, slot] : streams_) slot.queue->drain();  // one may be waiting for another
 }
 
 std::unique_ptr<KernelQueue> Executor::make_queue() {
@@ -50,33 +61,47 @@ std::unique_ptr<KernelQueue> Executor::make_queue() {
   }
 }
 
-KernelQueue& Executor::queue_of(NativeStream stream) {
-  const std::scoped_lock lock(mutex_);
+/// That of a destroyed stream, if one is idle.
+std::unique_ptr<KernelQueue> Executor::take_queue() {
+  const auto spare = std::ranges::find_if(
+      streams_, [](const auto& entry) { return !entry.second.in_use && entry.second.queue->idle(); });
+  return spare != streams_.end() ? std::move(streams_.extract(spare).mapped().queue) : make_queue();
+}
+
+Executor::Slot& Executor::slot_of(NativeStream stream) {
   const auto found = streams_.find(stream);
-  if (found == streams_.end() || !found->second.in_use) {
-    fail(ErrorKind::usage, "{} is no stream of this job; use a railyard::Stream made since init", stream);
+  if (found != streams_.end() && found->second.in_use) return found->second;
+  const std::optional<ProgramStream> named = find_program_stream(stream);
+  if (!named) fail(ErrorKind::usage, "{} is no stream of this job; use a railyard::Stream made since init", stream);
+  return streams_.emplace(stream, Slot{take_queue(), true, named->joins_default}).first->second;
+}
+
+/// The other queues whose work so far comes before the stream's next.
+std::vector<KernelQueue*> Executor::queues_before(NativeStream stream) {
+  const bool joins_default = slot_of(stream).joins_default;
+  std::vector<KernelQueue*> queues;
+  for (const auto& [other, slot] : streams_) {
+    const bool comes_first = stream == nullptr ? slot.joins_default : joins_default && other == nullptr;
+    if (comes_first && !slot.queue->idle()) queues.push_back(slot.queue.get());
   }
-  return *found->second.queue;
+  return queues;
 }
 
 void Executor::launch(Kernel kernel) {
   require_host("launch a kernel");
-  check_shape(kernel.grid.blocks, kMostBlocks, "grid", "blocks");
-  check_block(kernel.grid);
+  check_grid(kernel.grid);
   device_.throw_if_failed();
-  KernelQueue& queue = queue_of(kernel.grid.stream);
+  const std::scoped_lock lock(mutex_);
+  KernelQueue& queue = *slot_of(kernel.grid.stream).queue;
+  for (KernelQueue* const earlier : queues_before(kernel.grid.stream)) {
+    queue.push({{}, [earlier, count = earlier->pushed()] { earlier->drain(count); }});
+  }
   queue.push(std::move(kernel));
 }
 
 NativeStream Executor::create_stream() {
   const std::scoped_lock lock(mutex_);
-  for (auto& [stream, slot] : streams_) {
-    if (!slot.in_use && slot.queue->idle()) {
-      slot.in_use = true;
-      return stream;
-    }
-  }
-  std::unique_ptr<KernelQueue> queue = make_queue();
+  std::unique_ptr<KernelQueue> queue = take_queue();
   NativeStream stream = queue.get();
   streams_[stream].queue = std::move(queue);
   return stream;
@@ -88,9 +113,26 @@ void Executor::destroy_stream(NativeStream stream) noexcept {
   if (stream != nullptr && found != streams_.end()) found->second.in_use = false;
 }
 
+bool Executor::has(NativeStream stream) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = streams_.find(stream);
+  return (found != streams_.end() && found->second.in_use) || find_program_stream(stream);
+}
+
+bool Executor::is_idle(NativeStream stream) {
+  const std::scoped_lock lock(mutex_);
+  return slot_of(stream).queue->idle() && (stream != nullptr || queues_before(stream).empty());
+}
+
 void Executor::synchronize(NativeStream stream) {
   require_host("wait for a stream");
-  queue_of(stream).drain();
+  std::vector<KernelQueue*> queues;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (stream == nullptr) queues = queues_before(stream);
+    queues.push_back(slot_of(stream).queue.get());
+  }
+  for (KernelQueue* const queue : queues) queue->drain();
   device_.throw_if_failed();
 }
 
@@ -103,6 +145,13 @@ void Executor::synchronize_all() {
   }
   for (KernelQueue* const queue : queues) queue->drain();
   device_.throw_if_failed();
+}
+
+Executor& current_executor() {
+  if (Executor* const executor = the_executor) return *executor;
+  static detail::Mailbox mailbox{};
+  static Executor* const kept = jobless_executor = new Executor({}, &mailbox);
+  return *kept;
 }
 
 void launch(const Grid& grid, std::function<void()> thread_body) {

@@ -7,7 +7,7 @@
 
 namespace railyard::cpu {
 
-/// The streams of the CPU target. cpu::launch() goes to the one executor that exists.
+/// The streams of the CPU target. cpu::launch() goes to the job's executor.
 ///
 /// A kernel that fails sets Mailbox::aborted and leaves no fault there; each later launch or synchronize throws its
 /// error. The mailbox must outlive the kernels, but not the executor.
@@ -18,12 +18,17 @@ class Executor {
   Executor& operator=(const Executor&) = delete;
   ~Executor();
 
+  /// Makes this the job's executor, once the work from before the job is done.
+  void serve_job();
+
   void launch(Kernel kernel);
   NativeStream create_stream();
 
   /// Returns at once, and the stream's kernels still run.
   void destroy_stream(NativeStream stream) noexcept;
 
+  bool has(NativeStream stream);
+  bool is_idle(NativeStream stream);
   void synchronize(NativeStream stream);
   void synchronize_all();
 
@@ -31,14 +36,23 @@ class Executor {
   struct Slot {
     std::unique_ptr<KernelQueue> queue;
     bool in_use = true;
+    bool joins_default = false;
   };
 
-  KernelQueue& queue_of(NativeStream stream);
+  Slot& slot_of(NativeStream stream);
+  std::vector<KernelQueue*> queues_before(NativeStream stream);
+  std::unique_ptr<KernelQueue> take_queue();
   std::unique_ptr<KernelQueue> make_queue();
 
   Device device_;
   std::mutex mutex_;
-  std::map<NativeStream, Slot> streams_;  ///< Never shrinks: a destroyed stream is used again once it is idle.
+  std::map<NativeStream, Slot> streams_;  ///< The queue of a destroyed stream serves another once it is idle.
 };
+
+/// Throws if the CPU target cannot launch it.
+void check_grid(const Grid& grid);
+
+/// The job's executor. HIP's calls also work before and after a job, on one that the process keeps.
+Executor& current_executor();
 
 }  // namespace railyard::cpu

@@ -12,6 +12,7 @@
 namespace railyard::cpu {
 
 inline constexpr unsigned kMostThreads = 1024;
+inline constexpr std::size_t kMostSharedBytes = 64 << 10;
 
 inline std::size_t volume(dim3 shape) { return std::size_t{shape.x} * shape.y * shape.z; }
 

@@ -40,8 +40,7 @@ void KernelQueue::push(Kernel kernel) {
   more_pushed_.notify_one();
 }
 
-void KernelQueue::drain() {
-  const std::uint64_t wanted = pushed_;
+void KernelQueue::drain(std::uint64_t wanted) {
   if (soon([&] { return ended_ >= wanted; })) return;
   std::unique_lock lock(mutex_);
   while (ended_ < wanted) {

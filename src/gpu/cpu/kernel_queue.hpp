@@ -19,9 +19,11 @@ class KernelQueue {
 
   void push(Kernel kernel);
 
-  /// Waits for the kernels pushed so far.
-  void drain();
+  /// Waits for the first `wanted` kernels, or for those pushed so far.
+  void drain(std::uint64_t wanted);
+  void drain() { drain(pushed_); }
 
+  std::uint64_t pushed() const { return pushed_; }
   bool idle() const { return ended_ == pushed_; }
 
  private:

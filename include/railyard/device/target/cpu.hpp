@@ -25,6 +25,7 @@ struct Position {
   unsigned spin_budget = 0;  ///< How often a wait may poll before it gives way.
   unsigned polls = 0;
   void* dynamic_shared = nullptr;
+  bool in_kernel = false;
 };
 
 RAILYARD_API extern constinit thread_local Position position;
@@ -36,6 +37,17 @@ RAILYARD_API void sync_wave();
 RAILYARD_API void give_way(bool still_waiting);
 
 [[noreturn]] RAILYARD_API void exit_thread();
+[[noreturn]] RAILYARD_API void refuse_without_job();
+
+/// What the lanes of a wavefront have offered. It is valid until the caller next waits.
+struct Offers {
+  std::uint64_t lanes;  ///< A bit for each lane that took part.
+  std::uint64_t values[64];
+};
+
+/// Meets the lanes that reach the same source line. Once none of a wavefront's lanes can run, those on the earliest
+/// line go on, as the lanes inside a branch do before they rejoin the rest.
+RAILYARD_API const Offers& exchange(std::uint64_t value, unsigned line);
 
 inline void pause() {
 #if defined(__x86_64__)
@@ -50,7 +62,7 @@ inline void pause() {
 #define __global__
 #define __device__
 #define __host__
-#define __shared__ static thread_local
+#define __shared__ thread_local
 #define __launch_bounds__(...)
 #define threadIdx (static_cast<const dim3&>(::railyard::cpu::position.thread))
 #define blockIdx (static_cast<const dim3&>(::railyard::cpu::position.block))

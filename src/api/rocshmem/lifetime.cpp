@@ -1,0 +1,73 @@
+// Start and end.
+
+#include <bit>
+
+#include "api/current_job.hpp"
+#include "api/launched_as.hpp"
+#include "api/rocshmem/face.hpp"
+
+namespace railyard::roc::host {
+namespace {
+
+/// A program and a library within it may each start and end the job.
+int open_inits = 0;
+
+void start(const InitOptions& options) {
+  if (open_inits++ != 0) return;
+  detail::init_face(options, options_from_variables());
+  reset_modules(true);
+  tell_modules();
+}
+
+}  // namespace
+
+void init(Call call, const void* mpi_comm) {
+  guarded(call, [&] { start({.mpi_comm = mpi_comm}); });
+}
+
+int init_with(Call call, unsigned flags, const rocshmem::rocshmem_init_attr_t* attributes) {
+  if (attributes == nullptr) return refuse(call, "the attributes are null");
+  if (flags == rocshmem::ROCSHMEM_INIT_WITH_MPI_COMM) {
+    init(call, attributes->mpi_comm);
+  } else if (flags == rocshmem::ROCSHMEM_INIT_WITH_UNIQUEID) {
+    const auto id = std::bit_cast<UniqueId>(attributes->uid);
+    guarded(call, [&] { start({.id = &id, .rank = attributes->rank, .size = attributes->nranks}); });
+  } else {
+    return refuse(call, "pass ROCSHMEM_INIT_WITH_UNIQUEID or ROCSHMEM_INIT_WITH_MPI_COMM");
+  }
+  return rocshmem::ROCSHMEM_SUCCESS;
+}
+
+int make_id(Call call, rocshmem::rocshmem_uniqueid_t* id) {
+  if (id == nullptr) return refuse(call, "the id is null");
+  *id = std::bit_cast<rocshmem::rocshmem_uniqueid_t>(
+      guarded(call, [] { return make_unique_id(with_fallbacks(process_environment(), options_from_variables())); }));
+  return rocshmem::ROCSHMEM_SUCCESS;
+}
+
+void finalize(Call call) {
+  if (open_inits == 0 || --open_inits != 0) return;
+  guarded(call, [&] {
+    railyard::finalize();
+    reset_modules(false);
+    forget_contexts();
+    unregister_buffers(call);
+  });
+}
+
+void exit_all(Call /*call*/, int status) {
+  open_inits = 0;
+  detail::exit_job(status);
+}
+
+void report_no_statistics(Call call) { refuse(call, "Railyard keeps no statistics"); }
+
+int my_pe(Call call) {
+  return guarded(call, [] { return api::current_job != nullptr ? railyard::my_pe() : api::launched_as().rank; });
+}
+
+int n_pes(Call call) {
+  return guarded(call, [] { return api::current_job != nullptr ? railyard::n_pes() : api::launched_as().size; });
+}
+
+}  // namespace railyard::roc::host
