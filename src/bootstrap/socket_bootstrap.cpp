@@ -49,8 +49,10 @@ class SocketBootstrap : public Bootstrap {
     return bootstrap::all_to_all(rank(), std::move(outgoing), begin_step(Tag::all_to_all));
   }
 
-  void abort(std::string_view reason) noexcept override {
+  void abort(std::string_view reason) noexcept override try {
     lifeline_.abort(Error(ErrorKind::remote, std::string(reason)));
+  } catch (const std::exception& error) {
+    log(LogLevel::warning, fmt::format("cannot tell the other PEs why this one fails: {}", error.what()));
   }
 
   void exit_job(int status) override { lifeline_.exit_job(status); }
@@ -72,6 +74,7 @@ class SocketBootstrap : public Bootstrap {
   void meet(const Peers& peers, Listener& listener) {
     begin_step(Tag::join);
     std::vector<Call> calls;
+    calls.reserve(peers.listeners.size());
     for (const SocketAddress& address : peers.listeners) calls.emplace_back(address, ticket_.secret);
     const auto all_there = [](const auto& connections) {
       return std::ranges::all_of(connections, [](const auto& each) { return each.has_value(); });
