@@ -8,17 +8,21 @@ endfunction()
 
 # One GoogleTest program, <name>_test, which CTest runs whole. The sanitizer presets build only those labelled
 # `sanitize`, so such a test must add_dependencies() on the programs that it starts.
-# With IN_VM it runs inside scripts/rdma-vm, on 2 NUMA nodes that each have a Soft-RoCE NIC.
+# With IN_VM it runs inside scripts/rdma-vm, on 2 NUMA nodes that share NICS Soft-RoCE NICs, by default 2.
 function(railyard_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg IN_VM "" "SOURCES;LINK;LABELS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg IN_VM NICS "SOURCES;LINK;LABELS")
   add_executable(${name}_test ${arg_SOURCES})
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name}_test PRIVATE ${arg_LINK} railyard_test_support GTest::gmock_main)
   target_compile_options(${name}_test PRIVATE -O0) # tests build three times faster, and time nothing
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   if(arg_IN_VM)
+    if(NOT arg_NICS)
+      set(arg_NICS 2)
+    endif()
     add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_BINARY_DIR} COMMAND
-      ${PROJECT_SOURCE_DIR}/scripts/rdma-vm --numa 2 --nics 2 --memory 2048 --timeout 1700 -- $<TARGET_FILE:${name}_test>)
+      ${PROJECT_SOURCE_DIR}/scripts/rdma-vm --numa 2 --nics ${arg_NICS} --memory 2048 --timeout 1700 --
+      $<TARGET_FILE:${name}_test>)
     list(APPEND arg_LABELS vm)
     set_tests_properties(${name} PROPERTIES COST 100) # the longest, so they start first
   else()

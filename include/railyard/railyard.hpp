@@ -3,6 +3,7 @@
 // The whole native API. In a GPU program, a file that the host compiler builds gets the host's part only.
 
 #include <railyard/collectives.hpp>
+#include <railyard/counters.hpp>
 #include <railyard/host.hpp>
 #include <railyard/stream.hpp>
 

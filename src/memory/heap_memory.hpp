@@ -14,6 +14,11 @@ struct DmaBuf {
   std::uint64_t offset = 0;
 };
 
+struct HeapGpu {
+  bool is_amd;
+  int ordinal;
+};
+
 /// The memory behind this PE's symmetric heap. It starts at a multiple of kHeapAlignment.
 class HeapMemory {
  public:
@@ -22,8 +27,10 @@ class HeapMemory {
   /// As kernels address it.
   virtual std::span<std::byte> bytes() const = 0;
 
+  virtual std::optional<HeapGpu> gpu() const { return std::nullopt; }
+
   /// If so, only access() may touch it from the host.
-  virtual bool on_gpu() const = 0;
+  bool on_gpu() const { return gpu().has_value(); }
 
   virtual HeapAccess& access() = 0;
 

@@ -40,7 +40,6 @@ class SharedHeap : public HeapMemory {
   }
 
   std::span<std::byte> bytes() const override { return block_.bytes(); }
-  bool on_gpu() const override { return false; }
   HeapAccess& access() override { return access_; }
 
   std::string export_handle() const override { return to_bytes(SharedFile{getpid(), file_.get(), inode_of(file_)}); }

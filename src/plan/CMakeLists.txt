@@ -22,6 +22,8 @@ railyard_module(plan
     rail_reasons.cpp
     rejections.cpp
     routes.cpp
+    sample.cpp
     user_choices.cpp
     warnings.cpp
+    ways.cpp
   LINK railyard_base railyard_topology Boost::headers)

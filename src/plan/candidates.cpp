@@ -68,6 +68,36 @@ class Pairing {
     return best;
   }
 
+  std::vector<RailPair> spares(std::vector<RailPair> taken, std::size_t count) const {
+    std::vector<std::pair<Link, RailPair>> choices;
+    for (const std::size_t port : borrowable(a_)) {
+      for (const std::size_t peer_port : borrowable(b_)) {
+        if (const auto link = connect(port, peer_port)) choices.emplace_back(*link, rail_pair(*link));
+      }
+    }
+    const auto shared_ends = [](const RailPair& x, const RailPair& y) {
+      return int{x.nic == y.nic && x.port == y.port} + int{x.peer_nic == y.peer_nic && x.peer_port == y.peer_port};
+    };
+    const auto rank = [&](const auto& choice) {
+      const auto& [link, pair] = choice;
+      int shared = 0;
+      for (const RailPair& other : taken) shared += shared_ends(pair, other);
+      const auto [link_local, slow, farther, nearer] = demerit(link);
+      return std::tuple(link_local, slow, !is_sure(link), shared, link.port != link.peer_port, farther, nearer);
+    };
+    std::vector<RailPair> spares;
+    while (spares.size() < count) {
+      std::erase_if(choices, [&](const auto& choice) {
+        return std::ranges::any_of(taken,
+                                   [&](const RailPair& other) { return shared_ends(choice.second, other) == 2; });
+      });
+      if (choices.empty()) break;
+      spares.push_back(std::ranges::min_element(choices, {}, rank)->second);
+      taken.push_back(spares.back());
+    }
+    return spares;
+  }
+
   Candidate candidate(std::span<const Link> links, std::string_view choice) const {
     const Link& first = links.front();
     const Nic& nic = *a_.host->port(first.port).nic;
@@ -76,17 +106,19 @@ class Pairing {
                    .why = fmt::format("{}{}", choice, describe_gids(first.gids)),
                    .crosses_subnets = first.gids.crosses_subnets,
                    .link_local = first.gids.link_local};
-    const auto index = [](const Gid* gid) { return gid == nullptr ? std::nullopt : std::optional(gid->index); };
-    for (const Link& link : links) {
-      const NetPort& port = a_.host->port(link.port);
-      const NetPort& peer = b_.host->port(link.peer_port);
-      made.rails.push_back({port.nic->name, port.port->number, index(link.gids.gid), peer.nic->name, peer.port->number,
-                            index(link.gids.peer_gid)});
-    }
+    for (const Link& link : links) made.rails.push_back(rail_pair(link));
     return made;
   }
 
  private:
+  RailPair rail_pair(const Link& link) const {
+    const auto index = [](const Gid* gid) { return gid == nullptr ? std::nullopt : std::optional(gid->index); };
+    const NetPort& port = a_.host->port(link.port);
+    const NetPort& peer = b_.host->port(link.peer_port);
+    return {port.nic->name, port.port->number, index(link.gids.gid),
+            peer.nic->name, peer.port->number, index(link.gids.peer_gid)};
+  }
+
   static std::string describe_gids(const GidPair& gids) {
     if (gids.gid == nullptr || gids.peer_gid == nullptr) return "";
     if (gids.gid->type == GidType::ib) return "; one InfiniBand subnet";
@@ -104,7 +136,9 @@ class Pairing {
     return gids ? std::optional(Link{port, peer_port, *gids}) : std::nullopt;
   }
 
-  auto demerit(const Link& link) const {
+  using Distance = decltype(std::declval<Client>().reach.front().distance());
+
+  std::tuple<bool, bool, Distance, Distance> demerit(const Link& link) const {
     const bool slow =
         !a_.assignment().offers(a_.host->port(link.port)) || !b_.assignment().offers(b_.host->port(link.peer_port));
     const auto here = a_.client().reach[link.port].distance();
@@ -152,6 +186,15 @@ std::vector<Candidate> rdma_candidates(const Seat& a, const Seat& b, const Setti
     candidates.push_back(pairing.candidate({&*any, 1}, "the nearest ports that can talk"));
   }
   return candidates;
+}
+
+std::vector<RailPair> spare_rails(const Seat& a, const Seat& b, const Settings& settings, std::vector<RailPair> taken,
+                                  std::size_t count) {
+  return Pairing(a, b, settings).spares(std::move(taken), count);
+}
+
+bool is_forced(const Seat& a, const Seat& b, const Settings& settings) {
+  return settings.gid_index || !a.client().mapped.empty() || !b.client().mapped.empty();
 }
 
 std::string why_no_rdma(const Seat& a, const Seat& b, const Settings& settings) {

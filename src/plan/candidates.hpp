@@ -8,7 +8,14 @@ namespace railyard {
 /// go to the first PE, so callers that need both ends to agree pass the lower PE first.
 std::vector<Candidate> rdma_candidates(const Seat& a, const Seat& b, const Settings& settings);
 
-/// Why there are none.
+/// Up to `count` pairs of ports beside those `taken`, sharing as few ports with them as can be.
+std::vector<RailPair> spare_rails(const Seat& a, const Seat& b, const Settings& settings, std::vector<RailPair> taken,
+                                  std::size_t count);
+
+/// A setting forces the NICs or the GIDs, which falling back to TCP would quietly ignore.
+bool is_forced(const Seat& a, const Seat& b, const Settings& settings);
+
+/// Why there are no candidates.
 std::string why_no_rdma(const Seat& a, const Seat& b, const Settings& settings);
 
 }  // namespace railyard

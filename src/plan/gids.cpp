@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 #include <tuple>
 
 namespace railyard {
@@ -159,6 +160,36 @@ std::optional<GidPair> pair_gids(const Port& port, const Port& peer, const Setti
     if (!is_link_local(own) && address_class(own) == address_class(*best_gid(peer))) return std::nullopt;
   }
   return GidPair{a.gid, b.gid, !share_subnet(a, b), a.is_link_local_roce()};
+}
+
+std::vector<GidPair> other_gids(const Port& port, const Port& peer, int index, int peer_index,
+                                const Settings& settings) {
+  const Gid* const first = find_gid(port, index);
+  const Gid* const peer_first = find_gid(peer, peer_index);
+  if (settings.gid_index || first == nullptr || peer_first == nullptr) return {};
+  const auto best_rows = [](const Port& of) {
+    constexpr std::ptrdiff_t kMostRows = 16;
+    std::vector<Row> rows = rows_of(of, std::nullopt);
+    std::ranges::sort(rows, std::greater(), [](const Row& row) { return merit(row, row); });
+    rows.erase(rows.begin() + std::min(std::ssize(rows), kMostRows), rows.end());
+    return rows;
+  };
+  std::vector<std::pair<Row, Row>> ranked;
+  const std::vector<Row> peer_rows = best_rows(peer);
+  for (const Row& a : best_rows(port)) {
+    if (a.is_link_local_roce() && !settings.cross_rail) continue;
+    for (const Row& b : peer_rows) {
+      if (mismatch(a, b, settings.cross_rail).empty()) ranked.emplace_back(a, b);
+    }
+  }
+  std::ranges::sort(ranked, std::greater(), [](const auto& rows) { return merit(rows.first, rows.second); });
+  std::set<std::pair<GidAddress, GidAddress>> seen{{first->address, peer_first->address}};
+  std::vector<GidPair> pairs;
+  for (const auto& [a, b] : ranked) {
+    if (!seen.emplace(a.gid->address, b.gid->address).second) continue;
+    pairs.push_back({a.gid, b.gid, !share_subnet(a, b), a.is_link_local_roce()});
+  }
+  return pairs;
 }
 
 }  // namespace railyard

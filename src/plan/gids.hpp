@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/settings.hpp"
 #include "topology/machine.hpp"
@@ -52,5 +53,9 @@ struct GidPair {
 
 /// The best pair of rows, or none if the ports cannot talk. Ties go to the first port's lowest index.
 std::optional<GidPair> pair_gids(const Port& port, const Port& peer, const Settings& settings);
+
+/// The next best pairs, in order, with other addresses than the two rows that are named. None if a row is forced.
+std::vector<GidPair> other_gids(const Port& port, const Port& peer, int index, int peer_index,
+                                const Settings& settings);
 
 }  // namespace railyard

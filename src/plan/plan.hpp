@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/settings.hpp"
+#include "plan/way.hpp"
 #include "topology/machine.hpp"
 
 namespace railyard {
@@ -104,6 +105,16 @@ class Plan {
   /// The route by verbs or fabric, also for one PE with itself and for two that could use P2P: their atomics may
   /// have to take it, and so must their data if a mapping fails. Throws as route() does.
   Route network_route(int from, int to) const;
+
+  /// The connections behind network_route(), with all that can stand in for them.
+  std::vector<Way> ways(int from, int to) const;
+
+  /// The connections on each of the route's rails.
+  int flows(const Route& route) const;
+
+  /// A large job proves one route for each pair of machines, and one for each pair of rails of machines that follow
+  /// each other.
+  bool proves_at_init(int from, int to) const;
 
   /// Whether a processor's atomics on a mapped heap are atomic with those of the heap's own processor.
   bool has_p2p_atomics(int from, int to) const;

@@ -30,10 +30,8 @@ void mirror(std::vector<Candidate>& candidates) {
   }
 }
 
-// Falling back to TCP would quietly ignore a setting that forces a choice.
 void refuse_if_forced(const Seat& a, const Seat& b, const Settings& settings) {
-  const bool mapped = !a.client().mapped.empty() || !b.client().mapped.empty();
-  if (a.rails.empty() || b.rails.empty() || !(mapped || settings.gid_index)) return;
+  if (a.rails.empty() || b.rails.empty() || !is_forced(a, b, settings)) return;
   fail(ErrorKind::usage, "{} cannot be honoured: {}", settings.gid_index ? "RAILYARD_GID_INDEX" : "RAILYARD_NIC_MAP",
        why_no_rdma(a, b, settings));
 }

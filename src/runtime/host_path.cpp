@@ -99,12 +99,7 @@ void HostPath::put_signal(int pe, std::uint64_t remote, const void* from, std::s
   if (!source) put(pe, remote, from, bytes, blocking);
   proxy_->post_now([&](Dispatcher& dispatcher) {
     const bool source_is_free = !source || dispatcher.put(pe, remote, *source, bytes);
-    dispatcher.fence(pe);
-    if (signal.op == SignalOp::set) {
-      dispatcher.put(pe, signal.remote, Local::at(&signal.value), sizeof signal.value);
-    } else {
-      dispatcher.atomic(pe, signal.remote, add, nullptr);
-    }
+    dispatcher.signal(pe, signal.remote, signal.op == SignalOp::set ? WordOp::set : WordOp::add, signal.value);
     return source_is_free || !blocking;
   });
 }

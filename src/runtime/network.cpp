@@ -12,27 +12,34 @@ namespace {
 
 std::size_t whole_pages(std::size_t bytes) { return round_up(bytes, page_size()); }
 
-VerbsLayout verbs_layout(const Placement& placement, const RouteTable& routes) {
-  VerbsLayout layout;
-  const bool has_gpu = placement.mine.gpu.has_value();
-  const auto add_nic = [&](const Rail& rail) {
-    if (std::ranges::count(layout.nics, rail.nic, &VerbsLayout::Nic::name) != 0) return;
-    layout.nics.push_back({rail.nic, placeable_node(rail.numa), !has_gpu || rail.gdr, has_gpu && rail.flush});
-  };
-  std::ranges::for_each(placement.mine.rails, add_nic);
-  for (const auto& [pe, route] : routes.network_routes) {
-    if (route.via != Via::verbs) continue;
-    const RailPair& pair = route.rails.front();
-    layout.peers[pe] = {placement.names[pe] + ", " + pair.peer_nic, pair.nic, pair.port, pair.gid_index.value_or(0)};
-    add_nic(placement.plan.rail(placement.me, pair.nic, pair.port));
-  }
-  return layout;
+/// Until libfabric 1.18 took it in, the faster of its two TCP providers was called net.
+[[maybe_unused]] FabricChoice tcp_choice(const Settings& settings, const std::string& interface) {
+  if (!settings.provider.empty()) return {{settings.provider}, interface, true};
+  const auto addresses = bootstrap::interface_addresses();
+  const auto chosen = bootstrap::choose_address(addresses, interface);
+  return {{"net", "tcp"}, std::ranges::find(addresses, chosen, &bootstrap::InterfaceAddress::address)->name};
 }
 
-[[noreturn, maybe_unused]] void fail_for_lack_of(const char* transport, const char* package) {
-  fail(ErrorKind::system,
-       "the plan needs {0}, which this build lacks; build with {1}, or leave {0} out of RAILYARD_TRANSPORTS", transport,
-       package);
+bool plan_asks_for_flush(const Placement& placement, const RouteTable& routes) {
+  const auto flushes = [](const Rail& rail) { return rail.gdr && rail.flush; };
+  const auto takes_verbs = [](const auto& route) { return route.second.via == Via::verbs; };
+  return placement.mine.gpu && std::ranges::any_of(placement.mine.rails, flushes) &&
+         std::ranges::any_of(routes.network_routes, takes_verbs);
+}
+
+/// Any NIC may have to take over all peers, and a second port of it as many again.
+std::size_t most_links_of_a_nic(const Placement& placement, const RouteTable& routes) {
+  constexpr std::size_t kSpares = 4;
+  std::size_t links = kSpares;
+  for (const auto& [pe, route] : routes.network_routes) {
+    if (route.via != Via::verbs) continue;
+    const auto on_its_nic = [&](const RailPair& pair) {
+      return std::ranges::count(route.rails, pair.nic, &RailPair::nic);
+    };
+    const auto ports = on_its_nic(std::ranges::max(route.rails, {}, on_its_nic));
+    links += ports * placement.plan.flows(route);
+  }
+  return links;
 }
 
 }  // namespace
@@ -41,94 +48,125 @@ std::optional<int> network_node(const PePlan& pe) {
   return placeable_node(!pe.rails.empty() && pe.rails.front().numa ? pe.rails.front().numa : pe.numa);
 }
 
-template <class Ask, class Take>
-void Network::exchange(Ask ask, Take take) {
-  std::vector<std::string> outgoing(bootstrap_.size());
-  for (const auto& [pe, transport] : transport_to_) outgoing[pe] = std::invoke(ask, transport, pe);
-  const auto incoming = bootstrap_.all_to_all(std::move(outgoing));
-  for (const auto& [pe, transport] : transport_to_) take(*transport, pe, incoming[pe]);
-}
-
 Network::Network(const Parts& parts, std::size_t extent)
-    : bootstrap_(parts.bootstrap),
-      heap_(parts.heap),
-      exposed_(heap_.on_gpu() ? heap_.bytes().size() : whole_pages(extent)),
-      depth_(parts.settings.queue_depth) {
-  const std::optional<int> node = network_node(parts.placement.mine);
-  ring_ = parts.accelerator.allocate_host(depth_ * sizeof(detail::Request), node);
-  scratch_ =
-      parts.accelerator.allocate_host(Dispatcher::kScratchBytes + detail::kBounceSlots * detail::kBounceBytes, node);
-  open_transports(parts);
+    : parts_(parts),
+      extent_(extent),
+      exposed_(parts.heap.on_gpu() ? parts.heap.bytes().size() : whole_pages(extent)),
+      kernels_need_flush_(plan_asks_for_flush(parts.placement, parts.routes)),
+      ring_(parts.accelerator.allocate_host(parts.settings.queue_depth * sizeof(detail::Request),
+                                            network_node(parts.placement.mine))),
+      scratch_(parts.accelerator.allocate_host(Dispatcher::kScratchBytes + detail::kBounceSlots * detail::kBounceBytes,
+                                               network_node(parts.placement.mine))),
+      mail_(parts.placement.me, interface()),
+      transports_(std::bind_front(&Network::open_transport, this), exposed_) {
+  const Placement& placement = parts.placement;
+  std::vector<UdpMail::Address> addresses;
+  for (const std::string& address : parts.bootstrap.all_gather(to_bytes(mail_.address()))) {
+    addresses.push_back(from_bytes<UdpMail::Address>(address));
+  }
+  mail_.set_addresses(std::move(addresses));
 
-  Dispatcher::Wiring wiring{parts.placement.me,   heap_, scratch_.bytes(), {}, {}, parts.settings.timeout,
-                            parts.health.status()};
-  for (const auto& transport : transports_) wiring.transports.push_back(transport.get());
-  wiring.connections.resize(bootstrap_.size());
-  exchange(&Transport::address_for, [&](Transport& transport, int pe, const std::string& address) {
-    wiring.connections[pe] = &transport.connect(pe, address);
+  Dispatcher::Wiring wiring{.network = {.me = placement.me,
+                                        .pe_count = placement.pe_count(),
+                                        .mail = mail_,
+                                        .transports = transports_,
+                                        .peer = std::bind_front(&Network::peer, this),
+                                        .scratch = scratch_.bytes(),
+                                        .timeout = parts.settings.timeout,
+                                        .learns = placement.pe_count() > parts.settings.prove_all_up_to},
+                            .heap = parts.heap,
+                            .status = parts.health.status(),
+                            .failover = parts.settings.failover,
+                            .kernels_need_flush = kernels_need_flush_};
+  for (const auto& [pe, route] : parts.routes.network_routes) {
     if (detail::is_mapped(parts.routes.entries[pe].offset)) wiring.mapped.push_back(pe);
-  });
-  // No PE gets past this exchange before all are ready to receive.
-  exchange(&Transport::keys_for, std::mem_fn(&Transport::take_keys));
-
+  }
   dispatcher_.emplace(wiring);
   dispatcher_->set_extent(extent);
   reader_.emplace(ring(), bounce_slots(), parts.health.mailbox(), *dispatcher_);
-  proxy_.emplace(*dispatcher_, *reader_, parts.health.status(), std::bind_front(&Health::fail, &parts.health),
-                 parts.placement.mine.proxy_cpus);
-  proxy_->post([](Dispatcher& dispatcher) {
-    dispatcher.probe_all();
-    return false;
-  });
+  connect_at_init();
 }
 
-std::span<detail::Request> Network::ring() const { return {reinterpret_cast<detail::Request*>(ring_.data()), depth_}; }
+void Network::connect_at_init() {
+  const Placement& placement = parts_.placement;
+  const auto& routes = parts_.routes.network_routes;
+  // Opening takes long, and would count as silence with the peers. A failure is told by the ways that need the device.
+  for (const Way& way : routes.empty() ? std::vector<Way>() : peer(routes.begin()->first).ways) {
+    try {
+      if (way.lane != Way::kSpare || transports_.all().empty()) transports_.for_way(way);
+    } catch (const Error& error) {
+      log(LogLevel::info, error.what());
+    }
+  }
+  parts_.bootstrap.barrier();
+  for (const auto& [pe, route] : routes) {
+    if (placement.plan.proves_at_init(placement.me, pe)) dispatcher_->switchboard().channel(pe);
+  }
+  proxy_.emplace(*dispatcher_, *reader_, parts_.health.status(), std::bind_front(&Health::fail, &parts_.health),
+                 placement.mine.proxy_cpus);
+  wait_for_channels();
+}
+
+std::span<detail::Request> Network::ring() const {
+  return {reinterpret_cast<detail::Request*>(ring_.data()), parts_.settings.queue_depth};
+}
 
 void Network::extend(std::size_t extent) {
+  if (std::exchange(extent_, extent) == extent) return;
   if (extent > exposed_) {
-    exposed_ = std::min(std::max(whole_pages(extent), 2 * exposed_), heap_.bytes().size());
-    for (const auto& transport : transports_) proxy_->exclusively([&] { transport->expose(exposed_); });
-    exchange(&Transport::keys_for, [&](Transport& transport, int pe, const std::string& keys) {
-      proxy_->exclusively([&] { transport.take_keys(pe, keys); });
-    });
+    exposed_ = std::min(std::max(whole_pages(extent), 2 * exposed_), parts_.heap.bytes().size());
+    proxy_->exclusively([&] { dispatcher_->switchboard().expose(exposed_); });
+    wait_for_channels();
+    parts_.bootstrap.barrier();
   }
   proxy_->exclusively([&] { dispatcher_->set_extent(extent); });
 }
 
-void Network::open_transports(const Parts& parts) {
-  const Placement& placement = parts.placement;
-  [[maybe_unused]] const AllocatePinned allocate = std::bind_front(&Accelerator::allocate_host, &parts.accelerator);
+void Network::wait_for_channels() {
+  bool is_quiet = false;
+  for (Backoff backoff; !is_quiet; proxy_->lend_a_hand() ? backoff.reset() : backoff.wait()) {
+    proxy_->exclusively([&] { is_quiet = dispatcher_->switchboard().is_quiet(); });
+  }
+}
 
-  if (const VerbsLayout layout = verbs_layout(placement, parts.routes); !layout.peers.empty()) {
+Switchboard::Peer Network::peer(int pe) const {
+  if (!parts_.routes.network_routes.contains(pe)) {
+    fail(ErrorKind::system,
+         "atomics on PE {} need a network, since those of several processors are not atomic with each other on this "
+         "route; add verbs or fabric to RAILYARD_TRANSPORTS",
+         pe);
+  }
+  return {parts_.placement.names[pe], parts_.placement.plan.ways(parts_.placement.me, pe)};
+}
+
+std::string Network::interface() const { return parts_.placement.shares_loopback ? "lo" : parts_.settings.iface; }
+
+std::unique_ptr<Transport> Network::open_transport(const Way& way, std::size_t exposed) {
+  const PePlan& mine = parts_.placement.mine;
+  const Settings& settings = parts_.settings;
+  const bool may_reach_gpu = way.gdr && (!way.flush || kernels_need_flush_ || !way.provider.empty());
+  [[maybe_unused]] const TransportParts parts{
+      .me = mine.pe,
+      .settings = settings,
+      .heap = parts_.heap,
+      .exposed = exposed,
+      .scratch = scratch_.bytes(),
+      .allocate =
+          [this](std::size_t bytes, std::optional<int> node) {
+            return parts_.accelerator.allocate_host(bytes, placeable_node(node));
+          },
+      .most_links = most_links_of_a_nic(parts_.placement, parts_.routes),
+      .may_reach_heap = way.is_tcp() ? !parts_.heap.on_gpu() : !mine.gpu || may_reach_gpu,
+      .may_update = !settings.failover && !mine.rails.empty() && mine.rails.front().nic == way.own.nic};
 #if RAILYARD_TRANSPORT_VERBS
-    transports_.push_back(open_verbs(layout, heap_, exposed_, scratch_.bytes(), allocate, parts.settings.timeout));
-#else
-    fail_for_lack_of("verbs", "libibverbs");
+  if (way.provider.empty()) return open_verbs(way, parts);
 #endif
-    for (const auto& [pe, peer] : layout.peers) transport_to_[pe] = transports_.back().get();
-  }
-
-  std::map<int, std::string> by_tcp;
-  std::string unused_nic;
-  for (const auto& [pe, route] : parts.routes.network_routes) {
-    if (route.via != Via::fabric) continue;
-    by_tcp[pe] = placement.names[pe];
-    if (!route.rails.empty()) unused_nic = route.rails.front().nic;
-  }
-  if (!unused_nic.empty()) {
-    log(LogLevel::warning,
-        fmt::format("taking TCP in place of the planned {}: of libfabric's providers, this version drives only tcp",
-                    unused_nic));
-  }
-  if (!by_tcp.empty()) {
 #if RAILYARD_TRANSPORT_FABRIC
-    const std::string interface = placement.pes_here == placement.pe_count() ? "lo" : parts.settings.iface;
-    transports_.push_back(open_fabric(by_tcp, interface, network_node(placement.mine), allocate));
-#else
-    fail_for_lack_of("fabric", "libfabric");
+  if (!way.provider.empty() && !way.is_tcp()) return open_fabric({{way.provider}, way.own.nic}, way.numa, parts);
+  if (way.is_tcp()) return open_fabric(tcp_choice(settings, interface()), network_node(mine), parts);
 #endif
-    for (const auto& [pe, name] : by_tcp) transport_to_[pe] = transports_.back().get();
-  }
+  fail(ErrorKind::system, "this build lacks {}; build with it, or leave {} out of RAILYARD_TRANSPORTS",
+       way.provider.empty() ? "libibverbs" : "libfabric", way.provider.empty() ? "verbs" : "fabric");
 }
 
 }  // namespace railyard

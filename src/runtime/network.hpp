@@ -1,14 +1,18 @@
 #pragma once
 
+#include <railyard/counters.hpp>
+
 #include "runtime/health.hpp"
 #include "runtime/route_table.hpp"
 #include "transport/proxy.hpp"
+#include "transport/udp_mail.hpp"
 
 namespace railyard {
 
 /// The connections that the route table names, and the ring, the bounce slots and the proxy that feed them.
 class Network {
  public:
+  /// All of these outlive the network.
   struct Parts {
     Bootstrap& bootstrap;
     Accelerator& accelerator;
@@ -19,32 +23,39 @@ class Network {
     Health& health;
   };
 
-  /// Collective. Returns once each peer has answered over its connection.
+  /// Collective. Returns once the routes that the plan wants proven at init are.
   Network(const Parts& parts, std::size_t extent);
 
   Proxy& proxy() { return *proxy_; }
   std::span<detail::Request> ring() const;
   std::byte* bounce_slots() const { return scratch_.data() + Dispatcher::kScratchBytes; }
-  bool kernels_need_flush() const { return dispatcher_->kernels_need_flush(); }
+  bool kernels_need_flush() const { return kernels_need_flush_; }
 
   /// Collective: the heap is now in use up to `extent`. NICs pin a heap in host memory only that far.
   void extend(std::size_t extent);
 
+  // network_counters.cpp
+  RouteCounters route_counters(int pe);
+  std::vector<RailCounters> rail_counters();
+
+  /// For RAILYARD_STATS: a line for each route and rail that was used.
+  std::string describe_counters();
+
  private:
-  void open_transports(const Parts& parts);
+  Switchboard::Peer peer(int pe) const;
+  std::unique_ptr<Transport> open_transport(const Way& way, std::size_t exposed);
+  std::string interface() const;
+  void connect_at_init();
+  void wait_for_channels();
 
-  /// Gives each connected peer what `ask` returns for it, and passes that peer's own to `take`.
-  template <class Ask, class Take>
-  void exchange(Ask ask, Take take);
-
-  Bootstrap& bootstrap_;
-  HeapMemory& heap_;
+  Parts parts_;
+  std::size_t extent_;
   std::size_t exposed_;
-  std::size_t depth_;
+  bool kernels_need_flush_;
   MemoryBlock ring_;
   MemoryBlock scratch_;
-  std::vector<std::unique_ptr<Transport>> transports_;
-  std::map<int, Transport*> transport_to_;
+  UdpMail mail_;
+  TransportSet transports_;
   std::optional<Dispatcher> dispatcher_;
   std::optional<RingReader> reader_;
   std::optional<Proxy> proxy_;

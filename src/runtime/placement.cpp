@@ -1,5 +1,6 @@
 #include "runtime/placement.hpp"
 
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -60,7 +61,14 @@ std::string own_snapshot(const Settings& settings) {
   return write_snapshot(machine);
 }
 
+/// 0 where the kernel does not say.
+ino_t network_namespace() {
+  struct stat file{};
+  return stat("/proc/self/ns/net", &file) == 0 ? file.st_ino : 0;
+}
+
 struct Seat {
+  ino_t network_namespace;
   int host_group;
   bool has_gpu;
   BusId gpu;
@@ -114,14 +122,18 @@ Placement place_job(Bootstrap& bootstrap, Accelerator& accelerator, const Enviro
     return read_snapshot(snapshots[first], fmt::format("the machine of PE {}", first));
   };
   const std::optional<BusId> gpu = accelerator.choose_gpu(machine_of(me), settings, local_rank);
-  const auto seats =
-      bootstrap.all_gather(to_bytes(Seat{bootstrap.host_group(), gpu.has_value(), gpu.value_or(BusId{})}));
+  const auto seats = bootstrap.all_gather(
+      to_bytes(Seat{network_namespace(), bootstrap.host_group(), gpu.has_value(), gpu.value_or(BusId{})}));
 
-  Placement placement{.me = me, .pes_here = pes_here, .cpus_here = static_cast<int>(cpus_here.size())};
+  Placement placement{.me = me,
+                      .pes_here = pes_here,
+                      .cpus_here = static_cast<int>(cpus_here.size()),
+                      .shares_loopback = pes_here == bootstrap.size()};
   std::vector<Machine> machines;
   std::map<std::pair<std::string_view, int>, std::size_t> index_of;
   for (int pe = 0; pe < bootstrap.size(); ++pe) {
     const auto seat = from_bytes<Seat>(seats[pe]);
+    placement.shares_loopback &= seat.network_namespace == from_bytes<Seat>(seats[me]).network_namespace;
     const auto [entry, is_new] = index_of.try_emplace({identities[pe], seat.host_group}, machines.size());
     if (is_new) machines.push_back(machine_of(pe));
     if (is_new && seat.host_group != 0) machines.back().host += fmt::format("+{}", seat.host_group);

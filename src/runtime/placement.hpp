@@ -15,6 +15,7 @@ struct Placement {
   std::vector<PePlace> places;
   int pes_here;  ///< On this physical machine, whatever hosts they pretend to be on.
   int cpus_here;
+  bool shares_loopback;  ///< All PEs are on this machine, and in one network namespace.
 
   int pe_count() const { return static_cast<int>(places.size()); }
 };

@@ -89,6 +89,7 @@ void Runtime::finish() {
     // All flags of that meeting have arrived only once every PE has left it.
     bootstrap_->barrier();
     if (network_) network_->proxy().stop();
+    if (settings_.stats) print_counters();
     // A GPU's heap must outlive its peers' mappings, and a connection its far end's last poll.
     routes_->mappings.clear();
     bootstrap_->leave();
@@ -96,6 +97,11 @@ void Runtime::finish() {
     health_->fail(error);
     status_.check();
   }
+}
+
+void Runtime::print_counters() {
+  const std::string text = network_ ? network_->describe_counters() : "";
+  fmt::print(stderr, "{}", text.empty() ? fmt::format("railyard: PE {}: nothing took the network\n", me()) : text);
 }
 
 void Runtime::pause() {

@@ -36,6 +36,8 @@ class Runtime {
   const std::vector<detail::RouteEntry>& routes() const { return routes_->entries; }
 
   Accelerator& accelerator() { return *accelerator_; }
+  /// Null in a job that has no queue.
+  Network* network() { return network_.get(); }
   Health& health() { return *health_; }
   HostPath& host() { return *host_; }
   Teams& teams() { return *teams_; }
@@ -52,6 +54,7 @@ class Runtime {
 
  private:
   void start(const Environment& environment, bool shares_image);
+  void print_counters();
   void end_kernels() noexcept;
 
   Settings settings_;

@@ -1,16 +1,18 @@
 railyard_module(transport
-  SOURCES completions.cpp dispatcher.cpp messenger.cpp messenger_target.cpp proxy.cpp ring_reader.cpp
-  LINK railyard_base railyard_memory)
+  SOURCES channel.cpp completions.cpp dispatcher.cpp dispatcher_order.cpp messenger.cpp messenger_target.cpp
+    negotiation.cpp proof.cpp proxy.cpp ring_reader.cpp switchboard.cpp transport_set.cpp udp_mail.cpp
+  LINK railyard_base railyard_bootstrap railyard_memory)
 target_compile_definitions(railyard_transport PUBLIC
   RAILYARD_TRANSPORT_VERBS=$<BOOL:${RAILYARD_HAS_VERBS}> RAILYARD_TRANSPORT_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}>)
 
 if(RAILYARD_HAS_VERBS)
   target_sources(railyard_transport PRIVATE
-    verbs/adapter.cpp verbs/device.cpp verbs/link.cpp verbs/loopback.cpp verbs/queue_pair.cpp verbs/verbs_transport.cpp)
+    verbs/adapter.cpp verbs/device.cpp verbs/loopback.cpp verbs/nic_heap.cpp verbs/pair_link.cpp verbs/path.cpp
+    verbs/queue_pair.cpp verbs/receive_buffers.cpp)
   target_link_libraries(railyard_transport PRIVATE PkgConfig::verbs)
 endif()
 
 if(RAILYARD_HAS_FABRIC)
-  target_sources(railyard_transport PRIVATE fabric/endpoint.cpp fabric/fabric_transport.cpp)
+  target_sources(railyard_transport PRIVATE fabric/endpoint.cpp fabric/fabric_link.cpp fabric/fabric_transport.cpp)
   target_include_directories(railyard_transport SYSTEM PRIVATE ${fabric_INCLUDE_DIRS})
 endif()

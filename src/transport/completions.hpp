@@ -1,9 +1,8 @@
 #pragma once
 
-#include <deque>
-#include <optional>
 #include <span>
 
+#include "base/fifo.hpp"
 #include "transport/own_heap.hpp"
 
 namespace railyard {
@@ -12,7 +11,6 @@ namespace railyard {
 class Completions {
  public:
   struct Step {
-    int pe;
     const std::uint64_t* counter;
     std::uint64_t mark;  ///< The step is done when the counter reaches this.
     void* copy_to = nullptr;
@@ -34,8 +32,6 @@ class Completions {
   /// True if any step was done.
   bool retire();
 
-  const Step* oldest() const { return steps_.empty() ? nullptr : &steps_.front().step; }
-
  private:
   struct Entry {
     Step step;
@@ -44,7 +40,7 @@ class Completions {
 
   std::span<std::byte> staging_;
   OwnHeap& heap_;
-  std::deque<Entry> steps_;
+  Fifo<Entry> steps_;
   std::uint64_t retired_ = 0;
   std::uint64_t staged_ = 0;
   std::uint64_t unstaged_ = 0;

@@ -1,3 +1,5 @@
+// How each operation is delivered. dispatcher_order.cpp keeps them in order.
+
 #include "transport/dispatcher.hpp"
 
 #include <algorithm>
@@ -8,79 +10,73 @@
 namespace railyard {
 namespace {
 
-/// The start of the scratch memory takes the results that nobody wants.
-constexpr Buffer kDiscard{Buffer::Region::scratch, 0};
-constexpr std::size_t kDiscardBytes = 4096;
-
 /// Small enough that the copy of one share overlaps the transfer of the last.
 constexpr std::size_t kStagedShare = std::size_t{128} << 10;
 
-Buffer operator+(Buffer buffer, std::size_t bytes) { return {buffer.region, buffer.offset + bytes}; }
+/// Below this, a second rail saves less than the round trip that it adds to a fence.
+constexpr std::size_t kStripeFrom = std::size_t{128} << 10;
+
+/// Several stripes for each lane let lanes of unlike speeds finish together.
+std::size_t stripe_of(std::size_t whole, std::size_t lanes) {
+  constexpr std::size_t kStripesPerLane = 8;
+  constexpr std::size_t kLeast = std::size_t{32} << 10;
+  return lanes < 2 ? whole : round_up(whole / (lanes * kStripesPerLane) + 1, kLeast);
+}
+
+void charge(Lane& lane, std::size_t bytes) { lane.load += static_cast<double>(bytes) / lane.attempt.way.gbps; }
 
 }  // namespace
 
 Dispatcher::Dispatcher(const Wiring& wiring)
-    : me_(wiring.me),
-      scratch_(wiring.scratch),
-      transports_(wiring.transports),
-      timeout_(wiring.timeout),
+    : me_(wiring.network.me),
+      failover_(wiring.failover),
+      scratch_(wiring.network.scratch),
       status_(wiring.status),
-      heap_(wiring.heap, wiring.transports),
-      messenger_(wiring.me, wiring.connections, heap_),
-      completions_(wiring.scratch.subspan(kDiscardBytes, kScratchBytes - kDiscardBytes), heap_) {
-  for (Connection* connection : wiring.connections) {
-    peers_.push_back({connection, connection != nullptr ? connection->one_sided() : nullptr});
-  }
+      heap_(wiring.heap, wiring.network.transports, wiring.kernels_need_flush),
+      messenger_(me_, wiring.network.pe_count, heap_),
+      switchboard_(wiring.network, messenger_, heap_),
+      completions_(scratch_.first(kScratchBytes).subspan(Switchboard::kScratchBytes), heap_),
+      peers_(wiring.network.pe_count) {
   for (const int pe : wiring.mapped) peers_[pe].is_mapped = true;
-}
-
-template <class Attempt>
-auto Dispatcher::insist(int pe, Attempt attempt) {
-  auto result = attempt();
-  if (!result) [[unlikely]] {
-    Stopwatch waited;
-    Backoff backoff;
-    while (!(result = attempt())) wait_for_room(pe, waited, backoff);
-  }
-  return result;
 }
 
 bool Dispatcher::put(int pe, std::uint64_t remote, Local from, std::size_t bytes) {
   Peer& peer = reach(pe, remote, bytes);
   if (from.is_heap()) check_range(from.offset(), bytes, me_);
-  keep_order(pe, peer, peer.nic != nullptr);
-  bool source_is_free = true;
-  if (peer.nic != nullptr) {
-    source_is_free = write(pe, remote, from, bytes);
-    leave_unflushed(pe);
-  } else {
-    for (std::size_t at = 0; at < bytes;) {
-      at += insist(pe, [&] { return messenger_.put(pe, remote + at, from + at, bytes - at, true); });
-    }
-    source_is_free = !from.is_heap() || !heap_.on_gpu();
+  ++peer.counts.puts;
+  peer.counts.bytes_put += bytes;
+  if (bytes <= sizeof(std::uint64_t) && !from.is_heap()) {
+    Held word{.pe = pe, .remote = remote, .update = {.width = static_cast<std::uint8_t>(bytes)}, .is_put = true};
+    std::memcpy(&word.update.operand, from.pointer(), bytes);
+    if (hold_behind_fence(word)) return true;
   }
-  touch(pe);
-  return source_is_free;
+  bool copied = true;
+  for (std::size_t at = 0; at < bytes;) {
+    at += insist([&] { return try_put(pe, remote + at, from + at, bytes - at, bytes, copied); });
+  }
+  return copied;
 }
 
 void Dispatcher::notify(int pe, std::uint64_t remote, std::uint64_t word) {
-  Peer& peer = reach(pe, remote, sizeof word);
-  if (peer.nic != nullptr) {
-    write(pe, remote, Local::at(&word), sizeof word);
-  } else {
-    insist(pe, [&] { return messenger_.put(pe, remote, Local::at(&word), sizeof word, false); });
-  }
+  Channel& channel = *reach(pe, remote, sizeof word).channel;
+  insist([&] {
+    if (!channel.is_open()) return std::size_t{0};
+    bool copied = true;
+    if (path_for(channel, sizeof word, true) == Path::main) {
+      return try_write(channel.main(), remote, Local::at(&word), sizeof word, copied, false);
+    }
+    if (!channel.main().link.limits.ordered) channel.doubt_arrival();
+    return messenger_.put(pe, remote, Local::at(&word), sizeof word, false);
+  });
 }
 
 void Dispatcher::get(int pe, std::uint64_t remote, Local to, std::size_t bytes) {
   Peer& peer = reach(pe, remote, bytes);
   if (to.is_heap()) check_range(to.offset(), bytes, me_);
-  if (peer.nic != nullptr) {
-    read(pe, remote, to, bytes);
-  } else {
-    for (std::size_t at = 0; at < bytes;) {
-      at += insist(pe, [&] { return messenger_.get(pe, remote + at, to + at, bytes - at); });
-    }
+  ++peer.counts.gets;
+  peer.counts.bytes_got += bytes;
+  for (std::size_t at = 0; at < bytes;) {
+    at += insist([&] { return try_get(pe, remote + at, to + at, bytes - at, bytes); });
   }
   touch(pe);
 }
@@ -89,6 +85,7 @@ void Dispatcher::atomic(int pe, std::uint64_t remote, WordUpdate update, void* o
   if (remote % update.width != 0) {
     fail(ErrorKind::usage, "an atomic on PE {} is not aligned to its {} bytes", pe, update.width);
   }
+  ++peers_[pe].counts.atomics;
   if (pe == me_) {
     check_range(remote, update.width, pe);
     const std::uint64_t old = heap_.atomic(remote, update);
@@ -96,78 +93,133 @@ void Dispatcher::atomic(int pe, std::uint64_t remote, WordUpdate update, void* o
     if (old_word != nullptr) std::memcpy(old_word, &old, sizeof old);
     return;
   }
-  Peer& peer = reach(pe, remote, update.width);
-  const bool one_sided = peer.nic != nullptr && peer.nic->limits.atomics && is_nic_atomic(update);
-  keep_order(pe, peer, one_sided);
-  if (!one_sided) {
-    insist(pe, [&] { return messenger_.atomic(pe, remote, update, old_word); });
-  } else if (old_word == nullptr) {
-    nic_with_room(pe).atomic(remote, update, kDiscard);
-  } else {
-    OneSided& nic = nic_with_room(pe);
-    const std::byte* const staged = insist(pe, [&] { return completions_.stage(update.width); });
-    nic.atomic(remote, update, in_scratch(staged));
-    completions_.add({pe, &nic.done, nic.issued, old_word, {staged, update.width}});
-  }
+  const Peer& peer = reach(pe, remote, update.width);
+  if (old_word == nullptr && hold_behind_fence({.pe = pe, .remote = remote, .update = update})) return;
+  insist([&] { return try_atomic(pe, remote, update, old_word); });
   // The caller's next store to a mapped heap bypasses this queue, so the flush cannot wait for a quiet.
-  if (one_sided && update.op != WordOp::load) peer.is_mapped ? flush(pe) : leave_unflushed(pe);
-  touch(pe);
-}
-
-void Dispatcher::quiet() {
-  for (const int pe : unflushed_) {
-    flush(pe);
-    peers_[pe].unflushed = false;
-    touch(pe);
-  }
-  unflushed_.clear();
-}
-
-void Dispatcher::probe_all() {
-  for (int pe = 0; pe < std::ssize(peers_); ++pe) {
-    if (peers_[pe].connection == nullptr) continue;
-    insist(pe, [&] { return messenger_.flush(pe); });
-    touch(pe);
-  }
-}
-
-std::uint64_t Dispatcher::submit() {
-  send_and_ring();
-  for (const int pe : touched_) {
-    Peer& peer = peers_[pe];
-    peer.touched = false;
-    if (peer.nic != nullptr) {
-      const bool flushes = read_into_heap_ && heap_.kernels_need_flush();
-      completions_.add({pe, &peer.nic->done, peer.nic->issued, nullptr, {}, flushes});
-    }
-    if (messenger_.acked(pe) < messenger_.numbered(pe)) {
-      completions_.add({pe, &messenger_.acked(pe), messenger_.numbered(pe)});
-    }
-  }
-  touched_.clear();
-  read_into_heap_ = false;
-  return completions_.ticket();
+  if (peer.is_mapped) insist([&] { return peer.channel->is_open() && flush(peer.channel->main()); });
 }
 
 bool Dispatcher::poll() {
   if (messenger_.owes_answers()) send_and_ring();
-  bool happened = false;
-  for (Transport* transport : transports_) happened |= transport->poll(messenger_);
+  bool happened = switchboard_.poll();
   if (messenger_.owes_data()) send_and_ring();
   happened |= completions_.retire();
-  watch_for_silence();
+  if (!held_.empty()) happened |= release_held();
   return happened;
+}
+
+std::size_t Dispatcher::try_put(int pe, std::uint64_t remote, Local from, std::size_t left, std::size_t whole,
+                                bool& copied) {
+  Peer& peer = peers_[pe];
+  const Channel& channel = *peer.channel;
+  if (!channel.is_open()) return 0;
+  const Path path = path_for(channel, whole, true);
+  if (!is_in_order(pe, path)) return 0;
+  touch(pe);
+  if (path == Path::message) {
+    copied &= !from.is_heap() || !heap_.on_gpu();
+    return messenger_.put(pe, remote, from, left, true);
+  }
+  Lane& lane = path == Path::main ? channel.main() : channel.least_loaded();
+  const std::size_t share = path == Path::main ? left : std::min(left, stripe_of(whole, channel.stripe_count()));
+  const std::size_t taken = try_write(lane, remote, from, share, copied, whole > kWatchedBytes);
+  if (taken == 0) return 0;
+  note_update(pe, lane);
+  if (path == Path::stripes) charge(lane, taken);
+  if (path == Path::main && !failover_ && lane.link.limits.inline_bytes >= kValueBytes) {
+    peer.express = &lane;
+    peer.express_until = express_count_;
+  }
+  return taken;
+}
+
+std::size_t Dispatcher::try_write(Lane& lane, std::uint64_t remote, Local from, std::size_t bytes, bool& copied,
+                                  bool repeatable) {
+  Link& link = lane.link;
+  if (!link.has_room()) return 0;
+  if (!repeatable && bytes <= link.limits.inline_bytes && !(from.is_heap() && heap_.on_gpu())) {
+    std::array<std::byte, Link::kMostInlineBytes> copy;
+    if (from.is_heap()) heap_.read(from, copy.data(), bytes);
+    heap_.finish_copies();
+    link.write_inline(remote, from.is_heap() ? copy.data() : from.pointer(), bytes);
+  } else if (reaches(link, from)) {
+    bytes = std::min(bytes, link.limits.transfer_bytes);
+    link.write(remote, from, bytes);
+    copied = false;
+  } else {
+    bytes = std::min({bytes, link.limits.transfer_bytes, kStagedShare});
+    std::byte* const staged = completions_.stage(bytes);
+    if (staged == nullptr) return 0;
+    std::memcpy(staged, from.pointer(), bytes);
+    from = Local::at(staged);
+    link.write(remote, from, bytes);
+    completions_.add({&link.done, link.issued});
+    if (bytes == kStagedShare) switchboard_.ring();
+  }
+  if (repeatable) {
+    lane.note(remote, from, bytes, true);
+  } else {
+    lane.unrepeatable = link.issued;
+  }
+  return bytes;
+}
+
+std::size_t Dispatcher::try_get(int pe, std::uint64_t remote, Local to, std::size_t left, std::size_t whole) {
+  const Channel& channel = *peers_[pe].channel;
+  if (!channel.is_open()) return 0;
+  const Path path = path_for(channel, whole, false);
+  if (path == Path::message) return messenger_.get(pe, remote, to, left);
+  Lane& lane = path == Path::main ? channel.main() : channel.least_loaded();
+  Link& link = lane.link;
+  if (!link.has_room()) return 0;
+  std::size_t bytes = std::min(left, link.limits.transfer_bytes);
+  if (path == Path::stripes) bytes = std::min(bytes, stripe_of(whole, channel.stripe_count()));
+  if (reaches(link, to)) {
+    link.read(remote, to, bytes);
+    lane.note(remote, to, bytes, false);
+  } else {
+    bytes = std::min(bytes, kStagedShare);
+    const std::byte* const staged = completions_.stage(bytes);
+    if (staged == nullptr) return 0;
+    link.read(remote, Local::at(staged), bytes);
+    lane.note(remote, Local::at(staged), bytes, false);
+    completions_.add({&link.done, link.issued, to.pointer(), {staged, bytes}});
+    if (bytes == kStagedShare) switchboard_.ring();
+  }
+  if (path == Path::stripes) charge(lane, bytes);
+  read_into_heap_ |= to.is_heap();
+  return bytes;
+}
+
+bool Dispatcher::try_atomic(int pe, std::uint64_t remote, WordUpdate update, void* old_word) {
+  const Channel& channel = *peers_[pe].channel;
+  if (!channel.is_open()) return false;
+  Lane& lane = channel.main();
+  Link& link = lane.link;
+  const bool one_sided = link.limits.atomics && !failover_ && is_nic_atomic(update);
+  if (!is_in_order(pe, one_sided ? Path::main : Path::message)) return false;
+  touch(pe);
+  if (!one_sided) return messenger_.atomic(pe, remote, update, old_word);
+  if (!link.has_room()) return false;
+  if (old_word == nullptr) {
+    link.atomic(remote, update, discard());
+  } else {
+    const std::byte* const staged = completions_.stage(update.width);
+    if (staged == nullptr) return false;
+    link.atomic(remote, update, Local::at(staged));
+    completions_.add({&link.done, link.issued, old_word, {staged, update.width}});
+  }
+  lane.unrepeatable = link.issued;
+  if (update.op != WordOp::load) note_update(pe, lane);
+  return true;
 }
 
 Dispatcher::Peer& Dispatcher::reach(int pe, std::uint64_t remote, std::size_t bytes) {
   check_range(remote, bytes, pe);
   Peer& peer = peers_[pe];
-  if (peer.connection == nullptr) [[unlikely]] {
-    fail(ErrorKind::system,
-         "atomics on PE {} need a network, since those of several processors are not atomic with each other on this "
-         "route; add verbs or fabric to RAILYARD_TRANSPORTS",
-         pe);
-  }
+  if (peer.channel == nullptr) [[unlikely]]
+    peer.channel = &switchboard_.channel(pe);
   return peer;
 }
 
@@ -180,131 +232,30 @@ void Dispatcher::check_range(std::uint64_t offset, std::size_t bytes, int pe) co
   }
 }
 
-void Dispatcher::keep_order(int pe, Peer& peer, bool one_sided) {
-  // A fence costs nothing until the next update of that PE, and nothing then unless the way of delivery changes.
-  if (std::exchange(peer.epoch, epoch_) != epoch_) {
-    messenger_.fence(pe);
-    if (peer.nic != nullptr) {
-      peer.nic->fence();
-      peer.follows_packet = messenger_.numbered(pe);
-      peer.flush_before_message = peer.unflushed || peer.nic->done < peer.nic->issued;
-    }
+Dispatcher::Path Dispatcher::path_for(const Channel& channel, std::size_t bytes, bool updates) const {
+  const Link::Limits& limits = channel.main().link.limits;
+  if (!limits.one_sided || bytes < limits.least_bytes || (updates && failover_ && bytes <= kWatchedBytes)) {
+    return Path::message;
   }
-  if (one_sided) {
-    insist(pe, [&] { return messenger_.acked(pe) >= peer.follows_packet; });
-  } else if (std::exchange(peer.flush_before_message, false)) {
-    insist(pe, [&] { return messenger_.flush(pe); });
-  }
+  return limits.ordered && (bytes < kStripeFrom || channel.stripe_count() < 2) ? Path::main : Path::stripes;
 }
 
-void Dispatcher::leave_unflushed(int pe) {
-  if (!std::exchange(peers_[pe].unflushed, true)) unflushed_.push_back(pe);
+bool Dispatcher::reaches(const Link& link, Local local) const {
+  return local.is_heap() || link.limits.any_memory ||
+         reinterpret_cast<std::uintptr_t>(local.pointer()) - reinterpret_cast<std::uintptr_t>(scratch_.data()) <
+             scratch_.size();
 }
 
-/// An update is acknowledged before it has crossed the target's PCIe link; a read behind it is not.
-void Dispatcher::flush(int pe) { nic_with_room(pe).read(0, kDiscard, sizeof(std::uint64_t)); }
-
-void Dispatcher::touch(int pe) {
-  if (!std::exchange(peers_[pe].touched, true)) touched_.push_back(pe);
-}
-
-std::optional<Buffer> Dispatcher::registered(Local local) const {
-  if (local.is_heap()) return Buffer{Buffer::Region::heap, local.offset()};
-  const Buffer buffer = in_scratch(local.pointer());
-  return buffer.offset < scratch_.size() ? std::optional(buffer) : std::nullopt;
-}
-
-Buffer Dispatcher::in_scratch(const std::byte* pointer) const {
-  return {Buffer::Region::scratch,
-          reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(scratch_.data())};
-}
-
-OneSided& Dispatcher::nic_with_room(int pe) {
-  OneSided& nic = *peers_[pe].nic;
-  insist(pe, [&] { return nic.has_room(); });
-  return nic;
-}
-
-bool Dispatcher::write(int pe, std::uint64_t remote, Local from, std::size_t bytes) {
-  const OneSided::Limits& limits = peers_[pe].nic->limits;
-  if (bytes <= limits.inline_bytes && !from.is_heap()) {
-    nic_with_room(pe).write_inline(remote, from.pointer(), bytes);
-    return true;
-  }
-  if (bytes <= limits.inline_bytes && !heap_.on_gpu()) {
-    std::array<std::byte, OneSided::kMostInlineBytes> copy;
-    heap_.read(from, copy.data(), bytes);
-    heap_.finish_copies();
-    nic_with_room(pe).write_inline(remote, copy.data(), bytes);
-    return true;
-  }
-  const std::optional<Buffer> source = registered(from);
-  const std::size_t largest = source ? limits.transfer_bytes : std::min(limits.transfer_bytes, kStagedShare);
-  for (std::size_t at = 0; at < bytes; at += largest) {
-    const std::size_t share = std::min(largest, bytes - at);
-    OneSided& nic = nic_with_room(pe);
-    if (source) {
-      nic.write(remote + at, *source + at, share);
-      continue;
-    }
-    std::byte* const staged = insist(pe, [&] { return completions_.stage(share); });
-    std::memcpy(staged, from.pointer() + at, share);
-    nic.write(remote + at, in_scratch(staged), share);
-    completions_.add({pe, &nic.done, nic.issued});
-    if (share == largest) send_and_ring();
-  }
-  return !source;
-}
-
-void Dispatcher::read(int pe, std::uint64_t remote, Local to, std::size_t bytes) {
-  const OneSided::Limits& limits = peers_[pe].nic->limits;
-  const std::optional<Buffer> target = registered(to);
-  const std::size_t largest = target ? limits.transfer_bytes : std::min(limits.transfer_bytes, kStagedShare);
-  for (std::size_t at = 0; at < bytes; at += largest) {
-    const std::size_t share = std::min(largest, bytes - at);
-    OneSided& nic = nic_with_room(pe);
-    if (target) {
-      nic.read(remote + at, *target + at, share);
-      continue;
-    }
-    const std::byte* const staged = insist(pe, [&] { return completions_.stage(share); });
-    nic.read(remote + at, in_scratch(staged), share);
-    completions_.add({pe, &nic.done, nic.issued, to.pointer() + at, {staged, share}});
-    if (share == largest) send_and_ring();
-  }
-  read_into_heap_ |= to.is_heap();
-}
-
-void Dispatcher::wait_for_room(int pe, Stopwatch& waited, Backoff& backoff) {
+/// The watchdog ends the wait if a peer stays silent.
+void Dispatcher::wait_for_room(Backoff& backoff) {
   status_.check();
   send_and_ring();
-  if (poll()) {
-    backoff.reset();
-    return;
-  }
-  if (!backoff.spinning() && waited.elapsed() > timeout_) fail_on_silence(pe);
-  backoff.wait();
+  poll() ? backoff.reset() : backoff.wait();
 }
 
 void Dispatcher::send_and_ring() {
   messenger_.send_all();
-  for (Transport* transport : transports_) transport->ring();
-}
-
-void Dispatcher::watch_for_silence() {
-  constexpr std::uint64_t kPollsPerLook = 128;
-  const Completions::Step* const oldest = completions_.oldest();
-  if (oldest == nullptr || ++idle_polls_ % kPollsPerLook != 0) return;
-  const std::pair<const void*, std::uint64_t> progress{oldest->counter, *oldest->counter};
-  if (std::exchange(last_progress_, progress) != progress) silence_.reset();
-  if (silence_.elapsed() > timeout_) fail_on_silence(oldest->pe);
-}
-
-void Dispatcher::fail_on_silence(int pe) const {
-  fail(ErrorKind::timeout,
-       "no answer in {:g} s from {}; check that the two addresses reach each other (`railyard explain` shows the "
-       "other routes), or raise RAILYARD_TIMEOUT",
-       timeout_.count(), peers_[pe].connection->describe());
+  switchboard_.ring();
 }
 
 }  // namespace railyard

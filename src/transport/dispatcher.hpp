@@ -4,39 +4,66 @@
 
 #include "base/backoff.hpp"
 #include "base/job_status.hpp"
-#include "base/stopwatch.hpp"
 #include "transport/completions.hpp"
-#include "transport/messenger.hpp"
+#include "transport/switchboard.hpp"
 
 namespace railyard {
 
-/// Chooses each operation's way of delivery, and keeps the order that fence, quiet and signals promise across the
-/// two. An operation that finds a queue full waits, serving the peers meanwhile. One thread calls at a time.
+/// Chooses each operation's way of delivery, and keeps the order that fence, quiet and signals promise across ways and
+/// rails. An operation that cannot start yet waits, serving the peers meanwhile. One thread calls at a time.
 class Dispatcher {
  public:
   /// The part of the scratch memory that is the dispatcher's own, at its start.
   static constexpr std::size_t kScratchBytes = std::size_t{2} << 20;
 
+  /// A target may watch a put of up to this size arrive, so it is never repeated blindly.
+  static constexpr std::size_t kWatchedBytes = kWordwiseBytes;
+
   struct Wiring {
-    int me;
+    Switchboard::Parts network;
     HeapMemory& heap;
-    std::span<std::byte> scratch;  ///< Registered with every NIC.
-    std::vector<Transport*> transports;
-    std::vector<Connection*> connections;  ///< One for each PE, null where there is none.
-    Seconds timeout;
     const JobStatus& status;
     std::vector<int> mapped;  ///< The PEs to which only atomics go this way.
+    bool failover = false;    ///< All that a target can watch goes by message.
+    bool kernels_need_flush = false;
+  };
+
+  struct Counts {
+    std::uint64_t puts = 0;
+    std::uint64_t bytes_put = 0;
+    std::uint64_t gets = 0;
+    std::uint64_t bytes_got = 0;
+    std::uint64_t atomics = 0;
   };
 
   explicit Dispatcher(const Wiring& wiring);
 
+  Switchboard& switchboard() { return switchboard_; }
+  const Counts& counts(int pe) const { return peers_[pe].counts; }
+
   /// Operations on the heap beyond its first `bytes` are refused.
   void set_extent(std::size_t bytes) { extent_ = bytes; }
 
-  bool kernels_need_flush() const { return heap_.kernels_need_flush(); }
-
   /// True if the source is free already; else it is once the next ticket is done.
   bool put(int pe, std::uint64_t remote, Local from, std::size_t bytes);
+
+  /// As put(), from host memory that is free on return. Takes at most detail::kRequestValueBytes.
+  void put_value(int pe, std::uint64_t remote, const void* from, std::size_t bytes) {
+    Peer& peer = peers_[pe];
+    if (peer.express_until != express_count_ || remote > extent_ - kValueBytes || !peer.express->link.has_room())
+        [[unlikely]] {
+      put(pe, remote, Local::at(from), bytes);
+      return;
+    }
+    Lane& lane = *peer.express;
+    ++peer.counts.puts;
+    peer.counts.bytes_put += bytes;
+    lane.link.write_inline(remote, from, bytes);
+    lane.unrepeatable = lane.link.issued;
+  }
+
+  /// Sets or adds to a word after all earlier updates of that PE.
+  void signal(int pe, std::uint64_t remote, WordOp op, std::uint64_t value);
 
   /// A put of one word that no ticket and no quiet waits for.
   void notify(int pe, std::uint64_t remote, std::uint64_t word);
@@ -46,14 +73,13 @@ class Dispatcher {
   /// `old_word` takes 8 bytes, and may be null.
   void atomic(int pe, std::uint64_t remote, WordUpdate update, void* old_word);
 
-  void fence() { ++epoch_; }
-  void fence(int pe) { peers_[pe].epoch = 0; }
+  void fence() {
+    ++epoch_;
+    ++express_count_;
+  }
 
   /// Once the next ticket is done, all earlier updates are in their targets' memory.
   void quiet();
-
-  /// Makes the next ticket wait for an answer over each connection.
-  void probe_all();
 
   void flush_inbound() { heap_.flush_inbound(); }
 
@@ -61,59 +87,103 @@ class Dispatcher {
   std::uint64_t submit();
   bool is_done(std::uint64_t ticket) const { return completions_.is_done(ticket); }
 
-  /// True if something happened. Throws if a connection has failed, or has been silent for too long.
+  /// True if something happened. Throws if a peer can no longer be reached, or has been silent for too long.
   bool poll();
 
  private:
+  static constexpr std::size_t kValueBytes = 16;
+
+  enum class Path : std::uint8_t {
+    message,
+    main,    ///< One-sided, on an ordered link that also carries the packets.
+    stripes  ///< One-sided, in no order.
+  };
+
   struct Peer {
-    Connection* connection = nullptr;
-    OneSided* nic = nullptr;
+    /// Until the dispatcher's count moves on, a small put needs nothing but room on this lane.
+    std::uint64_t express_until = 0;
+    Lane* express = nullptr;
+    Counts counts;
+
+    Channel* channel = nullptr;
     std::uint64_t epoch = 0;
-    std::uint64_t follows_packet = 0;  ///< One-sided updates wait for its ack.
+
+    // What came before the last fence:
+    std::uint64_t after_ticket = 0;  ///< Stripes, for which every update waits.
+    std::uint64_t after_packet = 0;  ///< Messages, for which one-sided updates wait.
+    bool main_before_message = false;
+    bool main_before_stripes = false;
+
+    unsigned held = 0;
     bool is_mapped = false;
     bool touched = false;
-    bool unflushed = false;  ///< Its NIC may have acknowledged updates that have not reached memory.
-    bool flush_before_message = false;
+    bool unflushed = false;
   };
+
+  /// An update of one word that waits for stripes, while the operations behind it go on.
+  struct Held {
+    std::uint64_t ticket;
+    int pe;
+    std::uint64_t remote;
+    WordUpdate update;
+    bool is_put;
+    bool is_fenced = false;
+  };
+
+  // dispatcher.cpp: each of these does nothing, and returns 0 or false, where it would have to wait.
+  std::size_t try_put(int pe, std::uint64_t remote, Local from, std::size_t left, std::size_t whole, bool& copied);
+  std::size_t try_get(int pe, std::uint64_t remote, Local to, std::size_t left, std::size_t whole);
+  bool try_atomic(int pe, std::uint64_t remote, WordUpdate update, void* old_word);
+  std::size_t try_write(Lane& lane, std::uint64_t remote, Local from, std::size_t bytes, bool& copied, bool repeatable);
 
   Peer& reach(int pe, std::uint64_t remote, std::size_t bytes);
   void check_range(std::uint64_t offset, std::size_t bytes, int pe) const;
-  void keep_order(int pe, Peer& peer, bool one_sided);
-  void leave_unflushed(int pe);
-  void flush(int pe);
-  void touch(int pe);
-  std::optional<Buffer> registered(Local local) const;
-  Buffer in_scratch(const std::byte* pointer) const;
+  Path path_for(const Channel& channel, std::size_t bytes, bool updates) const;
+  bool reaches(const Link& link, Local local) const;
+  Local discard() const { return Local::at(scratch_.data()); }
 
-  OneSided& nic_with_room(int pe);
-  bool write(int pe, std::uint64_t remote, Local from, std::size_t bytes);
-  void read(int pe, std::uint64_t remote, Local to, std::size_t bytes);
+  // dispatcher_order.cpp
+  bool is_in_order(int pe, Path path);
+  bool is_after_main(int pe, Path path);
+  bool pass_fence(int pe);
+  void fence_main(int pe);
+  bool ticket_for_lanes(int pe, bool with_main, std::uint64_t& ticket);
+  bool flush(Lane& lane);
+  bool hold_behind_fence(const Held& held);
+  void hold(const Held& held);
+  bool release_held();
+  void note_update(int pe, Lane& lane);
+  void touch(int pe);
 
   template <class Attempt>
-  auto insist(int pe, Attempt attempt);
-  void wait_for_room(int pe, Stopwatch& waited, Backoff& backoff);
+  auto insist(Attempt attempt) {
+    auto result = attempt();
+    if (!result) [[unlikely]] {
+      for (Backoff backoff; !(result = attempt());) wait_for_room(backoff);
+    }
+    return result;
+  }
+
+  void wait_for_room(Backoff& backoff);
   void send_and_ring();
-  void watch_for_silence();
-  [[noreturn]] void fail_on_silence(int pe) const;
 
   int me_;
+  bool failover_;
   std::span<std::byte> scratch_;
-  std::vector<Transport*> transports_;
-  Seconds timeout_;
   const JobStatus& status_;
   OwnHeap heap_;
   Messenger messenger_;
+  Switchboard switchboard_;
   Completions completions_;
   std::vector<Peer> peers_;
   std::vector<int> touched_;
   std::vector<int> unflushed_;
+  Fifo<Held> held_;
   std::size_t extent_ = 0;
   std::uint64_t epoch_ = 1;
+  std::uint64_t express_count_ = 1;
   bool read_into_heap_ = false;
-
-  std::uint64_t idle_polls_ = 0;
-  std::pair<const void*, std::uint64_t> last_progress_;
-  Stopwatch silence_;
+  bool is_releasing_ = false;  ///< A held update has waited for its own fence, and no later one concerns it.
 };
 
 }  // namespace railyard

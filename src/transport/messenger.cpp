@@ -19,12 +19,6 @@ constexpr std::size_t kLargestGet = std::size_t{4} << 20;
 
 }  // namespace
 
-Messenger::Messenger(int me, const std::vector<Connection*>& connections, OwnHeap& heap) : me_(me), heap_(heap) {
-  for (Connection* connection : connections) {
-    peers_.push_back(connection != nullptr ? std::make_unique<Peer>(Peer{connection}) : nullptr);
-  }
-}
-
 std::size_t Messenger::put(int pe, std::uint64_t remote, Local from, std::size_t bytes, bool wants_ack) {
   Peer& peer = *peers_[pe];
   if (wants_ack && merge(peer, remote, from, bytes)) return bytes;
@@ -80,7 +74,7 @@ void Messenger::send_all() {
 bool Messenger::make_room(Peer& peer, std::size_t payload) {
   if (peer.used + sizeof(Record) + payload <= peer.open.size()) return true;
   send(peer);
-  peer.open = peer.connection->take_packet();
+  peer.open = peer.path->take_packet();
   if (peer.open.empty()) return false;
   new (peer.open.data()) packet::Header{0, static_cast<std::uint32_t>(me_), 0};
   peer.used = sizeof(packet::Header);
@@ -118,7 +112,7 @@ void Messenger::send(Peer& peer) {
   if (peer.open.empty()) return;
   heap_.finish_copies();
   peer.last_put = nullptr;
-  peer.connection->send(std::exchange(peer.open, {}).first(std::exchange(peer.used, 0)));
+  peer.path->send(std::exchange(peer.open, {}).first(std::exchange(peer.used, 0)));
 }
 
 }  // namespace railyard

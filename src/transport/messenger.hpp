@@ -1,21 +1,34 @@
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <vector>
 
+#include "base/fifo.hpp"
 #include "transport/own_heap.hpp"
 #include "transport/packet.hpp"
 
 namespace railyard {
+
+/// Carries packets to one peer, once each and in order.
+class PacketPath {
+ public:
+  /// Empty while none can be sent. Each one taken must be sent, as its front part, before the next is taken.
+  virtual std::span<std::byte> take_packet() = 0;
+  virtual void send(std::span<std::byte> packet) = 0;
+
+ protected:
+  ~PacketPath() = default;
+};
 
 /// Delivery by message, both ends of it: operations travel many to a numbered packet, and the target applies each
 /// once, in order. No call blocks, so two PEs that flood each other cannot deadlock: one that finds no room
 /// returns 0 or false, and the answers that a target owes wait in a queue.
 class Messenger final : public PacketReceiver {
  public:
-  /// `connections` has one element for each PE, null where there is none.
-  Messenger(int me, const std::vector<Connection*>& connections, OwnHeap& heap);
+  Messenger(int me, int pe_count, OwnHeap& heap) : me_(me), heap_(heap), peers_(pe_count) {}
+
+  /// Comes before all else for that PE.
+  void attach(int pe, PacketPath& path) { peers_[pe] = std::make_unique<Peer>(Peer{&path}); }
 
   /// These two return how many bytes they took on. A put's source is free after the next send_all().
   std::size_t put(int pe, std::uint64_t remote, Local from, std::size_t bytes, bool wants_ack);
@@ -34,7 +47,7 @@ class Messenger final : public PacketReceiver {
   std::uint64_t numbered(int pe) const { return peers_[pe]->numbered; }
   const std::uint64_t& acked(int pe) const { return peers_[pe]->acked; }
 
-  /// Hands the open packets to their connections, with the answers that fit.
+  /// Hands the open packets to their paths, with the answers that fit.
   void send_all();
 
   bool owes_answers() const { return !owed_.empty(); }
@@ -57,7 +70,7 @@ class Messenger final : public PacketReceiver {
   };
 
   struct Peer {
-    Connection* connection;
+    PacketPath* path;
     std::span<std::byte> open;
     std::size_t used = 0;
     bool listed = false;
@@ -65,8 +78,8 @@ class Messenger final : public PacketReceiver {
     std::uint64_t numbered = 0;
     std::uint64_t acked = 0;
     std::uint64_t applied = 0;
-    std::deque<Landing> landings;
-    std::deque<Answer> answers;
+    Fifo<Landing> landings;
+    Fifo<Answer> answers;
   };
 
   static packet::Header& header_of(const Peer& peer) { return *reinterpret_cast<packet::Header*>(peer.open.data()); }

@@ -2,15 +2,20 @@
 
 // A packet is a header and then records, each padded to 8 bytes.
 
+#include <algorithm>
 #include <cstdint>
+#include <new>
 #include <railyard/detail/words.hpp>
+#include <span>
+
+#include "base/bytes.hpp"
 
 namespace railyard::packet {
 
 struct Header {
   std::uint64_t number;  ///< Counts the packets of one sender to one target that want an ack; 0 in the others.
   std::uint32_t sender;
-  std::uint32_t unused;
+  std::uint32_t token;  ///< For links that anyone could send to: the random number that the target has asked for.
 };
 
 enum class Kind : std::uint8_t {
@@ -38,5 +43,19 @@ struct Operands {
 };
 
 inline constexpr std::size_t kAlignment = 8;
+
+struct BarePut {
+  std::span<std::byte> whole;
+  std::span<std::byte> payload;  ///< For the caller to fill.
+};
+
+/// A packet of one put, or as much of it as fits. Having no number, it may go between any two others.
+inline BarePut bare_put(std::span<std::byte> buffer, int sender, std::uint64_t offset, std::size_t bytes) {
+  constexpr std::size_t kHeads = sizeof(Header) + sizeof(Record);
+  bytes = std::min(bytes, buffer.size() - kHeads);
+  new (buffer.data()) Header{0, static_cast<std::uint32_t>(sender), 0};
+  new (&buffer[sizeof(Header)]) Record{Kind::put, {}, 0, static_cast<std::uint32_t>(bytes), offset};
+  return {buffer.first(kHeads + round_up(bytes, kAlignment)), buffer.subspan(kHeads, bytes)};
+}
 
 }  // namespace railyard::packet

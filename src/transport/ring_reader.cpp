@@ -53,12 +53,9 @@ void RingReader::carry_out(const detail::Request& request, std::uint64_t header)
   const auto width = static_cast<std::uint8_t>(header >> 24);
   const auto pe = static_cast<int>(header >> 32);
   switch (op) {
-    case RequestOp::signal_set: dispatcher_.fence(pe); [[fallthrough]];
-    case RequestOp::put_value: {
-      const std::uint64_t value[] = {request.local, request.size};
-      dispatcher_.put(pe, request.remote, Local::at(value), width);
-      break;
-    }
+    case RequestOp::put_value: dispatcher_.put_value(pe, request.remote, &request.local, width); break;
+    case RequestOp::signal_set: dispatcher_.signal(pe, request.remote, WordOp::set, request.local); break;
+    case RequestOp::signal_add: dispatcher_.signal(pe, request.remote, WordOp::add, request.local); break;
     case RequestOp::put_heap: dispatcher_.put(pe, request.remote, Local::in_heap(request.local), request.size); break;
     case RequestOp::put_bounce:
       dispatcher_.put(pe, request.remote, Local::at(bounce_slot(request.local)), request.size);
@@ -67,7 +64,6 @@ void RingReader::carry_out(const detail::Request& request, std::uint64_t header)
     case RequestOp::get_bounce:
       dispatcher_.get(pe, request.remote, Local::at(bounce_slot(request.local)), request.size);
       break;
-    case RequestOp::signal_add: dispatcher_.fence(pe); [[fallthrough]];
     case RequestOp::atomic: dispatcher_.atomic(pe, request.remote, {word_op, width, request.local, 0}, nullptr); break;
     case RequestOp::fetch_atomic:
       dispatcher_.atomic(pe, request.remote & ((std::uint64_t{1} << detail::kOffsetBits) - 1),

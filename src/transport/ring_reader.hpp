@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <railyard/detail/protocol.hpp>
 #include <span>
 
@@ -44,7 +43,7 @@ class RingReader {
   detail::Mailbox& mailbox_;
   Dispatcher& dispatcher_;
   std::uint64_t consumed_ = 0;
-  std::deque<Batch> batches_;
+  Fifo<Batch> batches_;
 };
 
 }  // namespace railyard

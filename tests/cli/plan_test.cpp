@@ -138,7 +138,7 @@ TEST_F(PlanCommand, ExplainsWhatIsObeyedRejectedAndAdvised) {
   const Outcome outcome = run({tool(), "explain", "-i", alpha, "-i", bravo, "0", "3"});
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(outcome.out,
-              testing::ContainsRegex("runtime obeys.*rail1 GID 3 -> rail2 GID 5.*not used by the runtime.*"
+              testing::ContainsRegex("runtime obeys.*rail1 GID 3 -> rail2 GID 5.*Fallbacks.*"
                                      "rail1 GID 3 -> rail1 GID 5.*Rejected.*RAILYARD_NIC_MAP=0=rail2.*Advice"));
 }
 

@@ -23,10 +23,15 @@ foreach(gpu cpu ${RAILYARD_GPU_TARGETS})
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endforeach()
 
-railyard_test(runtime SOURCES failure_test.cpp routes_test.cpp LABELS sanitize)
+add_executable(runtime_traffic_pe traffic_pe.cpp)
+target_include_directories(runtime_traffic_pe PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(runtime_traffic_pe PRIVATE railyard::cpu)
+set_target_properties(runtime_traffic_pe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+railyard_test(runtime SOURCES failure_test.cpp network_test.cpp routes_test.cpp LABELS sanitize)
 target_compile_definitions(runtime_test PRIVATE
   RAILYARD_TESTS_MPI=$<BOOL:${RAILYARD_HAS_MPI}> RAILYARD_TESTS_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}>)
-add_dependencies(runtime_test railyard_tool runtime_pe_cpu runtime_scenario_cpu)
+add_dependencies(runtime_test railyard_tool runtime_pe_cpu runtime_scenario_cpu runtime_traffic_pe)
 
 if(RAILYARD_HAS_VERBS)
   add_executable(runtime_placement_pe placement_pe.cpp)
@@ -35,6 +40,13 @@ if(RAILYARD_HAS_VERBS)
 
   railyard_test(verbs SOURCES verbs_test.cpp IN_VM)
   add_dependencies(verbs_test railyard_tool openshmem_pe runtime_pe_cpu runtime_scenario_cpu runtime_placement_pe)
+
+  add_library(runtime_modest_nic MODULE modest_nic.cpp)
+  target_link_libraries(runtime_modest_nic PRIVATE PkgConfig::verbs ${CMAKE_DL_LIBS})
+  set_target_properties(runtime_modest_nic PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+  railyard_test(rails SOURCES rails_test.cpp rail_faults_test.cpp IN_VM NICS 4)
+  add_dependencies(rails_test railyard_tool runtime_modest_nic runtime_pe_cpu runtime_scenario_cpu runtime_traffic_pe)
 endif()
 
 if(RAILYARD_HAS_VERBS AND RAILYARD_GPU_TARGETS)

@@ -66,7 +66,7 @@ TEST_P(OnEachRoute, FinalizeMayComeFromAnExitHandler) {
 
 TEST(Start, LauncherThatCannotBeJoinedGetsAWarning) {
   EXPECT_THAT(run(scenario("nothing"), {{"WORLD_SIZE", "8"}}).err,
-              HasSubstr("WORLD_SIZE is 8, but this process runs alone"));
+              HasSubstr("WORLD_SIZE is set but RANK is not, so this process runs alone"));
 }
 
 TEST(Failure, CollectivesThatDisagreeAreNamed) {

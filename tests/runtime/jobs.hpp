@@ -15,6 +15,18 @@ inline Command openshmem_tests() { return {build_path("tests/openshmem_pe"), "--
 inline Command rocshmem_tests() { return {build_path("tests/rocshmem_pe"), "--gtest_color=no"}; }
 inline Command scenario(const std::string& name) { return {build_path("tests/runtime_scenario_cpu"), name}; }
 
+/// `fault` is empty, or a seed and a shell command.
+inline Command traffic(int rounds, std::size_t bytes, const Command& fault = {}) {
+  Command command{build_path("tests/runtime_traffic_pe"), std::to_string(rounds), std::to_string(bytes)};
+  command.insert(command.end(), fault.begin(), fault.end());
+  return command;
+}
+
+inline void expect_right(const Outcome& outcome) {
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.out, testing::AllOf(testing::HasSubstr("PE 0 is right"), testing::HasSubstr("PE 1 is right")));
+}
+
 inline void expect_pass(const Outcome& outcome) {
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(outcome.out, testing::ContainsRegex(R"(\[  PASSED  \] [1-9])"));

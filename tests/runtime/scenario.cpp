@@ -1,13 +1,17 @@
 // A PE whose job goes wrong, or starts and ends, in the way that its argument names.
 
+#include <malloc.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
 #include <fstream>
 #include <functional>
 #include <map>
 #include <railyard/collectives.hpp>
+#include <railyard/counters.hpp>
 #include <thread>
 
 #include "runtime/pe/symmetric.hpp"
@@ -42,6 +46,69 @@ void report_resident_kib() {
   std::printf("%ld\n", pages * sysconf(_SC_PAGESIZE) / 1024);
 }
 
+/// Neither the heap nor the libraries' code is anonymous memory.
+long own_kib() {
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != "RssAnon:";) continue;
+  long kib = 0;
+  status >> kib;
+  return kib;
+}
+
+std::size_t connected_peers() {
+  std::size_t count = 0;
+  for (int pe = 0; pe < n_pes(); ++pe) count += route_counters(pe).connections != 0 ? 1 : 0;
+  return count;
+}
+
+void exchange_with_all() {
+  const std::size_t at_init = connected_peers();
+  std::vector<Word> mine(n_pes());
+  std::iota(mine.begin(), mine.end(), my_pe() * n_pes());
+  const Symmetric<Word> from(mine);
+  const Symmetric<Word> to(mine.size());
+  all_to_all(world(), to.data(), from.data(), 1);
+  const std::vector<Word> got = to.values();
+  for (int pe = 0; pe < n_pes(); ++pe) {
+    if (got[pe] != static_cast<Word>(pe) * n_pes() + my_pe()) throw std::runtime_error("a wrong word");
+  }
+  std::printf("%zu %zu %ld\n", at_init, connected_peers(), own_kib());
+}
+
+void report_growth() {
+  const auto holdings = [] {
+    std::ifstream maps("/proc/self/maps");
+    return std::array<long, 3>{static_cast<long>(mallinfo2().uordblks),
+                               std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {}),
+                               std::count(std::istreambuf_iterator<char>(maps), {}, '\n')};
+  };
+  const auto repeat = [](int rounds) {
+    for (int round = 0; round < rounds; ++round) {
+      char* const block = allocate<char>(1 << (round % 20));
+      const Team team = split(world(), round % 2, 1, n_pes() - round % 2);
+      if (team) barrier(team);
+      if (team) destroy(team);
+      deallocate(block);
+    }
+  };
+  repeat(40);
+  const auto before = holdings();
+  repeat(1000);
+  const auto after = holdings();
+  std::printf("%ld %ld %ld\n", after[0] - before[0], after[1] - before[1], after[2] - before[2]);
+}
+
+/// The proxy's thread starts as the routes are proven.
+void die_with_the_first_proxy() {
+  for (;; std::this_thread::yield()) {
+    std::error_code gone;
+    for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", gone)) {
+      std::string name;
+      if (std::ifstream(task.path() / "comm") >> name; name == "railyard-proxy") die();
+    }
+  }
+}
+
 const std::map<std::string_view, std::function<void()>>& scenarios() {
   static const std::map<std::string_view, std::function<void()>> all = {
       {"nothing", [] {}},
@@ -55,6 +122,22 @@ const std::map<std::string_view, std::function<void()>>& scenarios() {
          split_roles(die, [](Word* word) {
            for (;; quiet()) g(word, n_pes() - 1);
          });
+       }},
+      {"dies-during-init", [] { barrier(); }},
+      {"exchanges-with-all", exchange_with_all},
+      {"allocates-and-splits", report_growth},
+      {"serves-while-busy",
+       [] {
+         const Symmetric<Word> words(1 << 16);
+         if (my_pe() == 1) {
+           while (__atomic_load_n(words.data(), __ATOMIC_ACQUIRE) != 100) continue;
+           return;
+         }
+         std::vector<Word> copy(1 << 16);
+         for (int round = 0; round < 100; ++round) {
+           get(copy.data(), words.data(), round % 2 == 0 ? 1 : copy.size(), 1);
+           if (fetch_atomic(words.data(), Atomic::add, 1, 1) != copy[0]) throw std::runtime_error("a wrong word");
+         }
        }},
       {"exits-early", [] { split_roles([] { std::exit(0); }, [](Word*) { barrier(); }); }},
       {"finalizes-early", [] { split_roles([] {}, [](Word*) { barrier(); }); }},
@@ -137,12 +220,15 @@ const std::map<std::string_view, std::function<void()>>& scenarios() {
 }  // namespace railyard::on_pe
 
 int main(int argc, char** argv) try {
-  const std::string_view name = argc == 2 ? argv[1] : "";
+  const std::string_view name = argc >= 2 ? argv[1] : "";
   if (name == "calls-before-init") railyard::barrier();
   if (name == "finalizes-at-exit") {
     std::atexit(railyard::finalize);
     railyard::init();
     return 0;
+  }
+  if (name == "dies-during-init" && mkdir(argv[2], 0700) == 0) {
+    std::thread(railyard::on_pe::die_with_the_first_proxy).detach();
   }
   railyard::init();
   railyard::on_pe::scenarios().at(name)();

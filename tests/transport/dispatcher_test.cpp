@@ -1,14 +1,12 @@
 // Soft-RoCE never reorders, so it cannot show a missing fence or flush. These tests read what a NIC would be told.
 
-#include "transport/dispatcher.hpp"
-
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "base/bytes.hpp"
-#include "memory/shared_heap.hpp"
+#include "transport/fakes.hpp"
 
-namespace railyard {
+namespace railyard::test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -20,23 +18,17 @@ constexpr WordUpdate kAdd{WordOp::add, 8, 1, 0};
 constexpr WordUpdate kSwap{WordOp::set, 8, 1, 0};
 
 /// A NIC with one peer, which finishes all and acknowledges all at each poll unless it is told to be silent.
-class RecordingNic final : public Transport, public Connection, public OneSided {
+class RecordingNic final : public Transport, public FakeLink {
  public:
-  explicit RecordingNic(bool reaches_heaps) : reaches_heaps_(reaches_heaps) { limits = {64, 1000, 100, true}; }
-
-  std::string address_for(int /*pe*/) const override { return {}; }
-  Connection& connect(int /*pe*/, std::string_view /*address*/) override { return *this; }
+  Link& open(int /*pe*/, const Way& /*way*/) override { return *this; }
   void ring() override {}
-  std::string describe() const override { return "PE 1 on b"; }
-  OneSided* one_sided() override { return reaches_heaps_ ? this : nullptr; }
-  std::span<std::byte> take_packet() override { return std::as_writable_bytes(std::span(buffer_)); }
 
   void write_inline(std::uint64_t /*remote*/, const void* /*from*/, std::size_t /*bytes*/) override { add("inline"); }
-  void write(std::uint64_t /*remote*/, Buffer /*from*/, std::size_t bytes) override {
+  void write(std::uint64_t /*remote*/, Local /*from*/, std::size_t bytes) override {
     add(fmt::format("write {}", bytes));
   }
-  void read(std::uint64_t /*remote*/, Buffer /*to*/, std::size_t /*bytes*/) override { add("read"); }
-  void atomic(std::uint64_t /*remote*/, WordUpdate /*update*/, Buffer /*old_word*/) override { add("atomic"); }
+  void read(std::uint64_t /*remote*/, Local /*to*/, std::size_t /*bytes*/) override { add("read"); }
+  void atomic(std::uint64_t /*remote*/, WordUpdate /*update*/, Local /*old_word*/) override { add("atomic"); }
   void fence() override {
     if (!events.empty()) events.emplace_back("fence");
   }
@@ -76,27 +68,40 @@ class RecordingNic final : public Transport, public Connection, public OneSided 
     ++issued;
   }
 
-  bool reaches_heaps_;
-  std::array<std::uint64_t, 128> buffer_{};
   std::uint64_t unacked_ = 0;
 };
 
-template <bool ReachesHeaps>
+template <bool ReachesHeaps, bool Failover = false, bool MapsPeer = false>
 class Delivery : public testing::Test {
  protected:
-  Delivery() { dispatcher_.set_extent(kHeapAlignment); }
+  Delivery() {
+    nic_.limits = {.ordered = true, .inline_bytes = 64, .transfer_bytes = 1000, .in_flight = 100};
+    while (!dispatcher_.switchboard().channel(1).is_open()) dispatcher_.poll();
+    nic_.limits.one_sided = nic_.limits.atomics = ReachesHeaps;
+    nic_.events.clear();
+  }
 
   void put_word(std::uint64_t remote) { dispatcher_.put(1, remote, Local::in_heap(0), 8); }
 
-  RecordingNic nic_{ReachesHeaps};
-  std::unique_ptr<HeapMemory> heap_ = make_shared_heap(kHeapAlignment, std::nullopt);
-  MemoryBlock scratch_ = allocate_pages(Dispatcher::kScratchBytes, std::nullopt);
-  JobStatus status_;
-  Dispatcher dispatcher_{{0, *heap_, scratch_.bytes(), {&nic_}, {nullptr, &nic_}, 50ms, status_}};
+  std::unique_ptr<RecordingNic> unopened_ = std::make_unique<RecordingNic>();
+  RecordingNic& nic_ = *unopened_;
+  FakePe pe_{{.timeout = 200ms, .failover = Failover, .maps_peer = MapsPeer},
+             [this](const Way&, std::size_t) { return std::move(unopened_); }};
+  Dispatcher& dispatcher_ = pe_.dispatcher;
 };
 
 using OneSidedDelivery = Delivery<true>;
 using MessageDelivery = Delivery<false>;
+using FailoverDelivery = Delivery<true, true>;
+using NeighbourlyDelivery = Delivery<true, false, true>;
+
+TEST_F(FailoverDelivery, AllThatATargetCanWatchGoesByMessage) {
+  dispatcher_.put(1, 0, Local::in_heap(0), 1000);
+  put_word(1000);
+  dispatcher_.signal(1, 2000, WordOp::add, 1);
+  dispatcher_.submit();
+  EXPECT_THAT(nic_.events, ElementsAre("write 1000", "fence", "packet: put8 flush atomic"));
+}
 
 TEST_F(OneSidedDelivery, TransfersAreSplitAtTheNicsLimit) {
   EXPECT_FALSE(dispatcher_.put(1, 0, Local::in_heap(0), 2500));
@@ -113,10 +118,8 @@ TEST_F(OneSidedDelivery, QuietReadsBehindUpdatesAndOnlyThen) {
   EXPECT_THAT(nic_.events, ElementsAre("inline", "read", "atomic", "read", "inline"));
 }
 
-TEST_F(OneSidedDelivery, AnAtomicOnAMappedHeapIsFlushedAtOnce) {
-  Dispatcher neighbourly({0, *heap_, scratch_.bytes(), {&nic_}, {nullptr, &nic_}, 50ms, status_, {1}});
-  neighbourly.set_extent(kHeapAlignment);
-  neighbourly.atomic(1, 0, kAdd, nullptr);
+TEST_F(NeighbourlyDelivery, AnAtomicOnAMappedHeapIsFlushedAtOnce) {
+  dispatcher_.atomic(1, 0, kAdd, nullptr);
   EXPECT_THAT(nic_.events, ElementsAre("atomic", "read"));
 }
 
@@ -155,8 +158,20 @@ TEST_F(OneSidedDelivery, AtomicsGoByMessageToANicThatIsNotTheUpdater) {
 TEST_F(OneSidedDelivery, AFullQueueThatNeverDrainsNamesThePeer) {
   nic_.silent = true;
   EXPECT_THAT([&] { dispatcher_.put(1, 0, Local::in_heap(0), 1 << 20); },
-              ThrowsMessage<Error>(HasSubstr("no answer in 0.05 s from PE 1 on b")));
-  EXPECT_EQ(nic_.issued, nic_.limits.in_flight);
+              ThrowsMessage<Error>(HasSubstr("no answer in 0.2 s from PE 1 on b over a fake link")));
+  EXPECT_EQ(nic_.issued - nic_.done, nic_.limits.in_flight);
+}
+
+TEST_F(MessageDelivery, AFlagThatWantsNoAnswerIsStillWatched) {
+  nic_.limits.ordered = false;
+  dispatcher_.notify(1, 0, 1);
+  dispatcher_.submit();
+  nic_.done = nic_.issued;
+  nic_.silent = true;
+  const auto poll_for_ever = [&] {
+    for (;; nic_.done = nic_.issued) dispatcher_.poll();
+  };
+  EXPECT_THAT(poll_for_ever, ThrowsMessage<Error>(HasSubstr("no answer")));
 }
 
 TEST_F(MessageDelivery, NeighboursMergeButNotAcrossAFence) {
@@ -178,7 +193,7 @@ TEST_F(MessageDelivery, APacketIsAppliedOnce) {
   dispatcher_.poll();
   nic_.arriving = add;
   EXPECT_THROW(dispatcher_.poll(), Error);
-  EXPECT_EQ(heap_->bytes()[0], std::byte{5});
+  EXPECT_EQ(pe_.heap->bytes()[0], std::byte{5});
 }
 
 TEST_F(MessageDelivery, DamagedPacketsAreRefused) {
@@ -203,4 +218,4 @@ TEST_F(MessageDelivery, DamagedPacketsAreRefused) {
 }
 
 }  // namespace
-}  // namespace railyard
+}  // namespace railyard::test

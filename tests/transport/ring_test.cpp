@@ -5,6 +5,7 @@
 #include <railyard/launch.hpp>
 
 #include "gpu/accelerator.hpp"
+#include "transport/fakes.hpp"
 #include "transport/proxy.hpp"
 
 namespace railyard {
@@ -19,10 +20,7 @@ constexpr unsigned kRounds = 50;  // enough for the ring's 8-bit lap to wrap
 /// A job of one PE whose atomics take the queue.
 class Ring : public testing::Test {
  protected:
-  Ring() {
-    accelerator_->prepare({}, &mailbox_);
-    dispatcher_.set_extent(kHeapAlignment);
-  }
+  Ring() { accelerator_->prepare({}, &mailbox_); }
 
   ~Ring() override { accelerator_->synchronize_all(); }
 
@@ -44,24 +42,21 @@ class Ring : public testing::Test {
 
   detail::Mailbox mailbox_{};
   std::unique_ptr<Accelerator> accelerator_ = make_accelerator();
-  std::unique_ptr<HeapMemory> heap_ = accelerator_->allocate_heap(kHeapAlignment, std::nullopt);
-  std::uint64_t* words_ = reinterpret_cast<std::uint64_t*>(heap_->bytes().data());
-  MemoryBlock scratch_ = allocate_pages(Dispatcher::kScratchBytes, std::nullopt);
+  test::FakePe pe_{{}, nullptr};
+  std::uint64_t* words_ = reinterpret_cast<std::uint64_t*>(pe_.heap->bytes().data());
   MemoryBlock bounce_ = allocate_pages(detail::kBounceSlots * detail::kBounceBytes, std::nullopt);
   std::vector<detail::Request> ring_ = std::vector<detail::Request>(1 << kDepthBits);
   detail::RouteEntry route_{0, detail::Carrier::queue};
-  detail::DeviceState state_{&route_,      heap_->bytes().data(), kHeapAlignment, &mailbox_,
-                             ring_.data(), bounce_.data(),        kDepthBits};
-  JobStatus status_;
-  Dispatcher dispatcher_{{0, *heap_, scratch_.bytes(), {}, {nullptr}, 60s, status_}};
-  RingReader reader_{ring_, bounce_.data(), mailbox_, dispatcher_};
+  detail::DeviceState state_{&route_,      pe_.heap->bytes().data(), kHeapAlignment, &mailbox_,
+                             ring_.data(), bounce_.data(),           kDepthBits};
+  RingReader reader_{ring_, bounce_.data(), mailbox_, pe_.dispatcher};
   std::atomic<std::uint64_t> ticket_sum_ = 0;
 };
 
 TEST_F(Ring, DivergedLanesOnAFullRingLoseNothing) {
   fill_with_diverged_lanes();
   EXPECT_LE(reader_.last_ready(), ring_.size());
-  Proxy proxy(dispatcher_, reader_, status_, [&](const Error& error) { ADD_FAILURE() << error.what(); }, {});
+  Proxy proxy(pe_.dispatcher, reader_, pe_.status, [&](const Error& error) { ADD_FAILURE() << error.what(); }, {});
   proxy.expect_kernels();
   accelerator_->synchronize_all();
   proxy.quiet();
@@ -75,8 +70,8 @@ TEST_F(Ring, DivergedLanesOnAFullRingLoseNothing) {
 
 TEST_F(Ring, LanesThatWaitForRoomEndWithTheJob) {
   fill_with_diverged_lanes();
-  status_.mirror_to(&mailbox_.aborted);
-  status_.fail({ErrorKind::remote, "a peer has died"});
+  pe_.status.mirror_to(&mailbox_.aborted);
+  pe_.status.fail({ErrorKind::remote, "a peer has died"});
   accelerator_->synchronize_all();
   EXPECT_EQ(reader_.last_ready(), ring_.size());
   EXPECT_EQ(words_[0], 0U);

@@ -45,6 +45,20 @@ void describe_end(Page& page, const Plan& plan, int number) {
   }
 }
 
+void describe_fallbacks(Page& page, const std::vector<Way>& ways) {
+  std::vector<std::string> lines;
+  for (std::size_t i = 1; i < ways.size(); ++i) {
+    const Way& way = ways[i];
+    if (way.lane != Way::kSpare && way.lane != ways[i - 1].lane) continue;
+    const std::string ends = describe(
+        RailPair{way.own.nic, way.own.port, way.own.gid_index, way.peer.nic, way.peer.port, way.peer.gid_index});
+    std::string line = way.is_tcp() ? "TCP" : (way.lane == Way::kSpare ? "another NIC: " : "another GID: ") + ends;
+    if (std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
+  }
+  if (!lines.empty()) page.heading("Fallbacks, in order");
+  for (const std::string& line : lines) page.line("  {}", line);
+}
+
 void describe_route(Page& page, const Plan& plan, const Route& route) {
   page.heading("Route, which the runtime obeys");
   if (route.via == Via::self) return page.line("  self: {}", route.why);
@@ -56,18 +70,8 @@ void describe_route(Page& page, const Plan& plan, const Route& route) {
                                          : "cannot take it: PCIe does not carry them");
   }
   page.line("  {}: {}", to_string(route.via), route.why);
-  if (!route.rails.empty()) page.line("  {}", describe(route.rails.front()));
-  if (route.via == Via::fabric && !route.rails.empty()) {
-    page.line("  the runtime does not drive {} yet, and takes TCP instead", route.candidates.front().provider);
-  }
-  if (route.rails.size() < 2 && route.candidates.size() < 2) return;
-  page.heading("Planned, but not used by the runtime yet");
-  for (std::size_t i = 1; i < route.rails.size(); ++i) page.line("  further rail: {}", describe(route.rails[i]));
-  for (std::size_t i = 1; i < route.candidates.size(); ++i) {
-    const Candidate& candidate = route.candidates[i];
-    page.line("  fallback {}: {}{} ({})", i, to_string(candidate.via),
-              candidate.rails.empty() ? "" : ", " + describe(candidate.rails.front()), candidate.why);
-  }
+  for (const RailPair& pair : route.rails) page.line("  {}", describe(pair));
+  describe_fallbacks(page, plan.ways(route.from, route.to));
 }
 
 void describe_rejections(Page& page, const std::vector<Rejection>& rejected) {

@@ -1,9 +1,14 @@
 #include "transport/fabric/endpoint.hpp"
 
+#include <netinet/in.h>
 #include <rdma/fi_cm.h>
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <array>
 #include <cstring>
+#include <random>
 
 #include "base/error.hpp"
 
@@ -11,8 +16,6 @@
 
 namespace railyard::fabric {
 namespace {
-
-constexpr std::size_t kQueueEntries = 128;
 
 /// Lets a call that makes an object through a pointer fill an owner.
 template <class Owner, class Make>
@@ -23,12 +26,23 @@ int make_into(Owner& owner, Make make) {
   return result;
 }
 
+/// EFA adds a suffix to the device's name.
+bool is_of_device(const fi_info& info, const std::string& device) {
+  const std::string_view name = info.domain_attr->name;
+  return name == device || name == device + "-rdm";
+}
+
+bool is_link_local(const fi_info& info) {
+  return info.src_addr != nullptr && IN6_IS_ADDR_LINKLOCAL(&static_cast<const sockaddr_in6*>(info.src_addr)->sin6_addr);
+}
+
 }  // namespace
 
-Endpoint::Endpoint(const std::string& interface)
-    : library_("libfabric.so.1"), providers_(find_providers()), chosen_(choose(interface)) {
+Endpoint::Endpoint(const FabricChoice& choice, bool wants_gpu_memory)
+    : library_("libfabric.so.1"), offers_(find_provider(choice, wants_gpu_memory)), chosen_(choose(choice)) {
   fi_av_attr table{.type = FI_AV_TABLE};
-  fi_cq_attr queue{.size = 2 * kQueueEntries, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
+  fi_cq_attr queue{
+      .size = chosen_.tx_attr->size + chosen_.rx_attr->size, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
   const auto open_fabric = RAILYARD_FABRIC(fi_fabric);
   check(make_into(fabric_, [&](auto made) { return open_fabric(chosen_.fabric_attr, made, nullptr); }),
         "open the fabric");
@@ -45,50 +59,100 @@ Endpoint::Endpoint(const std::string& interface)
   check(fi_enable(get()), "listen");
 }
 
-Endpoint::Info Endpoint::find_providers() const {
+Endpoint::Info Endpoint::find_provider(const FabricChoice& choice, bool wants_gpu_memory) const {
   const auto free_info = RAILYARD_FABRIC(fi_freeinfo);
-  const Info hints(RAILYARD_FABRIC(fi_dupinfo)(nullptr), free_info);
-  if (!hints) throw std::bad_alloc();
-  hints->caps = FI_MSG;
-  hints->mode = FI_CONTEXT | FI_CONTEXT2;
-  hints->ep_attr->type = FI_EP_RDM;
-  hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;
-  hints->tx_attr->size = hints->rx_attr->size = kQueueEntries;
-  hints->domain_attr->threading = FI_THREAD_DOMAIN;
-  hints->fabric_attr->prov_name = strdup("tcp");
+  int result = -FI_ENODATA;
+  for (const std::string& provider : choice.providers) {
+    for (const std::uint64_t caps : {FI_MSG | FI_RMA | FI_HMEM, FI_MSG | FI_RMA, FI_MSG}) {
+      if ((caps & FI_HMEM) != 0 && !wants_gpu_memory) continue;
+      const Info hints(RAILYARD_FABRIC(fi_dupinfo)(nullptr), free_info);
+      if (!hints) throw std::bad_alloc();
+      hints->caps = caps;
+      hints->mode = FI_CONTEXT | FI_CONTEXT2;
+      hints->ep_attr->type = FI_EP_RDM;
+      hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;
+      hints->tx_attr->size = hints->rx_attr->size = kQueueEntries;
+      // Saying so here has a provider that cannot do it offer nothing, rather than ignore the flag on each write.
+      hints->tx_attr->op_flags = (caps & FI_RMA) != 0 ? FI_DELIVERY_COMPLETE : 0;
+      // The proxy polls, so any mode of progress will do, and the provider chooses its fastest.
+      hints->domain_attr->threading = FI_THREAD_DOMAIN;
+      hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
+      hints->domain_attr->mr_mode =
+          FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT | FI_MR_HMEM;
+      hints->fabric_attr->prov_name = strdup(provider.c_str());
 
-  fi_info* found = nullptr;
-  const int result = RAILYARD_FABRIC(fi_getinfo)(FI_VERSION(1, 11), nullptr, nullptr, 0, hints.get(), &found);
-  if (result != 0) {
-    fail(ErrorKind::system, "libfabric offers no tcp provider: {}; install one that has it, and unset FI_PROVIDER",
-         error_text(result));
+      fi_info* found = nullptr;
+      result = RAILYARD_FABRIC(fi_getinfo)(FI_VERSION(1, 11), nullptr, nullptr, 0, hints.get(), &found);
+      if (result == 0) return {found, free_info};
+    }
   }
-  return {found, free_info};
+  fail(ErrorKind::system,
+       "libfabric offers no {} provider: {}; install one that has it, unset FI_PROVIDER, or check RAILYARD_PROVIDER",
+       fmt::join(choice.providers, " or "), error_text(result));
 }
 
-fi_info& Endpoint::choose(const std::string& interface) const {
+fi_info& Endpoint::choose(const FabricChoice& choice) const {
+  const std::string& device = choice.device;
   std::string names;
-  for (const std::uint32_t family : {FI_SOCKADDR_IN, FI_SOCKADDR_IN6}) {
-    for (fi_info* info = providers_.get(); info != nullptr; info = info->next) {
-      if (info->addr_format != family) continue;
+  for (const bool takes_ipv6 : {false, true}) {
+    for (fi_info* info = offers_.get(); info != nullptr; info = info->next) {
+      if (info->addr_format == FI_SOCKADDR_IN6 && (!takes_ipv6 || is_link_local(*info))) continue;
       const std::string name = info->domain_attr->name;
-      if (interface.empty() ? name != "lo" : name == interface) return *info;
+      if (device.empty() ? name != "lo" : is_of_device(*info, device)) return *info;
       if ((names + ' ').find(' ' + name + ' ') == std::string::npos) names += ' ' + name;
     }
   }
-  fail(ErrorKind::system, "TCP finds no address on {}; set RAILYARD_IFACE to one of:{}",
-       interface.empty() ? "an interface that leaves the machine" : interface, names);
+  const bool uses_sockets = offers_->addr_format == FI_SOCKADDR_IN || offers_->addr_format == FI_SOCKADDR_IN6;
+  if (choice.takes_any && (!uses_sockets || offers_->nic != nullptr)) return *offers_;
+  fail(ErrorKind::system, "libfabric's {} finds no address on {}; it has:{}; set RAILYARD_IFACE or RAILYARD_NICS",
+       offers_->fabric_attr->prov_name, device.empty() ? "a device that leaves the machine" : device, names);
+}
+
+void* Endpoint::register_local(std::span<std::byte> memory) {
+  if (!needs_local_keys()) return nullptr;
+  return fi_mr_desc(add_region(memory, FI_SEND | FI_RECV | (has_rma() ? FI_READ | FI_WRITE : 0), std::nullopt));
+}
+
+Registration Endpoint::register_remote(std::span<std::byte> memory, std::optional<Gpu> gpu) {
+  fid_mr* const region = add_region(memory, FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE, gpu);
+  const std::uint64_t key = fi_mr_key(region);
+  if (key == FI_KEY_NOTAVAIL) check(-FI_ENOKEY, "read a memory key");
+  return {fi_mr_desc(region), key, has_mode(FI_MR_VIRT_ADDR) ? reinterpret_cast<std::uintptr_t>(memory.data()) : 0};
+}
+
+fid_mr* Endpoint::add_region(std::span<std::byte> memory, std::uint64_t access, std::optional<Gpu> gpu) {
+  // Where the key is ours to choose, it is all that keeps a stranger from the heap.
+  std::random_device random;
+  const std::size_t key_bits = std::clamp<std::size_t>(8 * chosen_.domain_attr->mr_key_size, 8, 63);
+  const iovec range{memory.data(), memory.size()};
+  fi_mr_attr attributes{.mr_iov = &range,
+                        .iov_count = 1,
+                        .access = access,
+                        .requested_key = std::uniform_int_distribution<std::uint64_t>()(random) >> (64 - key_bits),
+                        .iface = gpu ? gpu->kind : FI_HMEM_SYSTEM};
+  if (gpu && gpu->kind == FI_HMEM_CUDA) attributes.device.cuda = gpu->ordinal;
+  std::unique_ptr<fid_mr, Close> region;
+  const int result = make_into(region, [&](auto made) { return fi_mr_regattr(domain_.get(), &attributes, 0, made); });
+  if (result != 0) {
+    fail(ErrorKind::system, "{}: cannot register {} KiB of memory: {}; check the limit on locked memory (ulimit -l)",
+         chosen_.domain_attr->name, memory.size() >> 10, error_text(result));
+  }
+  if (!has_mode(FI_MR_ENDPOINT)) return regions_.emplace_back(std::move(region)).get();
+  check(fi_mr_bind(region.get(), &endpoint_->fid, 0), "bind memory to the endpoint");
+  check(fi_mr_enable(region.get()), "enable memory");
+  return bound_regions_.emplace_back(std::move(region)).get();
 }
 
 std::string Endpoint::address() const {
-  std::array<char, FI_NAME_MAX> name{};
+  std::array<char, 256> name{};
   std::size_t size = name.size();
   check(fi_getname(&endpoint_->fid, name.data(), &size), "read the endpoint's address");
   return {name.data(), size};
 }
 
 fi_addr_t Endpoint::add_peer(std::string_view address) {
-  if (address.size() != this->address().size()) {
+  const bool is_text = chosen_.addr_format == FI_ADDR_STR;
+  if (!is_text && address.size() != this->address().size()) {
     fail(ErrorKind::system, "{} and a peer's interface have addresses of different families; set RAILYARD_IFACE",
          describe());
   }
@@ -98,7 +162,9 @@ fi_addr_t Endpoint::add_peer(std::string_view address) {
   return peer;
 }
 
-std::string Endpoint::describe() const { return fmt::format("{} ({})", chosen_.domain_attr->name, to_text(address())); }
+std::string Endpoint::describe() const {
+  return fmt::format("{} on {} ({})", chosen_.fabric_attr->prov_name, chosen_.domain_attr->name, to_text(address()));
+}
 
 std::string Endpoint::to_text(std::string_view address) const {
   std::array<char, 128> text{};
@@ -112,8 +178,8 @@ std::string Endpoint::error_text(long code) const {
 
 void Endpoint::check(long result, const char* action) const {
   if (result >= 0) return;
-  fail(ErrorKind::system, "TCP on {}: cannot {}: {}; check the interface and ulimit -n, or set RAILYARD_IFACE",
-       chosen_.domain_attr->name, action, error_text(result));
+  fail(ErrorKind::system, "{} on {}: cannot {}: {}; check ulimit -n and RAILYARD_IFACE; FI_LOG_LEVEL=warn says more",
+       chosen_.fabric_attr->prov_name, chosen_.domain_attr->name, action, error_text(result));
 }
 
 }  // namespace railyard::fabric

@@ -1,68 +1,65 @@
 #include "transport/fabric/fabric_transport.hpp"
 
-#include <array>
-#include <deque>
+#include <random>
+#include <unordered_map>
 
-#include "base/error.hpp"
-#include "transport/fabric/endpoint.hpp"
-#include "transport/packet_pool.hpp"
+#include "base/log.hpp"
+#include "transport/fabric/fabric_link.hpp"
+#include "transport/packet.hpp"
 
 namespace railyard {
 namespace {
 
-constexpr std::size_t kPacketBytes = std::size_t{64} << 10;
-constexpr std::size_t kSendBuffers = 32;
+using fabric::FabricLink;
+using fabric::Operation;
+using fabric::Station;
+
 constexpr std::size_t kReceiveBuffers = 32;
+constexpr std::size_t kSendBytes = Station::kSendBuffers * Station::kPacketBytes;
 
 class FabricTransport final : public Transport {
  public:
-  FabricTransport(const std::map<int, std::string>& peers, const std::string& interface, std::optional<int> node,
-                  const AllocatePinned& allocate)
-      : buffers_(allocate((kSendBuffers + kReceiveBuffers) * kPacketBytes, node)),
-        send_buffers_(buffers_.bytes().first(kSendBuffers * kPacketBytes), kPacketBytes),
-        endpoint_(interface) {
-    for (const auto& [pe, name] : peers) peers_.try_emplace(pe, *this, name);
-    for (std::size_t index = 0; index < operations_.size(); ++index) {
-      operations_[index].buffer = buffers_.data() + index * kPacketBytes;
-      if (index >= kSendBuffers) post_receive(operations_[index]);
-    }
+  FabricTransport(const FabricChoice& choice, std::optional<int> node, const TransportParts& parts)
+      : heap_(parts.heap),
+        buffers_(parts.allocate(kSendBytes + kReceiveBuffers * Station::kPacketBytes, node)),
+        station_{endpoint_,
+                 buffers_.data(),
+                 nullptr,
+                 {buffers_.bytes().first(kSendBytes), Station::kPacketBytes},
+                 std::random_device()()},
+        endpoint_(choice, parts.may_reach_heap && heap_.on_gpu()) {
+    station_.buffers_descriptor = endpoint_.register_local(buffers_.bytes());
+    if (parts.may_reach_heap && endpoint_.has_rma()) open_heap(parts);
+    for (std::size_t index = 0; index < kReceiveBuffers; ++index) post_receive(index);
   }
 
-  std::string address_for(int /*pe*/) const override { return endpoint_.address(); }
+  Link& open(int pe, const Way& /*way*/) override {
+    FabricLink& link = *links_.emplace_back(std::make_unique<FabricLink>(station_));
+    if (const auto [entry, is_new] = from_pe_.try_emplace(pe, &link); !is_new && entry->second->has_failed()) {
+      entry->second = &link;
+    }
+    return link;
+  }
 
-  Connection& connect(int pe, std::string_view address) override {
-    Peer& peer = peers_.at(pe);
-    peer.address = endpoint_.add_peer(address);
-    peer.name += fmt::format(" ({}), reached by TCP from {}", endpoint_.to_text(address), endpoint_.describe());
-    return peer;
+  void expose(std::size_t bytes) override {
+    if (station_.heap != nullptr && endpoint_.pins_pages()) register_host_heap(bytes);
   }
 
   void ring() override {
-    for (; !unsent_.empty(); unsent_.pop_front()) {
-      Operation& send = *unsent_.front();
-      const ssize_t result = fi_send(endpoint_.get(), send.buffer, send.bytes, nullptr, send.peer->address, &send);
-      if (result == -FI_EAGAIN) return;
-      if (result != 0) fail_on(send, result);
-    }
+    if (!station_.waiting.empty()) std::erase_if(station_.waiting, std::mem_fn(&FabricLink::ring));
   }
 
   bool poll(PacketReceiver& receiver) override {
     std::array<fi_cq_msg_entry, 32> entries;
     const ssize_t count = fi_cq_read(endpoint_.completions(), entries.data(), entries.size());
     if (count == -FI_EAVAIL) {
-      fi_cq_err_entry failed{};
-      endpoint_.check(fi_cq_readerr(endpoint_.completions(), &failed, 0), "read an error");
-      fail_on(failed.op_context != nullptr ? *static_cast<Operation*>(failed.op_context) : Operation{}, failed.err);
+      take_error();
+    } else if (count != -FI_EAGAIN) {
+      endpoint_.check(count, "poll for completions");
     }
-    if (count != -FI_EAGAIN) endpoint_.check(count, "poll for completions");
     for (const fi_cq_msg_entry& entry : std::span(entries).first(std::max<ssize_t>(count, 0))) {
       Operation& operation = *static_cast<Operation*>(entry.op_context);
-      if (operation.peer != nullptr) {
-        send_buffers_.give_back(operation.buffer);
-      } else {
-        operation.bytes = entry.len;
-        operation.arrived = true;
-      }
+      operation.kind == Operation::Kind::receive ? arrive(operation, entry.len) : operation.link->complete(operation);
     }
     deliver(receiver);
     ring();
@@ -70,71 +67,79 @@ class FabricTransport final : public Transport {
   }
 
  private:
-  struct Peer final : Connection {
-    Peer(FabricTransport& owner, std::string peer_name) : transport(owner), name(std::move(peer_name)) {}
+  void open_heap(const TransportParts& parts) {
+    if (heap_.on_gpu() && !endpoint_.reaches_gpus()) return;
+    try {
+      station_.scratch_descriptor = endpoint_.register_local(parts.scratch);
+      if (const std::optional<HeapGpu> gpu = heap_.gpu()) {
+        station_.heap_registration = endpoint_.register_remote(
+            heap_.bytes(), fabric::Endpoint::Gpu{gpu->is_amd ? FI_HMEM_ROCR : FI_HMEM_CUDA, gpu->ordinal});
+      } else {
+        register_host_heap(endpoint_.pins_pages() ? parts.exposed : heap_.bytes().size());
+      }
+      station_.heap = heap_.bytes().data();
+    } catch (const Error& error) {
+      log(LogLevel::warning, fmt::format("data is staged through host memory, since {}", error.what()));
+    }
+  }
 
-    std::span<std::byte> take_packet() override { return transport.send_buffers_.take(); }
-    void send(std::span<std::byte> packet) override { transport.send(*this, packet); }
-    std::string describe() const override { return name; }
+  void register_host_heap(std::size_t bytes) {
+    if (endpoint_.pins_pages()) heap_.make_resident(bytes);
+    station_.heap_registration = endpoint_.register_remote(heap_.bytes().first(bytes), std::nullopt);
+  }
 
-    FabricTransport& transport;
-    std::string name;
-    fi_addr_t address = FI_ADDR_NOTAVAIL;
-  };
+  void take_error() {
+    fi_cq_err_entry failed{};
+    endpoint_.check(fi_cq_readerr(endpoint_.completions(), &failed, 0), "read an error");
+    auto* const operation = static_cast<Operation*>(failed.op_context);
+    // Neither of the first two names a peer. If one of ours is behind it, what waits on that peer fails in its turn.
+    if (operation == nullptr) return log(LogLevel::info, "libfabric reports: " + endpoint_.error_text(failed.err));
+    if (operation->kind == Operation::Kind::receive) return arrive(*operation, 0);
+    operation->link->fail(Link::Health::broken, endpoint_.error_text(failed.err));
+    if (operation->kind == Operation::Kind::send) operation->link->complete(*operation);
+  }
 
-  struct Operation {
-    fi_context2 context;
-    std::byte* buffer;
-    std::size_t bytes;
-    const Peer* peer;  ///< Null for a receive.
-    bool arrived;
-  };
-
-  void send(const Peer& peer, std::span<std::byte> packet) {
-    Operation& operation = operations_[(packet.data() - buffers_.data()) / kPacketBytes];
-    operation.bytes = packet.size();
-    operation.peer = &peer;
-    unsent_.push_back(&operation);
-    ring();
+  static void arrive(Operation& receive, std::size_t bytes) {
+    receive.local.iov_len = bytes;
+    receive.is_finished = true;
   }
 
   /// Packets take buffers in the order that they were sent, but a short one may be complete before a long one.
   void deliver(PacketReceiver& receiver) {
-    for (;; ++delivered_) {
-      Operation& next = operations_[kSendBuffers + delivered_ % kReceiveBuffers];
-      if (!std::exchange(next.arrived, false)) return;
-      receiver.receive({next.buffer, next.bytes});
-      post_receive(next);
+    for (; receives_.at(delivered_ % kReceiveBuffers).is_finished; post_receive(delivered_++ % kReceiveBuffers)) {
+      const iovec& packet = receives_.at(delivered_ % kReceiveBuffers).local;
+      const auto& header = *static_cast<const packet::Header*>(packet.iov_base);
+      if (packet.iov_len < sizeof header || header.token != station_.token) continue;
+      const auto sender = from_pe_.find(static_cast<int>(header.sender));
+      if (sender == from_pe_.end() || sender->second->has_failed()) continue;
+      ++sender->second->counts.packets_received;
+      receiver.receive({static_cast<const std::byte*>(packet.iov_base), packet.iov_len});
     }
   }
 
-  void post_receive(Operation& operation) {
-    endpoint_.check(fi_recv(endpoint_.get(), operation.buffer, kPacketBytes, nullptr, FI_ADDR_UNSPEC, &operation),
-                    "post a receive buffer");
+  void post_receive(std::size_t index) {
+    std::byte* const buffer = buffers_.data() + kSendBytes + index * Station::kPacketBytes;
+    Operation& receive = receives_.at(index) = {.kind = Operation::Kind::receive, .local = {buffer}};
+    endpoint_.check(
+        fi_recv(endpoint_.get(), buffer, Station::kPacketBytes, station_.buffers_descriptor, FI_ADDR_UNSPEC, &receive),
+        "post a receive buffer");
   }
 
-  [[noreturn]] void fail_on(const Operation& operation, long code) const {
-    fail(ErrorKind::remote,
-         "the connection to {} has failed: {}; check that the PE is alive and that no firewall is between the two, "
-         "or set RAILYARD_IFACE",
-         operation.peer != nullptr ? operation.peer->name : "a peer of " + endpoint_.describe(),
-         endpoint_.error_text(code));
-  }
-
+  HeapMemory& heap_;
   MemoryBlock buffers_;
-  PacketPool send_buffers_;
-  std::array<Operation, kSendBuffers + kReceiveBuffers> operations_{};
-  fabric::Endpoint endpoint_;
-  std::map<int, Peer> peers_;
-  std::deque<Operation*> unsent_;
+  std::array<Operation, kReceiveBuffers> receives_{};
+  Station station_;
+  std::vector<std::unique_ptr<FabricLink>> links_;
+  std::unordered_map<int, FabricLink*> from_pe_;
   std::uint64_t delivered_ = 0;
+  fabric::Endpoint endpoint_;  ///< Last, so that it closes while the operations that it holds still exist.
 };
 
 }  // namespace
 
-std::unique_ptr<Transport> open_fabric(const std::map<int, std::string>& peers, const std::string& interface,
-                                       std::optional<int> node, const AllocatePinned& allocate) {
-  return std::make_unique<FabricTransport>(peers, interface, node, allocate);
+std::unique_ptr<Transport> open_fabric(const FabricChoice& choice, std::optional<int> node,
+                                       const TransportParts& parts) {
+  return std::make_unique<FabricTransport>(choice, node, parts);
 }
 
 }  // namespace railyard

@@ -3,63 +3,78 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "transport/verbs/link.hpp"
+#include "base/log.hpp"
+#include "transport/verbs/pair_link.hpp"
+#include "transport/verbs/verbs_transport.hpp"
 
-namespace railyard::verbs {
+namespace railyard {
+namespace verbs {
 namespace {
 
-constexpr std::size_t kPacketBytes = std::size_t{32} << 10;
-constexpr unsigned kReceiveBuffers = 64;
-constexpr std::size_t kSlots = 128;
-constexpr std::uint64_t kReceive = std::uint64_t{1} << 63;
+std::size_t receives_for(std::size_t links) { return ReceiveBuffers::kShared + ReceiveBuffers::kEach * links; }
 
 /// A failing queue pair completes each of its requests, so the completion queue must hold them all.
 unsigned depth_for(const Device& device, std::size_t links) {
   constexpr std::size_t kLeast = 2 * Adapter::kSendBuffers;
   constexpr std::size_t kMost = 512;
-  constexpr std::size_t kMostInAll = std::size_t{1} << 17;  // each costs the NIC memory
-  const auto entries = static_cast<std::size_t>(device.limits().max_cqe) - kReceiveBuffers;
-  const std::size_t depth = std::min({std::clamp(kMostInAll / links, kLeast, kMost), entries / links,
+  constexpr std::size_t kMostInAll = std::size_t{1} << 14;  // each costs half a kilobyte of locked memory
+  const auto entries = static_cast<std::size_t>(device.limits().max_cqe);
+  const std::size_t depth = std::min({std::clamp(kMostInAll / links, kLeast, kMost),
+                                      (entries - std::min(entries, receives_for(links))) / links,
                                       static_cast<std::size_t>(device.limits().max_qp_wr)});
   if (depth < kLeast) {
     fail(ErrorKind::system,
-         "{}: its queues are too short for {} peers; run fewer PEs, or use other NICs (RAILYARD_NICS)", device.name(),
-         links);
+         "{}: its queues are too short for {} connections; run fewer PEs, lower RAILYARD_QPS_PER_RAIL, or use other "
+         "NICs (RAILYARD_NICS)",
+         device.name(), links);
   }
   return depth;
 }
 
+/// Each request of a queue has room for the inline data, used or not.
+unsigned inline_bytes_for(std::size_t links) { return links <= 256 ? Link::kMostInlineBytes : 32; }
+
 }  // namespace
 
-Adapter::Adapter(const std::string& name, std::size_t links, std::span<std::byte> scratch, std::optional<int> node,
-                 const AllocatePinned& allocate)
-    : device_(name),
-      depth_(depth_for(device_, links)),
-      buffers_(allocate((kSendBuffers + kReceiveBuffers) * kPacketBytes, node)),
-      send_buffers_(buffers_.bytes().first(kSendBuffers * kPacketBytes), kPacketBytes),
+Adapter::Adapter(const Way& way, const TransportParts& parts)
+    : me_(parts.me),
+      settings_(parts.settings),
+      device_(way.own.nic),
+      most_links_(parts.most_links),
+      depth_(depth_for(device_, most_links_)),
+      buffers_(parts.allocate(kSendBuffers * kPacketBytes, way.numa)),
+      send_buffers_(buffers_.bytes(), kPacketBytes),
       buffers_region_(device_.register_local(buffers_.bytes())),
-      scratch_region_(device_.register_local(scratch)),
-      completions_(device_.make_completion_queue(static_cast<int>(depth_ * links + kReceiveBuffers))),
-      receives_(device_.make_receive_queue(kReceiveBuffers)),
-      slots_(kSlots) {
-  for (unsigned index = 0; index < kReceiveBuffers; ++index) post_receive(index);
+      scratch_region_(device_.register_local(parts.scratch)),
+      heap_(device_, way, parts),
+      heap_address_(heap_.address()),
+      completions_(device_.make_completion_queue(static_cast<int>(depth_ * most_links_ + receives_for(most_links_)))),
+      receives_(device_, way.numa, parts.allocate) {}
+
+Adapter::~Adapter() = default;
+
+Link& Adapter::open(int pe, const Way& way) {
+  if (!failure_.empty()) fail(ErrorKind::system, "{}", failure_);
+  const auto is_alive = [](const auto& link) { return !link->has_failed(); };
+  if (links_.size() >= most_links_ && std::cmp_greater_equal(std::ranges::count_if(links_, is_alive), most_links_)) {
+    fail(ErrorKind::system, "{} has all the {} connections that its queues were made for", device_.name(), most_links_);
+  }
+  const QueuePair::Shape shape{.source = {way.own.port, way.own.gid_index.value_or(0), flow_label(me_, pe, way.lane)},
+                               .depth = depth_,
+                               .completions = completions_.get(),
+                               .inline_bytes = inline_bytes_for(most_links_),
+                               .shared_receives = receives_.shared_queue(),
+                               .own_receives = ReceiveBuffers::kEach};
+  PairLink& link = *links_.emplace_back(std::make_unique<PairLink>(*this, links_.size(), shape, settings_, way.peer));
+  by_pair_number_[link.pair().address().number] = &link;
+  receives_.supply(link.pair().get());
+  return link;
 }
 
-std::uint64_t Adapter::attach(Link& link) {
-  links_.push_back(&link);
-  return links_.size() - 1;
-}
-
-void Adapter::add_heap_region(std::byte* heap, Region region) {
-  heap_address_ = reinterpret_cast<std::uintptr_t>(heap);
-  heap_key_ = region->rkey;
-  heap_regions_.push_back(std::move(region));
-}
-
-ibv_sge Adapter::part_of(Buffer buffer, std::size_t bytes) const {
+ibv_sge Adapter::part_of(Local local, std::size_t bytes) const {
   const auto length = static_cast<std::uint32_t>(bytes);
-  if (buffer.region == Buffer::Region::heap) return {heap_address_ + buffer.offset, length, heap_regions_.back()->lkey};
-  return {reinterpret_cast<std::uintptr_t>(scratch_region_->addr) + buffer.offset, length, scratch_region_->lkey};
+  if (local.is_heap()) return {heap_address_ + local.offset(), length, heap_.local_key()};
+  return {reinterpret_cast<std::uintptr_t>(local.pointer()), length, scratch_region_->lkey};
 }
 
 ibv_sge Adapter::part_of(std::span<const std::byte> packet) const {
@@ -67,13 +82,8 @@ ibv_sge Adapter::part_of(std::span<const std::byte> packet) const {
           buffers_region_->lkey};
 }
 
-WorkSlot& Adapter::take_slot() {
-  if (slots_used_ == slots_.size()) ring();
-  return slots_[slots_used_++];
-}
-
 void Adapter::ring() {
-  for (Link* link : waiting_) link->ring();
+  for (PairLink* link : waiting_) link->ring();
   waiting_.clear();
   slots_used_ = 0;
 }
@@ -81,34 +91,86 @@ void Adapter::ring() {
 bool Adapter::poll(PacketReceiver& receiver) {
   std::array<ibv_wc, 32> completions;
   const int count = ibv_poll_cq(completions_.get(), completions.size(), completions.data());
-  if (count < 0) device_.fail("poll for completions", EIO);
-  for (const ibv_wc& completion : std::span(completions).first(count)) {
-    if (completion.status != IBV_WC_SUCCESS) {
-      for (const Link* link : links_) link->fail_if_own(completion);
-      device_.fail(fmt::format("complete a request ({})", ibv_wc_status_str(completion.status)), EIO);
-    }
-    if ((completion.wr_id & kReceive) != 0) {
-      const std::uint64_t index = completion.wr_id & ~kReceive;
-      receiver.receive(receive_buffer(index).first(completion.byte_len));
-      post_receive(index);
+  if (count < 0) give_up("its completion queue cannot be read");
+  for (const ibv_wc& completion : std::span(completions).first(std::max(count, 0))) {
+    if ((completion.wr_id & ReceiveBuffers::kMark) != 0) {
+      receive(completion, receiver);
     } else {
-      links_[completion.wr_id >> kCountBits]->complete(completion.wr_id);
+      links_[completion.wr_id >> kCountBits]->complete(completion);
     }
   }
   return count > 0;
 }
 
-std::span<std::byte> Adapter::receive_buffer(std::uint64_t index) const {
-  return buffers_.bytes().subspan((kSendBuffers + index) * kPacketBytes, kPacketBytes);
+void Adapter::receive(const ibv_wc& completion, PacketReceiver& receiver) {
+  PairLink& link = *by_pair_number_.at(completion.qp_num);
+  if (completion.status != IBV_WC_SUCCESS) {
+    link.fail_with(completion);
+  } else if (!link.is_sealed) {
+    ++link.counts.packets_received;
+    receiver.receive(receives_.packet(completion));
+  }
+  receives_.recycle(completion, !link.has_failed());
 }
 
-void Adapter::post_receive(std::uint64_t index) {
-  ibv_sge part = part_of(receive_buffer(index));
-  ibv_recv_wr request{.wr_id = kReceive | index, .sg_list = &part, .num_sge = 1};
-  ibv_recv_wr* refused = nullptr;
-  if (const int code = ibv_post_srq_recv(receives_.get(), &request, &refused); code != 0) {
-    device_.fail("post a receive buffer", code);
+void Adapter::watch() {
+  while (const std::optional<ibv_async_event> event = device_.next_event()) react(*event);
+}
+
+void Adapter::react(const ibv_async_event& event) {
+  const std::string what = ibv_event_type_str(event.event_type);
+  switch (event.event_type) {
+    case IBV_EVENT_DEVICE_FATAL:
+    case IBV_EVENT_CQ_ERR:
+    case IBV_EVENT_SRQ_ERR: return give_up(what);
+    case IBV_EVENT_QP_FATAL:
+    case IBV_EVENT_QP_REQ_ERR:
+    case IBV_EVENT_QP_ACCESS_ERR:
+      for (const auto& link : links_) {
+        if (link->pair().get() != event.element.qp) continue;
+        link->fail(event.event_type == IBV_EVENT_QP_FATAL ? Link::Health::broken : Link::Health::refused, what);
+      }
+      return;
+    case IBV_EVENT_PORT_ERR:
+    case IBV_EVENT_PORT_ACTIVE: {
+      const bool is_down = event.event_type == IBV_EVENT_PORT_ERR;
+      log(is_down ? LogLevel::warning : LogLevel::info,
+          fmt::format("{}:{} is {}", device_.name(), event.element.port_num, is_down ? "down" : "up"));
+      for (const auto& link : links_) {
+        if (link->pair().port() == event.element.port_num) link->port_is_down = is_down;
+      }
+      return;
+    }
+    case IBV_EVENT_GID_CHANGE:
+    case IBV_EVENT_LID_CHANGE:
+    case IBV_EVENT_PKEY_CHANGE:
+      for (const auto& link : links_) {
+        if (link->has_failed() || link->pair().port() != event.element.port_num) continue;
+        if (link->pair().has_lost_its_address()) link->fail(Link::Health::broken, "the port has lost that address");
+      }
+      return;
+    default: log(LogLevel::info, fmt::format("{}: {}", device_.name(), what));
   }
 }
 
-}  // namespace railyard::verbs
+void Adapter::flush_inbound() {
+  if (!heap_.is_reached() || !failure_.empty()) return;
+  try {
+    heap_.loopback().flush();
+  } catch (const Error& error) {
+    give_up(error.what());
+  }
+}
+
+void Adapter::give_up(const std::string& cause) {
+  if (failure_.empty()) failure_ = fmt::format("{} has failed: {}", device_.name(), cause);
+  for (const auto& link : links_) link->fail(Link::Health::broken, failure_);
+}
+
+}  // namespace verbs
+
+std::unique_ptr<Transport> open_verbs(const Way& way, const TransportParts& parts) {
+  return std::make_unique<verbs::Adapter>(way, parts);
+}
+
+}  // namespace railyard

@@ -1,79 +1,86 @@
 #pragma once
 
 #include <array>
-#include <vector>
+#include <unordered_map>
 
 #include "transport/packet_pool.hpp"
-#include "transport/verbs/queue_pair.hpp"
+#include "transport/verbs/nic_heap.hpp"
+#include "transport/verbs/receive_buffers.hpp"
 
 namespace railyard::verbs {
 
-class Link;
+class PairLink;
 
 /// A request that waits for its doorbell.
 struct WorkSlot {
   ibv_send_wr request;
   ibv_sge part;
-  std::array<std::byte, OneSided::kMostInlineBytes> inline_data;
+  std::array<std::byte, Link::kMostInlineBytes> inline_data;
 };
 
-/// What the connections of one NIC share: its queues, its packet buffers and its keys to local memory.
-class Adapter {
+/// One NIC, and what its links share: its queues, its packet buffers and its keys to local memory.
+class Adapter final : public Transport {
  public:
   static constexpr unsigned kSendBuffers = 32;
-
-  /// `links` is how many connections it will have.
-  Adapter(const std::string& name, std::size_t links, std::span<std::byte> scratch, std::optional<int> node,
-          const AllocatePinned& allocate);
-
-  const Device& device() const { return device_; }
-  QueuePair::Shape shape(int port, int gid_index) const {
-    return {port, gid_index, depth_, completions_.get(), receives_.get()};
-  }
-
-  /// Returns the number by which completions find the link.
-  std::uint64_t attach(Link& link);
-
-  /// Earlier registrations stay, for the operations that are still under way.
-  void add_heap_region(std::byte* heap, Region region);
-  bool reaches_heap() const { return !heap_regions_.empty(); }
-  void forget_heap() { heap_regions_.clear(); }
-  std::uint64_t heap_address() const { return heap_address_; }
-  const std::uint32_t& heap_key() const { return heap_key_; }
-
-  ibv_sge part_of(Buffer buffer, std::size_t bytes) const;
-  ibv_sge part_of(std::span<const std::byte> packet) const;
-  PacketPool& packets() { return send_buffers_; }
-
-  /// Rings first if none is left. The link must then say that it holds one.
-  WorkSlot& take_slot();
-  void await_doorbell(Link& link) { waiting_.push_back(&link); }
-  void ring();
-
-  bool poll(PacketReceiver& receiver);
 
   /// A request's id is its link's number above this many bits of its own count.
   static constexpr unsigned kCountBits = 40;
 
- private:
-  std::span<std::byte> receive_buffer(std::uint64_t index) const;
-  void post_receive(std::uint64_t index);
+  Adapter(const Way& way, const TransportParts& parts);
+  ~Adapter() override;
 
+  Link& open(int pe, const Way& way) override;
+  void expose(std::size_t bytes) override { heap_.expose(bytes); }
+  void ring() override;
+  bool poll(PacketReceiver& receiver) override;
+  void watch() override;
+  void flush_inbound() override;
+  bool is_updater() const override { return heap_.is_updater(); }
+  std::uint64_t update(std::uint64_t offset, WordUpdate update) override {
+    return heap_.loopback().atomic(offset, update);
+  }
+
+  const Device& device() const { return device_; }
+  const NicHeap& heap() const { return heap_; }
+
+  ibv_sge part_of(Local local, std::size_t bytes) const;
+  ibv_sge part_of(std::span<const std::byte> packet) const;
+  PacketPool& packets() { return send_buffers_; }
+
+  /// Rings first if none is left. The link must then say that it holds one.
+  WorkSlot& take_slot() {
+    if (slots_used_ == slots_.size()) ring();
+    return slots_[slots_used_++];
+  }
+
+  void await_doorbell(PairLink& link) { waiting_.push_back(&link); }
+
+ private:
+  static constexpr std::size_t kSlots = 128;
+
+  void receive(const ibv_wc& completion, PacketReceiver& receiver);
+  void react(const ibv_async_event& event);
+  void give_up(const std::string& cause);
+
+  int me_;
+  const Settings& settings_;
   Device device_;
+  std::size_t most_links_;
   unsigned depth_;
   MemoryBlock buffers_;
   PacketPool send_buffers_;
   Region buffers_region_;
   Region scratch_region_;
-  std::vector<Region> heap_regions_;
-  std::uint64_t heap_address_ = 0;
-  std::uint32_t heap_key_ = 0;
+  NicHeap heap_;
+  std::uint64_t heap_address_;
   CompletionQueue completions_;
-  ReceiveQueue receives_;
-  std::vector<Link*> links_;
-  std::vector<Link*> waiting_;
-  std::vector<WorkSlot> slots_;
+  ReceiveBuffers receives_;
+  std::vector<std::unique_ptr<PairLink>> links_;
+  std::unordered_map<std::uint32_t, PairLink*> by_pair_number_;
+  std::vector<PairLink*> waiting_;
+  std::array<WorkSlot, kSlots> slots_{};
   std::size_t slots_used_ = 0;
+  std::string failure_;  ///< Of the whole device.
 };
 
 }  // namespace railyard::verbs

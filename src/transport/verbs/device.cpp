@@ -1,5 +1,7 @@
 #include "transport/verbs/device.hpp"
 
+#include <endian.h>
+#include <fcntl.h>
 #include <sys/resource.h>
 
 #include "base/error.hpp"
@@ -33,6 +35,36 @@ Device::Device(std::string name) : name_(std::move(name)) {
   if (const int code = ibv_query_device(context(), &limits_); code != 0) fail("read the device's limits", code);
   domain_.reset(ibv_alloc_pd(context()));
   if (!domain_) fail("make a protection domain", errno);
+  const int flags = fcntl(context_->async_fd, F_GETFL);
+  if (flags < 0 || fcntl(context_->async_fd, F_SETFL, flags | O_NONBLOCK) != 0) fail("watch for events", errno);
+}
+
+ibv_port_attr Device::port(int number) const {
+  ibv_port_attr attributes{};
+  if (const int code = ibv_query_port(context(), number, &attributes); code != 0) {
+    fail(fmt::format("read port {}", number), code);
+  }
+  return attributes;
+}
+
+std::span<const std::uint16_t> Device::pkeys(int port) const {
+  if (const auto known = pkeys_.find(port); known != pkeys_.end()) return known->second;
+  std::vector<std::uint16_t> table(this->port(port).pkey_tbl_len);
+  for (int index = 0; index < std::ssize(table); ++index) {
+    __be16 pkey = 0;
+    if (ibv_query_pkey(context(), port, index, &pkey) != 0)
+      fail(fmt::format("read the P_Keys of port {}", port), errno);
+    table[index] = be16toh(pkey);
+  }
+  return pkeys_[port] = std::move(table);
+}
+
+std::optional<ibv_async_event> Device::next_event() const {
+  ibv_async_event event{};
+  if (ibv_get_async_event(context(), &event) != 0) return std::nullopt;
+  ibv_ack_async_event(&event);
+  if (event.event_type == IBV_EVENT_PKEY_CHANGE) pkeys_.clear();
+  return event;
 }
 
 CompletionQueue Device::make_completion_queue(int entries) const {

@@ -2,9 +2,11 @@
 
 #include <infiniband/verbs.h>
 
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "memory/heap_memory.hpp"
 
@@ -30,6 +32,14 @@ class Device {
   const ibv_device_attr& limits() const { return limits_; }
   bool has_atomics() const { return limits_.atomic_cap != IBV_ATOMIC_NONE; }
 
+  ibv_port_attr port(int number) const;
+
+  /// In host order. Each key costs a system call, so the table is read once.
+  std::span<const std::uint16_t> pkeys(int port) const;
+
+  /// Does not wait. The event has been acknowledged, so the objects that it names may only be compared.
+  std::optional<ibv_async_event> next_event() const;
+
   CompletionQueue make_completion_queue(int entries) const;
   ReceiveQueue make_receive_queue(unsigned entries) const;
 
@@ -49,6 +59,7 @@ class Device {
   std::unique_ptr<ibv_context, Deleter<ibv_close_device>> context_;
   std::unique_ptr<ibv_pd, Deleter<ibv_dealloc_pd>> domain_;
   ibv_device_attr limits_{};
+  mutable std::map<int, std::vector<std::uint16_t>> pkeys_;
 };
 
 }  // namespace railyard::verbs

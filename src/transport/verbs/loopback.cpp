@@ -5,15 +5,15 @@
 
 namespace railyard::verbs {
 
-Loopback::Loopback(const Device& device, int port, int gid_index, std::uint64_t heap, const std::uint32_t& heap_key,
-                   Seconds timeout)
+Loopback::Loopback(const Device& device, Source source, std::uint64_t heap, const std::uint32_t& heap_key,
+                   const Settings& settings)
     : heap_(heap),
       heap_key_(heap_key),
-      timeout_(timeout),
+      timeout_(settings.timeout / 4),
       result_(allocate_pages(sizeof(std::uint64_t), std::nullopt)),
       result_region_(device.register_local(result_.bytes())),
       completions_(device.make_completion_queue(2)),
-      pair_(device, {port, gid_index, 1, completions_.get(), nullptr}) {
+      pair_(device, {source, 1, completions_.get()}, settings) {
   pair_.connect(pair_.address());
 }
 
@@ -41,12 +41,12 @@ std::uint64_t Loopback::run(ibv_send_wr& request) {
   request.sg_list = &result;
   request.num_sge = 1;
   request.send_flags = IBV_SEND_SIGNALED;
-  pair_.post(request);
+  const bool is_posted = pair_.post(request) == 0;
   request.sg_list = nullptr;
 
   ibv_wc completion{.status = IBV_WC_GENERAL_ERR};
   Stopwatch waited;
-  for (Backoff backoff; ibv_poll_cq(completions_.get(), 1, &completion) == 0; backoff.wait()) {
+  for (Backoff backoff; is_posted && ibv_poll_cq(completions_.get(), 1, &completion) == 0; backoff.wait()) {
     if (!backoff.spinning() && waited.elapsed() > timeout_) {
       completion.status = IBV_WC_RESP_TIMEOUT_ERR;
       break;

@@ -10,8 +10,8 @@ namespace railyard::verbs {
 class Loopback {
  public:
   /// `heap` is the address of a registration whose key `heap_key` follows.
-  Loopback(const Device& device, int port, int gid_index, std::uint64_t heap, const std::uint32_t& heap_key,
-           Seconds timeout);
+  Loopback(const Device& device, Source source, std::uint64_t heap, const std::uint32_t& heap_key,
+           const Settings& settings);
 
   /// A read cannot overtake the NIC's earlier writes on their way to the heap.
   void flush();

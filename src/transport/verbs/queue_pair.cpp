@@ -1,9 +1,9 @@
 #include "transport/verbs/queue_pair.hpp"
 
-#include <arpa/inet.h>
+#include <endian.h>
 
 #include <algorithm>
-#include <array>
+#include <cstring>
 #include <random>
 
 #include "base/error.hpp"
@@ -11,106 +11,124 @@
 namespace railyard::verbs {
 namespace {
 
-constexpr std::uint8_t kAckTimeout = 18;  // 4.096 us << 18: about a second for each try
-constexpr std::uint8_t kRetries = 7;
 constexpr std::uint8_t kUnlimitedRnrRetries = 7;  // a target always posts its buffers again
 constexpr std::uint8_t kRnrDelay = 6;             // 80 us
-constexpr std::uint8_t kHopLimit = 255;
 constexpr int kMostReadsInFlight = 128;
 
 std::uint8_t reads_within(int device_limit) { return std::clamp(device_limit, 1, kMostReadsInFlight); }
 
 }  // namespace
 
-QueuePair::QueuePair(const Device& device, const Shape& shape) : device_(device), shape_(shape) {
-  const auto port = static_cast<std::uint8_t>(shape.port);
-  if (const int code = ibv_query_port(device.context(), port, &port_); code != 0) {
-    device.fail(fmt::format("read port {}", port), code);
+QueuePair::QueuePair(const Device& device, const Shape& shape, const Settings& settings)
+    : device_(device), shape_(shape), settings_(settings), port_(device.port(port())) {
+  if (port_.state != IBV_PORT_ACTIVE) {
+    fail(ErrorKind::system, "{}:{} is {}; check its cable and its switch", device.name(), port(),
+         ibv_port_state_str(port_.state));
   }
-  if (ibv_query_gid(device.context(), port, shape.gid_index, &address_.gid) != 0) {
-    device.fail(fmt::format("read GID {} of port {}", shape.gid_index, port), errno);
+  if (ibv_query_gid(device.context(), port(), shape.source.gid_index, &address_.gid) != 0) {
+    device.fail(fmt::format("read GID {} of port {}", shape.source.gid_index, port()), errno);
   }
+  address_.is_ethernet = port_.link_layer == IBV_LINK_LAYER_ETHERNET;
+  if (!address_.is_ethernet) find_pkey();
   create();
   address_.number = pair_->qp_num;
   address_.first_sequence = std::random_device()() & 0xffffff;
   address_.mtu = port_.active_mtu;
   address_.lid = port_.lid;
   address_.reads_served = reads_within(device.limits().max_qp_rd_atom);
-  address_.needs_global_route =
-      port_.link_layer == IBV_LINK_LAYER_ETHERNET || (port_.flags & IBV_QPF_GRH_REQUIRED) != 0;
-  modify({.qp_state = IBV_QPS_INIT, .qp_access_flags = device.remote_access(), .pkey_index = 0, .port_num = port},
+  address_.needs_global_route = (port_.flags & IBV_QPF_GRH_REQUIRED) != 0;
+  modify({.qp_state = IBV_QPS_INIT,
+          .qp_access_flags = device.remote_access(),
+          .pkey_index = pkey_index_,
+          .port_num = static_cast<std::uint8_t>(port())},
          IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS, "initialise");
+}
+
+void QueuePair::find_pkey() {
+  const std::span<const std::uint16_t> table = device_.pkeys(port());
+  const std::optional<int> index = choose_pkey(table, settings_.pkey);
+  if (!index) {
+    fail(ErrorKind::system, "{}:{} is in no partition{}; ask the subnet manager's keeper for one", device_.name(),
+         port(), settings_.pkey ? fmt::format(" {:#06x}, which RAILYARD_PKEY names", *settings_.pkey) : "");
+  }
+  pkey_index_ = *index;
+  address_.pkey = table[*index];
 }
 
 void QueuePair::create() {
   // No attribute gives the inline capacity: ask for less until the device agrees.
-  for (auto wanted = static_cast<unsigned>(OneSided::kMostInlineBytes);; wanted = wanted > 16 ? wanted / 2 : 0) {
+  for (unsigned wanted = shape_.inline_bytes;; wanted = wanted > 16 ? wanted / 2 : 0) {
     ibv_qp_init_attr attributes{.send_cq = shape_.completions,
                                 .recv_cq = shape_.completions,
-                                .srq = shape_.receives,
+                                .srq = shape_.shared_receives,
                                 .cap = {.max_send_wr = shape_.depth,
-                                        .max_recv_wr = 1,
+                                        .max_recv_wr = shape_.own_receives,
                                         .max_send_sge = 1,
                                         .max_recv_sge = 1,
                                         .max_inline_data = wanted},
                                 .qp_type = IBV_QPT_RC};
     pair_.reset(ibv_create_qp(device_.domain(), &attributes));
-    inline_bytes_ = std::min<std::size_t>(attributes.cap.max_inline_data, OneSided::kMostInlineBytes);
+    inline_bytes_ = std::min<std::size_t>(attributes.cap.max_inline_data, Link::kMostInlineBytes);
     if (pair_) return;
     if (wanted == 0) device_.fail("make a reliable queue pair", errno);
   }
 }
 
 void QueuePair::connect(const QueuePairAddress& peer) {
-  ibv_ah_attr path{.dlid = peer.lid, .port_num = static_cast<std::uint8_t>(shape_.port)};
-  if (address_.needs_global_route || peer.needs_global_route ||
-      peer.gid.global.subnet_prefix != address_.gid.global.subnet_prefix) {
-    path.is_global = 1;
-    path.grh = {.dgid = peer.gid, .sgid_index = static_cast<std::uint8_t>(shape_.gid_index), .hop_limit = kHopLimit};
-  }
   ibv_qp_attr receiving{.qp_state = IBV_QPS_RTR,
                         .path_mtu = std::min(address_.mtu, peer.mtu),
                         .rq_psn = peer.first_sequence,
                         .dest_qp_num = peer.number,
-                        .ah_attr = path,
+                        .ah_attr = path_between(address_, peer, shape_.source, settings_),
                         .max_dest_rd_atomic = address_.reads_served,
                         .min_rnr_timer = kRnrDelay};
   const int code = ibv_modify_qp(pair_.get(), &receiving,
                                  IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
                                      IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
-  if (code != 0) {
-    fail(ErrorKind::system,
-         "{} finds no path to {}: {}; check that the two addresses reach each other, or set RAILYARD_CROSS_RAIL=0 or "
-         "RAILYARD_GID_INDEX",
-         describe(), to_string(peer.gid), errno_text(code));
-  }
+  if (code != 0) fail(ErrorKind::system, "no path is found: {}", errno_text(code));
   modify({.qp_state = IBV_QPS_RTS,
           .sq_psn = address_.first_sequence,
           .max_rd_atomic = std::min(reads_within(device_.limits().max_qp_init_rd_atom), peer.reads_served),
-          .timeout = kAckTimeout,
+          .timeout = ack_timeout_for(settings_.timeout),
           .retry_cnt = kRetries,
           .rnr_retry = kUnlimitedRnrRetries},
          IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC, "start");
 }
 
-void QueuePair::post(ibv_send_wr& chain) {
+int QueuePair::post(ibv_send_wr& chain) {
   ibv_send_wr* refused = nullptr;
-  if (const int code = ibv_post_send(pair_.get(), &chain, &refused); code != 0) device_.fail("post a request", code);
+  return ibv_post_send(pair_.get(), &chain, &refused);
+}
+
+void QueuePair::stop() {
+  ibv_qp_attr attributes{.qp_state = IBV_QPS_ERR};
+  // A device that has died refuses, and is silent anyway.
+  if (const int code = ibv_modify_qp(pair_.get(), &attributes, IBV_QP_STATE); code != 0 && code != EIO) {
+    device_.fail(fmt::format("stop a queue pair on port {}", port()), code);
+  }
+}
+
+bool QueuePair::has_lost_its_address() const {
+  ibv_gid gid{};
+  ibv_port_attr now{};
+  __be16 pkey = 0;
+  if (ibv_query_gid(device_.context(), port(), shape_.source.gid_index, &gid) != 0 ||
+      std::memcmp(gid.raw, address_.gid.raw, sizeof gid.raw) != 0) {
+    return true;
+  }
+  return !address_.is_ethernet &&
+         (ibv_query_port(device_.context(), port(), &now) != 0 || now.lid != address_.lid ||
+          ibv_query_pkey(device_.context(), port(), pkey_index_, &pkey) != 0 || be16toh(pkey) != address_.pkey);
 }
 
 std::string QueuePair::describe() const {
-  return fmt::format("{}:{}, GID {} ({})", device_.name(), shape_.port, shape_.gid_index, to_string(address_.gid));
+  return fmt::format("{}:{}, GID {} ({})", device_.name(), port(), shape_.source.gid_index, to_string(address_.gid));
 }
 
 void QueuePair::modify(ibv_qp_attr attributes, int mask, const char* action) {
   if (const int code = ibv_modify_qp(pair_.get(), &attributes, IBV_QP_STATE | mask); code != 0) {
-    device_.fail(fmt::format("{} a queue pair on port {}", action, shape_.port), code);
+    device_.fail(fmt::format("{} a queue pair on port {}", action, port()), code);
   }
-}
-
-std::string to_string(const ibv_gid& gid) {
-  std::array<char, INET6_ADDRSTRLEN> text{};
-  return inet_ntop(AF_INET6, gid.raw, text.data(), text.size());
 }
 
 void set_atomic(ibv_send_wr& request, std::uint64_t address, std::uint32_t key, WordUpdate update) {

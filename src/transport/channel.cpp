@@ -1,0 +1,176 @@
+#include "transport/channel.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace railyard {
+
+Channel::Channel(Negotiation negotiation, int me, int pe, Messenger& messenger, OwnHeap& heap)
+    : negotiation_(std::move(negotiation)), me_(me), pe_(pe), messenger_(messenger), heap_(heap) {
+  messenger.attach(pe, *this);
+}
+
+Lane& Channel::least_loaded() const { return **std::ranges::min_element(striped_, {}, &Lane::load); }
+
+std::span<std::byte> Channel::take_packet() {
+  if (stage_ <= Stage::rewriting) return {};
+  lender_ = &main_->link;
+  return lender_->take_packet();
+}
+
+void Channel::send(std::span<std::byte> packet) {
+  if (stage_ > Stage::rewriting && lender_ == &main_->link) [[likely]]
+    return lender_->send(packet);
+  backlog_.emplace_back(reinterpret_cast<const char*>(packet.data()), packet.size());
+  lender_->give_back(packet);
+  stage_ = std::min(stage_, Stage::rewriting);
+}
+
+void Channel::read(std::string_view letter) {
+  negotiation_.read(letter);
+  notice_changes();
+}
+
+void Channel::advance() {
+  if (stage_ == Stage::negotiating) {
+    negotiation_.advance();
+    if (!negotiation_.is_settled()) return;
+    for (const auto& lane : lanes_) {
+      if (!lane->is_retired && lane->attempt.state == Negotiation::State::failed) retire(*lane);
+    }
+    take_new_lanes();
+    stage_ = Stage::rewriting;
+  }
+  if (stage_ == Stage::rewriting && rewrite()) stage_ = Stage::rereading;
+  if (stage_ == Stage::rereading && reread()) stage_ = Stage::confirming;
+  if (stage_ == Stage::confirming && messenger_.acked(pe_) >= confirming_packet_) {
+    for (const auto& lane : lanes_) {
+      if (!lane->is_retired) continue;
+      lane->link.done = lane->link.issued;
+      lane->unflushed = false;
+    }
+    stage_ = Stage::open;
+  }
+}
+
+void Channel::tick(Seconds passed) {
+  leave_ports_that_are_down();
+  negotiation_.tick(passed);
+  notice_changes();
+  watch_for_silence(passed);
+}
+
+void Channel::notice_changes() {
+  const auto is_unnoticed = [](const auto& lane) { return !lane->is_retired && lane->link.has_failed(); };
+  if (!negotiation_.is_settled() || std::ranges::any_of(lanes_, is_unnoticed)) stage_ = Stage::negotiating;
+}
+
+/// Leaving at once saves the wait for the retries, and by default also the job.
+void Channel::leave_ports_that_are_down() {
+  for (const auto& lane : lanes_) {
+    const Link& link = lane->link;
+    if (link.port_is_down && link.done >= lane->unrepeatable && negotiation_.has_other_way(lane->attempt)) {
+      negotiation_.give_up(lane->attempt, "the port is down");
+    }
+  }
+}
+
+void Channel::watch_for_silence(Seconds passed) {
+  constexpr Seconds kDoubtFor(0.2);
+  doubted_ = doubts_arrival_ ? doubted_ + passed : Seconds();
+  if (doubted_ > kDoubtFor && messenger_.flush(pe_)) {
+    doubts_arrival_ = false;
+    messenger_.send_all();
+  }
+  bool is_owed = !is_open() || doubted_ > kDoubtFor || messenger_.acked(pe_) < messenger_.numbered(pe_);
+  std::uint64_t progress = negotiation_.steps() + messenger_.acked(pe_);
+  for (const auto& lane : lanes_) {
+    is_owed |= lane->link.done < lane->link.issued;
+    progress += lane->link.done;
+  }
+  const bool has_moved = std::exchange(last_progress_, progress) != progress;
+  silence_ = is_owed && !has_moved ? silence_ + passed : Seconds();
+}
+
+void Channel::retire(Lane& lane) {
+  Link& link = lane.link;
+  Negotiation::Attempt& attempt = lane.attempt;
+  const std::uint64_t received = attempt.peer_received.value_or(0);
+  const std::uint64_t missing = link.counts.packets_sent - received;
+  if (!link.limits.ordered || missing > attempt.last_packets.size() || link.done < lane.unrepeatable) {
+    fail(ErrorKind::remote,
+         "the connection to {} has failed: {}. It is unknown which of its last updates have arrived, so the job must "
+         "stop; {}",
+         negotiation_.name(), negotiation_.describe(attempt),
+         link.done < lane.unrepeatable ? "with RAILYARD_FAILOVER=1 it would have moved to another NIC"
+                                       : "check the PE, the NICs and the network between them");
+  }
+  backlog_.insert(backlog_.begin(), attempt.last_packets.end() - static_cast<std::ptrdiff_t>(missing),
+                  attempt.last_packets.end());
+  attempt.last_packets = {};
+  for (lane.forget_finished(); !lane.transfers.empty(); lane.transfers.pop_front()) {
+    const Lane::Transfer& transfer = lane.transfers.front();
+    // A packet behind a write may have told the target of it, who may since have changed the data.
+    const bool has_landed = transfer.is_write && received > transfer.packets_before;
+    if (!has_landed) (transfer.is_write ? rewrites_ : rereads_).push_back(transfer);
+  }
+  lane.is_retired = must_confirm_ = true;
+  ++failovers_;
+}
+
+void Channel::take_new_lanes() {
+  for (Negotiation::Attempt& attempt : negotiation_.attempts()) {
+    const auto is_its = [&](const auto& lane) { return &lane->attempt == &attempt; };
+    if (attempt.state == Negotiation::State::up && std::ranges::none_of(lanes_, is_its)) {
+      lanes_.push_back(std::make_unique<Lane>(attempt));
+    }
+  }
+  striped_.clear();
+  for (const auto& lane : lanes_) {
+    if (lane->is_retired) continue;
+    if (main_ == nullptr || main_->is_retired) main_ = lane.get();
+    if (lane->link.limits.one_sided) striped_.push_back(lane.get());
+    lane->load = 0;
+  }
+}
+
+/// The writes go first, since the packets may hold their signals.
+bool Channel::rewrite() {
+  Link& link = main_->link;
+  while (!rewrites_.empty() || !backlog_.empty()) {
+    const std::span<std::byte> buffer = link.take_packet();
+    if (buffer.empty()) return false;
+    if (rewrites_.empty()) {
+      const std::size_t bytes = backlog_.front().copy(reinterpret_cast<char*>(buffer.data()), buffer.size());
+      link.send(buffer.first(bytes));
+      backlog_.pop_front();
+      continue;
+    }
+    Lane::Transfer& next = rewrites_.front();
+    const auto [whole, payload] = packet::bare_put(buffer, me_, next.remote, next.bytes);
+    heap_.read(next.local, payload.data(), payload.size());
+    heap_.finish_copies();
+    link.send(whole);
+    next.advance(payload.size());
+    if (next.bytes == 0) rewrites_.pop_front();
+  }
+  return true;
+}
+
+bool Channel::reread() {
+  while (!rereads_.empty()) {
+    Lane::Transfer& next = rereads_.front();
+    const std::size_t taken = messenger_.get(pe_, next.remote, next.local, next.bytes);
+    if (taken == 0) return false;
+    next.advance(taken);
+    if (next.bytes == 0) rereads_.pop_front();
+  }
+  if (!must_confirm_) return true;
+  if (!messenger_.flush(pe_)) return false;
+  must_confirm_ = false;
+  confirming_packet_ = messenger_.numbered(pe_);
+  return true;
+}
+
+}  // namespace railyard

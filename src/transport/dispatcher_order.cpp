@@ -1,0 +1,170 @@
+// Fence, signal and quiet. A fence costs nothing until the next update of a PE, and nothing then unless the way of
+// delivery changes or stripes are under way.
+
+#include "transport/dispatcher.hpp"
+
+namespace railyard {
+
+void Dispatcher::signal(int pe, std::uint64_t remote, WordOp op, std::uint64_t value) {
+  const WordUpdate update{op, sizeof value, value, 0};
+  if (pe == me_) return atomic(pe, remote, update, nullptr);
+  Peer& peer = reach(pe, remote, sizeof value);
+  std::uint64_t ticket = peer.after_ticket;
+  insist([&] { return peer.channel->is_open() && ticket_for_lanes(pe, false, ticket); });
+  if (peer.held != 0 || !completions_.is_done(ticket)) {
+    ++(op == WordOp::set ? peer.counts.puts : peer.counts.atomics);
+    if (op == WordOp::set) peer.counts.bytes_put += sizeof value;
+    return hold({ticket, pe, remote, update, op == WordOp::set});
+  }
+  peer.epoch = peer.express_until = 0;
+  op == WordOp::set ? void(put(pe, remote, Local::at(&value), sizeof value)) : atomic(pe, remote, update, nullptr);
+}
+
+void Dispatcher::quiet() {
+  insist([&] { return held_.empty(); });
+  ++express_count_;
+  for (const int pe : unflushed_) {
+    const Channel& channel = *peers_[pe].channel;
+    for (std::size_t index = 0; index < channel.lanes().size(); ++index) {
+      insist([&] { return channel.is_open() && flush(*channel.lanes()[index]); });
+    }
+    peers_[pe].unflushed = false;
+    touch(pe);
+  }
+  unflushed_.clear();
+}
+
+std::uint64_t Dispatcher::submit() {
+  send_and_ring();
+  ++express_count_;
+  const bool flushes = std::exchange(read_into_heap_, false) && heap_.kernels_need_flush();
+  for (const int pe : touched_) {
+    Peer& peer = peers_[pe];
+    peer.touched = false;
+    for (const auto& lane : peer.channel->lanes()) {
+      if (lane->link.done < lane->link.issued) completions_.add({&lane->link.done, lane->link.issued});
+    }
+    if (messenger_.acked(pe) < messenger_.numbered(pe)) {
+      completions_.add({&messenger_.acked(pe), messenger_.numbered(pe)});
+    }
+  }
+  touched_.clear();
+  if (flushes) completions_.add({.counter = &epoch_, .mark = 0, .flushes = true});
+  return completions_.ticket();
+}
+
+bool Dispatcher::is_in_order(int pe, Path path) {
+  Peer& peer = peers_[pe];
+  if (is_releasing_) return is_after_main(pe, path);
+  if (peer.epoch != epoch_ && !pass_fence(pe)) return false;
+  if (path == Path::stripes && peer.main_before_stripes) {
+    if (!ticket_for_lanes(pe, true, peer.after_ticket)) return false;
+    peer.main_before_stripes = false;
+  }
+  return completions_.is_done(peer.after_ticket) && is_after_main(pe, path);
+}
+
+bool Dispatcher::is_after_main(int pe, Path path) {
+  Peer& peer = peers_[pe];
+  if (path != Path::message) return messenger_.acked(pe) >= peer.after_packet;
+  if (peer.main_before_message && !messenger_.flush(pe)) return false;
+  peer.main_before_message = false;
+  return true;
+}
+
+bool Dispatcher::pass_fence(int pe) {
+  Peer& peer = peers_[pe];
+  if (peer.held != 0 || !ticket_for_lanes(pe, false, peer.after_ticket)) return false;
+  fence_main(pe);
+  peer.epoch = epoch_;
+  return true;
+}
+
+void Dispatcher::fence_main(int pe) {
+  Peer& peer = peers_[pe];
+  Lane& main = peer.channel->main();
+  messenger_.fence(pe);
+  main.link.fence();
+  peer.after_packet = messenger_.numbered(pe);
+  peer.main_before_message = peer.main_before_stripes = main.link.limits.ordered && main.has_updates_under_way();
+  peer.express_until = 0;
+}
+
+/// Leaves `ticket` alone if those lanes have no update under way.
+bool Dispatcher::ticket_for_lanes(int pe, bool with_main, std::uint64_t& ticket) {
+  const Channel& channel = *peers_[pe].channel;
+  const auto counts = [&](const Lane& lane) {
+    return lane.has_updates_under_way() && (with_main || &lane != &channel.main() || !lane.link.limits.ordered);
+  };
+  for (const auto& lane : channel.lanes()) {
+    if (counts(*lane) && !flush(*lane)) return false;
+  }
+  for (const auto& lane : channel.lanes()) {
+    if (!counts(*lane)) continue;
+    completions_.add({&lane->link.done, lane->updates_end});
+    ticket = completions_.ticket();
+  }
+  return true;
+}
+
+/// On a queue pair an update is acknowledged before it has crossed the target's PCIe link; a read behind it is not.
+bool Dispatcher::flush(Lane& lane) {
+  if (!lane.unflushed) return true;
+  if (lane.link.limits.ordered) {
+    if (!lane.link.has_room()) return false;
+    lane.link.read(0, discard(), sizeof(std::uint64_t));
+  }
+  lane.unflushed = false;
+  lane.updates_end = lane.link.issued;
+  ++express_count_;
+  return true;
+}
+
+bool Dispatcher::hold_behind_fence(const Held& held) {
+  Peer& peer = peers_[held.pe];
+  if (peer.epoch != epoch_) insist([&] { return peer.channel->is_open() && pass_fence(held.pe); });
+  if (completions_.is_done(peer.after_ticket)) [[likely]]
+    return false;
+  hold({peer.after_ticket, held.pe, held.remote, held.update, held.is_put});
+  return true;
+}
+
+void Dispatcher::hold(const Held& held) {
+  constexpr std::size_t kMostHeld = 1024;
+  insist([&] { return held_.size() < kMostHeld; });
+  held_.push_back(held);
+  ++peers_[held.pe].held;
+}
+
+bool Dispatcher::release_held() {
+  const std::size_t before = held_.size();
+  is_releasing_ = true;
+  for (; !held_.empty(); held_.pop_front()) {
+    Held& next = held_.front();
+    Peer& peer = peers_[next.pe];
+    if (!completions_.is_done(next.ticket) || !peer.channel->is_open()) break;
+    if (!std::exchange(next.is_fenced, true)) fence_main(next.pe);
+    const std::size_t bytes = next.update.width;
+    bool copied = true;
+    if (next.is_put ? try_put(next.pe, next.remote, Local::at(&next.update.operand), bytes, bytes, copied) == 0
+                    : !try_atomic(next.pe, next.remote, next.update, nullptr)) {
+      break;
+    }
+    --peer.held;
+    peer.express_until = 0;
+  }
+  is_releasing_ = false;
+  send_and_ring();
+  return held_.size() != before;
+}
+
+void Dispatcher::note_update(int pe, Lane& lane) {
+  lane.unflushed = true;
+  if (!std::exchange(peers_[pe].unflushed, true)) unflushed_.push_back(pe);
+}
+
+void Dispatcher::touch(int pe) {
+  if (!std::exchange(peers_[pe].touched, true)) touched_.push_back(pe);
+}
+
+}  // namespace railyard

@@ -1,0 +1,139 @@
+#include "transport/fabric/fabric_link.hpp"
+
+#include <rdma/fi_rma.h>
+
+#include "transport/packet.hpp"
+
+namespace railyard::fabric {
+namespace {
+
+/// Below this, the two copies of a message cost less than a transfer's own round trip.
+constexpr std::size_t kLeastTransfer = std::size_t{32} << 10;
+
+/// The watchdog sees a long transfer move only as its parts finish.
+constexpr std::size_t kLargestTransfer = std::size_t{16} << 20;
+
+}  // namespace
+
+FabricLink::FabricLink(Station& station) : station_(station) {
+  limits.any_memory = !station.endpoint.needs_local_keys();
+  limits.least_bytes = kLeastTransfer;
+  limits.transfer_bytes = std::min(station.endpoint.largest_transfer(), kLargestTransfer);
+  limits.in_flight = kTransfersInFlight;
+}
+
+std::string FabricLink::address() const {
+  return to_bytes(Address{station_.token, station_.heap != nullptr}) + station_.endpoint.address();
+}
+
+std::string FabricLink::heap_key() const {
+  return to_bytes(Registration{nullptr, station_.heap_registration.key, station_.heap_registration.address});
+}
+
+void FabricLink::connect(std::string_view address) {
+  const auto peer = from_bytes<Address>(address.substr(0, sizeof(Address)));
+  address.remove_prefix(sizeof peer);
+  peer_ = station_.endpoint.add_peer(address);
+  peer_name_ = " to " + station_.endpoint.to_text(address);
+  peer_token_ = peer.token;
+  limits.one_sided = peer.reaches_heap && station_.heap != nullptr;
+}
+
+void FabricLink::take_heap_key(std::string_view key) { peer_heap_ = from_bytes<Registration>(key); }
+
+/// One peer that has stopped reading must leave buffers for the others.
+std::span<std::byte> FabricLink::take_packet() {
+  if (packets_held_ == Station::kSendBuffers / 2) return {};
+  const std::span<std::byte> packet = station_.packets.take();
+  packets_held_ += packet.empty() ? 0 : 1;
+  return packet;
+}
+
+void FabricLink::give_back(std::span<std::byte> packet) {
+  --packets_held_;
+  station_.packets.give_back(packet.data());
+}
+
+void FabricLink::send(std::span<std::byte> packet) {
+  reinterpret_cast<packet::Header*>(packet.data())->token = peer_token_;
+  ++counts.packets_sent;
+  counts.bytes_sent += packet.size();
+  enqueue(station_.send_of(packet.data()) = {.kind = Operation::Kind::send,
+                                             .link = this,
+                                             .local = {packet.data(), packet.size()},
+                                             .descriptor = station_.buffers_descriptor});
+}
+
+void FabricLink::write(std::uint64_t remote, Local from, std::size_t bytes) {
+  counts.bytes_sent += bytes;
+  transfer(Operation::Kind::write, remote, from, bytes);
+}
+
+void FabricLink::read(std::uint64_t remote, Local to, std::size_t bytes) {
+  counts.bytes_read += bytes;
+  transfer(Operation::Kind::read, remote, to, bytes);
+}
+
+/// libfabric cannot stop what the provider has taken, so a link that was in use is never replaced.
+std::vector<std::string> FabricLink::silence() {
+  for (; !unposted_.empty(); unposted_.pop_front()) {
+    if (unposted_.front()->kind == Operation::Kind::send) complete(*unposted_.front());
+  }
+  return {};
+}
+
+std::string FabricLink::describe() const { return station_.endpoint.describe() + peer_name_; }
+
+bool FabricLink::ring() {
+  is_waiting_ = !post_all();
+  return !is_waiting_;
+}
+
+bool FabricLink::post_all() {
+  for (; !unposted_.empty() && !has_failed(); unposted_.pop_front()) {
+    const ssize_t result = post(*unposted_.front());
+    if (result == -FI_EAGAIN) return false;
+    if (result != 0) {
+      fail(Health::broken, station_.endpoint.error_text(result));
+      break;
+    }
+    ++counts.doorbells;
+  }
+  return true;
+}
+
+void FabricLink::complete(Operation& operation) {
+  if (operation.kind == Operation::Kind::send) return give_back({static_cast<std::byte*>(operation.local.iov_base), 0});
+  operation.is_finished = true;
+  while (done < issued && transfers_.at(done % kTransfersInFlight).is_finished) ++done;
+}
+
+void FabricLink::transfer(Operation::Kind kind, std::uint64_t remote, Local local, std::size_t bytes) {
+  enqueue(transfers_.at(issued++ % kTransfersInFlight) = {
+              .kind = kind,
+              .link = this,
+              .local = {local.is_heap() ? station_.heap + local.offset() : local.pointer(), bytes},
+              .descriptor = local.is_heap() ? station_.heap_registration.descriptor : station_.scratch_descriptor,
+              .remote = peer_heap_.address + remote});
+}
+
+void FabricLink::enqueue(Operation& operation) {
+  unposted_.push_back(&operation);
+  if (!is_waiting_ && !ring()) station_.waiting.push_back(this);
+}
+
+ssize_t FabricLink::post(Operation& operation) {
+  fid_ep* const endpoint = station_.endpoint.get();
+  if (operation.kind != Operation::Kind::send) {
+    const fi_rma_iov remote{operation.remote, operation.local.iov_len, peer_heap_.key};
+    const fi_msg_rma message{&operation.local, &operation.descriptor, 1, peer_, &remote, 1, &operation};
+    return operation.kind == Operation::Kind::read
+               ? fi_readmsg(endpoint, &message, FI_COMPLETION)
+               : fi_writemsg(endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
+  }
+  // The peer's own ack vouches for a packet, so the provider need only say when the buffer is free.
+  const fi_msg message{&operation.local, &operation.descriptor, 1, peer_, &operation};
+  return fi_sendmsg(endpoint, &message, FI_COMPLETION | FI_INJECT_COMPLETE);
+}
+
+}  // namespace railyard::fabric

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <array>
+
+#include "base/fifo.hpp"
+#include "transport/fabric/endpoint.hpp"
+#include "transport/packet_pool.hpp"
+
+namespace railyard::fabric {
+
+class FabricLink;
+
+/// The provider owns `context` from the post until the completion.
+struct Operation {
+  enum class Kind : std::uint8_t { receive, send, write, read };
+
+  fi_context2 context;
+  Kind kind;
+  bool is_finished;
+  FabricLink* link;
+  iovec local;
+  void* descriptor;
+  std::uint64_t remote;
+};
+
+/// What the links of one endpoint share.
+struct Station {
+  static constexpr std::size_t kPacketBytes = std::size_t{64} << 10;
+  static constexpr std::size_t kSendBuffers = 32;
+
+  Operation& send_of(const std::byte* packet) { return sends.at((packet - buffers) / kPacketBytes); }
+
+  Endpoint& endpoint;
+  std::byte* buffers;
+  void* buffers_descriptor;
+  PacketPool packets;
+  std::uint32_t token;        ///< Packets that lack it are dropped.
+  std::byte* heap = nullptr;  ///< Null unless the provider reaches it.
+  Registration heap_registration;
+  void* scratch_descriptor = nullptr;
+  std::array<Operation, kSendBuffers> sends{};
+  std::vector<FabricLink*> waiting;  ///< Links with operations that the provider has not taken yet.
+};
+
+/// A link to one address of an endpoint. No order is asked of transfers: each is finished once it is in the target's
+/// memory, which providers without ordered writes, such as EFA's, can say too.
+class FabricLink final : public Link {
+ public:
+  explicit FabricLink(Station& station);
+
+  std::string address() const override;
+  std::string heap_key() const override;
+  void connect(std::string_view address) override;
+  void take_heap_key(std::string_view key) override;
+
+  std::span<std::byte> take_packet() override;
+  void send(std::span<std::byte> packet) override;
+  void give_back(std::span<std::byte> packet) override;
+
+  void write(std::uint64_t remote, Local from, std::size_t bytes) override;
+  void read(std::uint64_t remote, Local to, std::size_t bytes) override;
+  std::vector<std::string> silence() override;
+  std::string describe() const override;
+
+  /// True if nothing is left for the provider to take.
+  bool ring();
+
+  void complete(Operation& operation);
+
+ private:
+  static constexpr std::size_t kTransfersInFlight = 8;
+
+  struct Address {
+    std::uint32_t token;
+    bool reaches_heap;
+  };
+
+  void transfer(Operation::Kind kind, std::uint64_t remote, Local local, std::size_t bytes);
+  void enqueue(Operation& operation);
+  bool post_all();
+  ssize_t post(Operation& operation);
+
+  Station& station_;
+  fi_addr_t peer_ = FI_ADDR_NOTAVAIL;
+  std::string peer_name_;
+  std::uint32_t peer_token_ = 0;
+  Registration peer_heap_;
+  std::size_t packets_held_ = 0;
+  std::array<Operation, kTransfersInFlight> transfers_{};
+  Fifo<Operation*> unposted_;
+  bool is_waiting_ = false;
+};
+
+}  // namespace railyard::fabric

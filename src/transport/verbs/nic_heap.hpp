@@ -1,0 +1,39 @@
+#pragma once
+
+#include "transport/transport.hpp"
+#include "transport/verbs/loopback.hpp"
+
+namespace railyard::verbs {
+
+/// A NIC's access to this PE's heap: its registrations, and the loopback that proves and flushes them.
+class NicHeap {
+ public:
+  NicHeap(const Device& device, const Way& way, const TransportParts& parts);
+
+  bool is_reached() const { return !regions_.empty(); }
+  bool is_updater() const { return is_updater_; }
+
+  std::uint64_t address() const { return reinterpret_cast<std::uintptr_t>(heap_.bytes().data()); }
+  std::uint32_t local_key() const { return local_key_; }
+  std::uint32_t remote_key() const { return remote_key_; }
+
+  /// Earlier registrations stay, for the operations that are still under way.
+  void expose(std::size_t bytes);
+
+  /// Needs is_reached().
+  Loopback& loopback() { return *loopback_; }
+
+ private:
+  void add_region(std::size_t bytes);
+  void open_loopback(const Way::End& end, const Settings& settings);
+
+  const Device& device_;
+  HeapMemory& heap_;
+  std::vector<Region> regions_;
+  std::uint32_t local_key_ = 0;
+  std::uint32_t remote_key_ = 0;
+  std::unique_ptr<Loopback> loopback_;
+  bool is_updater_ = false;
+};
+
+}  // namespace railyard::verbs

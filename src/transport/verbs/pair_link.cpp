@@ -1,0 +1,174 @@
+#include "transport/verbs/pair_link.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/bytes.hpp"
+
+namespace railyard::verbs {
+namespace {
+
+constexpr std::uint64_t kCountMask = (std::uint64_t{1} << Adapter::kCountBits) - 1;
+
+/// A request from this size up reports its end, so that the watchdog sees a long transfer move.
+constexpr std::size_t kLargeTransfer = std::size_t{1} << 20;
+constexpr std::size_t kLargestTransfer = std::size_t{64} << 20;
+
+}  // namespace
+
+PairLink::PairLink(Adapter& adapter, std::uint64_t number, const QueuePair::Shape& shape, const Settings& settings,
+                   const Way::End& peer)
+    : adapter_(adapter),
+      number_(number),
+      peer_(fmt::format("{}:{}, GID {}", peer.nic, peer.port, peer.gid_index.value_or(0))),
+      pair_(adapter.device(), shape, settings) {
+  limits.ordered = true;
+  limits.inline_bytes = pair_.inline_bytes();
+  limits.transfer_bytes = std::min(pair_.largest_transfer(), kLargestTransfer);
+  // Each packet buffer keeps a place in the queue, so that an answer never waits behind transfers.
+  limits.in_flight = shape.depth - Adapter::kSendBuffers;
+}
+
+std::string PairLink::address() const {
+  const NicHeap& heap = adapter_.heap();
+  return to_bytes(Address{pair_.address(), heap.address(), heap.is_reached(), heap.is_updater()});
+}
+
+std::string PairLink::heap_key() const { return to_bytes(adapter_.heap().remote_key()); }
+
+void PairLink::connect(std::string_view address) {
+  const auto peer = from_bytes<Address>(address);
+  peer_ += fmt::format(" ({})", to_string(peer.pair.gid));
+  remote_heap_ = peer.heap;
+  limits.one_sided = peer.reaches_heap && adapter_.heap().is_reached();
+  limits.atomics = limits.one_sided && peer.is_updater && adapter_.device().has_atomics();
+  pair_.connect(peer.pair);
+}
+
+void PairLink::take_heap_key(std::string_view key) {
+  remote_key_ = from_bytes<std::uint32_t>(key);
+  may_merge_ = false;
+}
+
+std::string PairLink::describe() const { return fmt::format("{} to {}", pair_.describe(), peer_); }
+
+void PairLink::send(std::span<std::byte> packet) {
+  WorkSlot& slot = add(IBV_WR_SEND, adapter_.part_of(packet));
+  if (packet.size() <= limits.inline_bytes) slot.request.send_flags |= IBV_SEND_INLINE;
+  sent_.push_back({issued, packet});
+  ++counts.packets_sent;
+  counts.bytes_sent += packet.size();
+}
+
+void PairLink::write_inline(std::uint64_t remote, const void* from, std::size_t bytes) {
+  const bool merges = continues_last(IBV_WR_RDMA_WRITE, remote) && (last_->request.send_flags & IBV_SEND_INLINE) != 0 &&
+                      last_->part.length + bytes <= limits.inline_bytes;
+  if (!merges) {
+    WorkSlot& slot = add(IBV_WR_RDMA_WRITE, {});
+    slot.request.wr.rdma = {remote_heap_ + remote, remote_key_};
+    slot.request.send_flags |= IBV_SEND_INLINE;
+    slot.part.addr = reinterpret_cast<std::uintptr_t>(slot.inline_data.data());
+  }
+  std::memcpy(&last_->inline_data[last_->part.length], from, bytes);
+  last_->part.length += bytes;
+  counts.bytes_sent += bytes;
+}
+
+void PairLink::write(std::uint64_t remote, Local from, std::size_t bytes) {
+  transfer(IBV_WR_RDMA_WRITE, remote, adapter_.part_of(from, bytes));
+  counts.bytes_sent += bytes;
+}
+
+void PairLink::read(std::uint64_t remote, Local to, std::size_t bytes) {
+  transfer(IBV_WR_RDMA_READ, remote, adapter_.part_of(to, bytes));
+  counts.bytes_read += bytes;
+  last_fetch_ = issued;
+}
+
+void PairLink::atomic(std::uint64_t remote, WordUpdate update, Local old_word) {
+  WorkSlot& slot = add(IBV_WR_ATOMIC_FETCH_AND_ADD, adapter_.part_of(old_word, sizeof(std::uint64_t)));
+  set_atomic(slot.request, remote_heap_ + remote, remote_key_, update);
+  last_fetch_ = issued;
+}
+
+void PairLink::fence() {
+  may_merge_ = false;
+  // Writes keep their order by themselves. Anything may overtake a read or an atomic.
+  fence_next_ |= done < last_fetch_;
+}
+
+std::vector<std::string> PairLink::silence() {
+  pair_.stop();
+  std::vector<std::string> packets;
+  for (; !sent_.empty(); sent_.pop_front()) {
+    const std::span<std::byte> bytes = sent_.front().bytes;
+    packets.emplace_back(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    give_back(bytes);
+  }
+  return packets;
+}
+
+void PairLink::ring() {
+  last_->request.send_flags |= IBV_SEND_SIGNALED;
+  last_ = nullptr;
+  may_merge_ = false;
+  if (has_failed()) return;
+  ++counts.doorbells;
+  if (const int code = pair_.post(first_->request); code != 0) {
+    fail(Health::broken, "a request cannot be posted: " + errno_text(code));
+  }
+}
+
+void PairLink::complete(const ibv_wc& completion) {
+  if (completion.status != IBV_WC_SUCCESS) return fail_with(completion);
+  if (is_sealed) return;
+  done += (completion.wr_id - done) & kCountMask;
+  for (; !sent_.empty() && sent_.front().count <= done; sent_.pop_front()) give_back(sent_.front().bytes);
+}
+
+void PairLink::fail_with(const ibv_wc& failed) {
+  if (has_failed()) return;
+  constexpr std::array kRefusals{IBV_WC_LOC_LEN_ERR, IBV_WC_LOC_PROT_ERR, IBV_WC_LOC_ACCESS_ERR, IBV_WC_REM_INV_REQ_ERR,
+                                 IBV_WC_REM_ACCESS_ERR};
+  fail(std::ranges::count(kRefusals, failed.status) != 0 ? Health::refused : Health::broken,
+       fmt::format("{} (vendor code {:#x}){}", ibv_wc_status_str(failed.status), failed.vendor_err,
+                   port_is_down ? ", as the port is down" : ""));
+}
+
+WorkSlot& PairLink::add(ibv_wr_opcode opcode, ibv_sge part) {
+  WorkSlot& slot = adapter_.take_slot();
+  slot.part = part;
+  slot.request = {.wr_id = number_ << Adapter::kCountBits | (++issued & kCountMask),
+                  .sg_list = &slot.part,
+                  .num_sge = 1,
+                  .opcode = opcode,
+                  .send_flags = std::exchange(fence_next_, false) ? unsigned{IBV_SEND_FENCE} : 0};
+  if (last_ != nullptr) {
+    last_->request.next = &slot.request;
+  } else {
+    first_ = &slot;
+    adapter_.await_doorbell(*this);
+  }
+  last_ = &slot;
+  may_merge_ = true;
+  return slot;
+}
+
+void PairLink::transfer(ibv_wr_opcode opcode, std::uint64_t remote, ibv_sge part) {
+  const bool merges = continues_last(opcode, remote) && (last_->request.send_flags & IBV_SEND_INLINE) == 0 &&
+                      last_->part.lkey == part.lkey && last_->part.addr + last_->part.length == part.addr &&
+                      std::size_t{last_->part.length} + part.length <= std::min(kLargeTransfer, limits.transfer_bytes);
+  if (merges) {
+    last_->part.length += part.length;
+  } else {
+    add(opcode, part).request.wr.rdma = {remote_heap_ + remote, remote_key_};
+  }
+  if (last_->part.length >= kLargeTransfer) last_->request.send_flags |= IBV_SEND_SIGNALED;
+}
+
+bool PairLink::continues_last(ibv_wr_opcode opcode, std::uint64_t remote) const {
+  return may_merge_ && last_->request.opcode == opcode &&
+         last_->request.wr.rdma.remote_addr + last_->part.length == remote_heap_ + remote;
+}
+
+}  // namespace railyard::verbs

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "base/fifo.hpp"
+#include "transport/verbs/adapter.hpp"
+
+namespace railyard::verbs {
+
+/// A link over a queue pair. Requests gather in a chain, neighbours merge, and only the last of a chain and the large
+/// ones ask for a completion.
+class PairLink final : public Link {
+ public:
+  /// Completions find it by `number`.
+  PairLink(Adapter& adapter, std::uint64_t number, const QueuePair::Shape& shape, const Settings& settings,
+           const Way::End& peer);
+
+  const QueuePair& pair() const { return pair_; }
+
+  std::string address() const override;
+  std::string heap_key() const override;
+  void connect(std::string_view address) override;
+  void take_heap_key(std::string_view key) override;
+
+  std::span<std::byte> take_packet() override { return adapter_.packets().take(); }
+  void send(std::span<std::byte> packet) override;
+  void give_back(std::span<std::byte> packet) override { adapter_.packets().give_back(packet.data()); }
+
+  void write_inline(std::uint64_t remote, const void* from, std::size_t bytes) override;
+  void write(std::uint64_t remote, Local from, std::size_t bytes) override;
+  void read(std::uint64_t remote, Local to, std::size_t bytes) override;
+  void atomic(std::uint64_t remote, WordUpdate update, Local old_word) override;
+  void fence() override;
+  std::vector<std::string> silence() override;
+  std::string describe() const override;
+
+  void ring();
+  void complete(const ibv_wc& completion);
+  void fail_with(const ibv_wc& failed);
+
+ private:
+  struct Address {
+    QueuePairAddress pair;
+    std::uint64_t heap;
+    bool reaches_heap;
+    bool is_updater;
+  };
+
+  struct SentPacket {
+    std::uint64_t count;
+    std::span<std::byte> bytes;
+  };
+
+  WorkSlot& add(ibv_wr_opcode opcode, ibv_sge part);
+  void transfer(ibv_wr_opcode opcode, std::uint64_t remote, ibv_sge part);
+  bool continues_last(ibv_wr_opcode opcode, std::uint64_t remote) const;
+
+  Adapter& adapter_;
+  std::uint64_t number_;
+  std::string peer_;
+  QueuePair pair_;
+  std::uint64_t remote_heap_ = 0;
+  std::uint32_t remote_key_ = 0;
+  WorkSlot* first_ = nullptr;
+  WorkSlot* last_ = nullptr;
+  bool may_merge_ = false;
+  bool fence_next_ = false;
+  std::uint64_t last_fetch_ = 0;
+  Fifo<SentPacket> sent_;
+};
+
+}  // namespace railyard::verbs

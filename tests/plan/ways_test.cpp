@@ -1,0 +1,89 @@
+#include <set>
+
+#include "plan/builder.hpp"
+
+namespace railyard::test {
+namespace {
+
+using testing::ElementsAre;
+
+std::vector<std::string> names_of(const std::vector<Way>& ways) {
+  std::vector<std::string> names;
+  names.reserve(ways.size());
+  for (const Way& way : ways) {
+    names.push_back(way.is_tcp() ? "tcp"
+                                 : fmt::format("{} {}/{}>{}/{}", way.lane, way.own.nic, way.own.gid_index.value_or(-1),
+                                               way.peer.nic, way.peer.gid_index.value_or(-1)));
+  }
+  return names;
+}
+
+Machine with_two_addresses(int host) {
+  Machine box = railed_machine(1);
+  roce(box.nics[0], {fmt::format("192.0.2.{}/24", host), fmt::format("2001:db8::{}/64", host)});
+  return box;
+}
+
+TEST(Ways, AnotherGidComesBeforeTcp) {
+  EXPECT_THAT(names_of(plan_of({with_two_addresses(1), with_two_addresses(2)}).ways(0, 1)),
+              ElementsAre("0 rail0/1>rail0/1", "0 rail0/3>rail0/3", "tcp"));
+}
+
+TEST(Ways, AForcedChoiceHasNoStandIn) {
+  EXPECT_THAT(names_of(plan_of({with_two_addresses(1), with_two_addresses(2)}, {{"GID_INDEX", "3"}}).ways(0, 1)),
+              ElementsAre("0 rail0/3>rail0/3"));
+}
+
+TEST(Ways, TheFirstSpareSharesNoPortWithTheRail) {
+  const std::vector<Way> ways = plan_of({subnet_railed_machine(4, 1), subnet_railed_machine(4, 2)}).ways(0, 4);
+  const Way& spare = *std::ranges::find(ways, Way::kSpare, &Way::lane);
+  EXPECT_EQ(ways[0].own.nic, "rail0");
+  EXPECT_EQ(std::pair(spare.own.nic, spare.peer.nic), (std::pair<std::string, std::string>("rail1", "rail1")));
+}
+
+TEST(Ways, BondsAndRoutedFabricsGetSeveralQueuePairs) {
+  Machine bonded = subnet_railed_machine(2, 1);
+  const auto lanes = [&](int to, const Environment& settings = {}) {
+    return std::ranges::max(plan_of({bonded, subnet_railed_machine(2, 2)}, settings).ways(0, to), {}, &Way::lane).lane +
+           1;
+  };
+  EXPECT_EQ(lanes(2), 1);
+  EXPECT_EQ(lanes(3), 4);
+  EXPECT_EQ(lanes(3, {{"QPS_PER_RAIL", "2"}}), 2);
+  bonded.nics[0].ports[0].bond = {"eth0", "eth1"};
+  EXPECT_EQ(lanes(2), 4);
+}
+
+TEST(Ways, BothEndsHaveTheSameList) {
+  const Plan plan = plan_of({subnet_railed_machine(4, 1), subnet_railed_machine(2, 2)});
+  for (int from = 0; from < plan.pe_count(); ++from) {
+    for (int to = 0; to < from; ++to) {
+      std::vector<Way> back = plan.ways(to, from);
+      for (Way& way : back) std::swap(way.own, way.peer);
+      EXPECT_EQ(names_of(plan.ways(from, to)), names_of(back));
+    }
+  }
+}
+
+TEST(Ways, ALargeJobProvesEachPairOfMachinesAndEachPairOfRails) {
+  constexpr int kMachines = 40;
+  const Plan plan = plan_of(std::vector(kMachines, railed_machine(4)));
+  std::set<std::pair<int, int>> machines;
+  for (int from = 0; from < plan.pe_count(); ++from) {
+    std::set<int> rails;
+    int proofs = 0;
+    for (int to = 0; to < plan.pe_count(); ++to) {
+      ASSERT_EQ(plan.proves_at_init(from, to), plan.proves_at_init(to, from));
+      if (from / 4 == to / 4 || !plan.proves_at_init(from, to)) continue;
+      machines.emplace(from / 4, to / 4);
+      rails.insert(to % 4);
+      ++proofs;
+    }
+    EXPECT_EQ(rails.size(), 4U);
+    EXPECT_LE(proofs, kMachines / 4 + 2 * 4);
+  }
+  EXPECT_EQ(machines.size(), kMachines * (kMachines - 1));
+}
+
+}  // namespace
+}  // namespace railyard::test

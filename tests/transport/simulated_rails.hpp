@@ -1,0 +1,41 @@
+#pragma once
+
+#include <random>
+
+#include "transport/fakes.hpp"
+
+namespace railyard::test {
+
+/// Two PEs in one thread, on rails that take every liberty that verbs allows: each moves at its own pace, a write is
+/// acknowledged before it reaches memory, and a cut loses either the requests or only their acknowledgements.
+class SimulatedRails {
+ public:
+  struct Shape {
+    std::vector<double> gbps;  ///< One lane for each.
+    int spares = 0;
+    bool failover = false;
+    unsigned seed = 0;
+  };
+
+  explicit SimulatedRails(const Shape& shape);
+  ~SimulatedRails();
+
+  FakePe& pe(int number) { return *pes_.at(number); }
+  void cut(int rail, bool loses_only_acks);
+  std::uint64_t bytes_sent_on(int rail) const;
+
+  /// Runs whenever the memory of PE 1 may have changed.
+  std::function<void()> watch = [] {};
+
+ private:
+  class Nic;
+
+  void step(int me);
+
+  std::mt19937 random_;
+  std::array<std::unique_ptr<FakePe>, 2> pes_;
+  std::map<std::pair<int, int>, Nic*> nics_;  ///< By PE and rail.
+  std::map<int, bool> cuts_;
+};
+
+}  // namespace railyard::test
