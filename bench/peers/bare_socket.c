@@ -1,0 +1,91 @@
+// The floor of any library on TCP: two processes, each on a core of its own, that poll one loopback connection.
+
+#define _GNU_SOURCE
+#include <errno.h>
+#include <math.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { kBlock = 1 << 20, kWord = 8, kBatches = 100 };
+
+static int connection;
+static bool serves;
+static char buffer[kBlock];
+
+static void must(bool good, const char* step) {
+  if (good) return;
+  perror(step);
+  exit(1);
+}
+
+static void move(bool sends, size_t bytes) {
+  for (size_t done = 0; done < bytes;) {
+    const ssize_t moved = sends ? send(connection, buffer + done, bytes - done, MSG_DONTWAIT)
+                                : recv(connection, buffer + done, bytes - done, MSG_DONTWAIT);
+    must(moved > 0 || (moved < 0 && errno == EAGAIN), "the connection ended");
+    if (moved > 0) done += moved;
+  }
+}
+
+/// The least seconds for so many bytes one way and a word back.
+static double round_trip(size_t bytes, int repeats) {
+  double best = INFINITY;
+  for (int batch = 0; batch < kBatches; ++batch) {
+    struct timespec start;
+    struct timespec end;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    for (int i = 0; i < repeats; ++i) {
+      move(serves, bytes);
+      move(!serves, kWord);
+    }
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    const double each = ((double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) / 1e9) / repeats;
+    if (each < best) best = each;
+  }
+  return best;
+}
+
+static void take_core(int index) {
+  cpu_set_t allowed;
+  must(sched_getaffinity(0, sizeof allowed, &allowed) == 0, "sched_getaffinity");
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed) && index-- != 0) CPU_CLR(cpu, &allowed);
+  }
+  must(sched_setaffinity(0, sizeof allowed, &allowed) == 0, "taking one of two cores");
+}
+
+int main(void) {
+  struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+  struct sockaddr* const name = (struct sockaddr*)&address;
+  socklen_t length = sizeof address;
+  const int listener = socket(AF_INET, SOCK_STREAM, 0);
+  must(bind(listener, name, length) == 0 && listen(listener, 1) == 0 && getsockname(listener, name, &length) == 0,
+       "listen");
+  const int near = socket(AF_INET, SOCK_STREAM, 0);
+  must(connect(near, name, length) == 0, "connect");
+  const int far = accept(listener, NULL, NULL);
+  const pid_t child = fork();
+  must(far >= 0 && child >= 0, "accept and fork");
+  serves = child != 0;
+  connection = serves ? near : far;
+  close(serves ? far : near);
+  must(setsockopt(connection, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0, "TCP_NODELAY");
+  take_core(serves ? 0 : 1);
+
+  const double word = round_trip(kWord, 64);
+  const double block = round_trip(kBlock, 4);
+  if (!serves) return 0;
+  printf("bare-ping-pong %.5g us\nbare-barrier %.5g us\n", 1e6 * word / 2, 1e6 * word / 2);
+  printf("bare-get %.5g us\nbare-fetch-add %.5g us\n", 1e6 * word, 1e6 * word);
+  printf("bare-put-1MiB %.5g GB/s\n", kBlock / 1e9 / block);
+  int status = 0;
+  return wait(&status) == child && status == 0 ? 0 : 1;
+}

@@ -1,0 +1,22 @@
+# shellcheck shell=bash disable=SC2154
+# The host's collectives on one machine, beside Open MPI's OpenSHMEM and its MPI.
+
+needs_two_cores
+build_ours ours collectives.c batches.c shmem_job.c
+build_oshmem oshmem collectives.c batches.c shmem_job.c
+build_mpi mpi collectives.c batches.c mpi_job.c
+
+round() {
+  local name peer
+  measure ours on_railyard direct 2 ./ours
+  for peer in oshmem mpi; do measure "$peer" on_open_mpi direct 2 "./$peer"; done
+  for name in "${names[@]}"; do
+    for peer in oshmem mpi; do versus "$name" 1 "$peer" "$name:$peer"; done
+  done
+
+  measure ours on_railyard direct 8 ./ours barrier
+  for peer in oshmem mpi; do
+    measure "$peer" on_open_mpi direct 8 "./$peer" barrier
+    versus barrier 2 "$peer" "barrier-of-8:$peer"
+  done
+}
