@@ -1,8 +1,10 @@
 railyard_module(base
   SOURCES
     backoff.cpp
+    fallbacks.cpp
     log.cpp
     path_type.cpp
+    setting_help.cpp
     settings.cpp
     text.cpp
     threads.cpp

@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/setting_help.hpp"
 #include "base/text.hpp"
 
 namespace railyard {
@@ -149,61 +150,31 @@ constexpr Text kChannels = "a number from 1 to 128";
 
 constexpr auto kSpecs = std::to_array<SettingSpec>({
     {"RAILYARD_TRANSPORTS", "p2p,verbs,fabric", "a list from p2p, verbs and fabric",
-     "The transports that a job may use.", parse_transports},
-    {"RAILYARD_HEAP_SIZE", "1GiB", "a size such as 64M or 1GiB", "The size of each PE's symmetric heap.",
+     "The transports that a job may use. p2p is a mapped heap, shared memory included; fabric is libfabric, TCP "
+     "included.",
+     parse_transports},
+    {"RAILYARD_HEAP_SIZE", "1GiB", "a size such as 64M or 1GiB",
+     "The size of each PE's symmetric heap. Every unit is a power of 1024.",
      [](Text text, Settings& to) { return store(to.heap_size, parse_size(text)) && to.heap_size > 0; }},
-    {"RAILYARD_NICS", "", "a list such as mlx5_0,mlx5_1:2 or ^mlx5_4 or mlx5_*", "The ports that a job may use.",
-     parse_nic_filter},
-    {"RAILYARD_NIC_MAP", "", "a list such as 0=mlx5_0,0000:22:00.0=mlx5_1+mlx5_2:1",
-     "The rails of a GPU, named by its position in PCI order or by its address.", parse_nic_map},
-    {"RAILYARD_GID_INDEX", "auto", "auto, or a number from 0 to 65535", "Forces one row of every GID table.",
-     [](Text text, Settings& to) { return store_unless_auto(text, to.gid_index, parse_between(text, 0, 65535)); }},
-    {"RAILYARD_CROSS_RAIL", "1", kSwitch, "0 keeps each connection inside one subnet.",
-     [](Text text, Settings& to) { return store(to.cross_rail, parse_switch(text)); }},
-    {"RAILYARD_P2P_LEVEL", "auto", kLevel, "The farthest path over which two GPUs map each other's memory.",
-     [](Text text, Settings& to) { return store_unless_auto(text, to.p2p_level, parse_level(text)); }},
-    {"RAILYARD_P2P_DISABLE", "0", kSwitch, "1 makes the P2P level LOC, whatever RAILYARD_P2P_LEVEL says.",
-     [](Text text, Settings& to) { return store(to.p2p_disable, parse_switch(text)); }},
-    {"RAILYARD_NET_GDR_LEVEL", "auto", kLevel, "The farthest path over which a NIC reaches a GPU's memory.",
-     [](Text text, Settings& to) { return store_unless_auto(text, to.gdr_level, parse_level(text)); }},
-    {"RAILYARD_NET_GDR_READ", "auto", kAutoSwitch, "Whether a NIC should also send straight from a GPU's memory.",
-     [](Text text, Settings& to) { return store_unless_auto(text, to.gdr_read, parse_switch(text)); }},
-    {"RAILYARD_NET_FORCE_FLUSH", "1", kSwitch, "0 skips the flush after a NIC writes to a GPU of sm_90 or later.",
-     [](Text text, Settings& to) { return store(to.force_flush, parse_switch(text)); }},
-    {"RAILYARD_NET_DISABLE_INTRA", "1", kSwitch,
-     "0 sends two GPUs of one machine over their NICs where those are wider.",
-     [](Text text, Settings& to) { return store(to.net_disable_intra, parse_switch(text)); }},
-    {"RAILYARD_PXN_DISABLE", "1", kSwitch, "0 lets the plan advise reaching a NIC through another GPU.",
-     [](Text text, Settings& to) { return store(to.pxn_disable, parse_switch(text)); }},
-    {"RAILYARD_ENABLE_INTRANET", "auto", kAutoSwitch, "Whether the plan advises a job on one machine to keep its NICs.",
-     [](Text text, Settings& to) { return store_unless_auto(text, to.enable_intranet, parse_switch(text)); }},
-    {"RAILYARD_NCHANNELS_PER_NET_PEER", "1", kChannels, "The channels advised for a peer on another machine.",
-     [](Text text, Settings& to) { return store(to.channels_per_net_peer, parse_channels(text)); }},
-    {"RAILYARD_NCHANNELS_PER_PEER", "", "auto, or a number from 1 to 128",
-     "The channels advised for each peer: 4, or 32 where links join all GPUs. auto follows the narrowest pair.",
-     [](Text text, Settings& to) {
-       to.derive_channels_per_peer = is_auto(text);
-       return store_unless_auto(text, to.channels_per_peer, parse_channels(text));
-     }},
-    {"RAILYARD_MIN_P2P_NCHANNELS", "", kChannels, "The fewest channels advised: 4, or 32 where links join all GPUs.",
-     [](Text text, Settings& to) { return store_unless_auto(text, to.min_channels, parse_channels(text)); }},
-    {"RAILYARD_MAX_P2P_NCHANNELS", "", kChannels,
-     "The most channels advised: 128 for AMD, 64 for NVIDIA, or 32 where links join all GPUs.",
-     [](Text text, Settings& to) { return store_unless_auto(text, to.max_channels, parse_channels(text)); }},
     {"RAILYARD_TOPO_FILE", "", "the name of a file", "A snapshot, NCCL XML or hwloc XML to lay over live discovery.",
      [](Text text, Settings& to) { return store(to.topo_file, std::optional(text)); }},
-    {"RAILYARD_IFACE", "", "the name of a network interface", "The interface for sockets and for libfabric's TCP.",
+    {"RAILYARD_IFACE", "", "the name of a network interface",
+     "The interface for sockets and for libfabric's TCP. A job on one machine uses loopback.",
      [](Text text, Settings& to) { return store(to.iface, std::optional(text)); }},
     // The bootstrap reads these two itself, so that no message about a setting shows the secret.
     {"RAILYARD_ROOT", "", "a host, or host:port", "Where PE 0 is, if srun's or torchrun's variables mislead.",
      [](Text, Settings&) { return true; }},
-    {"RAILYARD_SECRET", "", "16 characters or more", "Keeps strangers out of a job of srun or torchrun.",
+    {"RAILYARD_SECRET", "", "16 characters or more",
+     "Keeps strangers out of a job of srun or torchrun. Its letter case matters.",
      [](Text, Settings&) { return true; }},
     {"RAILYARD_TIMEOUT", "120", "a number of seconds above 0", "How long a step may wait for another PE.",
      parse_timeout},
-    {"RAILYARD_PROVIDER", "auto", "auto, or the name of a libfabric provider",
-     "The provider that takes the place of TCP.",
-     [](Text text, Settings& to) { return is_auto(text) || store(to.provider, std::optional(lowercase(text))); }},
+    {"RAILYARD_QUEUE_DEPTH", "4096", "a power of two from 64 to 1048576", "The requests that a PE's ring holds.",
+     parse_queue_depth},
+    {"RAILYARD_CHECK", "0", kSwitch, "1 checks the addresses that kernels pass, at some cost in speed.",
+     [](Text text, Settings& to) { return store(to.check, parse_switch(text)); }},
+    {"RAILYARD_LOG", "warning", "error, warning or info", "How much goes to stderr.",
+     [](Text text, Settings& to) { return store(to.log_level, parse_log_level(text)); }},
     {"RAILYARD_FAILOVER", "0", kSwitch, "1 lets a job survive any failed rail, at some cost in speed.",
      [](Text text, Settings& to) { return store(to.failover, parse_switch(text)); }},
     {"RAILYARD_PROVE_ALL_UP_TO", "128", "a number of PEs",
@@ -221,14 +192,70 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
     {"RAILYARD_PKEY", "auto", "auto, or a partition key such as 0x8001",
      "InfiniBand's partition. auto takes the first of which the port is a full member.",
      [](Text text, Settings& to) { return store_unless_auto(text, to.pkey, parse_pkey(text)); }},
+    {"RAILYARD_PROVIDER", "auto", "auto, or the name of a libfabric provider",
+     "The libfabric provider that takes the place of TCP.",
+     [](Text text, Settings& to) { return is_auto(text) || store(to.provider, std::optional(lowercase(text))); }},
     {"RAILYARD_STATS", "0", kSwitch, "1 prints the counters of each route and rail when the job ends.",
      [](Text text, Settings& to) { return store(to.stats, parse_switch(text)); }},
-    {"RAILYARD_QUEUE_DEPTH", "4096", "a power of two from 64 to 1048576", "The requests that a PE's ring holds.",
-     parse_queue_depth},
-    {"RAILYARD_CHECK", "0", kSwitch, "1 checks the addresses that kernels pass, at some cost in speed.",
-     [](Text text, Settings& to) { return store(to.check, parse_switch(text)); }},
-    {"RAILYARD_LOG", "warning", "error, warning or info", "How much goes to stderr.",
-     [](Text text, Settings& to) { return store(to.log_level, parse_log_level(text)); }},
+    {"RAILYARD_NICS", "", "a list such as mlx5_0,mlx5_1:2 or ^mlx5_4 or mlx5_*",
+     "The ports that a job may use. Names are whole, * is a wildcard, and ^ excludes all that follows it.",
+     parse_nic_filter},
+    {"RAILYARD_NIC_MAP", "", "a list such as 0=mlx5_0,0000:22:00.0=mlx5_1+mlx5_2:1",
+     "The rails of some GPUs, the main one first. A GPU is named by its position in PCI order or by its address; on a "
+     "machine with no GPU, positions count its PEs. It outranks RAILYARD_NICS, and the other GPUs are planned around "
+     "it.",
+     parse_nic_map},
+    {"RAILYARD_GID_INDEX", "auto", "auto, or a number from 0 to 65535", "Forces one row of every GID table.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.gid_index, parse_between(text, 0, 65535)); }},
+    {"RAILYARD_CROSS_RAIL", "1", kSwitch, "0 keeps each connection inside one subnet.",
+     [](Text text, Settings& to) { return store(to.cross_rail, parse_switch(text)); }},
+    {"RAILYARD_P2P_LEVEL", "auto", kLevel,
+     "The farthest path over which two GPUs map each other's memory: PXB on Intel, Zhaoxin and ARM, else SYS.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.p2p_level, parse_level(text)); }},
+    {"RAILYARD_P2P_DISABLE", "0", kSwitch, "1 makes the P2P level LOC, whatever RAILYARD_P2P_LEVEL says.",
+     [](Text text, Settings& to) { return store(to.p2p_disable, parse_switch(text)); }},
+    {"RAILYARD_NET_GDR_LEVEL", "auto", kLevel,
+     "The farthest path over which a NIC reaches a GPU's memory: PXB, or PHB between neighbouring buses of an AMD Rome "
+     "CPU.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.gdr_level, parse_level(text)); }},
+    {"RAILYARD_NET_FORCE_FLUSH", "1", kSwitch,
+     "0 skips the flush after a NIC writes to an NVIDIA GPU of sm_90 or later.",
+     [](Text text, Settings& to) { return store(to.force_flush, parse_switch(text)); }},
+    {"RAILYARD_NET_DISABLE_INTRA", "1", kSwitch,
+     "0 sends two GPUs of one machine over their NICs where both have one within PXB that is wider than the path "
+     "between them.",
+     [](Text text, Settings& to) { return store(to.net_disable_intra, parse_switch(text)); }},
+    {"RAILYARD_NET_GDR_READ", "auto", kAutoSwitch,
+     "Whether a NIC should also send straight from a GPU's memory. auto needs a lone GPU, or one with an NVL path.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.gdr_read, parse_switch(text)); }},
+    {"RAILYARD_PXN_DISABLE", "1", kSwitch, "0 lets the plan advise reaching a NIC through another GPU.",
+     [](Text text, Settings& to) { return store(to.pxn_disable, parse_switch(text)); }},
+    {"RAILYARD_ENABLE_INTRANET", "auto", kAutoSwitch,
+     "Whether the plan advises a job on one machine to keep its NICs. auto does for eight gfx94x GPUs with eight "
+     "ports.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.enable_intranet, parse_switch(text)); }},
+    {"RAILYARD_NCHANNELS_PER_NET_PEER", "1", kChannels, "The channels advised for a peer on another machine.",
+     [](Text text, Settings& to) { return store(to.channels_per_net_peer, parse_channels(text)); }},
+    {"RAILYARD_NCHANNELS_PER_PEER", "", "auto, or a number from 1 to 128",
+     "The channels advised for each peer: 4, or 32 where links join all GPUs. auto follows the narrowest pair.",
+     [](Text text, Settings& to) {
+       to.derive_channels_per_peer = is_auto(text);
+       return store_unless_auto(text, to.channels_per_peer, parse_channels(text));
+     }},
+    {"RAILYARD_MIN_P2P_NCHANNELS", "", kChannels, "The fewest channels advised: 4, or 32 where links join all GPUs.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.min_channels, parse_channels(text)); }},
+    {"RAILYARD_MAX_P2P_NCHANNELS", "", kChannels,
+     "The most channels advised: 64 for NVIDIA, 128 for the rest, or 32 where links join all GPUs.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.max_channels, parse_channels(text)); }},
+});
+
+/// Each group's title, and the first of its rows above.
+constexpr auto kGroupStarts = std::to_array<std::pair<Text, Text>>({
+    {"The job", "RAILYARD_TRANSPORTS"},
+    {"The network", "RAILYARD_FAILOVER"},
+    {"NICs and GIDs", "RAILYARD_NICS"},
+    {"P2P and GPUDirect RDMA", "RAILYARD_P2P_LEVEL"},
+    {"Advice only", "RAILYARD_NET_GDR_READ"},
 });
 
 }  // namespace
@@ -248,6 +275,21 @@ bool NicFilter::passes(const std::string& nic, int number) const {
 
 std::span<const SettingSpec> setting_specs() { return kSpecs; }
 
+std::vector<SettingGroup> setting_groups() {
+  std::vector<SettingGroup> groups;
+  for (const auto& [title, first] : kGroupStarts) {
+    const std::span rest(std::ranges::find(kSpecs, first, &SettingSpec::name), kSpecs.end());
+    if (!groups.empty()) groups.back().specs = groups.back().specs.first(groups.back().specs.size() - rest.size());
+    groups.push_back({title, rest});
+  }
+  return groups;
+}
+
+Text given_value(const Environment& environment, Text name) {
+  const auto found = environment.find(name);
+  return found == environment.end() ? Text{} : unquote(found->second);
+}
+
 Environment process_environment() {
   Environment environment;
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
@@ -262,8 +304,7 @@ Environment process_environment() {
 Settings parse_settings(const Environment& environment) {
   Settings settings;
   for (const SettingSpec& spec : kSpecs) {
-    const auto found = environment.find(spec.name);
-    const Text value = found == environment.end() ? Text{} : unquote(found->second);
+    const Text value = given_value(environment, spec.name);
     if (!value.empty() && !spec.parse(value, settings)) {
       fail(ErrorKind::usage, "{} is \"{}\", but it takes {}", spec.name, value, spec.accepts);
     }
@@ -278,7 +319,7 @@ Settings parse_settings(const Environment& environment) {
 std::vector<std::string> unknown_settings(const Environment& environment) {
   std::vector<std::string> names;
   for (const auto& [name, value] : environment) {
-    if (!name.starts_with("RAILYARD_") || name.starts_with("RAILYARD_RUN_")) continue;
+    if (!lowercase(name).starts_with("railyard_") || name.starts_with("RAILYARD_RUN_")) continue;
     if (std::ranges::find(kSpecs, name, &SettingSpec::name) == kSpecs.end()) names.push_back(name);
   }
   return names;

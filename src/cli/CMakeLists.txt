@@ -1,9 +1,11 @@
 add_executable(railyard_tool
   affinity.cpp
   diff.cpp
+  env.cpp
   explain.cpp
   main.cpp
   plan.cpp
+  reference.cpp
   run.cpp
   topo.cpp
   bench.cpp
@@ -16,6 +18,7 @@ target_link_libraries(railyard_tool PRIVATE
   railyard_loaded_plan
   railyard_machine_report
   railyard_bench_report
+  railyard_reference
 )
 target_compile_definitions(railyard_tool PRIVATE RAILYARD_VERSION="${PROJECT_VERSION}")
 # CLI11 is slow to compile, and no work happens here.
@@ -26,3 +29,24 @@ else()
 endif()
 set_target_properties(railyard_tool PROPERTIES OUTPUT_NAME railyard UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 install(TARGETS railyard_tool)
+
+# The tool describes itself, so it must be able to run here.
+if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
+  set(reference_files)
+  macro(railyard_reference_file file)
+    set(output ${PROJECT_BINARY_DIR}/share/${file})
+    cmake_path(GET output PARENT_PATH folder)
+    file(MAKE_DIRECTORY ${folder})
+    add_custom_command(OUTPUT ${output} COMMAND railyard_tool ${ARGN} > ${output} DEPENDS railyard_tool)
+    list(APPEND reference_files ${output})
+  endmacro()
+  railyard_reference_file(man/man1/railyard.1 manual)
+  railyard_reference_file(bash-completion/completions/railyard completion bash)
+  railyard_reference_file(zsh/site-functions/_railyard completion zsh)
+  railyard_reference_file(fish/vendor_completions.d/railyard.fish completion fish)
+  add_custom_target(railyard_reference_files ALL DEPENDS ${reference_files})
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/share/man/ TYPE MAN)
+  foreach(shell bash-completion zsh fish)
+    install(DIRECTORY ${PROJECT_BINARY_DIR}/share/${shell} TYPE DATA)
+  endforeach()
+endif()

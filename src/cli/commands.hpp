@@ -14,5 +14,9 @@ void add_diff_command(CLI::App& app);
 void add_affinity_command(CLI::App& app);
 void add_run_command(CLI::App& app);
 void add_bench_command(CLI::App& app);
+void add_env_command(CLI::App& app);
+
+/// `completion` and `manual`, which describe all the others.
+void add_reference_commands(CLI::App& app);
 
 }  // namespace railyard::cli

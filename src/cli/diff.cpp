@@ -14,8 +14,7 @@ struct DiffOptions {
 };
 
 void show_differences(const DiffOptions& options) {
-  const Settings settings = parse_settings(process_environment());
-  set_log_level(settings.log_level);
+  const Settings settings = load_settings();
   const std::string& first = options.files[0];
   const auto second = options.files.size() > 1 ? std::optional(options.files[1]) : std::nullopt;
   const Machine reference = load_machine(first, settings);

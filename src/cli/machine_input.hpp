@@ -4,11 +4,25 @@
 #include <string>
 
 #include "base/log.hpp"
+#include "base/setting_help.hpp"
 #include "report/table.hpp"
 #include "topology/discover.hpp"
 #include "topology/machine_file.hpp"
 
 namespace railyard::cli {
+
+inline void warn_of_unknown_settings(const Environment& environment) {
+  for (const std::string& warning : unknown_setting_warnings(environment)) log(LogLevel::warning, printable(warning));
+}
+
+/// The settings of the environment, with their log level in force.
+inline Settings load_settings() {
+  const Environment environment = process_environment();
+  Settings settings = parse_settings(environment);
+  set_log_level(settings.log_level);
+  warn_of_unknown_settings(environment);
+  return settings;
+}
 
 /// The machine in a file, or else this one. Its warnings go to stderr.
 inline Machine load_machine(const std::optional<std::string>& path, const Settings& settings) {

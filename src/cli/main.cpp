@@ -14,15 +14,16 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", RAILYARD_VERSION);
   app.require_subcommand(1);
   railyard::cli::add_topo_command(app);
-
   railyard::cli::add_plan_command(app);
   railyard::cli::add_explain_command(app);
-
   railyard::cli::add_diff_command(app);
   railyard::cli::add_affinity_command(app);
-
+  railyard::cli::add_env_command(app);
   railyard::cli::add_run_command(app);
   railyard::cli::add_bench_command(app);
+  railyard::cli::add_reference_commands(app);
+  // Last, or each command would inherit it.
+  app.footer("The exit status is 0 for success, 1 if a job or check failed, and 2 for bad usage or input.");
 
   try {
     app.parse(argc, argv);

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <iostream>
 
 #include "cli/commands.hpp"
@@ -15,15 +13,6 @@ struct PlanOptions {
   std::string format = "text";
   std::optional<std::string> library;
 };
-
-std::string describe_settings() {
-  std::string text = "Settings, from the environment:";
-  for (const SettingSpec& spec : setting_specs()) {
-    text += fmt::format("\n  {}{}{}\n      {}", spec.name, spec.default_value.empty() ? "" : "=", spec.default_value,
-                        spec.help);
-  }
-  return text;
-}
 
 void show_plan(const PlanOptions& options) {
   const auto library = options.library ? std::optional(parse_library(*options.library)) : std::nullopt;
@@ -53,14 +42,14 @@ void show_plan(const PlanOptions& options) {
 void add_plan_command(CLI::App& app) {
   const auto options = std::make_shared<PlanOptions>();
   CLI::App* const command = app.add_subcommand("plan", "Show the NIC, GID and transport that each PE gets, and why");
-  command->footer(describe_settings());
+  command->footer("It obeys the RAILYARD_* settings as a job does; `railyard env` lists them.");
   add_job_options(*command, options->request);
   command->add_option("--pe", options->pe, "Keep to one PE and the routes from it");
   CLI::Option* const format = command->add_option("-f,--format", options->format, "What to print")
                                   ->transform(CLI::IsMember({"text", "json", "paths"}, CLI::ignore_case))
                                   ->capture_default_str();
-  command->add_option("--export", options->library, "Print the settings that give nccl, rocshmem or nvshmem this plan")
-      ->type_name("LIBRARY")
+  command->add_option("--export", options->library, "Print the settings that give another library this plan")
+      ->type_name("LIBRARY:{nccl,rccl,rocshmem,nvshmem}")
       ->excludes(format);
   command->callback([options] { show_plan(*options); });
 }

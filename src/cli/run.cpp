@@ -36,7 +36,9 @@ void add_run_command(CLI::App& app) {
       ->transform(CLI::IsMember({"block", "round-robin"}, CLI::ignore_case))
       ->capture_default_str();
   // As an option, CLI11 would take words such as "[a,b]" apart. So this one serves the help and declines every word.
-  command->add_option("program", "The program and its arguments")->check([](const std::string&) { return "declined"; });
+  command->add_option("program", "The program and its arguments")->type_name("PROGRAM")->check([](const std::string&) {
+    return "declined";
+  });
   command->validate_positionals()->prefix_command();
 
   command->callback([options, command] {

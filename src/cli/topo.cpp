@@ -14,8 +14,7 @@ struct TopoOptions {
 };
 
 std::string render(const TopoOptions& options) {
-  const Settings settings = parse_settings(process_environment());
-  set_log_level(settings.log_level);
+  const Settings settings = load_settings();
   if (options.input && !settings.topo_file.empty()) {
     log(LogLevel::warning, "RAILYARD_TOPO_FILE is laid over the live machine only, not over an input file");
   }

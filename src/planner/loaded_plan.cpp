@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/setting_help.hpp"
 #include "base/text.hpp"
 #include "base/threads.hpp"
 #include "topology/discover.hpp"
@@ -16,8 +17,8 @@ constexpr int kPesWithoutGpus = 2;
 Settings read_settings(const planner::Request& request, std::vector<Warning>& notes) {
   const Environment environment =
       request.settings ? Environment(request.settings->begin(), request.settings->end()) : process_environment();
-  for (const std::string& name : unknown_settings(environment)) {
-    notes.push_back({"unknown-setting", name + " is not a setting of Railyard; check its spelling"});
+  for (const std::string& warning : unknown_setting_warnings(environment)) {
+    notes.push_back({"unknown-setting", warning});
   }
   return parse_settings(environment);
 }

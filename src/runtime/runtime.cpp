@@ -1,6 +1,7 @@
 #include "runtime/runtime.hpp"
 
 #include "base/bytes.hpp"
+#include "base/setting_help.hpp"
 #include "base/text.hpp"
 #include "memory/numa.hpp"
 #include "memory/program_image.hpp"
@@ -43,9 +44,7 @@ Runtime::~Runtime() {
 
 void Runtime::start(const Environment& environment, bool shares_image) {
   if (bootstrap_->rank() == 0) {
-    for (const std::string& name : unknown_settings(environment)) {
-      log(LogLevel::warning, fmt::format("{} is not a setting, and has no effect; check its spelling", name));
-    }
+    for (const std::string& warning : unknown_setting_warnings(environment)) log(LogLevel::warning, warning);
   }
   const ProgramImage image;
   const std::size_t image_bytes = shares_image ? image.bytes().size() : 0;

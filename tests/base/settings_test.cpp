@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/error.hpp"
-#include "support/process.hpp"
+#include "base/setting_help.hpp"
 
 namespace railyard::test {
 namespace {
@@ -81,13 +81,30 @@ TEST(Settings, ThatDoNotExistAreFound) {
       ElementsAre("RAILYARD_NIC"));
 }
 
-TEST(Settings, AreAllDocumentedWithTheirDefaults) {
-  const std::string page = contents_of(source_path("docs/settings.md"));
-  for (const SettingSpec& spec : setting_specs()) {
-    const std::string shown = spec.default_value.empty() ? "none" : fmt::format("`{}`", spec.default_value);
-    EXPECT_THAT(page, HasSubstr(fmt::format("| `{}` | {} |", spec.name, shown)));
-    EXPECT_NO_THROW(parse_settings({{std::string(spec.name), std::string(spec.default_value)}})) << spec.name;
+TEST(Settings, ThatAreMistypedGetTheNearestName) {
+  const std::map<std::string, std::string> nearest{{"RAILYARD_NIC", "NICS"},
+                                                   {"RAILYARD_TIMEUOT", "TIMEOUT"},
+                                                   {"railyard_heap_size", "HEAP_SIZE"},
+                                                   {"RAILYARD_GDR_LEVEL", "NET_GDR_LEVEL"},
+                                                   {"RAILYARD_IB_GID_INDEX", "GID_INDEX"},
+                                                   {"RAILYARD_LOG_LEVEL", "LOG"},
+                                                   {"RAILYARD_HEAP", "HEAP_SIZE"},
+                                                   {"RAILYARD_TOPOLOGY_FILE", "TOPO_FILE"}};
+  for (const auto& [typed, real] : nearest) {
+    EXPECT_THAT(unknown_setting_warnings({{typed, "1"}}),
+                ElementsAre(AllOf(testing::StartsWith(typed), testing::EndsWith("nearest is RAILYARD_" + real))));
   }
+}
+
+TEST(Settings, EachHaveOneGroupAndADefaultThatParses) {
+  const SettingSpec* next = setting_specs().data();
+  for (const SettingGroup& group : setting_groups()) {
+    for (const SettingSpec& spec : group.specs) {
+      EXPECT_EQ(&spec, next++);
+      EXPECT_NO_THROW(parse_settings({{std::string(spec.name), std::string(spec.default_value)}})) << spec.name;
+    }
+  }
+  EXPECT_EQ(next, setting_specs().data() + setting_specs().size());
 }
 
 }  // namespace

@@ -3,3 +3,6 @@ add_dependencies(topo_test railyard_tool)
 
 railyard_test(plan_command SOURCES plan_test.cpp LINK railyard::plan nlohmann_json::nlohmann_json)
 add_dependencies(plan_command_test railyard_tool)
+
+railyard_test(reference SOURCES reference_test.cpp LINK nlohmann_json::nlohmann_json)
+add_dependencies(reference_test railyard_reference_files)

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "api/openshmem/face.hpp"
+#include "base/fallbacks.hpp"
 
 struct railyard_shmem_map railyard_shmem_map;
 
@@ -47,11 +48,7 @@ void publish_extent() { __atomic_store_n(&railyard_shmem_map.extent, detail::hos
 
 void start() {
   if (open_inits++ != 0) return;
-  detail::FaceOptions options{.shares_image = true};
-  for (const char* name : {"SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE"}) {
-    if (const char* size = std::getenv(name)) options.fallbacks.push_back({"RAILYARD_HEAP_SIZE", size, name});
-  }
-  if (is_set("DEBUG")) options.fallbacks.push_back({"RAILYARD_LOG", "info", "SHMEM_DEBUG"});
+  const detail::FaceOptions options{.fallbacks = openshmem_fallbacks(process_environment()), .shares_image = true};
   const detail::SharedImage image = detail::init_face({}, options);
 
   const detail::HostRoutes& native = detail::host_routes;

@@ -26,11 +26,6 @@ int world_pe(Context context, int pe);
 Team checked_team(Context context, TeamHandle team);
 void check(Context context);
 
-// variables.cpp
-
-/// What the ROCSHMEM_ variables say about our settings.
-detail::FaceOptions options_from_variables();
-
 /// Runs the body of a call. Few of rocSHMEM's can return an error, so one ends the job.
 template <class Body>
 auto guarded(Call call, Body body) noexcept {

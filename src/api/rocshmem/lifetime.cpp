@@ -5,12 +5,15 @@
 #include "api/current_job.hpp"
 #include "api/launched_as.hpp"
 #include "api/rocshmem/face.hpp"
+#include "base/fallbacks.hpp"
 
 namespace railyard::roc::host {
 namespace {
 
 /// A program and a library within it may each start and end the job.
 int open_inits = 0;
+
+detail::FaceOptions options_from_variables() { return {rocshmem_fallbacks(process_environment())}; }
 
 void start(const InitOptions& options) {
   if (open_inits++ != 0) return;

@@ -1,0 +1,91 @@
+#include "base/fallbacks.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/setting_help.hpp"
+#include "base/text.hpp"
+
+namespace railyard {
+namespace {
+
+struct Given {
+  const char* name;
+  std::string value;
+};
+
+bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+[[noreturn]] void refuse_value(const Given& variable, const char* accepts) {
+  fail(ErrorKind::usage, "{} is \"{}\", but it takes {}", variable.name, variable.value, accepts);
+}
+
+const char* log_level_for(const Given& variable) {
+  const std::string word = lowercase(variable.value);
+  const std::string_view level = trim(std::string_view(word).substr(0, word.find(':')));
+  if (level.empty()) return nullptr;
+  if (is_among(level, {"none", "error"})) return "error";
+  if (is_among(level, {"warn", "version", "env"})) return "warning";
+  if (is_among(level, {"info", "api", "trace"})) return "info";
+  refuse_value(variable, "NONE, ERROR, WARN, VERSION, ENV, INFO, API or TRACE");
+}
+
+const char* transports_for_backend(const Given& variable) {
+  const std::string backend = lowercase(variable.value);
+  if (!is_among(backend, {"ipc", "ro", "gda"})) refuse_value(variable, "ipc, ro or gda");
+  return backend == "ipc" ? "p2p" : nullptr;
+}
+
+const char* transports_without_ipc(const Given& variable) {
+  const std::string word = lowercase(variable.value);
+  if (is_among(word, {"0", "false", "no", "off"})) return nullptr;
+  if (!is_among(word, {"1", "true", "yes", "on"})) refuse_value(variable, "0 or 1");
+  return "verbs,fabric";
+}
+
+const char* as_it_is(const Given& variable) { return variable.value.c_str(); }
+
+struct Variable {
+  const char* name;
+  const char* setting;
+  const char* (*translate)(const Given& variable) = as_it_is;
+};
+
+constexpr Variable kRocshmemVariables[] = {
+    {"ROCSHMEM_HEAP_SIZE", "RAILYARD_HEAP_SIZE"},
+    {"ROCSHMEM_USE_IB_HCA", "RAILYARD_NICS"},
+    {"ROCSHMEM_HCA_LIST", "RAILYARD_NICS"},
+    {"ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME", "RAILYARD_IFACE"},
+    {"ROCSHMEM_BOOTSTRAP_TIMEOUT", "RAILYARD_TIMEOUT"},
+    {"ROCSHMEM_GDA_TRAFFIC_CLASS", "RAILYARD_TRAFFIC_CLASS"},
+    {"ROCSHMEM_GDA_NUM_QPS_PER_PE_DEFAULT_CTX", "RAILYARD_QPS_PER_RAIL"},
+    {"ROCSHMEM_DEBUG_LEVEL", "RAILYARD_LOG", log_level_for},
+    {"ROCSHMEM_BACKEND", "RAILYARD_TRANSPORTS", transports_for_backend},
+    {"ROCSHMEM_DISABLE_MIXED_IPC", "RAILYARD_TRANSPORTS", transports_without_ipc},
+};
+
+}  // namespace
+
+Fallbacks rocshmem_fallbacks(const Environment& environment) {
+  Fallbacks fallbacks;
+  for (const auto& [name, setting, translate] : kRocshmemVariables) {
+    const Given given{name, std::string(given_value(environment, name))};
+    if (given.value.empty() || !given_value(environment, setting).empty()) continue;
+    if (const char* const value = translate(given)) fallbacks.push_back({setting, value, name});
+  }
+  return fallbacks;
+}
+
+Fallbacks openshmem_fallbacks(const Environment& environment) {
+  Fallbacks fallbacks;
+  for (const std::string prefix : {"SHMEM_", "SMA_"}) {
+    const auto size = environment.find(prefix + "SYMMETRIC_SIZE");
+    if (size != environment.end()) fallbacks.push_back({"RAILYARD_HEAP_SIZE", size->second, size->first});
+    if (environment.contains(prefix + "DEBUG")) fallbacks.push_back({"RAILYARD_LOG", "info", prefix + "DEBUG"});
+  }
+  return fallbacks;
+}
+
+}  // namespace railyard
