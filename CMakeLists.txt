@@ -8,7 +8,7 @@ include(Dependencies)
 include(GpuDependencies)
 include(Modules)
 
-foreach(folder base topology plan bootstrap memory gpu transport runtime api report planner cli)
+foreach(folder base topology plan bootstrap memory gpu transport runtime api doctor report planner cli)
   add_subdirectory(src/${folder})
 endforeach()
 add_subdirectory(bench)

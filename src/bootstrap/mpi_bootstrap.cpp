@@ -19,8 +19,10 @@ namespace {
 decltype(railyard_open_mpi_link)* load_plugin() {
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(&load_plugin), &self);
+  // It lies beside the runtime library. The tool finds that folder by its run path.
+  const auto beside = std::filesystem::path(self.dli_fname).replace_filename(RAILYARD_MPI_PLUGIN);
   try {
-    const SharedLibrary plugin(std::filesystem::path(self.dli_fname).replace_filename(RAILYARD_MPI_PLUGIN));
+    const SharedLibrary plugin(exists(beside) ? beside.string() : RAILYARD_MPI_PLUGIN);
     return plugin.get<decltype(railyard_open_mpi_link)>("railyard_open_mpi_link");
   } catch (const Error& error) {
     fail(ErrorKind::system, "{}; build Railyard where MPI is installed, or start the job with `railyard run`",

@@ -1,6 +1,7 @@
 add_executable(railyard_tool
   affinity.cpp
   diff.cpp
+  doctor.cpp
   env.cpp
   explain.cpp
   main.cpp
@@ -15,6 +16,7 @@ target_link_libraries(railyard_tool PRIVATE
   railyard_affinity
   railyard_base
   railyard_bootstrap
+  railyard_doctor_report
   railyard_loaded_plan
   railyard_machine_report
   railyard_bench_report
@@ -28,6 +30,7 @@ else()
   target_compile_options(railyard_tool PRIVATE -O1)
 endif()
 set_target_properties(railyard_tool PROPERTIES OUTPUT_NAME railyard UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(railyard_tool PROPERTIES BUILD_RPATH ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}) # for the MPI plugin
 install(TARGETS railyard_tool)
 
 # The tool describes itself, so it must be able to run here.

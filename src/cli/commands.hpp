@@ -14,6 +14,7 @@ void add_diff_command(CLI::App& app);
 void add_affinity_command(CLI::App& app);
 void add_run_command(CLI::App& app);
 void add_bench_command(CLI::App& app);
+void add_doctor_command(CLI::App& app);
 void add_env_command(CLI::App& app);
 
 /// `completion` and `manual`, which describe all the others.

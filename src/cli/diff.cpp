@@ -17,9 +17,9 @@ void show_differences(const DiffOptions& options) {
   const Settings settings = load_settings();
   const std::string& first = options.files[0];
   const auto second = options.files.size() > 1 ? std::optional(options.files[1]) : std::nullopt;
-  const Machine reference = load_machine(first, settings);
+  const Machine reference = load_snapshot(first, settings).machine;
   Table table({"Part", "Property", first, second.value_or("this machine")});
-  for (const Difference& found : compare(reference, load_machine(second, settings))) {
+  for (const Difference& found : compare(reference, load_snapshot(second, settings).machine)) {
     table.add({found.part, found.property, found.first, found.second});
   }
   if (options.format == "csv") {

@@ -24,11 +24,11 @@ inline Settings load_settings() {
   return settings;
 }
 
-/// The machine in a file, or else this one. Its warnings go to stderr.
-inline Machine load_machine(const std::optional<std::string>& path, const Settings& settings) {
-  Machine machine = path ? read_machine_file(*path) : discover(settings);
-  for (const std::string& warning : machine.warnings) log(LogLevel::warning, printable(warning));
-  return machine;
+/// The machine in a file, or else this one, whose condition is left unknown. Its warnings go to stderr.
+inline Snapshot load_snapshot(const std::optional<std::string>& path, const Settings& settings) {
+  Snapshot snapshot = path ? read_whole_file(*path) : Snapshot{discover(settings)};
+  for (const std::string& warning : snapshot.machine.warnings) log(LogLevel::warning, printable(warning));
+  return snapshot;
 }
 
 }  // namespace railyard::cli

@@ -10,7 +10,7 @@ constexpr int kFailed = 1;
 constexpr int kBadUsage = 2;
 
 int run(int argc, char** argv) {
-  CLI::App app("Railyard: a SHMEM runtime for GPUs", "railyard");
+  CLI::App app("Plan, check and run jobs of Railyard, a SHMEM runtime for GPUs", "railyard");
   app.set_version_flag("--version", RAILYARD_VERSION);
   app.require_subcommand(1);
   railyard::cli::add_topo_command(app);
@@ -18,6 +18,7 @@ int run(int argc, char** argv) {
   railyard::cli::add_explain_command(app);
   railyard::cli::add_diff_command(app);
   railyard::cli::add_affinity_command(app);
+  railyard::cli::add_doctor_command(app);
   railyard::cli::add_env_command(app);
   railyard::cli::add_run_command(app);
   railyard::cli::add_bench_command(app);

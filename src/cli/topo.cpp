@@ -18,8 +18,8 @@ std::string render(const TopoOptions& options) {
   if (options.input && !settings.topo_file.empty()) {
     log(LogLevel::warning, "RAILYARD_TOPO_FILE is laid over the live machine only, not over an input file");
   }
-  const Machine machine = load_machine(options.input, settings);
-  if (options.format == "json") return write_snapshot(machine);
+  const auto [machine, condition] = load_snapshot(options.input, settings);
+  if (options.format == "json") return write_snapshot(machine, options.input ? condition : inspect(machine));
   const GpuRails rails = gpu_rails(machine, settings);
   if (options.format == "csv") return machine_as_csv(machine, rails, settings.gid_index);
   if (options.format == "svg") return machine_as_svg(machine, rails);

@@ -1,3 +1,5 @@
+#include "plan/warnings.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -5,7 +7,6 @@
 #include <set>
 #include <utility>
 
-#include "plan/job.hpp"
 #include "plan/lost_fabric.hpp"
 #include "plan/user_choices.hpp"
 
@@ -80,7 +81,7 @@ bool would_serve(const Seat& seat, std::size_t port) {
   return faulty.port->link == rail.port->link && (faulty.gbs >= rail.gbs || seat.assignment().users[seat.rails[0]] > 1);
 }
 
-void check_ports(const Seat& seat, const Settings& settings, Collector& collector) {
+void check_ports(const Seat& seat, const Settings& settings, std::vector<PortWarning>& warnings) {
   if (seat.rails.empty() || !seat.client().mapped.empty()) return;
   for (std::size_t i = 0; i < seat.host->table.ports.size(); ++i) {
     const NetPort& port = seat.host->port(i);
@@ -88,27 +89,35 @@ void check_ports(const Seat& seat, const Settings& settings, Collector& collecto
     const NetPort& rail = seat.host->port(seat.rails.front());
     const bool cut_off =
         port.unfit == Unfit::other_fabric && port.port->link == rail.port->link && port.gbs >= rail.gbs;
-    if (cut_off || (port.unfit >= Unfit::cannot_open && port.unfit <= Unfit::no_gid)) {
-      collector.on_host(*seat.host, "port-unusable",
-                        fmt::format("{} {}, so it is no rail; {}", port_name(port), describe(*port.unfit),
-                                    cut_off ? "check its cable and its addresses" : remedy(*port.unfit)));
+    if (cut_off || is_fault(*port.unfit)) {
+      warnings.push_back({"port-unusable", &port,
+                          fmt::format("{} {}, so it is no rail", port_name(port), describe(*port.unfit)),
+                          cut_off ? "check its cable and its addresses" : remedy(*port.unfit)});
     }
   }
 }
 
 // A NIC in the wrong slot, or one whose link trained badly, may be no rail for that very reason.
-void check_pcie_links(const Seat& seat, Collector& collector) {
+void check_pcie_links(const Seat& seat, std::vector<PortWarning>& warnings) {
   for (std::size_t i = 0; i < seat.host->table.ports.size() && !seat.rails.empty(); ++i) {
     const NetPort& port = seat.host->port(i);
     const bool near = seat.client().reach[i].tier <= seat.client().reach[seat.rails.front()].tier;
     if (port.unfit || !near || !is_clear_gain(port.port->gbps.value_or(0), port.gbs * 8)) continue;
-    collector.on_host(*seat.host, "nic-pcie-narrow",
-                      fmt::format("the PCIe link of {} carries {:g} of its {:g} Gb/s; check its slot", port_name(port),
-                                  port.gbs * 8, *port.port->gbps));
+    warnings.push_back({"nic-pcie-narrow", &port,
+                        fmt::format("the PCIe link of {} carries {:g} of its {:g} Gb/s", port_name(port), port.gbs * 8,
+                                    *port.port->gbps),
+                        "check its slot"});
   }
 }
 
-void check_main_rail(const Seat& seat, Collector& collector) {
+double best_bandwidth(const Seat& seat) {
+  double best = 0;
+  for (std::size_t gpu = 0; gpu < seat.host->gpus.clients.size(); ++gpu)
+    best = std::max(best, seat.assignment().bandwidth(gpu));
+  return best;
+}
+
+void check_main_rail(const Seat& seat, std::vector<PortWarning>& warnings) {
   if (seat.rails.empty()) return;
   const Host& host = *seat.host;
   const NetPort& port = host.port(seat.rails.front());
@@ -116,21 +125,19 @@ void check_main_rail(const Seat& seat, Collector& collector) {
   const NumaNode* far = port.nic->numa ? find_numa_node(host.machine, *port.nic->numa) : nullptr;
   const bool crosses_cpus = seat.client().reach[seat.rails.front()].path.type == PathType::SYS;
   if (crosses_cpus && near != nullptr && far != nullptr && (!near->socket || near->socket != far->socket)) {
-    collector.on_host(host, "nic-across-sockets",
-                      fmt::format("{} on NUMA node {} serves GPUs of other nodes, over the slower links between nodes",
-                                  port_name(port), far->id));
+    warnings.push_back(
+        {"nic-across-sockets", &port,
+         fmt::format("{} on NUMA node {} serves GPUs of other nodes, over the slower links between nodes",
+                     port_name(port), far->id)});
   }
-  double best = 0;
-  for (std::size_t gpu = 0; gpu < host.gpus.clients.size(); ++gpu)
-    best = std::max(best, seat.assignment().bandwidth(gpu));
-  const double own = seat.assignment().bandwidth(seat.client_index);
-  if (const int users = seat.assignment().users[seat.rails.front()]; users > 1 && is_clear_gain(best, own)) {
-    const std::string loss = port.port->gbps
-                                 ? fmt::format("{:.4g} Gb/s where another GPU gets {:.4g}", own * 8, best * 8)
-                                 : "less than another GPU";
-    collector.on_host(host, "nic-shared",
-                      fmt::format("{} GPUs share {}, so that one gets {}", users, port_name(port), loss));
-  }
+  if (!gets_less_by_sharing(seat)) return;
+  const std::string loss =
+      port.port->gbps ? fmt::format("{:.4g} Gb/s where another GPU gets {:.4g}",
+                                    seat.assignment().bandwidth(seat.client_index) * 8, best_bandwidth(seat) * 8)
+                      : "less than another GPU";
+  warnings.push_back({"nic-shared", &port,
+                      fmt::format("{} GPUs share {}, so that one gets {}", seat.assignment().users[seat.rails.front()],
+                                  port_name(port), loss)});
 }
 
 std::string name_and_speed(const NetPort& port) {
@@ -205,6 +212,19 @@ void check_route(const Job& job, const Route& route, Collector& collector) {
 
 }  // namespace
 
+bool gets_less_by_sharing(const Seat& seat) {
+  return seat.assignment().users[seat.rails.front()] > 1 &&
+         is_clear_gain(best_bandwidth(seat), seat.assignment().bandwidth(seat.client_index));
+}
+
+std::vector<PortWarning> port_warnings(const Seat& seat, const Settings& settings) {
+  std::vector<PortWarning> warnings;
+  check_ports(seat, settings, warnings);
+  check_pcie_links(seat, warnings);
+  if (seat.gpu) check_main_rail(seat, warnings);
+  return warnings;
+}
+
 std::vector<Warning> Plan::warnings(std::optional<int> pe) const {
   Collector collector;
   for (const std::string& text : idle_exclusions(*job_)) collector.on_job("exclusion-unmatched", text);
@@ -214,9 +234,9 @@ std::vector<Warning> Plan::warnings(std::optional<int> pe) const {
   for (int from = first; from <= last; ++from) {
     const Seat& seat = job_->seat(from);
     if (seen.insert(seat.host).second) check_fabric(*job_, seat, collector);
-    check_ports(seat, job_->settings, collector);
-    check_pcie_links(seat, collector);
-    if (seat.gpu) check_main_rail(seat, collector);
+    for (const auto& [code, port, text, cure] : port_warnings(seat, job_->settings)) {
+      collector.on_host(*seat.host, code, cure.empty() ? text : fmt::format("{}; {}", text, cure));
+    }
     for (int to = pe ? 0 : from + 1; to < pe_count(); ++to) check_route(*job_, route(from, to), collector);
   }
   return collector.finish();

@@ -3,3 +3,6 @@ railyard_module(table SOURCES table.cpp LINK railyard_base)
 add_subdirectory(plan)
 railyard_module(bench_report SOURCES bench_report.cpp LINK railyard_table nlohmann_json::nlohmann_json)
 add_subdirectory(reference)
+railyard_module(doctor_report
+  SOURCES doctor_json.cpp doctor_text.cpp
+  LINK railyard_doctor railyard_table nlohmann_json::nlohmann_json)

@@ -1,10 +1,8 @@
 #include "runtime/placement.hpp"
 
 #include <sys/stat.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
-#include <fstream>
 #include <map>
 #include <set>
 
@@ -17,15 +15,6 @@
 
 namespace railyard {
 namespace {
-
-/// Clones of one image may share a host name, and containers of one machine a boot id.
-std::string machine_identity() {
-  utsname names{};
-  uname(&names);
-  std::string boot;
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
-  return fmt::format("{} {}", names.nodename, boot);
-}
 
 /// One line for each thing that all PEs must have in common.
 std::string shared_terms(const Environment& environment, const Settings& settings) {

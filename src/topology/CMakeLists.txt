@@ -1,12 +1,14 @@
 railyard_module(topology
   SOURCES
     amd_gpus.cpp
+    condition.cpp
     discover.cpp
     hwloc_links.cpp
     hwloc_load.cpp
     hwloc_read.cpp
     hwloc_topology.cpp
     hwloc_tree.cpp
+    inspect.cpp
     json_field.cpp
     kfd.cpp
     live_nics.cpp
@@ -16,6 +18,7 @@ railyard_module(topology
     nccl_read.cpp
     nccl_write.cpp
     normalise.cpp
+    open_fault.cpp
     overlay.cpp
     pcie_tree.cpp
     snapshot_read.cpp

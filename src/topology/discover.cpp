@@ -1,6 +1,8 @@
 #include "topology/discover.hpp"
 
+#include <fmt/core.h>
 #include <numa.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 
@@ -75,6 +77,13 @@ Machine survey(const HwlocTopology& topology, const Sysfs& sysfs) {
   }
   normalise(machine);
   return machine;
+}
+
+// Clones of one image may share a host name, and containers of one machine a boot id.
+std::string machine_identity() {
+  utsname names{};
+  uname(&names);
+  return fmt::format("{} {}", names.nodename, Sysfs("/proc/sys").text("kernel/random/boot_id"));
 }
 
 Machine discover(const Settings& settings) {

@@ -24,6 +24,12 @@ Nic describe_slingshot(const Sysfs& sysfs, const BusId& bus);
 /// Tries to open each verbs NIC and EFA, and gives those that open their MTUs and GID tables.
 void open_rdma_devices(Machine& machine);
 
+/// Whether this build can open any.
+bool has_verbs();
+
+/// Whether the NIC's provider and driver can register a dma-buf; unknown if it does not open.
+std::optional<bool> takes_dma_buf(const std::string& nic);
+
 /// Marks each port whose GIDs lie on a bond, or on a VLAN over one, and gives it the speed of the whole bond.
 void find_bonds(const Sysfs& sysfs, Nic& nic);
 

@@ -1,10 +1,14 @@
 #include "topology/live_nics.hpp"
-#include "topology/normalise.hpp"
+#include "topology/open_fault.hpp"
 
 namespace railyard {
 
 void open_rdma_devices(Machine& machine) {
-  warn(machine, "the RDMA devices cannot be used: this build lacks verbs; install libibverbs-dev and build again");
+  for (const Nic& nic : machine.nics) warn_of_unopened(machine, nic.name);
 }
+
+bool has_verbs() { return false; }
+
+std::optional<bool> takes_dma_buf(const std::string& /*nic*/) { return std::nullopt; }
 
 }  // namespace railyard

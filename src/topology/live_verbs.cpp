@@ -14,6 +14,7 @@
 #include "base/error.hpp"
 #include "topology/live_nics.hpp"
 #include "topology/normalise.hpp"
+#include "topology/open_fault.hpp"
 
 namespace railyard {
 namespace {
@@ -72,10 +73,20 @@ std::optional<Gid> gid_of(const ibv_gid_entry& entry, const Prefixes& prefixes) 
   return gid;
 }
 
+using OpenDevice = std::unique_ptr<ibv_context, Release<ibv_close_device>>;
+
+/// Null if it does not open.
+OpenDevice open_device(const std::string& name) {
+  int count = 0;
+  const std::unique_ptr<ibv_device*, Release<ibv_free_device_list>> list(ibv_get_device_list(&count));
+  for (ibv_device* device : std::span(list.get(), list ? count : 0)) {
+    if (name == ibv_get_device_name(device)) return OpenDevice(ibv_open_device(device));
+  }
+  return nullptr;
+}
+
 /// Returns 0 or an errno value.
-int query(ibv_device* device, const Prefixes& prefixes, Nic& nic) {
-  const std::unique_ptr<ibv_context, Release<ibv_close_device>> context(ibv_open_device(device));
-  if (!context) return errno != 0 ? errno : EIO;
+int query(const OpenDevice& context, const Prefixes& prefixes, Nic& nic) {
   std::size_t rows = 0;
   for (Port& port : nic.ports) {
     ibv_port_attr attributes{};
@@ -99,20 +110,28 @@ int query(ibv_device* device, const Prefixes& prefixes, Nic& nic) {
 }  // namespace
 
 void open_rdma_devices(Machine& machine) {
-  int count = 0;
-  const std::unique_ptr<ibv_device*, Release<ibv_free_device_list>> list(ibv_get_device_list(&count));
-  const std::span<ibv_device*> devices(list.get(), list ? count : 0);
   const Prefixes prefixes = interface_prefixes(machine);
   for (Nic& nic : machine.nics) {
-    const auto device =
-        std::ranges::find_if(devices, [&](ibv_device* d) { return nic.name == ibv_get_device_name(d); });
-    const int error = device == devices.end() ? ENODEV : query(*device, prefixes, nic);
-    nic.usable = error == 0;
-    if (nic.usable) continue;
-    warn(machine, fmt::format("cannot open {}: {}; check that its rdma-core provider is installed and that this "
-                              "process may use /dev/infiniband",
-                              nic.name, errno_text(error)));
+    const OpenDevice context = open_device(nic.name);
+    if (!context) {
+      warn_of_unopened(machine, nic.name);
+    } else if (const int error = query(context, prefixes, nic); error != 0) {
+      warn(machine, fmt::format("cannot read the ports of {}: {}; see the kernel's log", nic.name, errno_text(error)));
+    } else {
+      nic.usable = true;
+    }
   }
+}
+
+bool has_verbs() { return true; }
+
+std::optional<bool> takes_dma_buf(const std::string& nic) {
+  const OpenDevice context = open_device(nic);
+  const std::unique_ptr<ibv_pd, Release<ibv_dealloc_pd>> domain(context ? ibv_alloc_pd(context.get()) : nullptr);
+  if (!domain) return std::nullopt;
+  // With no descriptor it must fail, and the error tells whether the call exists.
+  const std::unique_ptr<ibv_mr, Release<ibv_dereg_mr>> region(ibv_reg_dmabuf_mr(domain.get(), 0, 0, 0, -1, 0));
+  return region || (errno != EOPNOTSUPP && errno != EPROTONOSUPPORT);
 }
 
 }  // namespace railyard

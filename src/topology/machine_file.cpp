@@ -57,22 +57,13 @@ Overlay read_any(std::string_view text, const std::string& source) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   const std::string_view start = trim(text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
   if (start.empty()) fail(ErrorKind::usage, "{}: line 1: the file is empty", source);
-  const bool is_json = start.find_first_of("{[/") == 0;
-  return is_json ? Overlay{read_snapshot(text, source)} : read_xml(text, source);
+  if (start.find_first_of("{[/") != 0) return read_xml(text, source);
+  Snapshot snapshot = read_whole_snapshot(text, source);
+  return {.machine = std::move(snapshot.machine), .condition = std::move(snapshot.condition)};
 }
 
-}  // namespace
-
-Overlay read_overlay(std::string_view text, const std::string& source) {
-  Overlay overlay = read_any(text, source);
-  for (std::string& warning : overlay.machine.warnings) warning.insert(0, source + ": ");
-  return overlay;
-}
-
-Overlay read_overlay_file(const std::string& path) { return read_overlay(contents_of(path), path); }
-
-Machine read_machine(std::string_view text, const std::string& source) {
-  auto [machine, unknown] = read_overlay(text, source);
+Snapshot read_whole(std::string_view text, const std::string& source) {
+  auto [machine, unknown, condition] = read_overlay(text, source);
   if (!unknown.empty()) {
     const std::string what = fmt::format("places {} PCI devices, the first at {}, without saying what they are",
                                          unknown.size(), to_string(unknown.front().bus));
@@ -85,9 +76,23 @@ Machine read_machine(std::string_view text, const std::string& source) {
     warn(machine, fmt::format("{}: {}; only RAILYARD_TOPO_FILE can use them", source, what));
   }
   if (machine.host.empty()) machine.host = std::filesystem::path(source).stem();
-  return std::move(machine);
+  return {std::move(machine), std::move(condition)};
 }
 
-Machine read_machine_file(const std::string& path) { return read_machine(contents_of(path), path); }
+}  // namespace
+
+Overlay read_overlay(std::string_view text, const std::string& source) {
+  Overlay overlay = read_any(text, source);
+  for (std::string& warning : overlay.machine.warnings) warning.insert(0, source + ": ");
+  return overlay;
+}
+
+Overlay read_overlay_file(const std::string& path) { return read_overlay(contents_of(path), path); }
+
+Machine read_machine(std::string_view text, const std::string& source) { return read_whole(text, source).machine; }
+
+Snapshot read_whole_file(const std::string& path) { return read_whole(contents_of(path), path); }
+
+Machine read_machine_file(const std::string& path) { return read_whole_file(path).machine; }
 
 }  // namespace railyard

@@ -6,12 +6,16 @@
 
 #include "topology/machine.hpp"
 #include "topology/placement.hpp"
+#include "topology/snapshot.hpp"
 
 namespace railyard {
 
 /// A snapshot, NCCL or RCCL XML, or hwloc XML, told apart by content. Throws a usage error that names the file and
 /// the place. A machine that has no name takes the file's. The caller shows Machine::warnings.
 Machine read_machine_file(const std::string& path);
+
+/// The same with its condition, which only a snapshot can hold.
+Snapshot read_whole_file(const std::string& path);
 
 /// The same for text in memory, which `source` names in messages.
 Machine read_machine(std::string_view text, const std::string& source);
@@ -20,6 +24,7 @@ Machine read_machine(std::string_view text, const std::string& source);
 struct Overlay {
   Machine machine;
   std::vector<PciPlace> unknown_devices;  ///< NCCL XML can place a device without saying what it is.
+  Condition condition;
 };
 
 Overlay read_overlay_file(const std::string& path);

@@ -3,13 +3,19 @@
 #include <string>
 #include <string_view>
 
-#include "topology/machine.hpp"
+#include "topology/condition.hpp"
 
 namespace railyard {
 
-std::string write_snapshot(const Machine& machine);
+struct Snapshot {
+  Machine machine;
+  Condition condition;
+};
+
+std::string write_snapshot(const Machine& machine, const Condition& condition = {});
 
 /// `source` names the text in messages.
+Snapshot read_whole_snapshot(std::string_view text, const std::string& source);
 Machine read_snapshot(std::string_view text, const std::string& source);
 
 }  // namespace railyard

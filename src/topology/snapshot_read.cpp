@@ -64,6 +64,8 @@ CpuSet cpus_in(const JsonField& field) {
   return *std::move(cpus);
 }
 
+std::optional<bool> flag_in(const JsonField& field) { return field ? std::optional(field.flag(false)) : std::nullopt; }
+
 /// Refuses the second use of a number, a name or an address.
 class Unique {
  public:
@@ -78,12 +80,12 @@ class Unique {
 
 class SnapshotReader {
  public:
-  Machine read(const JsonField& root) {
+  Snapshot read(const JsonField& root) {
     const JsonField version = root["railyard"];
     if (!version) root.refuse("not a Railyard snapshot: \"railyard\": 1 is missing");
     if (version.integer() != 1) version.expected("1, the only snapshot version that this Railyard reads");
     if (root["pes"]) root.refuse("this is a plan, not a snapshot; `railyard topo --format json` writes one");
-    allow(root, {"railyard", "host", "hypervisor", "cpu", "numa", "switches", "gpus", "nics"});
+    allow(root, {"railyard", "host", "hypervisor", "cpu", "numa", "switches", "gpus", "nics", "condition"});
     machine_.host = root["host"].text();
     machine_.hypervisor = lowercase(root["hypervisor"].text());
     read_cpu(root["cpu"]);
@@ -92,8 +94,9 @@ class SnapshotReader {
     for (const JsonField& entry : root["switches"].items(kMaxPciDevices)) read_switch(entry);
     for (const JsonField& gpu : root["gpus"].items(kMaxGpus)) read_gpu(gpu);
     for (const JsonField& nic : root["nics"].items(kMaxNics)) read_nic(nic);
+    Condition condition = read_condition(root["condition"]);
     normalise(machine_);
-    return std::move(machine_);
+    return {std::move(machine_), std::move(condition)};
   }
 
  private:
@@ -248,6 +251,36 @@ class SnapshotReader {
     machine_.nics.push_back(std::move(nic));
   }
 
+  Condition read_condition(const JsonField& field) {
+    allow(field, {"locked_kib", "ipc_lock", "numa_balancing", "peer_memory", "dma_buf", "cpus", "every_gpu", "devices",
+                  "nics"});
+    const JsonField locked = field["locked_kib"];
+    Condition condition{
+        .locked_kib = lowercase(locked.text()) == "unlimited" ? Condition::kUnlimited : locked.integer(),
+        .ipc_lock = flag_in(field["ipc_lock"]),
+        .numa_balancing = flag_in(field["numa_balancing"]),
+        .peer_memory = flag_in(field["peer_memory"]),
+        .dma_buf = flag_in(field["dma_buf"]),
+        .cpus = cpus_in(field["cpus"]),
+        .every_gpu = field["every_gpu"].flag(true)};
+    for (const JsonField& device : field["devices"].items(kMaxPciDevices)) {
+      allow(device, {"bus", "trained", "most", "acs", "iommu"});
+      condition.devices.push_back({bus_in(device.required("bus")), read_pcie(device["trained"]),
+                                   read_pcie(device["most"]),
+                                   device["acs"] ? std::optional(buses_in(device["acs"], kMaxNesting)) : std::nullopt,
+                                   choice_in(device["iommu"], {Iommu::off, Iommu::passthrough, Iommu::translating})});
+    }
+    for (const JsonField& nic : field["nics"].items(kMaxNics)) {
+      using enum OpenFault;
+      allow(nic, {"name", "fault", "dma_buf"});
+      condition.nics.push_back(
+          {nic.required("name").text(),
+           choice_in(nic["fault"], {no_verbs_module, no_device_file, no_access, no_provider, built_without_verbs}),
+           flag_in(nic["dma_buf"])});
+    }
+    return condition;
+  }
+
   Machine machine_;
   Unique unique_;
   std::size_t threads_ = 0;
@@ -255,8 +288,12 @@ class SnapshotReader {
 
 }  // namespace
 
-Machine read_snapshot(std::string_view text, const std::string& source) {
+Snapshot read_whole_snapshot(std::string_view text, const std::string& source) {
   return SnapshotReader().read(JsonField::parse(text, source));
+}
+
+Machine read_snapshot(std::string_view text, const std::string& source) {
+  return read_whole_snapshot(text, source).machine;
 }
 
 }  // namespace railyard

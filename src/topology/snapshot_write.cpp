@@ -11,6 +11,9 @@ using OrderedJson = nlohmann::ordered_json;
 OrderedJson json_of(const BusId& bus) { return to_string(bus); }
 OrderedJson json_of(const CpuSet& cpus) { return format_cpu_list(cpus); }
 OrderedJson json_of(const std::string& text) { return text; }
+OrderedJson json_of(bool flag) { return flag; }
+OrderedJson json_of(Iommu mode) { return to_string(mode); }
+OrderedJson json_of(OpenFault fault) { return to_string(fault); }
 OrderedJson json_of(int number) { return number; }
 OrderedJson json_of(double number) {
   return number == std::floor(number) ? OrderedJson(std::llround(number)) : OrderedJson(number);
@@ -22,6 +25,8 @@ OrderedJson json_of(const Gpu& gpu);
 OrderedJson json_of(const Gid& gid);
 OrderedJson json_of(const Port& port);
 OrderedJson json_of(const Nic& nic);
+OrderedJson json_of(const PciCondition& device);
+OrderedJson json_of(const NicCondition& nic);
 
 template <class Item>
 OrderedJson list_of(const std::vector<Item>& items) {
@@ -131,6 +136,37 @@ OrderedJson json_of(const Nic& nic) {
   return object;
 }
 
+OrderedJson json_of(const PciCondition& device) {
+  OrderedJson object = {{"bus", json_of(device.bus)}};
+  put(object, "trained", device.trained);
+  put(object, "most", device.most);
+  if (device.acs) object["acs"] = list_of(*device.acs);
+  put(object, "iommu", device.iommu);
+  return object;
+}
+
+OrderedJson json_of(const NicCondition& nic) {
+  OrderedJson object = {{"name", nic.name}};
+  put(object, "fault", nic.fault);
+  put(object, "dma_buf", nic.dma_buf);
+  return object;
+}
+
+OrderedJson json_of(const Condition& condition) {
+  OrderedJson object = OrderedJson::object();
+  put(object, "locked_kib", condition.locked_kib);
+  if (condition.locked_kib == Condition::kUnlimited) object["locked_kib"] = "unlimited";
+  put(object, "ipc_lock", condition.ipc_lock);
+  put(object, "numa_balancing", condition.numa_balancing);
+  put(object, "peer_memory", condition.peer_memory);
+  put(object, "dma_buf", condition.dma_buf);
+  put(object, "cpus", format_cpu_list(condition.cpus));
+  if (!condition.every_gpu) object["every_gpu"] = false;
+  put(object, "devices", condition.devices);
+  put(object, "nics", condition.nics);
+  return object;
+}
+
 /// Each object in a list gets a line of its own, so that a snapshot can be edited and compared by line.
 void print(std::string& text, const OrderedJson& value, std::size_t depth) {
   const bool is_list_of_objects = value.is_array() && !value.empty() && value.front().is_object();
@@ -153,7 +189,7 @@ void print(std::string& text, const OrderedJson& value, std::size_t depth) {
 
 }  // namespace
 
-std::string write_snapshot(const Machine& machine) {
+std::string write_snapshot(const Machine& machine, const Condition& condition) {
   OrderedJson root = {{"railyard", 1}, {"host", machine.host}};
   put(root, "hypervisor", machine.hypervisor);
   root["cpu"] = json_of(machine.cpu);
@@ -163,6 +199,7 @@ std::string write_snapshot(const Machine& machine) {
   }
   root["gpus"] = list_of(machine.gpus);
   root["nics"] = list_of(machine.nics);
+  if (condition != Condition{}) root["condition"] = json_of(condition);
   std::string text;
   print(text, root, 0);
   return text + '\n';

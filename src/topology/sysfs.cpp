@@ -10,6 +10,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int kMostLanes = 32;
+
 template <class Number>
 Number lesser_known(Number a, Number b) {
   return a == 0 || b == 0 ? std::max(a, b) : std::min(a, b);
@@ -34,13 +36,18 @@ std::vector<std::string> Sysfs::names_in(const fs::path& folder) const {
   return names;
 }
 
-std::optional<BusId> Sysfs::pci_device_behind(const fs::path& link) const {
+std::vector<BusId> Sysfs::pci_path(const fs::path& link) const {
   std::error_code missing;
-  std::optional<BusId> nearest;
+  std::vector<BusId> path;
   for (const fs::path& part : fs::canonical(root_ / link, missing)) {
-    if (const auto bus = parse_bus_id(part.native())) nearest = bus;
+    if (const auto bus = parse_bus_id(part.native())) path.push_back(*bus);
   }
-  return nearest;
+  return path;
+}
+
+std::optional<BusId> Sysfs::pci_device_behind(const fs::path& link) const {
+  const std::vector<BusId> path = pci_path(link);
+  return path.empty() ? std::nullopt : std::optional(path.back());
 }
 
 std::optional<int> Sysfs::numa_node(const BusId& device) const {
@@ -48,19 +55,25 @@ std::optional<int> Sysfs::numa_node(const BusId& device) const {
   return node >= 0 ? node : std::nullopt;
 }
 
+PcieLink Sysfs::link_figures(const BusId& device, const std::string& kind, bool is_nic) const {
+  const std::string speed = text(folder_of(device) / (kind + "_link_speed"));
+  std::string_view rest = speed;
+  PcieLink link{take_number(rest).value_or(0),
+                parse_number<int>(text(folder_of(device) / (kind + "_link_width"))).value_or(0)};
+  // Cloud NICs and their ports report "Unknown" and 255 for a link of 16 GT/s x8.
+  if (is_nic && speed.starts_with("Unknown")) link.gts = 16;
+  if (link.width > kMostLanes) link.width = is_nic ? 8 : 0;
+  return link;
+}
+
+std::optional<PcieLink> Sysfs::trained_link(const BusId& device) const {
+  const PcieLink link = link_figures(device, "current", false);
+  return link == PcieLink{} ? std::nullopt : std::optional(link);
+}
+
 std::optional<PcieLink> Sysfs::pcie_link(const BusId& device, const std::optional<BusId>& port, bool is_nic) const {
-  const auto read = [&](const BusId& end) {
-    const std::string speed = text(folder_of(end) / "max_link_speed");
-    std::string_view rest = speed;
-    PcieLink link{take_number(rest).value_or(0),
-                  parse_number<int>(text(folder_of(end) / "max_link_width")).value_or(0)};
-    // Cloud NICs and their ports report "Unknown" and 255 for a link of 16 GT/s x8.
-    if (is_nic && speed.starts_with("Unknown")) link.gts = 16;
-    if (link.width == 255) link.width = is_nic ? 8 : 0;
-    return link;
-  };
-  const PcieLink below = read(device);
-  const PcieLink above = port ? read(*port) : PcieLink{};
+  const PcieLink below = link_figures(device, "max", is_nic);
+  const PcieLink above = port ? link_figures(*port, "max", is_nic) : PcieLink{};
   const PcieLink link{lesser_known(below.gts, above.gts), lesser_known(below.width, above.width)};
   return link == PcieLink{} ? std::nullopt : std::optional(link);
 }

@@ -73,6 +73,11 @@ TEST_F(Installed, ThePlannerLibraryWorksAlone) {
               testing::Not(testing::ContainsRegex("libmpi|libamdhip|libcuda|libfabric")));
 }
 
+TEST_F(Installed, TheToolFindsTheMpiPlugin) {
+  if (RAILYARD_TEST_MPI == 0) GTEST_SKIP() << "this build lacks MPI";
+  EXPECT_THAT(run(under_mpirun(2, {railyard, "doctor"})).out, HasSubstr("finding"));
+}
+
 TEST_F(Installed, TheBenchmarkFindsItsLibrary) { succeed({prefix + "/bin/railyard-bench-cpu", "--help"}); }
 
 }  // namespace
