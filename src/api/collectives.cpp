@@ -12,11 +12,15 @@ using api::with_job;
 using detail::bytes_of;
 using detail::Collective;
 
-/// What a member can know alone. The rest is checked as the data moves.
-void check_arguments(Runtime& job, const detail::TeamData& team, const detail::CollectiveCall& call) {
+void check_root(const detail::TeamData& team, const detail::CollectiveCall& call) {
   if (call.root < 0 || call.root >= team.size) {
     fail(ErrorKind::usage, "the root is {}, but the team has PEs 0 to {}", call.root, team.size - 1);
   }
+}
+
+/// What a member can know alone. The rest is checked as the data moves.
+void check_arguments(Runtime& job, const detail::TeamData& team, const detail::CollectiveCall& call) {
+  check_root(team, call);
   api::check_strides(call.strides);
   const Shares& shares = call.shares;
   if (call.kind == Collective::all_to_all_shares &&
@@ -103,6 +107,18 @@ void detail::collective(const Team& team, const CollectiveCall& call, Combine co
     job.teams().check(team);
     check_arguments(job, team.data(), call);
     job.teams().run(team.data(), call, combine);
+  });
+}
+
+void detail::collective_in_any_memory(const Team& team, const CollectiveCall& call, Combine combine) {
+  const SymmetricHeap& heap = api::job_for(name_of(call.kind)).heap();
+  const bool can_be_staged = (call.kind == Collective::broadcast || call.kind == Collective::reduce) &&
+                             call.to != nullptr && call.from != nullptr && call.count <= INT32_MAX;
+  if (!can_be_staged || (heap.contains(call.to) && heap.contains(call.from))) return collective(team, call, combine);
+  with_job(name_of(call.kind), [&](Runtime& job) {
+    job.teams().check(team);
+    check_root(team.data(), call);
+    job.teams().run_staged(team.data(), call, combine);
   });
 }
 

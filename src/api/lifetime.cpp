@@ -26,9 +26,10 @@ void publish_extent(Runtime& job) {
   __atomic_store_n(&detail::host_routes.extent, job.heap().extent() - job.heap().start(), __ATOMIC_RELAXED);
 }
 
-void* allocate_or(WhenFull when_full, std::size_t bytes, std::size_t alignment) {
+void* allocate_or(WhenFull when_full, std::size_t bytes, std::size_t alignment,
+                  WhenUnequal when_unequal = WhenUnequal::fail) {
   return api::with_job("allocate", [&](Runtime& job) {
-    void* const pointer = job.allocate(bytes, alignment, when_full);
+    void* const pointer = job.allocate(bytes, alignment, when_full, when_unequal);
     publish_extent(job);
     return pointer;
   });
@@ -98,6 +99,10 @@ void* detail::allocate(std::size_t bytes, std::size_t alignment) {
 
 void* detail::allocate_or_null(std::size_t bytes, std::size_t alignment) {
   return allocate_or(WhenFull::warn, bytes, alignment);
+}
+
+void* detail::allocate_largest(std::size_t bytes, std::size_t alignment) {
+  return allocate_or(WhenFull::warn, bytes, alignment, WhenUnequal::take_largest);
 }
 
 std::size_t detail::allocation_size(const void* symmetric) {

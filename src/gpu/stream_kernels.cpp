@@ -51,11 +51,10 @@ __global__ __launch_bounds__(kTeamThreads) void exchange(Handle job, detail::Tea
   }
 }
 
-template <class Word>
 __global__ __launch_bounds__(kTeamThreads) void reduce(Handle job, detail::TeamData team, detail::CollectiveCall call,
                                                        detail::Arithmetic arithmetic) {
   call.kind = Collective::reduce;
-  detail::reduce_numbers<Block, Word>(job, team, call, arithmetic);
+  detail::reduce_numbers<Block>(job, team, call, arithmetic);
 }
 
 __global__ void update_for_host(void* word, detail::WordUpdate update, const detail::DeviceState* state) {
@@ -67,13 +66,9 @@ __global__ void update_for_host(void* word, detail::WordUpdate update, const det
 }  // namespace
 
 std::vector<const void*> stream_kernels() {
-  return {reinterpret_cast<const void*>(transfer),
-          reinterpret_cast<const void*>(control),
-          reinterpret_cast<const void*>(update_for_host),
-          reinterpret_cast<const void*>(exchange),
-          reinterpret_cast<const void*>(reduce<std::uint16_t>),
-          reinterpret_cast<const void*>(reduce<std::uint32_t>),
-          reinterpret_cast<const void*>(reduce<std::uint64_t>)};
+  return {reinterpret_cast<const void*>(transfer), reinterpret_cast<const void*>(control),
+          reinterpret_cast<const void*>(update_for_host), reinterpret_cast<const void*>(exchange),
+          reinterpret_cast<const void*>(reduce)};
 }
 
 void launch_stream_op(const detail::HandleData& handle, const StreamOp& op, NativeStream stream) {
@@ -94,11 +89,8 @@ void launch_stream_op(const detail::HandleData& handle, const StreamOp& op, Nati
 
 void launch_stream_collective(const detail::HandleData& handle, const detail::TeamData& team,
                               const detail::CollectiveCall& call, detail::Arithmetic arithmetic, NativeStream stream) {
-  const auto kernel = call.kind != Collective::reduce ? exchange
-                      : call.width == 2               ? reduce<std::uint16_t>
-                      : call.width == 4               ? reduce<std::uint32_t>
-                                                      : reduce<std::uint64_t>;
-  target::launch(kernel, {1, kTeamThreads, 0, stream}, Handle(handle), team, call, arithmetic);
+  target::launch(call.kind == Collective::reduce ? reduce : exchange, {1, kTeamThreads, 0, stream}, Handle(handle),
+                 team, call, arithmetic);
 }
 
 }  // namespace railyard

@@ -107,9 +107,9 @@ void Runtime::pause() {
   if (network_) network_->proxy().stop();
 }
 
-void* Runtime::allocate(std::size_t bytes, std::size_t alignment, WhenFull when_full) {
+void* Runtime::allocate(std::size_t bytes, std::size_t alignment, WhenFull when_full, WhenUnequal when_unequal) {
   teams_->meet_all(detail::Collective::allocate);
-  void* const pointer = heap_->allocate(bytes, alignment, when_full);
+  void* const pointer = heap_->allocate(bytes, alignment, when_full, when_unequal);
   if (network_) network_->extend(heap_->extent());
   kernels_->set_extent(heap_->extent());
   return pointer;

@@ -43,7 +43,8 @@ class Runtime {
   Teams& teams() { return *teams_; }
   SymmetricHeap& heap() { return *heap_; }
 
-  void* allocate(std::size_t bytes, std::size_t alignment, WhenFull when_full);
+  void* allocate(std::size_t bytes, std::size_t alignment, WhenFull when_full,
+                 WhenUnequal when_unequal = WhenUnequal::fail);
   void deallocate(void* pointer);
 
   const detail::HandleData& handle_for_kernels();

@@ -1,5 +1,7 @@
 #include "runtime/symmetric_heap.hpp"
 
+#include <algorithm>
+
 #include <bit>
 
 #include "base/bytes.hpp"
@@ -31,8 +33,17 @@ SymmetricHeap::SymmetricHeap(const HeapMemory& memory, std::size_t start, std::s
       allocator_(start, start + capacity),
       extent_(start) {}
 
-void* SymmetricHeap::allocate(std::size_t bytes, std::size_t alignment, WhenFull when_full) {
-  const std::vector<Request> requests = gather(bootstrap_, Request{bytes, alignment});
+void* SymmetricHeap::allocate(std::size_t bytes, std::size_t alignment, WhenFull when_full, WhenUnequal when_unequal) {
+  std::vector<Request> requests = gather(bootstrap_, Request{bytes, alignment});
+  const auto [least, most] = std::ranges::minmax(requests, {}, &Request::bytes);
+  if (when_unequal == WhenUnequal::take_largest && least.bytes != most.bytes) {
+    if (bootstrap_.rank() == 0) {
+      log(LogLevel::warning,
+          fmt::format("the PEs asked for {} to {} bytes, and each gets the most; all should ask for the same",
+                      least.bytes, most.bytes));
+    }
+    for (Request& request : requests) request.bytes = bytes = most.bytes;
+  }
   for (std::size_t pe = 1; pe < requests.size(); ++pe) {
     if (requests[pe].bytes == requests[0].bytes && requests[pe].alignment == requests[0].alignment) continue;
     fail(ErrorKind::usage,

@@ -9,6 +9,7 @@
 namespace railyard {
 
 enum class WhenFull { fail, warn };
+enum class WhenUnequal { fail, take_largest };
 
 /// The program's part of the heap, and the collective calls that divide it. Where those refuse a request, they do
 /// so on all PEs, and the job goes on.
@@ -17,7 +18,7 @@ class SymmetricHeap {
   /// The program's part begins `start` bytes in, after the runtime's own flags.
   SymmetricHeap(const HeapMemory& memory, std::size_t start, std::size_t capacity, Bootstrap& bootstrap);
 
-  void* allocate(std::size_t bytes, std::size_t alignment, WhenFull when_full);
+  void* allocate(std::size_t bytes, std::size_t alignment, WhenFull when_full, WhenUnequal when_unequal);
   void deallocate(void* pointer);
 
   std::size_t size_of(const void* pointer) const;

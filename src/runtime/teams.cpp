@@ -13,6 +13,10 @@ using detail::kTeamSlots;
 using detail::TeamData;
 using detail::TeamSlot;
 
+std::uint64_t offset_of_values(const TeamData& team) {
+  return offset_of_slot(team.slot) + offsetof(TeamSlot, hosts) + offsetof(detail::TeamFlags, values);
+}
+
 }  // namespace
 
 std::size_t Teams::header_bytes(int pe_count) {
@@ -71,11 +75,28 @@ void Teams::run(const TeamData& team, const detail::CollectiveCall& call, detail
   }
 }
 
+void Teams::run_staged(const TeamData& team, const detail::CollectiveCall& call, detail::Combine combine) {
+  run(team, {detail::Collective::sync});  // refuses a member whose buffers are symmetric
+  const bool is_reduction = call.kind == detail::Collective::reduce;
+  const bool gives = is_reduction || team.rank == call.root;
+  const bool takes = !gives || !call.root_keeps_its_own;
+  const std::uint64_t place = offset_of_values(team);
+  const std::size_t most = sizeof(detail::TeamFlags::values) / call.width;
+  detail::CollectiveCall piece = call;
+  piece.from = piece.to = path_.own_address(place);
+  for (std::size_t done = 0; done < call.count; done += most) {
+    piece.count = std::min(most, call.count - done);
+    const auto at = static_cast<std::int64_t>(done * call.width);
+    if (gives) path_.put(me_, place, detail::shifted(call.from, at), piece.count * call.width, true);
+    run(team, piece, combine);
+    if (takes) path_.get(me_, place, detail::shifted(call.to, at), piece.count * call.width, true);
+  }
+}
+
 template <class Value>
 Value Teams::common_bits(const TeamData& parent, Value value) {
   static_assert(sizeof value <= sizeof(detail::TeamFlags::values));
-  const std::uint64_t place =
-      offset_of_slot(parent.slot) + offsetof(TeamSlot, hosts) + offsetof(detail::TeamFlags, values);
+  const std::uint64_t place = offset_of_values(parent);
   path_.put(me_, place, &value, sizeof value, true);
   std::byte* const buffer = path_.own_address(place);
   run(parent, {detail::Collective::split, buffer, buffer, sizeof value, 1}, detail::combine<std::uint8_t, BitAnd>);

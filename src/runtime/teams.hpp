@@ -28,6 +28,9 @@ class Teams {
   void run(const detail::TeamData& team, const detail::CollectiveCall& call, detail::Combine combine = nullptr);
   void meet_all(detail::Collective kind) { run(slots_[detail::kWorldSlot].team, {kind}); }
 
+  /// A broadcast or a reduction of memory outside the heap, which passes through the team's flags in small pieces.
+  void run_staged(const detail::TeamData& team, const detail::CollectiveCall& call, detail::Combine combine);
+
   /// Which members of the parent the caller joins; a size of 0 for none.
   struct Choice {
     int start;

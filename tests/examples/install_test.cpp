@@ -61,6 +61,17 @@ TEST_F(Installed, PkgConfigBuildsAnOpenShmemProgram) {
   if (RAILYARD_TEST_MPI != 0) succeed(under_mpirun(2, {program, "profiles"}));
 }
 
+TEST_F(Installed, PkgConfigAndFindPackageBuildARocshmemProgram) {
+  const std::string build = folder.path() + "/build";
+  succeed(
+      {"cmake", "-GNinja", "-S", source_path("tests/rocshmem/consumer"), "-B", build, "-DCMAKE_PREFIX_PATH=" + prefix});
+  succeed({"cmake", "--build", build});
+  succeed({"sh", "-c", R"(c++ "$0" -o "$1" $(pkg-config --cflags --libs railyard-cpu))",
+           source_path("examples/moe.cpp"), build + "/by-hand"},
+          {{"PKG_CONFIG_PATH", prefix + "/" RAILYARD_LIBDIR "/pkgconfig"}});
+  for (const char* const program : {"/moe", "/by-hand"}) succeed({railyard, "run", "-n", "2", build + program});
+}
+
 TEST_F(Installed, ThePlannerLibraryWorksAlone) {
   const std::string build = folder.path() + "/build";
   succeed({"cmake", "-GNinja", "-S", source_path("tests/plan/consumer"), "-B", build, "-DCMAKE_PREFIX_PATH=" + prefix});

@@ -3,6 +3,7 @@
 #include "rocshmem/pe.hpp"
 
 #include <functional>
+#include <numeric>
 
 namespace railyard::test {
 namespace {
@@ -145,6 +146,26 @@ TEST_F(Host, CollectivesOnTeamsAndActiveSets) {
   rocshmem_ctx_int_min_reduce_scatter(context, ROCSHMEM_TEAM_WORLD, to + 4, from, 1);
   EXPECT_EQ(std::vector(to, to + 5), (std::vector{pes, me == 0 ? 0 : 1, pes * (pes + 1) / 2, pes, 1}));
   rocshmem_ctx_destroy(context);
+}
+
+TEST_F(Host, CollectivesTakeMemoryOutsideTheHeap) {
+  std::vector<long> mine(70);
+  std::vector<long> expected(mine.size());
+  std::vector<long> sums(mine.size());
+  for (int i = 0; i < 70; ++i) {
+    mine[i] = i + me;
+    expected[i] = i * pes + pes * (pes - 1) / 2;
+  }
+  rocshmem_ctx_long_sum_to_all(ROCSHMEM_CTX_DEFAULT, sums.data(), mine.data(), 70, 0, 0, pes, nullptr, nullptr);
+  EXPECT_EQ(sums, expected);
+  rocshmem_ctx_long_broadcast(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, sums.data(), mine.data(), 69, pes - 1);
+  std::iota(expected.begin(), expected.end() - 1, pes - 1);
+  EXPECT_EQ(sums, expected);
+}
+
+TEST_F(Host, UnequalRequestsAllGetTheLargest) {
+  const char* const first = zeroed<char>(1000 * (me + 1));
+  EXPECT_GE(std::abs(zeroed<char>(1000) - first), 1000 * pes);
 }
 
 TEST_F(Host, OperationsKeepTheirStreamsOrder) {

@@ -39,7 +39,7 @@ if(RAILYARD_HAS_VERBS)
   set_target_properties(runtime_placement_pe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
   railyard_test(verbs SOURCES verbs_test.cpp IN_VM)
-  add_dependencies(verbs_test railyard_tool openshmem_pe runtime_pe_cpu runtime_scenario_cpu runtime_placement_pe)
+  add_dependencies(verbs_test railyard_tool openshmem_pe rocshmem_pe runtime_pe_cpu runtime_scenario_cpu runtime_placement_pe)
 
   add_library(runtime_modest_nic MODULE modest_nic.cpp)
   target_link_libraries(runtime_modest_nic PRIVATE PkgConfig::verbs ${CMAKE_DL_LIBS})

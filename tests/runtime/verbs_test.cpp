@@ -78,6 +78,8 @@ TEST_F(Verbs, EachPeSendsFromItsPlannedNicAndKeepsItsMemoryOnItsNode) {
 
 TEST_F(Verbs, OpenShmemReachesGlobalVariables) { expect_pass(run(under_run(3, openshmem_tests(), kTwoHosts), mixed_)); }
 
+TEST_F(Verbs, RocshmemOnMixedRoutes) { expect_pass(run(under_run(3, rocshmem_tests(), kTwoHosts), mixed_)); }
+
 TEST_F(Verbs, DeadPeerIsNamed) {
   const Outcome outcome = run(under_run(2, scenario("dies-during-gets")), only_verbs_);
   EXPECT_EQ(outcome.status, 1);

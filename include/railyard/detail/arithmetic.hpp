@@ -4,14 +4,15 @@
 
 namespace railyard::detail {
 
-/// A reduction of numbers, as a value that acts on their bits. Code that takes one is compiled once for each width,
-/// and not for each type and operation.
+/// A reduction of numbers, as a value that acts on their bits. Code that takes one is compiled once, and not for each
+/// type and operation.
 struct Arithmetic {
   enum class Op : std::uint8_t { sum, product, min, max, bit_and, bit_or, bit_xor };
   enum class Number : std::uint8_t { natural, integer, real };
 
   Op op;
   Number number;
+  std::uint8_t width;  ///< 2, 4 or 8 bytes.
 
   template <class T>
   static constexpr Number kNumberOf = std::is_floating_point_v<T> ? Number::real

@@ -34,6 +34,9 @@ RAILYARD_API SharedImage init_face(const InitOptions& options, const FaceOptions
 /// As allocate(), but a request that cannot be met gives null and a warning.
 RAILYARD_API void* allocate_or_null(std::size_t bytes, std::size_t alignment);
 
+/// The same, but where the PEs ask for different sizes, each gets the largest and a warning.
+RAILYARD_API void* allocate_largest(std::size_t bytes, std::size_t alignment);
+
 /// How many bytes of an allocation may be used.
 RAILYARD_API std::size_t allocation_size(const void* symmetric);
 
@@ -47,6 +50,9 @@ inline std::uint64_t update_any_word(const void* word, WordUpdate update, int pe
 
 /// The live team in that slot, or no team.
 RAILYARD_API Team team_in_slot(unsigned slot);
+
+/// As collective(), but a broadcast or a reduction may use memory outside the heap, if it does on all members.
+RAILYARD_API void collective_in_any_memory(const Team& team, const CollectiveCall& call, Combine combine);
 
 /// A barrier, sync, broadcast, dense all-to-all or reduction, which a kernel of the library runs in a stream's order.
 /// A reduction takes numbers of 2, 4 or 8 bytes.

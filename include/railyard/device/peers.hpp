@@ -9,7 +9,7 @@ namespace railyard::detail {
 struct NoReduction {};
 
 /// A thread group's link to the rest of a team, for the length of one collective. See algorithms.hpp.
-template <class Group, class T = std::byte, class Reduction = NoReduction>
+template <class Group, class Element = std::byte, class Reduction = NoReduction>
 class KernelPeers {
  public:
   RAILYARD_DEVICE KernelPeers(const PointToPoint& job, const TeamData& team, const CollectiveCall& call,
@@ -74,14 +74,24 @@ class KernelPeers {
   RAILYARD_DEVICE std::uint64_t value(int index) const { return target::load(&slot_->kernels.values[index]); }
 
   RAILYARD_DEVICE void combine(void* to, const void* mine, const void* theirs, std::size_t count, int member) const {
-    if constexpr (!std::is_same_v<Reduction, NoReduction>) {
-      combine_elements(static_cast<T*>(to), static_cast<const T*>(mine), static_cast<const T*>(theirs), count,
-                       team_.pe_of(member));
-      Group::sync();
+    const int pe = team_.pe_of(member);
+    if constexpr (std::is_same_v<Reduction, Arithmetic>) {
+      if (reduction_.width == 2) combine_as<std::uint16_t>(to, mine, theirs, count, pe);
+      if (reduction_.width == 4) combine_as<std::uint32_t>(to, mine, theirs, count, pe);
+      if (reduction_.width == 8) combine_as<std::uint64_t>(to, mine, theirs, count, pe);
+    } else if constexpr (!std::is_same_v<Reduction, NoReduction>) {
+      combine_as<Element>(to, mine, theirs, count, pe);
     }
   }
 
  private:
+  template <class T>
+  RAILYARD_DEVICE void combine_as(void* to, const void* mine, const void* theirs, std::size_t count, int pe) const {
+    combine_elements(static_cast<T*>(to), static_cast<const T*>(mine), static_cast<const T*>(theirs), count, pe);
+    Group::sync();
+  }
+
+  template <class T>
   RAILYARD_DEVICE void combine_elements(T* to, const T* mine, const T* theirs, std::size_t count, int pe) const {
     const std::int64_t offset = job_.offset_to(pe, theirs, count * sizeof(T));
     if (is_mapped(offset)) {
@@ -114,11 +124,10 @@ class KernelPeers {
   std::uint64_t epoch_;
 };
 
-/// `Word` is the unsigned integer as wide as the call's elements.
-template <class Group, class Word>
+template <class Group>
 RAILYARD_DEVICE void reduce_numbers(const PointToPoint& job, const TeamData& team, const CollectiveCall& call,
                                     Arithmetic arithmetic) {
-  KernelPeers<Group, Word, Arithmetic> peers(job, team, call, arithmetic);
+  KernelPeers<Group, std::byte, Arithmetic> peers(job, team, call, arithmetic);
   algorithms::run(peers, call);
 }
 

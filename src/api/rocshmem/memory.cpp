@@ -22,7 +22,11 @@ bool is_symmetric(Call call, const void* pointer, std::size_t bytes) {
 }  // namespace
 
 void* allocate(Call call, std::size_t bytes, std::size_t alignment) {
-  return guarded(call, [&] { return detail::allocate_or_null(bytes, alignment); });
+  return guarded(call, [&] {
+    void* const memory = detail::allocate_largest(bytes, alignment);
+    barrier();  // as in rocSHMEM, the PEs leave together
+    return memory;
+  });
 }
 
 void* allocate_zeroed(Call call, std::size_t count, std::size_t width) {

@@ -81,7 +81,7 @@ void quiet(Call call, Context context) {
 int collective(Call call, Context context, TeamHandle team, const detail::CollectiveCall& arguments,
                detail::Combine combine) {
   if (is_bystander(team, arguments)) return rocshmem::ROCSHMEM_SUCCESS;
-  guarded(call, [&] { detail::collective(checked_team(context, team), arguments, combine); });
+  guarded(call, [&] { detail::collective_in_any_memory(checked_team(context, team), arguments, combine); });
   return rocshmem::ROCSHMEM_SUCCESS;
 }
 
@@ -89,7 +89,7 @@ void collective_on_set(Call call, Context context, int start, int log_stride, in
                        const detail::CollectiveCall& arguments, detail::Combine combine) {
   guarded(call, [&] {
     check(context);
-    detail::collective(detail::active_set(start, log_stride, size), arguments, combine);
+    detail::collective_in_any_memory(detail::active_set(start, log_stride, size), arguments, combine);
   });
 }
 

@@ -152,12 +152,12 @@ RAILYARD_ROC_DEVICE int collective(Context context, TeamHandle team, const detai
   return rocshmem::ROCSHMEM_SUCCESS;
 }
 
-template <class Group, class T>
-RAILYARD_ROC_DEVICE int reduce(Context context, TeamHandle team, T* /*element*/, const detail::CollectiveCall& call,
+template <class Group>
+RAILYARD_ROC_DEVICE int reduce(Context context, TeamHandle team, const detail::CollectiveCall& call,
                                detail::Arithmetic arithmetic) {
   job().check(context);
   job().check(call);
-  detail::reduce_numbers<Group, detail::Unsigned<sizeof(T)>>(job(), job().team_of(team).data(), call, arithmetic);
+  detail::reduce_numbers<Group>(job(), job().team_of(team).data(), call, arithmetic);
   return rocshmem::ROCSHMEM_SUCCESS;
 }
 

@@ -5,11 +5,13 @@
 // HIP's own header brings these, and programs count on it.
 #include <math.h>
 
+#include <algorithm>
 #include <cassert>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <limits>
 
 #include <railyard/faces/hip/atomics.hpp>
 #include <railyard/faces/hip/launch.hpp>

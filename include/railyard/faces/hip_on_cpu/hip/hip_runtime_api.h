@@ -196,6 +196,12 @@ RAILYARD_HIP_ALLOCATOR(hipMallocManaged)
 RAILYARD_HIP_ALLOCATOR(hipExtMallocWithFlags)
 #undef RAILYARD_HIP_ALLOCATOR
 
+template <class T>
+hipError_t hipMallocAsync(T** memory, std::size_t bytes, hipStream_t /*stream*/) {
+  return hipMalloc(memory, bytes);
+}
+
+inline hipError_t hipFreeAsync(void* memory, hipStream_t /*stream*/) { return hipFree(memory); }
 inline hipError_t hipHostFree(void* memory) { return hipFree(memory); }
 inline hipError_t hipFreeHost(void* memory) { return hipFree(memory); }
 inline hipError_t hipHostRegister(void* /*memory*/, std::size_t /*bytes*/, unsigned /*flags*/) { return hipSuccess; }
@@ -203,6 +209,11 @@ inline hipError_t hipHostUnregister(void* /*memory*/) { return hipSuccess; }
 
 inline hipError_t hipHostGetDevicePointer(void** address, void* memory, unsigned /*flags*/) {
   return railyard::hip::give(address, memory);
+}
+
+inline hipError_t hipMemPrefetchAsync(const void* /*memory*/, std::size_t /*bytes*/, int /*device*/,
+                                      hipStream_t /*stream*/ = nullptr) {
+  return hipSuccess;
 }
 
 inline hipError_t hipMemcpyHtoD(void* to, const void* from, std::size_t bytes) {

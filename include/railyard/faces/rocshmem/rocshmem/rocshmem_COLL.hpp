@@ -83,10 +83,11 @@ RAILYARD_ROC_MOVES(int, void, , mem_wave, 1, Wave, false)
 // Reductions. `name` is _ctx_TYPE_OP.
 
 #define RAILYARD_ROC_ARITHMETIC(T, op) \
-  ::railyard::detail::Arithmetic{::railyard::detail::Arithmetic::Op::op, ::railyard::detail::Arithmetic::kNumberOf<T>}
+  ::railyard::detail::Arithmetic{::railyard::detail::Arithmetic::Op::op, ::railyard::detail::Arithmetic::kNumberOf<T>, \
+                                 sizeof(T)}
 #define RAILYARD_ROC_REDUCE(T, name, kind, op, Group) \
   RAILYARD_ROC_KERNEL(int, name, RAILYARD_ROC_DATA(T), reduce<::railyard::Group>, \
-                      (ctx, team, dest, RAILYARD_ROC_MOVE(kind, sizeof(T)), RAILYARD_ROC_ARITHMETIC(T, op)))
+                      (ctx, team, RAILYARD_ROC_MOVE(kind, sizeof(T)), RAILYARD_ROC_ARITHMETIC(T, op)))
 #define RAILYARD_ROC_HOST_REDUCE(T, name, kind, Reduction) \
   RAILYARD_ROC_HOST(int, name, RAILYARD_ROC_DATA(T), collective, \
                     (ctx, team, RAILYARD_ROC_MOVE(kind, sizeof(T)), ::railyard::detail::combine<T, ::railyard::Reduction>))
