@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "doctor/patient.hpp"
 #include "plan/gids.hpp"
@@ -50,8 +51,9 @@ void check_gids(const Patient& patient, Check& check) {
   if (rails.empty()) return check.conclude(Status::unknown, kNotRecorded);
 
   const auto label_of = [&](const NetPort* port) { return gid_label(*row_of(port)); };
-  const NetPort* usual = std::ranges::max(
-      rails, {}, [&](const NetPort* port) { return std::ranges::count(rails, label_of(port), label_of); });
+  std::map<std::string_view, int> bearers;
+  for (const NetPort* port : rails) ++bearers[label_of(port)];
+  const NetPort* usual = std::ranges::max(rails, {}, [&](const NetPort* port) { return bearers[label_of(port)]; });
   for (const NetPort* port : rails) {
     const std::optional<GidPair> pair = pair_gids(*port->port, *usual->port, patient.settings());
     if (lacks_address(*port)) {
@@ -68,7 +70,7 @@ void check_gids(const Patient& patient, Check& check) {
     }
   }
   check.conclude(unlisted == 0 ? Status::ok : Status::unknown,
-                 fmt::format("{} on {} of {}", label_of(usual), std::ranges::count(rails, label_of(usual), label_of),
+                 fmt::format("{} on {} of {}", label_of(usual), bearers[label_of(usual)],
                              count_of(rails.size() + unlisted, "rail")));
 }
 

@@ -59,26 +59,27 @@ void check_gpudirect(const Patient& patient, Check& check) {
 }
 
 void check_acs(const Patient& patient, Check& check) {
-  const auto devices = peer_devices(patient);
+  std::map<BusId, std::vector<BusId>> by_top_switch;
+  for (const auto& [bus, switches] : peer_devices(patient)) {
+    if (!switches->empty()) by_top_switch[switches->front()].push_back(bus);
+  }
+  const auto is_gpu = [&](const BusId& bus) { return find_gpu(patient.machine(), bus) != nullptr; };
   std::set<BusId> ports;
   bool matters = false;
-  bool is_known = true;
-  for (const auto& device : devices) {
-    const auto is_partner = [&](const auto& other) {
-      const bool has_gpu = find_gpu(patient.machine(), device.first) || find_gpu(patient.machine(), other.first);
-      return other.first != device.first && has_gpu && !other.second->empty() &&
-             other.second->front() == device.second->front();
-    };
-    if (device.second->empty() || std::ranges::none_of(devices, is_partner)) continue;
+  bool all_read = true;
+  for (const auto& [top, devices] : by_top_switch) {
+    if (devices.size() < 2 || std::ranges::none_of(devices, is_gpu)) continue;
     matters = true;
-    const auto redirecting = patient.condition.device(device.first).acs;
-    is_known &= redirecting.has_value();
-    if (redirecting) ports.insert(redirecting->begin(), redirecting->end());
+    for (const BusId& bus : devices) {
+      const auto redirecting = patient.condition.device(bus).acs;
+      all_read &= redirecting.has_value();
+      if (redirecting) ports.insert(redirecting->begin(), redirecting->end());
+    }
   }
   if (!matters) return check.conclude(Status::skipped, "no GPU shares a PCIe switch");
   if (ports.empty()) {
-    return check.conclude(is_known ? Status::ok : Status::unknown,
-                          is_known ? "off in the GPUs' switches" : "only root can read it, on the machine itself");
+    return check.conclude(all_read ? Status::ok : Status::unknown,
+                          all_read ? "off in the GPUs' switches" : "only root can read it, on the machine itself");
   }
   std::vector<std::string> names;
   names.reserve(ports.size());

@@ -39,7 +39,7 @@ std::string some_of(const std::vector<std::string>& names) {
 
 /// Of several machines, a row shows the worst.
 std::string checks_table(const Report& report) {
-  Table table({"Check", "Result", ""});
+  Table table({"Check", "Result", "Summary"});
   for (std::size_t i = 0; i < report.machines.front().checks.size(); ++i) {
     const auto status_of = [&](const doctor::Diagnosis& machine) { return machine.checks[i].status; };
     const doctor::Diagnosis& worst = *std::ranges::max_element(report.machines, {}, status_of);
