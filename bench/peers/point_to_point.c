@@ -117,6 +117,17 @@ static double barrier(long repeats, long seed) {
   return seconds;
 }
 
+/// Each PE raises the other's flag and waits for its own.
+static double bare_barrier(long repeats, long seed) {
+  long* const theirs = shmem_ptr(flag, 1 - job_me);
+  const double start = start_with_flag(seed);
+  for (long meeting = seed + 1; meeting <= seed + repeats; ++meeting) {
+    __atomic_store_n(theirs, meeting, __ATOMIC_RELEASE);
+    while (__atomic_load_n(flag, __ATOMIC_ACQUIRE) < meeting) continue;
+  }
+  return since(start);
+}
+
 int main(void) {
   const double seconds = 0.1;
   job_start();
@@ -130,6 +141,7 @@ int main(void) {
   if (is_mapped) report("bare-ping-pong", 1e6 * best_of(bare_ping_pong, 16, seconds) / 2, "us");
   report("get", 1e6 * best_of(get, 16, seconds), "us");
   report("barrier", 1e6 * best_of(barrier, 16, seconds), "us");
+  if (is_mapped) report("bare-barrier", 1e6 * best_of(bare_barrier, 16, seconds), "us");
   stride = 1;
   report("put-rate-neighbouring", kWindow / 1e6 / best_of(put_words, 1, seconds), "Mops/s");
   stride = kScatter;

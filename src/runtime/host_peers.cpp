@@ -33,12 +33,21 @@ HostPeers::HostPeers(const Context& context, const detail::TeamData& team, const
       flags_(offset_of_slot(team.slot) + offsetof(detail::TeamSlot, hosts)),
       signature_(detail::signature_of(call)) {}
 
+void HostPeers::run() {
+  if (context_.boxes == nullptr || !context_.boxes->can_carry(call_)) return detail::algorithms::run(*this, call_);
+  signature_ ^= 1U << (kSignatureBits - 1);  // members that differ in strides or width may disagree on the way
+  exchange_letters(&call_);
+  context_.boxes->deliver(context_.epoch, call_, combine_);
+}
+
 void HostPeers::finish() {
   if (!team_.is_direct) path_.quiet();
 }
 
 void HostPeers::meet() {
-  const std::size_t flags = offsetof(TeamFlags, meetings) + ++context_.epoch % 2 * sizeof(TeamFlags::meetings[0]);
+  if (context_.boxes != nullptr) return exchange_letters(nullptr);
+  if (context_.pairs == nullptr) ++context_.epoch;
+  const std::size_t flags = offsetof(TeamFlags, meetings) + context_.epoch % 2 * sizeof(TeamFlags::meetings[0]);
   detail::algorithms::disseminate(team_, [&](int to, int from, int round) {
     const Notice notice = outgoing(team_.pe_of(to), flags + round * kWord);
     path_.notify(team_.pe_of(to), notice.flag, notice.word);
@@ -120,10 +129,24 @@ void HostPeers::await_notice(int pe, std::size_t flag) {
   const std::uint64_t wanted = pairs == nullptr ? context_.epoch : ++pairs->received[pe];
   std::uint64_t seen = 0;
   path_.wait(name_of(call_.kind), [&] { return (seen = path_.load(offset, kWord)) >> kSignatureBits >= wanted; }, pe);
-  if (seen >> kSignatureBits > wanted || seen % (1U << kSignatureBits) == signature_) [[likely]]
-    return;
+  if (seen >> kSignatureBits == wanted && seen % (1U << kSignatureBits) != signature_) refuse_notice(pe, seen);
+}
 
-  const auto theirs = static_cast<detail::Collective>(seen % (1U << detail::kKindBits));
+void HostPeers::exchange_letters(const detail::CollectiveCall* enclosed) {
+  const std::uint64_t epoch = ++context_.epoch;
+  const std::uint64_t word = epoch << kSignatureBits | signature_;
+  context_.boxes->send(epoch, word, enclosed);
+  for (int member = 0; member < team_.size; ++member) {
+    const std::uint64_t* const flag = context_.boxes->flag_from(member, epoch);
+    std::uint64_t seen = 0;
+    const auto has_come = [&] { return (seen = __atomic_load_n(flag, __ATOMIC_ACQUIRE)) >> kSignatureBits >= epoch; };
+    if (!has_come()) path_.wait(name_of(call_.kind), has_come, team_.pe_of(member));
+    if (seen != word) refuse_notice(team_.pe_of(member), seen);
+  }
+}
+
+void HostPeers::refuse_notice(int pe, std::uint64_t word) const {
+  const auto theirs = static_cast<detail::Collective>(word % (1U << detail::kKindBits));
   fail(ErrorKind::usage,
        "PE {} called {} while PE {} called {}; all PEs of a team must make the same collective calls in the same order",
        team_.pe_of(team_.rank), name_of(call_.kind), pe,

@@ -2,7 +2,7 @@
 
 #include <railyard/detail/entry_points.hpp>
 
-#include "runtime/host_path.hpp"
+#include "runtime/letterboxes.hpp"
 
 namespace railyard {
 
@@ -27,11 +27,15 @@ class HostPeers {
     HostPath& path;
     const std::atomic<std::size_t>& extent;
     std::uint64_t& epoch;
-    PairCounts* pairs;  ///< Null for a team that has a slot of its own.
+    PairCounts* pairs;         ///< Null for a team that has a slot of its own.
+    const Letterboxes* boxes;  ///< Null for a team that has none.
   };
 
   HostPeers(const Context& context, const detail::TeamData& team, const detail::CollectiveCall& call,
             detail::Combine reduction);
+
+  /// Does the whole collective.
+  void run();
 
   const detail::TeamData& team() const { return team_; }
   void quiet() { path_.quiet(); }
@@ -56,6 +60,8 @@ class HostPeers {
   /// `flag` is the team's own, as an offset in TeamFlags.
   Notice outgoing(int pe, std::size_t flag);
   void await_notice(int pe, std::size_t flag);
+  void exchange_letters(const detail::CollectiveCall* enclosed);
+  [[noreturn]] void refuse_notice(int pe, std::uint64_t word) const;
   std::uint64_t offset_of(const void* symmetric, std::size_t bytes) const;
 
   HostPath& path_;

@@ -1,7 +1,6 @@
 #include "runtime/teams.hpp"
 
 #include <algorithm>
-#include <railyard/detail/algorithms.hpp>
 
 #include "base/bytes.hpp"
 
@@ -17,11 +16,15 @@ std::uint64_t offset_of_values(const TeamData& team) {
   return offset_of_slot(team.slot) + offsetof(TeamSlot, hosts) + offsetof(detail::TeamFlags, values);
 }
 
+// After the header that kernels know come the letterboxes, then a flag for each PE.
+constexpr std::uint64_t kFirstBoxes = sizeof(HeapHeader);
+constexpr std::uint64_t kFirstPairFlag = kFirstBoxes + Letterboxes::kSlots * Letterboxes::kSlotBytes;
+
 }  // namespace
 
 std::size_t Teams::header_bytes(int pe_count) {
   constexpr std::size_t kLargestPage = 64 << 10;
-  return round_up(sizeof(HeapHeader) + pe_count * sizeof(std::uint64_t), kLargestPage);
+  return round_up(kFirstPairFlag + pe_count * sizeof(std::uint64_t), kLargestPage);
 }
 
 Teams::Teams(int me, const std::vector<int>& islands, HostPath& path, Health& health, Accelerator& accelerator,
@@ -32,16 +35,15 @@ Teams::Teams(int me, const std::vector<int>& islands, HostPath& path, Health& he
       health_(health),
       accelerator_(accelerator),
       extent_(extent),
-      pairs_{sizeof(HeapHeader), std::vector<std::uint64_t>(islands.size()),
-             std::vector<std::uint64_t>(islands.size())} {
+      pairs_{kFirstPairFlag, std::vector<std::uint64_t>(islands.size()), std::vector<std::uint64_t>(islands.size())} {
   path_.put(me_, pairs_.first_flag, pairs_.sent.data(), std::span(pairs_.sent).size_bytes(), true);
   try_claim(detail::kWorldSlot, {nullptr, 0, 1, static_cast<int>(islands.size()), me});
   try_claim(detail::kSharedSlot, shared_team());
-  try_claim(kPeSetSlot, {});
+  try_claim(kPeSetSlot, slots_[detail::kWorldSlot].team);
 }
 
 Team Teams::in_slot(unsigned slot) const {
-  return slot < kTeamSlots && slots_[slot].serial != 0 ? Team(slots_[slot].team) : Team();
+  return slot < kTeamSlots && slot != kPeSetSlot && slots_[slot].serial != 0 ? Team(slots_[slot].team) : Team();
 }
 
 Team Teams::pe_set(int start, int stride, int size) const {
@@ -50,6 +52,7 @@ Team Teams::pe_set(int start, int stride, int size) const {
     fail(ErrorKind::usage, "{} PEs from PE {} in steps of {} do not lie within the job's {}", size, start, stride,
          islands_.size());
   }
+  if (size == std::ssize(islands_)) return Team(slots_[kPeSetSlot].team);
   TeamData set{nullptr, start, stride, size, 0, slots_[kPeSetSlot].serial, kPeSetSlot};
   set.rank = Team(set).member(me_);
   set.is_direct = is_direct(set);
@@ -65,10 +68,11 @@ void Teams::check(const Team& team) const {
 }
 
 void Teams::run(const TeamData& team, const detail::CollectiveCall& call, detail::Combine combine) {
-  HostPeers peers({path_, extent_, slots_[team.slot].epoch, team.slot == kPeSetSlot ? &pairs_ : nullptr}, team, call,
-                  combine);
+  Slot& slot = slots_[team.slot];
+  const bool in_pairs = team.size != slot.team.size;
+  const Letterboxes* const boxes = slot.boxes && !in_pairs ? &*slot.boxes : nullptr;
   try {
-    detail::algorithms::run(peers, call);
+    HostPeers({path_, extent_, slot.epoch, in_pairs ? &pairs_ : nullptr, boxes}, team, call, combine).run();
   } catch (const Error& error) {
     health_.fail(error);
     health_.check();
@@ -176,6 +180,7 @@ bool Teams::try_claim(unsigned slot, TeamData team) {
   path_.put(me_, offset_of_slot(slot), &cleared, sizeof cleared, true);
   slots_[slot].team = team;
   slots_[slot].epoch = 0;
+  slots_[slot].boxes = Letterboxes::open(path_, team, kFirstBoxes);
   slots_[slot].serial = team.serial;
   return true;
 }

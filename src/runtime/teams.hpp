@@ -44,12 +44,14 @@ class Teams {
   void destroy(const detail::TeamData& team);
 
  private:
+  /// The set of all PEs has this slot's flags. Smaller sets, which may overlap in any way, count notices in pairs.
   static constexpr std::uint16_t kPeSetSlot = 2;
 
   struct Slot {
     detail::TeamData team{};
     std::atomic<std::uint32_t> serial = 0;  ///< 0 while it is free.
     std::uint64_t epoch = 0;
+    std::optional<Letterboxes> boxes;
   };
 
   detail::TeamData shared_team();

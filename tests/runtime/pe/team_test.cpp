@@ -95,6 +95,20 @@ void check_on_each_kind_of_team(bool in_kernel) {
 TEST(Collectives, FromTheHost) { check_on_each_kind_of_team(false); }
 TEST(Collectives, FromABlock) { check_on_each_kind_of_team(true); }
 
+TEST(Collectives, SmallOnesInARowKeepTheirDataApart) {
+  constexpr std::size_t kLongest = 70;  // past what rides with a meeting's flags
+  const Symmetric<double> data(kLongest);
+  for (std::size_t count = 1; count <= kLongest; ++count) {
+    const int root = static_cast<int>(count % n_pes());
+    Values values(kLongest, source_of(my_pe(), count));
+    put(data.data(), values.data(), kLongest, my_pe());
+    broadcast(world(), data.data(), data.data(), count, root);
+    reduce(world(), data.data(), data.data(), count, Sum());
+    std::fill_n(values.begin(), count, n_pes() * source_of(root, count));
+    EXPECT_EQ(data.values(), values) << count;
+  }
+}
+
 TEST(Collectives, FromAWaveAndAThread) {
   const Symmetric<double> from(Values(300, my_pe() + 1));
   const Symmetric<double> to(300);
@@ -105,19 +119,22 @@ TEST(Collectives, FromAWaveAndAThread) {
   EXPECT_EQ(from.value(), sum);
 }
 
-TEST(Collectives, ASumInPlaceHasTheSameBitsOnEveryPe) {
-  constexpr std::size_t kCount = 40000;
-  std::vector<float> mine(kCount);
-  for (std::size_t i = 0; i < kCount; ++i) mine[i] = 1.0F / static_cast<float>(3 + i % 97 + 31 * my_pe());
+void check_bits_of_sum(std::size_t count) {
+  std::vector<float> mine(count);
+  for (std::size_t i = 0; i < count; ++i) mine[i] = 1.0F / static_cast<float>(3 + i % 97 + 31 * my_pe());
   const Symmetric<float> values(mine);
-  reduce(world(), values.data(), values.data(), kCount, Sum());
+  reduce(world(), values.data(), values.data(), count, Sum());
   barrier();
-  std::vector<float> theirs(kCount);
-  get(theirs.data(), values.data(), kCount, next_pe());
+  std::vector<float> theirs(count);
+  get(theirs.data(), values.data(), count, next_pe());
   EXPECT_TRUE(theirs == values.values());
   double last = 0;
-  for (int pe = 0; pe < n_pes(); ++pe) last += 1.0 / (3 + (kCount - 1) % 97 + 31 * pe);
+  for (int pe = 0; pe < n_pes(); ++pe) last += 1.0 / (3 + (count - 1) % 97 + 31 * pe);
   EXPECT_NEAR(theirs.back(), last, 1e-6);
+}
+
+TEST(Collectives, ASumInPlaceHasTheSameBitsOnEveryPe) {
+  for (const std::size_t count : {50, 40000}) check_bits_of_sum(count);
 }
 
 TEST(Teams, RowsAndColumnsMeetAtTheSameTime) {
