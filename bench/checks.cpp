@@ -9,73 +9,115 @@
 namespace railyard::bench {
 namespace {
 
-using Words = std::vector<std::uint64_t>;
+using Words = std::vector<Word>;
 
-/// One word more than the work writes, to catch an overrun.
-std::size_t watched_words(const Work& work) { return (is_rate(work.operation) ? kRateWords : work.words) + 1; }
+/// Linear in each of its terms, so a sum over all PEs is as quick to check as one PE's words.
+Word word_of(Word seed, Word pe, Word index) { return ((seed << 44) + (pe << 24) + index) * 0x9e3779b97f4a7c15; }
 
-Words pattern(const Work& work, std::uint64_t seed, int pe) {
-  Words words(work.words);
-  for (std::size_t i = 0; i < words.size(); ++i) words[i] = (seed << 32 | i << 1 | pe) * 0x9e3779b97f4a7c15;
-  return words;
+void append_source(Words& words, Word seed, int pe, std::size_t first, std::size_t count) {
+  words.resize(words.size() + count);
+  std::ranges::generate(std::span(words).last(count), [&] { return word_of(seed, pe, first++); });
 }
 
 struct State {
   Words destination;
-  std::uint64_t flag = 0;
-  std::uint64_t sum = 0;
+  Word flag = 0;
+  Word sum = 0;
 };
 
-State expected_state(const Work& work, std::uint64_t seed, int pe) {
-  State state{Words(watched_words(work))};
-  const Words theirs = pattern(work, seed, 1 - pe);
-  const auto receive = [&] { std::ranges::copy(theirs, state.destination.begin()); };
-  switch (work.operation) {
-    case Operation::signal_ping_pong: receive(); [[fallthrough]];
-    case Operation::ping_pong: state.flag = work.repeats; break;
-    case Operation::g: state.sum = pe == 0 ? work.repeats * theirs.front() : 0; break;
-    case Operation::fetch_add:
-      state.sum = pe == 0 ? work.repeats * (work.repeats - 1) / 2 : 0;
-      state.flag = pe == 1 ? work.repeats : 0;
-      break;
-    case Operation::p_neighbouring:
-    case Operation::p_scattered:
-      for (std::uint64_t i = 0; pe == 1 && i < std::min<std::uint64_t>(work.repeats, kRateWords); ++i) {
-        const std::uint64_t word = work.operation == Operation::p_scattered ? i * kScatter % kRateWords : i;
-        state.destination[word] = word + 1;
-      }
-      break;
-    case Operation::put:
-    case Operation::get:
-      if (pe == (work.operation == Operation::put ? 1 : 0)) receive();
-      break;
-  }
-  return state;
+// The word after the destination is watched too, to catch an overrun.
+
+void reset(const Buffers& buffers, Word seed, std::size_t source_words, std::size_t destination_words) {
+  const int me = my_pe();
+  Words words;
+  append_source(words, seed, me, 0, source_words);
+  put(buffers.source, words.data(), words.size(), me);
+  words.assign(destination_words + 1, 0);
+  put(buffers.destination, words.data(), words.size(), me);
+  p(buffers.flag, 0, me);
+  p(buffers.sum, 0, me);
 }
+
+void require_state(const Buffers& buffers, const State& expected) {
+  const int me = my_pe();
+  Words found(expected.destination.size() + 1);
+  get(found.data(), buffers.destination, found.size(), me);
+  const auto [wrong, right] = std::ranges::mismatch(found, expected.destination);
+  const bool all_right = right == expected.destination.end();
+  if (!all_right || *wrong != 0) {
+    fail(ErrorKind::system, "word {} holds {:#x} instead of {:#x}", wrong - found.begin(), *wrong,
+         all_right ? 0 : *right);
+  }
+  const Word flag = g(buffers.flag, me);
+  const Word sum = g(buffers.sum, me);
+  if (flag != expected.flag) fail(ErrorKind::system, "the counter is {} instead of {}", flag, expected.flag);
+  if (sum != expected.sum) fail(ErrorKind::system, "the fetched values add up to {} instead of {}", sum, expected.sum);
+}
+
+std::size_t written_words(const Work& work) { return is_rate(work.operation) ? kRateWords : work.words; }
 
 }  // namespace
 
-void prepare(const Work& work, std::uint64_t seed) {
-  const int me = my_pe();
-  put(work.buffers.source, pattern(work, seed, me).data(), work.words, me);
-  put(work.buffers.destination, Words(watched_words(work)).data(), watched_words(work), me);
-  p(work.buffers.flag, 0, me);
-  p(work.buffers.sum, 0, me);
+void prepare(const Work& work, Word seed) { reset(work.buffers, seed, work.words, written_words(work)); }
+
+void check(const Work& work, Word seed) {
+  State state;
+  const Operation operation = work.operation;
+  if (operation == Operation::signal_ping_pong || (operation == Operation::put && work.follows) ||
+      (operation == Operation::get && work.leads)) {
+    append_source(state.destination, seed, work.peer, 0, work.words);
+  }
+  state.destination.resize(written_words(work));
+  for (Word i = 0; is_rate(operation) && work.follows && i < std::min<Word>(work.repeats, kRateWords); ++i) {
+    const Word word = operation == Operation::p_scattered ? i * kScatter % kRateWords : i;
+    state.destination[word] = word + 1;
+  }
+  if (takes_two(operation) || (operation == Operation::fetch_add && work.follows)) state.flag = work.repeats;
+  if (operation == Operation::g && work.leads) state.sum = work.repeats * word_of(seed, work.peer, 0);
+  if (operation == Operation::fetch_add && work.leads) state.sum = work.repeats * (work.repeats - 1) / 2;
+  require_state(work.buffers, state);
 }
 
-void check(const Work& work, std::uint64_t seed) {
-  const int me = my_pe();
-  const State expected = expected_state(work, seed, me);
-  Words found(expected.destination.size());
-  get(found.data(), work.buffers.destination, found.size(), me);
-  const auto [wrong, right] = std::ranges::mismatch(found, expected.destination);
-  if (wrong != found.end()) {
-    fail(ErrorKind::system, "word {} holds {:#x} instead of {:#x}", wrong - found.begin(), *wrong, *right);
+void prepare(const TeamWork& work, Word seed) {
+  const std::size_t all = work.words * n_pes();
+  reset(work.buffers, seed, work.collective == Collective::all_to_all ? all : work.words,
+        work.collective >= Collective::all_gather ? all : work.words);
+}
+
+void check(const TeamWork& work, Word seed) {
+  const Word pes = n_pes();
+  State state;
+  switch (work.collective) {
+    case Collective::barrier: break;
+    case Collective::broadcast:
+      append_source(state.destination, seed, static_cast<int>((work.repeats - 1) % pes), 0, work.words);
+      break;
+    case Collective::all_reduce:
+      for (Word i = 0; i < work.words; ++i)
+        state.destination.push_back(word_of(seed * pes, pes * (pes - 1) / 2, i * pes));
+      break;
+    case Collective::all_gather:
+    case Collective::all_to_all:
+      for (int pe = 0; pe < n_pes(); ++pe) {
+        append_source(state.destination, seed, pe, work.collective == Collective::all_to_all ? my_pe() * work.words : 0,
+                      work.words);
+      }
+      break;
   }
-  const std::uint64_t flag = g(work.buffers.flag, me);
-  const std::uint64_t sum = g(work.buffers.sum, me);
-  if (flag != expected.flag) fail(ErrorKind::system, "the counter is {} instead of {}", flag, expected.flag);
-  if (sum != expected.sum) fail(ErrorKind::system, "the fetched values add up to {} instead of {}", sum, expected.sum);
+  require_state(work.buffers, state);
+}
+
+void prepare(const Exchange& exchange, std::size_t source_rows, Word seed) {
+  reset(exchange.buffers, seed, source_rows * exchange.row_words, exchange.awaited * exchange.row_words);
+}
+
+void check(const Exchange& exchange, std::span<const Parcel> arrivals, Word seed) {
+  State state{.flag = exchange.awaited};
+  for (const Parcel& parcel : arrivals) {
+    append_source(state.destination, seed, static_cast<int>(parcel.pe), parcel.from_row * exchange.row_words,
+                  exchange.row_words);
+  }
+  require_state(exchange.buffers, state);
 }
 
 }  // namespace railyard::bench

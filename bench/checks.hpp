@@ -1,13 +1,21 @@
 #pragma once
 
+#include <span>
+
 #include "work.hpp"
 
+// prepare() gives this PE's source a pattern that differs with `seed`, and clears all that the work writes.
+// check() throws unless this PE's memory is as the work should have left it.
 namespace railyard::bench {
 
-/// Gives this PE's source a pattern that differs with `seed`, and clears all that the work writes.
-void prepare(const Work& work, std::uint64_t seed);
+void prepare(const Work& work, Word seed);
+void check(const Work& work, Word seed);
 
-/// Throws unless this PE's memory is as the work should have left it.
-void check(const Work& work, std::uint64_t seed);
+void prepare(const TeamWork& work, Word seed);
+void check(const TeamWork& work, Word seed);
+
+/// `arrivals` are the parcels for this PE, each with its sender, in the order of their rows.
+void prepare(const Exchange& exchange, std::size_t source_rows, Word seed);
+void check(const Exchange& exchange, std::span<const Parcel> arrivals, Word seed);
 
 }  // namespace railyard::bench

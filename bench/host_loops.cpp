@@ -1,3 +1,4 @@
+#include <railyard/collectives.hpp>
 #include <railyard/host.hpp>
 #include <thread>
 
@@ -6,8 +7,6 @@
 
 namespace railyard::bench {
 namespace {
-
-using Word = std::uint64_t;
 
 /// The host's API in the shape of a Handle.
 struct Host {
@@ -21,38 +20,46 @@ struct Host {
     return railyard::fetch_atomic(word, op, value, peer);
   }
 
-  template <class>
-  static void put_nbi(Word* to, const Word* from, std::size_t count, int peer) {
-    railyard::put_nbi(to, from, count, peer);
-  }
+  static Team world() { return railyard::world(); }
 
-  template <class>
-  static void get_nbi(Word* to, const Word* from, std::size_t count, int peer) {
-    railyard::get_nbi(to, from, count, peer);
+// The host has no thread groups.
+#define BENCH_WITHOUT_GROUP(call)            \
+  template <class, class... Arguments>       \
+  static void call(Arguments... arguments) { \
+    railyard::call(arguments...);            \
   }
-
-  template <class>
-  static void put_signal_nbi(Word* to, const Word* from, std::size_t count, Signal signal, int peer) {
-    railyard::put_signal_nbi(to, from, count, signal, peer);
-  }
-
-  template <class>
-  static void quiet() {
-    railyard::quiet();
-  }
+  BENCH_WITHOUT_GROUP(put_nbi)
+  BENCH_WITHOUT_GROUP(get_nbi)
+  BENCH_WITHOUT_GROUP(put_signal_nbi)
+  BENCH_WITHOUT_GROUP(quiet)
+  BENCH_WITHOUT_GROUP(barrier)
+  BENCH_WITHOUT_GROUP(broadcast)
+  BENCH_WITHOUT_GROUP(reduce)
+  BENCH_WITHOUT_GROUP(fcollect)
+  BENCH_WITHOUT_GROUP(all_to_all)
+#undef BENCH_WITHOUT_GROUP
 };
 
 }  // namespace
 
 void run_on_host(const Work& work) { perform<void>(Host{}, work, {}, {}); }
+void run_team_on_host(const TeamWork& work) { perform_together<void>(Host{}, work); }
 
-void bare_ping_pong_on_cpu(const Word* mine, Word* theirs, bool serves, Word repeats) {
-  for (Word i = 1; i <= repeats; ++i) {
-    if (serves) __atomic_store_n(theirs, i, __ATOMIC_RELEASE);
-    for (unsigned polls = 0; __atomic_load_n(mine, __ATOMIC_ACQUIRE) < i; ++polls) {
+void run_bare_on_cpu(const Work& work, const Buffers& theirs) {
+  if (is_rate(work.operation)) {
+    Word* const to = theirs.destination;
+    for (Word i = 0, end = work.repeats, stride = stride_of(work.operation); i < end; ++i) {
+      const Word word = i * stride % kRateWords;
+      __atomic_store_n(to + word, word + 1, __ATOMIC_RELAXED);  // a plain store that is not merged with the next
+    }
+    return;
+  }
+  for (Word i = 1; i <= work.repeats; ++i) {
+    if (work.leads) __atomic_store_n(theirs.flag, i, __ATOMIC_RELEASE);
+    for (unsigned polls = 0; __atomic_load_n(work.buffers.flag, __ATOMIC_ACQUIRE) < i; ++polls) {
       polls < 4096 ? cpu_pause() : std::this_thread::yield();
     }
-    if (!serves) __atomic_store_n(theirs, i, __ATOMIC_RELEASE);
+    if (!work.leads) __atomic_store_n(theirs.flag, i, __ATOMIC_RELEASE);
   }
 }
 

@@ -18,34 +18,63 @@
 namespace railyard::bench {
 namespace {
 
+__device__ inline Share own_thread() { return {blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x}; }
+
 template <class Group>
 __global__ void work_kernel(Handle job, Work work) {
-  perform<Group>(job, work, {blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x}, {blockIdx.x, gridDim.x});
+  perform<Group>(job, work, own_thread(), {blockIdx.x, gridDim.x});
 }
 
-__global__ void bare_kernel(const std::uint64_t* mine, std::uint64_t* theirs, bool serves, std::uint64_t repeats) {
+__global__ void team_kernel(Handle job, TeamWork work) { perform_together<Block>(job, work); }
+
+__global__ void exchange_kernel(Handle job, Exchange exchange) {
+  const Buffers at = exchange.buffers;
+  const std::size_t words = exchange.row_words;
+  for (std::size_t i = blockIdx.x; i < exchange.count; i += gridDim.x) {
+    const Parcel parcel = exchange.parcels[i];
+    job.put_signal_nbi<Block>(at.destination + parcel.to_row * words, at.source + parcel.from_row * words, words,
+                              {at.flag, 1, SignalOp::add}, static_cast<int>(parcel.pe));
+  }
+  job.quiet<Block>();
+  // The last block starts last, so its wait keeps no other from running.
+  if (blockIdx.x == gridDim.x - 1 && threadIdx.x == 0) job.wait_until(at.flag, Compare::ge, exchange.awaited);
+}
+
+__global__ void bare_kernel(Work work, Buffers theirs) {
 #ifdef BENCH_GPU
-  for (std::uint64_t i = 1; i <= repeats; ++i) {
-    if (serves) target::store(theirs, i);
-    while (target::load(mine) < i) continue;
-    if (!serves) target::store(theirs, i);
+  if (work.operation != Operation::ping_pong) {
+    const Share thread = own_thread();
+    for (Word i = thread.index; i < work.repeats; i += thread.count) {
+      const Word word = i * stride_of(work.operation) % kRateWords;
+      target::store(theirs.destination + word, word + 1);
+    }
+    return;
+  }
+  for (Word i = 1; i <= work.repeats; ++i) {
+    if (work.leads) target::store(theirs.flag, i);
+    while (target::load(work.buffers.flag) < i) continue;
+    if (!work.leads) target::store(theirs.flag, i);
   }
 #else
-  bare_ping_pong_on_cpu(mine, theirs, serves, repeats);
+  run_bare_on_cpu(work, theirs);
 #endif
 }
 
-/// The shape that a program would choose: on a GPU, enough threads to fill a link; on the CPU, one.
+// The shapes that a program would choose: on a GPU, enough threads to fill a link. On the CPU target one thread does
+// that, but a put or get is made by a block all the same, to show what its fibers cost.
+
+unsigned threads_for(std::size_t words) {
+  return static_cast<unsigned>(std::clamp<std::size_t>(words / 2, 1, target::kLanesRunTogether ? 512 : 256));
+}
+
+Grid on_gpu_only(Grid grid) { return target::kLanesRunTogether ? grid : Grid{}; }
+
 Grid grid_for(const Work& work) {
-  if (!target::kLanesRunTogether) return {};
-  const auto threads = static_cast<unsigned>(std::clamp<std::size_t>(work.words / 2, 1, 512));
-  switch (work.operation) {
-    case Operation::p_neighbouring:
-    case Operation::p_scattered: return {32, 256};
-    case Operation::put:
-    case Operation::get: return {static_cast<unsigned>(std::clamp<std::size_t>(work.words / 4096, 1, 64)), threads};
-    default: return {1, threads};
-  }
+  if (is_rate(work.operation)) return on_gpu_only({32, 256});
+  if (work.operation != Operation::put && work.operation != Operation::get)
+    return on_gpu_only({1, threads_for(work.words)});
+  const auto blocks = static_cast<unsigned>(std::clamp<std::size_t>(work.words / 4096, 1, 64));
+  return {target::kLanesRunTogether ? blocks : 1, threads_for(work.words)};
 }
 
 }  // namespace
@@ -58,8 +87,18 @@ void run_in_kernel(const Work& work) {
   synchronize();
 }
 
-void bare_ping_pong_in_kernel(const std::uint64_t* mine, std::uint64_t* theirs, bool serves, std::uint64_t repeats) {
-  launch(bare_kernel, {}, mine, theirs, serves, repeats);
+void run_team_in_kernel(const TeamWork& work) {
+  launch(team_kernel, on_gpu_only({1, threads_for(work.words)}), handle(), work);
+  synchronize();
+}
+
+void run_exchange(const Exchange& exchange) {
+  launch(exchange_kernel, on_gpu_only({32, 256}), handle(), exchange);
+  synchronize();
+}
+
+void run_bare_in_kernel(const Work& work, const Buffers& theirs) {
+  launch(bare_kernel, grid_for(work), work, theirs);
   synchronize();
 }
 
@@ -69,8 +108,8 @@ void take_own_core() {}
 
 const char* copy_name() { return BENCH_TARGET "Memcpy"; }
 
-void plain_copy(void* to, const void* from, std::size_t bytes, std::uint64_t repeats) {
-  for (std::uint64_t i = 0; i < repeats; ++i) {
+void plain_copy(void* to, const void* from, std::size_t bytes, Word repeats) {
+  for (Word i = 0; i < repeats; ++i) {
     const auto status = BENCH_GPU(MemcpyAsync)(to, from, bytes, BENCH_GPU(MemcpyDeviceToDevice), nullptr);
     if (status != BENCH_GPU(Success)) {
       throw Error(ErrorKind::system, std::string(copy_name()) + " failed: " + BENCH_GPU(GetErrorString)(status));
@@ -79,7 +118,7 @@ void plain_copy(void* to, const void* from, std::size_t bytes, std::uint64_t rep
   synchronize();
 }
 
-void plain_copy_on_stream(void* to, const void* from, std::size_t bytes, std::uint64_t repeats) {
+void plain_copy_on_stream(void* to, const void* from, std::size_t bytes, Word repeats) {
   plain_copy(to, from, bytes, repeats);
 }
 
@@ -98,14 +137,14 @@ void take_own_core() {
 
 const char* copy_name() { return "memcpy"; }
 
-void plain_copy(void* to, const void* from, std::size_t bytes, std::uint64_t repeats) {
-  for (std::uint64_t i = 0; i < repeats; ++i) {
+void plain_copy(void* to, const void* from, std::size_t bytes, Word repeats) {
+  for (Word i = 0; i < repeats; ++i) {
     std::memcpy(to, from, bytes);
     asm volatile("" ::: "memory");  // or the compiler may keep only the last copy
   }
 }
 
-void plain_copy_on_stream(void* to, const void* from, std::size_t bytes, std::uint64_t repeats) {
+void plain_copy_on_stream(void* to, const void* from, std::size_t bytes, Word repeats) {
   launch(plain_copy, {}, to, from, bytes, repeats);
   synchronize();
 }

@@ -2,6 +2,7 @@
 
 // The timed loops, written once for a kernel's Handle and for the host's API.
 
+#include <railyard/team.hpp>
 #include <railyard/types.hpp>
 
 #include "work.hpp"
@@ -22,60 +23,71 @@ struct Share {
 
 template <class Job, class Send>
 BENCH_LOOP void rally(const Job& job, const Work& work, Send send) {
-  const bool serves = job.my_pe() == 0;
-  for (std::uint64_t i = 1; i <= work.repeats; ++i) {
-    if (serves) send(i);
+  for (Word i = 1; i <= work.repeats; ++i) {
+    if (work.leads) send(i);
     job.wait_until(work.buffers.flag, Compare::ge, i);
-    if (!serves) send(i);
+    if (!work.leads) send(i);
   }
 }
+
+BENCH_LOOP Word stride_of(Operation rate) { return rate == Operation::p_scattered ? kScatter : 1; }
 
 /// `Group` moves each message; `thread` and `group` say where the caller stands among all threads and all groups.
 template <class Group, class Job>
 BENCH_LOOP void perform(const Job& job, const Work& work, Share thread, Share group) {
   const Buffers at = work.buffers;
-  const int peer = 1 - job.my_pe();
+  const int peer = work.peer;
   const std::size_t words = work.words / group.count;
-  std::uint64_t* const to = at.destination + group.index * words;
-  const std::uint64_t* const from = at.source + group.index * words;
-  std::uint64_t sum = 0;
+  Word* const to = at.destination + group.index * words;
+  const Word* const from = at.source + group.index * words;
+  Word sum = 0;
 
   switch (work.operation) {
-    case Operation::ping_pong: rally(job, work, [&](std::uint64_t i) { job.p(at.flag, i, peer); }); break;
+    case Operation::ping_pong: rally(job, work, [&](Word i) { job.p(at.flag, i, peer); }); break;
     case Operation::signal_ping_pong:
-      rally(job, work,
-            [&](std::uint64_t i) { job.template put_signal_nbi<Group>(to, from, words, {at.flag, i}, peer); });
+      rally(job, work, [&](Word i) { job.template put_signal_nbi<Group>(to, from, words, Signal{at.flag, i}, peer); });
       break;
     case Operation::g:
-      for (std::uint64_t i = 0; i < work.repeats; ++i) sum += job.g(from, peer);
+      for (Word i = 0; i < work.repeats; ++i) sum += job.g(from, peer);
       job.p(at.sum, sum, job.my_pe());
       break;
     case Operation::fetch_add:
-      for (std::uint64_t i = 0; i < work.repeats; ++i) sum += job.fetch_atomic(at.flag, Atomic::add, 1, peer);
+      for (Word i = 0; i < work.repeats; ++i) sum += job.fetch_atomic(at.flag, Atomic::add, 1, peer);
       job.p(at.sum, sum, job.my_pe());
       break;
     case Operation::p_neighbouring:
-    case Operation::p_scattered: {
-      const std::uint64_t stride = work.operation == Operation::p_scattered ? kScatter : 1;
-      for (std::uint64_t i = thread.index, end = work.repeats; i < end; i += thread.count) {
-        const std::uint64_t word = i * stride % kRateWords;
+    case Operation::p_scattered:
+      for (Word i = thread.index, end = work.repeats, stride = stride_of(work.operation); i < end; i += thread.count) {
+        const Word word = i * stride % kRateWords;
         job.p(at.destination + word, word + 1, peer);
       }
       break;
-    }
     case Operation::put:
-      for (std::uint64_t i = 0; i < work.repeats; ++i) job.template put_nbi<Group>(to, from, words, peer);
+      for (Word i = 0; i < work.repeats; ++i) job.template put_nbi<Group>(to, from, words, peer);
       break;
     case Operation::get:
-      for (std::uint64_t i = 0; i < work.repeats; ++i) job.template get_nbi<Group>(to, from, words, peer);
+      for (Word i = 0; i < work.repeats; ++i) job.template get_nbi<Group>(to, from, words, peer);
       break;
   }
   job.template quiet<Group>();
 }
 
-/// Yields only after far longer than a reply takes, for a machine with one core.
-void bare_ping_pong_on_cpu(const std::uint64_t* mine, std::uint64_t* theirs, bool serves, std::uint64_t repeats);
-
-void run_on_host(const Work& work);
+template <class Group, class Job>
+BENCH_LOOP void perform_together(const Job& job, const TeamWork& work) {
+  const Team all = job.world();
+  Word* const to = work.buffers.destination;
+  const Word* const from = work.buffers.source;
+  for (Word i = 0; i < work.repeats; ++i) {
+    switch (work.collective) {
+      case Collective::barrier: job.template barrier<Group>(all); break;
+      case Collective::broadcast:
+        job.template broadcast<Group>(all, to, from, work.words, static_cast<int>(i % all.n_pes()));
+        break;
+      case Collective::all_reduce: job.template reduce<Group>(all, to, from, work.words, Sum()); break;
+      case Collective::all_gather: job.template fcollect<Group>(all, to, from, work.words); break;
+      case Collective::all_to_all: job.template all_to_all<Group>(all, to, from, work.words); break;
+    }
+  }
+}
 
 }  // namespace railyard::bench

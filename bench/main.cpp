@@ -1,60 +1,78 @@
-// The program behind `railyard bench`. It also runs by itself, on two PEs of any launcher.
+// The program behind `railyard bench`. It also runs by itself, under any launcher.
 
 #include <getopt.h>
 
 #include <cstdio>
+#include <map>
 #include <railyard/host.hpp>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "base/text.hpp"
-#include "suite.hpp"
+#include "report/bench/output.hpp"
+#include "tests.hpp"
 
 namespace railyard::bench {
 namespace {
 
-constexpr auto kUsage = "usage: mpirun -n 2 {} [--format table|json] [--full]";
+constexpr auto kUsage =
+    "usage: mpirun -n PES {} [--tests LIST] [--full] [--format table|csv|json|svg] [--output FILE]...";
 
 struct Options {
-  bool json = false;
+  std::vector<std::string> tests = parse_bench_tests("all");
+  BenchOutput output;
   bool full = false;
-  bool announce = false;  ///< Lets `railyard bench` tell a route that is missing from one that fails.
   bool help = false;
 };
 
 Options parse_options(int argc, char** argv) {
-  constexpr option kOptions[] = {{"format", required_argument, nullptr, 'f'},
+  constexpr option kOptions[] = {{"tests", required_argument, nullptr, 't'},
+                                 {"format", required_argument, nullptr, 'f'},
+                                 {"output", required_argument, nullptr, 'o'},
                                  {"full", no_argument, nullptr, 'u'},
-                                 {"announce", no_argument, nullptr, 'a'},
+                                 {"probe", no_argument, nullptr, 'p'},
                                  {"help", no_argument, nullptr, 'h'},
                                  {}};
   Options options;
-  for (int found = 0; (found = getopt_long(argc, argv, "h", kOptions, nullptr)) != -1;) {
-    const std::string format = found == 'f' ? lowercase(optarg) : "table";
-    if (found == '?' || (format != "json" && format != "table")) fail(ErrorKind::usage, kUsage, argv[0]);
-    if (found == 'f') options.json = format == "json";
-    options.full |= found == 'u';
-    options.announce |= found == 'a';
-    options.help |= found == 'h';
+  for (int found = 0; (found = getopt_long(argc, argv, "ho:", kOptions, nullptr)) != -1;) {
+    switch (found) {
+      case 't': options.tests = parse_bench_tests(optarg); break;
+      case 'f': options.output.format = optarg; break;
+      case 'o': options.output.files.emplace_back(optarg); break;
+      case 'u': options.full = true; break;
+      case 'p': options.tests.clear(); break;  // lets `railyard bench` tell a missing route from one that fails
+      case 'h': options.help = true; break;
+      default: fail(ErrorKind::usage, kUsage, argv[0]);
+    }
   }
   if (optind < argc) fail(ErrorKind::usage, kUsage, argv[0]);
+  options.output.check_formats();
   return options;
+}
+
+BenchReport run_tests(const Options& options) {
+  const std::map<std::string_view, void (*)(Session&)> tests = {
+      {"point", test_point},     {"tail", test_tail},  {"traffic", test_traffic}, {"collectives", test_collectives},
+      {"experts", test_experts}, {"pairs", test_pairs}};
+  Session session(options.full, options.tests.size());
+  for (const std::string& name : options.tests) {
+    tests.at(name)(session);
+    session.end_test();
+  }
+  session.report().routes = {session.route()};
+  return std::move(session.report());
 }
 
 void run(const Options& options) {
   init();
-  if (const int pes = n_pes(); pes != 2) {
+  if (n_pes() == 1) {
     finalize();
-    fail(ErrorKind::usage, "the benchmark takes 2 PEs, not {}; start it with `railyard bench` or `mpirun -n 2`", pes);
+    fail(ErrorKind::usage, "the benchmark takes 2 PEs or more, not 1; start it with `railyard bench` or a launcher");
   }
   const bool reports = my_pe() == 0;
-  if (reports && options.announce) {
-    std::puts("");
-    std::fflush(stdout);
-  }
-  const BenchReport report = run_suite(options.full);
+  if (reports) options.output.check_files();
+  const BenchReport report = run_tests(options);
   finalize();
-  if (reports) fmt::print("{}", options.json ? bench_json(report) : bench_table(report));
+  if (reports) options.output.write(report);
 }
 
 }  // namespace

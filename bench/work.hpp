@@ -5,44 +5,90 @@
 
 namespace railyard::bench {
 
+using Word = std::uint64_t;
+
 enum class Operation { ping_pong, signal_ping_pong, g, fetch_add, p_neighbouring, p_scattered, put, get };
 
 inline bool is_rate(Operation operation) {
   return operation == Operation::p_neighbouring || operation == Operation::p_scattered;
 }
 
-inline constexpr std::size_t kRateWords = 1 << 17;
-inline constexpr std::uint64_t kScatter = 40503;  ///< Odd, so its multiples visit every word.
+inline bool takes_two(Operation operation) {
+  return operation == Operation::ping_pong || operation == Operation::signal_ping_pong;
+}
 
-/// Symmetric memory. PE 0 drives each operation, and PE 1 takes part only in the ping-pongs.
+inline constexpr std::size_t kRateWords = 1 << 17;
+inline constexpr Word kScatter = 40503;  ///< Odd, so its multiples visit every word.
+
+/// Symmetric memory.
 struct Buffers {
-  std::uint64_t* source;
-  std::uint64_t* destination;
-  std::uint64_t* flag;
-  std::uint64_t* sum;  ///< Of the values that an operation fetched.
+  Word* source;
+  Word* destination;
+  Word* flag;
+  Word* sum;  ///< Of the values that an operation fetched.
 };
 
+/// One PE's part in an operation between two. The one that follows takes part only in the ping-pongs.
 struct Work {
   Operation operation;
   std::size_t words;
-  std::uint64_t repeats;
+  Word repeats;
+  Buffers buffers;
+  int peer;
+  bool leads;
+  bool follows;
+};
+
+enum class Collective { barrier, broadcast, all_reduce, all_gather, all_to_all };
+
+/// A collective of all PEs. `words` is the size of a source, and for the all-to-all that of each of its blocks.
+struct TeamWork {
+  Collective collective;
+  std::size_t words;
+  Word repeats;
   Buffers buffers;
 };
 
-// kernels.cpp, which is built for each target, defines the rest. Each call returns once its work is complete.
+/// A row of this PE's source, bound for a row of that PE's destination.
+struct Parcel {
+  std::uint32_t pe;
+  std::uint32_t from_row;
+  std::uint32_t to_row;
+};
+
+/// Each parcel goes with a signal that adds 1 to the flag. It ends once `awaited` have come.
+struct Exchange {
+  const Parcel* parcels;
+  std::size_t count;
+  std::size_t row_words;
+  Word awaited;
+  Buffers buffers;
+};
+
+// Each call returns once its work is complete.
+
+void run_on_host(const Work& work);
+void run_team_on_host(const TeamWork& work);
+
+// kernels.cpp, which is built for each target, defines the rest.
 
 const char* target_name();
 void run_in_kernel(const Work& work);
+void run_team_in_kernel(const TeamWork& work);
+void run_exchange(const Exchange& exchange);
 
 /// On the CPU target, keeps the caller and its kernels on one of the planned CPUs, another for each PE.
 void take_own_core();
 
-/// The baseline of a ping-pong: the same stores and polls, on plain pointers.
-void bare_ping_pong_in_kernel(const std::uint64_t* mine, std::uint64_t* theirs, bool serves, std::uint64_t repeats);
+/// The baseline of a ping-pong or a rate: the same stores and polls, on plain pointers. `theirs` is mapped.
+void run_bare_in_kernel(const Work& work, const Buffers& theirs);
+
+/// The same on a CPU. It yields only after far longer than a reply takes, for a machine with one core.
+void run_bare_on_cpu(const Work& work, const Buffers& theirs);
 
 /// The baseline of a put or get: memcpy, hipMemcpy or cudaMemcpy.
 const char* copy_name();
-void plain_copy(void* to, const void* from, std::size_t bytes, std::uint64_t repeats);
-void plain_copy_on_stream(void* to, const void* from, std::size_t bytes, std::uint64_t repeats);
+void plain_copy(void* to, const void* from, std::size_t bytes, Word repeats);
+void plain_copy_on_stream(void* to, const void* from, std::size_t bytes, Word repeats);
 
 }  // namespace railyard::bench

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <filesystem>
@@ -9,7 +10,7 @@
 #include "base/settings.hpp"
 #include "bootstrap/launcher.hpp"
 #include "cli/commands.hpp"
-#include "report/bench_report.hpp"
+#include "report/bench/output.hpp"
 
 namespace railyard::cli {
 namespace {
@@ -17,7 +18,9 @@ namespace {
 struct BenchOptions {
   std::string target = "cpu";
   std::string route = "all";
-  std::string format = "table";
+  std::string tests = "all";
+  BenchOutput output;
+  int pes = 2;
   bool full = false;
 };
 
@@ -52,52 +55,61 @@ std::string program_for(const std::string& target) {
   return program;
 }
 
-struct JobOutput {
-  int status;
-  std::string out;
-  std::string err;
-};
-
-JobOutput run_program(const BenchOptions& options, int hosts) {
-  bootstrap::JobSpec job{{program_for(options.target), "--format=json", "--announce"}, 2, hosts};
+bootstrap::JobSpec job_on(const std::string& route, const BenchOptions& options) {
+  bootstrap::JobSpec job{{program_for(options.target), "--format=json", "--tests=" + options.tests},
+                         options.pes,
+                         route == "direct" ? 1 : options.pes};
   if (options.full) job.command.emplace_back("--full");
+  return job;
+}
+
+bool starts(bootstrap::JobSpec job) {
+  job.command.emplace_back("--probe");
   const Capture out(STDOUT_FILENO);
   const Capture err(STDERR_FILENO);
-  const int status = bootstrap::run_job(job);
-  return {status, out.text(), err.text()};
+  return bootstrap::run_job(job) == 0;
+}
+
+BenchReport report_of(const bootstrap::JobSpec& job) {
+  const Capture out(STDOUT_FILENO);
+  if (const int status = bootstrap::run_job(job); status != 0) throw CLI::RuntimeError(status);
+  return parse_bench_json(out.text());
 }
 
 void run_bench(const BenchOptions& options) {
   parse_settings(process_environment());
-  BenchReport report{options.target};
+  parse_bench_tests(options.tests);
+  options.output.check_formats();
+  options.output.check_files();
+  BenchReport report{options.target, options.pes};
   for (const std::string route : {"direct", "network"}) {
     if (options.route != "all" && options.route != route) continue;
     // Where the PEs may not map each other, the first job has taken the network already.
-    if (!report.results.empty() && report.results.front().route == route) continue;
-    const JobOutput job = run_program(options, route == "direct" ? 1 : 2);
-    if (job.status != 0 && job.out.empty() && !report.results.empty()) {
+    if (std::ranges::count(report.routes, route) != 0) continue;
+    if (!report.routes.empty() && !starts(job_on(route, options))) {
       log(LogLevel::warning,
           "skipped the network route, on which no job starts here; `railyard bench --route network` says why");
       report.skipped_routes.push_back(route);
       continue;
     }
-    std::fputs(job.err.c_str(), stderr);
-    if (job.status != 0) throw CLI::RuntimeError(job.status);
-    const std::vector<BenchResult> results = parse_bench_json(job.out).results;
-    if (results.at(0).route != route) {
-      if (options.route == route) fail(ErrorKind::system, "the two PEs have no {} route; see `railyard plan`", route);
+    BenchReport part = report_of(job_on(route, options));
+    report.routes.push_back(part.routes.at(0));
+    if (report.routes.back() == "network" && route == "direct") {
+      if (options.route == route) fail(ErrorKind::system, "the PEs have no direct route; see `railyard plan`");
       report.skipped_routes.push_back(route);
     }
-    report.results.insert(report.results.end(), results.begin(), results.end());
+    std::ranges::move(part.results, std::back_inserter(report.results));
+    std::ranges::move(part.pairs, std::back_inserter(report.pairs));
   }
-  fmt::print("{}", options.format == "json" ? bench_json(report) : bench_table(report));
+  options.output.write(report);
 }
 
 }  // namespace
 
 void add_bench_command(CLI::App& app) {
   const auto options = std::make_shared<BenchOptions>();
-  CLI::App* const command = app.add_subcommand("bench", "Measure latency, message rate and bandwidth between two PEs");
+  CLI::App* const command =
+      app.add_subcommand("bench", "Measure links, collectives and traffic patterns on this machine");
   const auto add_choice = [&](const char* name, std::string& value, const char* help,
                               std::vector<std::string> choices) {
     command->add_option(name, value, help)
@@ -106,7 +118,16 @@ void add_bench_command(CLI::App& app) {
   };
   add_choice("--target", options->target, "What runs the kernels", {"cpu", "hip", "cuda"});
   add_choice("--route", options->route, "How the PEs reach each other", {"all", "direct", "network"});
-  add_choice("--format", options->format, "How to print the results", {"table", "json"});
+  command->add_option("-n,--pes", options->pes, "How many PEs to start")
+      ->check(CLI::Range(2, 1024))
+      ->capture_default_str();
+  command->add_option("--tests", options->tests, fmt::format("Some of {}", fmt::join(kBenchTests, ",")))
+      ->type_name("LIST")
+      ->capture_default_str();
+  add_choice("--format", options->output.format, "How to print the results", {"table", "csv", "json", "svg"});
+  command->add_option("-o,--output", options->output.files, "Also write them to a .txt, .csv, .json or .svg file")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
   command->add_flag("--full", options->full, "Take more sizes and more rounds");
   command->callback([options] { run_bench(*options); });
 }

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "report/bench_report.hpp"
+#include "report/bench/report.hpp"
 #include "support/job.hpp"
 
 namespace railyard::test {
@@ -13,11 +13,17 @@ namespace {
 using testing::AllOf;
 using testing::ContainsRegex;
 using testing::HasSubstr;
+using testing::Not;
+
+std::string program() { return build_path("bin/railyard-bench-cpu"); }
 
 TEST(Bench, MeasuresTheDirectRouteAndSaysThatItSkippedAMissingOne) {
-  const Outcome outcome = run({tool(), "bench", "--format", "JSON"}, {{"RAILYARD_TRANSPORTS", "p2p"}});
+  const ScratchFolder folder;
+  const std::string plot = folder.path() + "/plot.SVG";
+  const Outcome outcome = run({tool(), "bench", "--format", "JSON", "-o", plot}, {{"RAILYARD_TRANSPORTS", "p2p"}});
   ASSERT_EQ(outcome.status, 0) << outcome;
-  EXPECT_THAT(outcome.err, HasSubstr("skipped the network route"));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("skipped the network route"), Not(HasSubstr("\r"))));
+  EXPECT_THAT(contents_of(plot), HasSubstr("collectives: all-reduce, us"));
   const BenchReport report = parse_bench_json(outcome.out);
   EXPECT_THAT(report.skipped_routes, testing::ElementsAre("network"));
 
@@ -25,20 +31,42 @@ TEST(Bench, MeasuresTheDirectRouteAndSaysThatItSkippedAMissingOne) {
   for (const BenchResult& result : report.results) {
     EXPECT_EQ(result.route, "direct");
     EXPECT_GT(result.value, 0);
-    seen.insert(result.measure + " " + result.from);
+    seen.insert(result.operation + (result.percentiles ? " percentiles" : ""));
     if (result.baseline) seen.insert(result.from + " " + std::to_string(result.bytes) + " " + result.baseline->name);
   }
-  EXPECT_THAT(seen, testing::IsSupersetOf({"latency kernel", "latency host", "rate kernel", "rate host",
-                                           "bandwidth kernel", "bandwidth host", "kernel 1048576 memcpy",
-                                           "host 1048576 memcpy", "kernel 8 bare ping-pong", "host 8 bare ping-pong"}));
+  EXPECT_THAT(seen, testing::IsSupersetOf({"p, scattered", "p, neighbouring", "first put after idling percentiles",
+                                           "bisection", "incast", "all-to-all", "dispatch percentiles",
+                                           "combine percentiles", "kernel 1048576 memcpy", "host 1048576 memcpy",
+                                           "kernel 8 plain stores", "kernel 8 bare ping-pong"}));
 }
 
 TEST(Bench, MeasuresTheNetworkRoute) {
   if (RAILYARD_TEST_FABRIC == 0) GTEST_SKIP() << "this build has no libfabric";
-  const Outcome outcome = run({tool(), "bench", "--route", "network"});
+  const Outcome outcome = run({tool(), "bench", "--route", "network", "--tests", "Point, experts"});
   ASSERT_EQ(outcome.status, 0) << outcome;
-  EXPECT_THAT(outcome.out,
-              AllOf(ContainsRegex("put +network +kernel +1 MiB +[0-9]"), testing::Not(HasSubstr("direct"))));
+  EXPECT_THAT(outcome.out, AllOf(ContainsRegex("put +network +kernel +1 MiB +[0-9]"), HasSubstr("combine"),
+                                 Not(HasSubstr("direct")), Not(HasSubstr("incast"))));
+}
+
+TEST(Bench, MeasuresEachLinkOfAJobWithBothRoutes) {
+  if (RAILYARD_TEST_FABRIC == 0) GTEST_SKIP() << "this build has no libfabric";
+  const Outcome outcome =
+      run({tool(), "run", "-n", "3", "--pretend-hosts", "2", program(), "--tests=traffic,pairs", "--format=json"});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  const BenchReport report = parse_bench_json(outcome.out);
+  EXPECT_EQ(report.results.at(0).route, "mixed");
+  ASSERT_EQ(report.pairs.at(0).links.size(), 6U);
+  for (const BenchLink& link : report.pairs[0].links) {
+    EXPECT_EQ(link.route, link.from == 2 || link.to == 2 ? "network" : "direct");
+    EXPECT_GT(link.bandwidth, 0);
+  }
+}
+
+TEST(Bench, ShowsItsProgressOnATerminal) {
+  const std::string command = "'" + tool() + "' bench --route direct --tests traffic";
+  const Outcome outcome = run({"script", "--quiet", "--return", "--command", command, "/dev/null"});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.out, ContainsRegex("% incast.*2 PEs on the cpu target"));
 }
 
 TEST(Bench, FailsWhereTheRouteThatWasAskedForIsMissing) {
@@ -49,22 +77,14 @@ TEST(Bench, FailsWhereTheRouteThatWasAskedForIsMissing) {
 }
 
 TEST(Bench, RefusesBadUsage) {
-  const std::string program = build_path("bin/railyard-bench-cpu");
-  EXPECT_EQ(run({tool(), "bench", "--target", "abacus"}).status, 2);
-  EXPECT_EQ(run({program, "--format", "xml"}).status, 2);
-  const Outcome alone = run({program});
+  for (const char* const argument : {"--target=abacus", "--format=xml", "--tests=pairs,colectives", "--tests=,",
+                                     "--output=plot.png", "--output=/no/such/folder/plot.svg", "--pes=1"}) {
+    EXPECT_EQ(run({tool(), "bench", argument}).status, 2) << argument;
+  }
+  EXPECT_THAT(run({program(), "--format", "xml"}).err, HasSubstr("no format xml"));
+  const Outcome alone = run({program()});
   EXPECT_EQ(alone.status, 2);
-  EXPECT_THAT(alone.err, HasSubstr("takes 2 PEs, not 1"));
-}
-
-TEST(BenchReport, GivesFiguresInTheirUnits) {
-  BenchResult put{"bandwidth", "direct", "kernel", "put", 1 << 20};
-  put.value = figure_of(put, 1e-4);
-  put.baseline = {"memcpy", figure_of(put, 5e-5)};
-  EXPECT_DOUBLE_EQ(figure_of({"latency"}, 2e-7), 0.2);
-  EXPECT_DOUBLE_EQ(figure_of({"rate"}, 2e-7), 5);
-  EXPECT_THAT(bench_table(parse_bench_json(bench_json({"cpu", {put}}))),
-              AllOf(HasSubstr("GB/s"), ContainsRegex("put +direct +kernel +1 MiB +10.5 +memcpy 21.0 +0.50")));
+  EXPECT_THAT(alone.err, HasSubstr("takes 2 PEs or more, not 1"));
 }
 
 }  // namespace

@@ -1,0 +1,100 @@
+// Tests in which all PEs take part at once.
+
+#include <algorithm>
+#include <bit>
+#include <railyard/host.hpp>
+
+#include "checks.hpp"
+#include "tests.hpp"
+
+namespace railyard::bench {
+namespace {
+
+/// Buffers that hold a block for each PE grow no larger, in a job of any size.
+constexpr std::size_t kMostCrowdBytes = 32 << 20;
+
+/// Each PE of the first half and its like in the second put to each other. An odd one out rests.
+Round bisection_round(std::size_t words, Word repeats, const Buffers& buffers) {
+  const int half = n_pes() / 2;
+  const bool joins = my_pe() < 2 * half;
+  return round_of({Operation::put, words, repeats, buffers, (my_pe() + half) % (2 * half), joins, joins},
+                  run_in_kernel);
+}
+
+/// Every other PE puts to a block of its own on PE 0.
+Round incast_round(std::size_t words, std::size_t spacing, Word repeats, const Buffers& buffers) {
+  const auto work_of = [=](int sender) {
+    const bool leads = my_pe() != 0;
+    Work work{Operation::put, words, repeats, buffers, leads ? 0 : sender, leads, !leads};
+    work.buffers.destination += sender * spacing;
+    return work;
+  };
+  if (my_pe() != 0) return round_of(work_of(my_pe()), run_in_kernel);
+  const auto for_each_sender = [=](void (*step)(const Work&, Word)) {
+    return [=](Word seed) {
+      for (int sender = 1; sender < n_pes(); ++sender) step(work_of(sender), seed);
+    };
+  };
+  return {for_each_sender(prepare), {}, for_each_sender(check)};
+}
+
+struct CollectiveTest {
+  const char* name;
+  Collective collective;
+};
+
+constexpr CollectiveTest kCollectiveTests[] = {{"barrier", Collective::barrier},
+                                               {"broadcast", Collective::broadcast},
+                                               {"all-reduce", Collective::all_reduce},
+                                               {"all-gather", Collective::all_gather},
+                                               {"all-to-all", Collective::all_to_all}};
+
+BenchResult measure_collective(Session& session, const CollectiveTest& test, bool in_kernel, std::size_t bytes,
+                               const Buffers& buffers) {
+  Contender ours{fmt::format("{} of {} bytes", test.name, bytes), [&](Word repeats) {
+                   const TeamWork work{test.collective, bytes / kWordBytes, repeats, buffers};
+                   return Round{[=](Word seed) { prepare(work, seed); },
+                                [=] { in_kernel ? run_team_in_kernel(work) : run_team_on_host(work); },
+                                [=](Word seed) { check(work, seed); }};
+                 }};
+  session.compete(ours);
+  BenchResult result{"collectives", "latency", session.route(), in_kernel ? "kernel" : "host", test.name, bytes};
+  result.value = figure_of(result, ours.best);
+  return result;
+}
+
+}  // namespace
+
+void test_traffic(Session& session) {
+  const std::size_t bytes = std::clamp(std::bit_floor(kMostCrowdBytes / n_pes()), kWordBytes, kLinkBytes);
+  const std::size_t words = bytes / kWordBytes;
+  const std::size_t spacing = words + 16;
+  const Buffers buffers = session.allocate_buffers(spacing * n_pes());
+  const auto measure = [&](Contender contender, int senders) {
+    session.progress().show(0, 1, contender.name);
+    session.compete(contender);
+    BenchResult result{"traffic", "bandwidth", session.route(), "kernel", contender.name, bytes};
+    result.value = senders * figure_of(result, contender.best);
+    session.report().results.push_back(result);
+  };
+  measure({"bisection", [&](Word repeats) { return bisection_round(words, repeats, buffers); }}, n_pes() / 2 * 2);
+  measure({"incast", [&](Word repeats) { return incast_round(words, spacing, repeats, buffers); }}, n_pes() - 1);
+}
+
+void test_collectives(Session& session) {
+  const std::vector<std::size_t> sizes = session.sizes();
+  const std::size_t capacity = std::min(sizes.back() * n_pes(), kMostCrowdBytes);
+  const Buffers buffers = session.allocate_buffers(capacity / kWordBytes);
+  std::size_t done = 0;
+  for (const CollectiveTest& test : kCollectiveTests) {
+    session.progress().show(done++, std::size(kCollectiveTests), test.name);
+    for (const bool in_kernel : {true, false}) {
+      for (const std::size_t bytes : test.collective == Collective::barrier ? std::vector<std::size_t>{0} : sizes) {
+        if (test.collective >= Collective::all_gather && bytes * n_pes() > capacity) break;
+        session.report().results.push_back(measure_collective(session, test, in_kernel, bytes, buffers));
+      }
+    }
+  }
+}
+
+}  // namespace railyard::bench

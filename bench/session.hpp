@@ -1,0 +1,92 @@
+#pragma once
+
+#include <chrono>
+#include <cmath>
+#include <functional>
+
+#include "progress.hpp"
+#include "report/bench/report.hpp"
+#include "work.hpp"
+
+namespace railyard::bench {
+
+inline constexpr std::size_t kWordBytes = sizeof(Word);
+
+/// What this PE does in one round. It may leave out any step.
+struct Round {
+  std::function<void(Word seed)> prepare;
+  std::function<void()> run;
+  std::function<void(Word seed)> check;
+};
+
+/// This PE's round of the work; an empty one if it neither leads nor follows.
+Round round_of(const Work& work, const std::function<void(const Work&)>& run);
+
+/// One way to do an operation, and how it has fared.
+struct Contender {
+  std::string name;
+  std::function<Round(Word repeats)> round;
+  Word least_repeats = 1;
+  Word repeats = 1;
+  double best = INFINITY;  ///< Seconds for one operation.
+};
+
+/// What the tests share: memory, rounds and the report. All PEs make the same calls, and only PE 0's report is whole.
+class Session {
+ public:
+  Session(bool full, std::size_t tests);
+
+  /// One value for the default run, and one for --full.
+  template <class T>
+  T effort(T brief, T full) const {
+    return full_ ? full : brief;
+  }
+
+  std::vector<std::size_t> sizes() const;
+
+  /// The memory lasts until end_test().
+  Buffers allocate_buffers(std::size_t words);
+  Word* allocate_words(std::size_t count);
+  void end_test();
+
+  /// Returns the seconds that this PE's run took.
+  double play(const std::string& name, const Round& round);
+
+  /// The greatest of all PEs' values.
+  double greatest(double value);
+
+  /// Lets them take turns, so that each meets the same noise. Its best round is the one with the least of it.
+  void compete(Contender& ours, Contender* baseline = nullptr);
+
+  /// Of the whole job: direct, network or mixed.
+  const std::string& route() const { return route_; }
+
+  /// Whether that PE and this one map each other. Both get the same answer.
+  static bool is_near(int pe);
+
+  Progress& progress() { return progress_; }
+  BenchReport& report() { return report_; }
+
+ private:
+  void take_turn(Contender& contender);
+
+  bool full_;
+  Progress progress_;
+  BenchReport report_;
+  double* shared_value_;
+  std::string route_;
+  std::vector<Word*> allocations_;
+  Word seed_ = 0;
+};
+
+template <class Body>
+double seconds_of(const Body& body) {
+  const auto began = std::chrono::steady_clock::now();
+  body();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+}
+
+/// Gives a latency the percentiles of these seconds.
+void set_samples(BenchResult& result, std::vector<double> seconds);
+
+}  // namespace railyard::bench
