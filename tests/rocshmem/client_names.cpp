@@ -38,6 +38,8 @@ __global__ void bind_in_kernel(signed char* bytes, rocshmem::rocshmem_team_t tea
   bound_ctx_schar_put_nbi_wave(context, bytes, bytes + 64, 64, 0);
   fence();
   bound_ctx_barrier(rocshmem::ROCSHMEM_CTX_DEFAULT, rocshmem::ROCSHMEM_TEAM_WORLD);
+  auto* const numbers = reinterpret_cast<float*>(bytes);
+  rocshmem::rocshmem_ctx_float_max_reduce_wg(context, team, numbers, numbers, 1);
 }
 
 #if defined(RAILYARD_GPU_TARGET)

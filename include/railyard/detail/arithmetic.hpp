@@ -28,10 +28,10 @@ struct Arithmetic {
     if (op == Op::bit_and) return a & b;
     if (op == Op::bit_or) return a | b;
     if (op == Op::bit_xor) return a ^ b;
-    // Flipping the sign bits orders signed numbers as unsigned ones; sums and products need no such care.
-    const bool flips = number == Number::integer && (op == Op::min || op == Op::max);
-    const auto sign = static_cast<Word>(flips ? Word{1} << (8 * sizeof(Word) - 1) : 0);
-    return static_cast<Word>(apply<decltype(a + 0U)>(a ^ sign, b ^ sign) ^ sign);
+    if (number == Number::integer && (op == Op::min || op == Op::max)) {
+      return to_word(apply(from_word<std::make_signed_t<Word>>(a), from_word<std::make_signed_t<Word>>(b)));
+    }
+    return static_cast<Word>(apply(a + 0U, b + 0U));  // unsigned, so that sums and products wrap round
   }
 
  private:

@@ -29,13 +29,15 @@ class Job : public Handle {
   using Handle::put_bytes;
   using Handle::send_signal;
 
-  RAILYARD_DEVICE Team team_of(TeamHandle handle) const {
-    if (handle == nullptr) return {};
+  /// For collectives. Given a team that may be empty, nvcc 13.0 never finishes compiling a reduction.
+  RAILYARD_DEVICE const detail::TeamData& live_team(TeamHandle handle) const {
     const auto number = reinterpret_cast<std::uintptr_t>(handle);
     const detail::TeamData& team = team_slot(detail::slot_numbered(number))->team;
-    require(detail::number_of(team) == number, detail::Fault::bad_team);
-    return Team(team);
+    require(number != 0 && detail::number_of(team) == number, detail::Fault::bad_team);
+    return team;
   }
+
+  RAILYARD_DEVICE Team team_of(TeamHandle handle) const { return handle != nullptr ? Team(live_team(handle)) : Team(); }
 
   RAILYARD_DEVICE void check(Context context) const {
     require(index_of(context) < kContextNumbers, detail::Fault::bad_context);

@@ -148,7 +148,7 @@ template <class Group = Thread>
 RAILYARD_ROC_DEVICE int collective(Context context, TeamHandle team, const detail::CollectiveCall& call) {
   job().check(context);
   job().check(call);
-  detail::run_collective<Group>(job(), job().team_of(team).data(), call);
+  detail::run_collective<Group>(job(), job().live_team(team), call);
   return rocshmem::ROCSHMEM_SUCCESS;
 }
 
@@ -157,7 +157,7 @@ RAILYARD_ROC_DEVICE int reduce(Context context, TeamHandle team, const detail::C
                                detail::Arithmetic arithmetic) {
   job().check(context);
   job().check(call);
-  detail::reduce_numbers<Group>(job(), job().team_of(team).data(), call, arithmetic);
+  detail::reduce_numbers<Group>(job(), job().live_team(team), call, arithmetic);
   return rocshmem::ROCSHMEM_SUCCESS;
 }
 
