@@ -15,7 +15,12 @@ static_assert(std::string_view(rocshmem::VERSION) >= "3.3.0");
 
 // clang-format off
 void bind_on_host() {
-  BIND(init) BIND(get_uniqueid) BIND(set_attr_uniqueid_args) BIND(init_attr) BIND(finalize) BIND(info_get_version)
+#if defined(MPI_VERSION)
+  [[maybe_unused]] void (&init)() = rocshmem::rocshmem_init;  // overloaded for a communicator, as in rocSHMEM
+#else
+  BIND(init)
+#endif
+  BIND(get_uniqueid) BIND(set_attr_uniqueid_args) BIND(init_attr) BIND(finalize) BIND(info_get_version)
   BIND(get_device_ctx) BIND(hipmodule_init) BIND(my_pe) BIND(n_pes) BIND(malloc) BIND(free) BIND(ptr) BIND(barrier_all)
   BIND(team_split_strided) BIND(team_destroy) BIND(team_my_pe) BIND(team_n_pes)
   BIND(barrier_all_on_stream) BIND(putmem_on_stream) BIND(getmem_on_stream) BIND(putmem_signal_on_stream)

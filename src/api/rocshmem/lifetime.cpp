@@ -49,7 +49,8 @@ int make_id(Call call, rocshmem::rocshmem_uniqueid_t* id) {
 }
 
 void finalize(Call call) {
-  if (open_inits == 0 || --open_inits != 0) return;
+  if (open_inits == 0) return;
+  if (--open_inits != 0) return;
   guarded(call, [&] {
     railyard::finalize();
     reset_modules(false);
