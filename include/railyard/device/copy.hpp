@@ -60,11 +60,12 @@ RAILYARD_DEVICE void copy_coalesced(void* to, const void* from, std::size_t byte
   }
 }
 
+/// Call it straight after a sync of the group. Where lanes take turns, no second sync is needed.
 template <class Group, unsigned InFlight = 4>
 RAILYARD_DEVICE void copy(void* to, const void* from, std::size_t bytes) {
   if constexpr (target::kLanesRunTogether) {
     copy_coalesced<InFlight>(to, from, bytes, {Group::rank(), Group::size()});
-  } else if (Group::rank() == 0 && bytes != 0) {
+  } else if ((std::is_same_v<Group, Thread> || target::first_at_sync()) && bytes != 0) {
     __builtin_memmove(to, from, bytes);
   }
 }

@@ -211,6 +211,7 @@ class PointToPoint {
     Group::sync();
     if (is_mapped(offset)) {
       copy<Group>(target::global(shifted(to, offset)), from, bytes);
+      if constexpr (!target::kLanesRunTogether) return;
     } else {
       queued::put(data_.state, to, from, bytes, pe, {Group::rank(), Group::size()}, blocking);
     }
@@ -225,6 +226,7 @@ class PointToPoint {
     Group::sync();
     if (is_mapped(offset)) {
       copy<Group>(to, target::global(shifted(from, offset)), bytes);
+      if constexpr (!target::kLanesRunTogether) return;
     } else {
       queued::get(data_.state, to, from, bytes, pe, {Group::rank(), Group::size()}, blocking);
     }

@@ -36,7 +36,11 @@ void BlockRunner::Lanes::push(Lane* lane) {
 }
 
 BlockRunner::Lane* BlockRunner::Lanes::pop() {
-  --size_;
+  if (--size_ >= 2) {
+    first_->next->fiber.warm_up();
+    __builtin_prefetch(first_->next->next);
+    __builtin_prefetch(&first_->next->next->first_at_sync);
+  }
   return std::exchange(first_, first_->next);
 }
 
@@ -136,6 +140,7 @@ void BlockRunner::exit_thread() {
 
 void BlockRunner::sync(Barrier& barrier) {
   progressed_ = true;
+  position.first_at_sync = running_->first_at_sync = barrier.waiting.size() == 0;
   barrier.waiting.push(running_);
   if (barrier.waiting.size() < barrier.members) {
     settle_exchange(wave());
@@ -251,6 +256,7 @@ void BlockRunner::resume(Lane* lane) {
     running_ = lane;
     position.rank = lane->rank;
     position.thread = lane->thread;
+    position.first_at_sync = lane->first_at_sync;
     from->fiber.switch_to(lane->fiber);
   }
 }

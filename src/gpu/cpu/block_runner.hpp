@@ -42,6 +42,7 @@ class BlockRunner {
     unsigned line = 0;  ///< Of the exchange that it waits in.
     std::uint64_t offer = 0;
     bool abandoned = false;
+    bool first_at_sync = false;
   };
 
   /// First in, first out. A lane is in at most one.

@@ -1,5 +1,7 @@
 #include "gpu/cpu/fiber.hpp"
 
+#include <utility>
+
 #ifndef __has_feature
 #define __has_feature(feature) 0
 #endif
@@ -25,6 +27,7 @@ Fiber::Fiber() = default;
 Fiber::Fiber(Entry entry, MemoryBlock stack)
     : context_(context::make_fcontext(stack.data() + stack.size(), stack.size(), start)),
       entry_(entry),
+      has_started_(false),
       stack_(std::move(stack)),
       stack_bottom_(stack_.data()),
       stack_size_(stack_.size()) {
@@ -52,7 +55,11 @@ void Fiber::switch_to(Fiber& next) {
 #ifdef RAILYARD_TSAN
   __tsan_switch_to_fiber(next.sanitizer_state_, 0);
 #endif
-  arrive(context::jump_fcontext(target, this));
+  // A jump leaves its call on the processor's stack of returns, which then mispredicts each one. A function on top of
+  // the target returns instead; but a new fiber has no call to return from.
+  const auto pass_on = [](context::transfer_t from) { return from; };
+  arrive(std::exchange(next.has_started_, true) ? context::ontop_fcontext(target, this, pass_on)
+                                                : context::jump_fcontext(target, this));
 }
 
 void Fiber::start(context::transfer_t from) {

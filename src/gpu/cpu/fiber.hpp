@@ -24,6 +24,11 @@ class Fiber {
   /// Call it on the running fiber. Returns when another switches back.
   void switch_to(Fiber& next);
 
+  /// Fetches the top of a suspended fiber's stack. A block has too many for the nearest cache.
+  void warm_up() const {
+    for (int line = 0; line < 4; ++line) __builtin_prefetch(static_cast<const char*>(context_) + 64 * line);
+  }
+
  private:
   static void start(boost::context::detail::transfer_t from);
   void arrive(boost::context::detail::transfer_t from);
@@ -31,6 +36,7 @@ class Fiber {
   boost::context::detail::fcontext_t context_ = nullptr;
   Fiber* next_ = nullptr;
   Entry entry_ = nullptr;
+  bool has_started_ = true;
   MemoryBlock stack_;
   [[maybe_unused]] const void* stack_bottom_ = nullptr;
   [[maybe_unused]] std::size_t stack_size_ = 0;

@@ -26,6 +26,7 @@ struct Position {
   unsigned polls = 0;
   void* dynamic_shared = nullptr;
   bool in_kernel = false;
+  bool first_at_sync = true;  ///< It was the first to reach its last sync, and so to leave it.
 };
 
 RAILYARD_API extern constinit thread_local Position position;
@@ -83,6 +84,7 @@ inline constexpr bool kLanesRunTogether = false;
 inline unsigned thread_rank() { return cpu::position.rank; }
 inline unsigned block_size() { return blockDim.x * blockDim.y * blockDim.z; }
 inline unsigned block_rank() { return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z); }
+inline bool first_at_sync() { return cpu::position.first_at_sync; }
 inline void* dynamic_shared() { return cpu::position.dynamic_shared; }
 
 using cpu::exit_thread;

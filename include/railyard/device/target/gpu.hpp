@@ -29,6 +29,8 @@ namespace railyard::target {
 
 inline constexpr bool kLanesRunTogether = true;
 
+RAILYARD_DEVICE bool first_at_sync() { return true; }
+
 RAILYARD_DEVICE unsigned thread_rank() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
 RAILYARD_DEVICE unsigned block_size() { return blockDim.x * blockDim.y * blockDim.z; }
 RAILYARD_DEVICE unsigned block_rank() { return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z); }

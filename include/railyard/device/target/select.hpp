@@ -5,6 +5,7 @@
 //
 //   kWaveSize, thread_rank(), block_size(), block_rank(), sync_wave(), sync_block()
 //   kLanesRunTogether  false where one lane copies faster than all of them
+//   first_at_sync()    there, whether the caller runs first after its group's sync, and alone until it waits
 //   global()           tells the compiler that a pointer is not to the stack or to __shared__ memory
 //   load(), store()    single accesses that the whole system sees
 //   store_release(), acquire(), release(), complete()   ordering at system scope
