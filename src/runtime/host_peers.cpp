@@ -37,7 +37,7 @@ void HostPeers::run() {
   if (context_.boxes == nullptr || !context_.boxes->can_carry(call_)) return detail::algorithms::run(*this, call_);
   signature_ ^= 1U << (kSignatureBits - 1);  // members that differ in strides or width may disagree on the way
   exchange_letters(&call_);
-  context_.boxes->deliver(context_.epoch, call_, combine_);
+  context_.boxes->deliver(call_, combine_);
 }
 
 void HostPeers::finish() {
@@ -137,10 +137,8 @@ void HostPeers::exchange_letters(const detail::CollectiveCall* enclosed) {
   const std::uint64_t word = epoch << kSignatureBits | signature_;
   context_.boxes->send(epoch, word, enclosed);
   for (int member = 0; member < team_.size; ++member) {
-    const std::uint64_t* const flag = context_.boxes->flag_from(member, epoch);
     std::uint64_t seen = 0;
-    const auto has_come = [&] { return (seen = __atomic_load_n(flag, __ATOMIC_ACQUIRE)) >> kSignatureBits >= epoch; };
-    if (!has_come()) path_.wait(name_of(call_.kind), has_come, team_.pe_of(member));
+    path_.wait(name_of(call_.kind), [&] { return (seen = context_.boxes->receive(member)) != 0; }, team_.pe_of(member));
     if (seen != word) refuse_notice(team_.pe_of(member), seen);
   }
 }

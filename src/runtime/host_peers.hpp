@@ -27,8 +27,8 @@ class HostPeers {
     HostPath& path;
     const std::atomic<std::size_t>& extent;
     std::uint64_t& epoch;
-    PairCounts* pairs;         ///< Null for a team that has a slot of its own.
-    const Letterboxes* boxes;  ///< Null for a team that has none.
+    PairCounts* pairs;   ///< Null for a team that has a slot of its own.
+    Letterboxes* boxes;  ///< Null for a team that has none.
   };
 
   HostPeers(const Context& context, const detail::TeamData& team, const detail::CollectiveCall& call,

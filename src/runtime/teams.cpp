@@ -70,7 +70,7 @@ void Teams::check(const Team& team) const {
 void Teams::run(const TeamData& team, const detail::CollectiveCall& call, detail::Combine combine) {
   Slot& slot = slots_[team.slot];
   const bool in_pairs = team.size != slot.team.size;
-  const Letterboxes* const boxes = slot.boxes && !in_pairs ? &*slot.boxes : nullptr;
+  Letterboxes* const boxes = slot.boxes && !in_pairs ? &*slot.boxes : nullptr;
   try {
     HostPeers({path_, extent_, slot.epoch, in_pairs ? &pairs_ : nullptr, boxes}, team, call, combine).run();
   } catch (const Error& error) {
@@ -180,7 +180,7 @@ bool Teams::try_claim(unsigned slot, TeamData team) {
   path_.put(me_, offset_of_slot(slot), &cleared, sizeof cleared, true);
   slots_[slot].team = team;
   slots_[slot].epoch = 0;
-  slots_[slot].boxes = Letterboxes::open(path_, team, kFirstBoxes);
+  slots_[slot].boxes = Letterboxes::open(path_, team, kFirstBoxes, slot <= kPeSetSlot);
   slots_[slot].serial = team.serial;
   return true;
 }
