@@ -5,26 +5,17 @@
 #include <math.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <sched.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "bare.h"
 
 enum { kBlock = 1 << 20, kWord = 8, kBatches = 100 };
 
 static int connection;
 static bool serves;
 static char buffer[kBlock];
-
-static void must(bool good, const char* step) {
-  if (good) return;
-  perror(step);
-  exit(1);
-}
 
 static void move(bool sends, size_t bytes) {
   for (size_t done = 0; done < bytes;) {
@@ -39,27 +30,15 @@ static void move(bool sends, size_t bytes) {
 static double round_trip(size_t bytes, int repeats) {
   double best = INFINITY;
   for (int batch = 0; batch < kBatches; ++batch) {
-    struct timespec start;
-    struct timespec end;
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    const double start = seconds_now();
     for (int i = 0; i < repeats; ++i) {
       move(serves, bytes);
       move(!serves, kWord);
     }
-    clock_gettime(CLOCK_MONOTONIC, &end);
-    const double each = ((double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) / 1e9) / repeats;
+    const double each = (seconds_now() - start) / repeats;
     if (each < best) best = each;
   }
   return best;
-}
-
-static void take_core(int index) {
-  cpu_set_t allowed;
-  must(sched_getaffinity(0, sizeof allowed, &allowed) == 0, "sched_getaffinity");
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &allowed) && index-- != 0) CPU_CLR(cpu, &allowed);
-  }
-  must(sched_setaffinity(0, sizeof allowed, &allowed) == 0, "taking one of two cores");
 }
 
 int main(void) {

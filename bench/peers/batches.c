@@ -1,7 +1,7 @@
 #include "batches.h"
 
-#include <math.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 #include "job.h"
@@ -33,17 +33,23 @@ static long as_on_pe_0(long value) {
   return (long)*word;
 }
 
-double best_of(Batch* batch, long least_repeats, double seconds) {
-  enum { kLeastBatches = 4 };
+static void run_batch(Case* current) {
+  enum { kLeastRepeats = 4 };
   static long seed;
+  const long fitting = job_me == 0 && current->best != 0 ? (long)(1e-3 / current->best) : 0;
+  const long repeats = as_on_pe_0(fitting > kLeastRepeats ? fitting : kLeastRepeats);
+  const double each = current->batch(repeats, seed += 1L << 24, current->parameter) / (double)repeats;
+  if (current->best == 0 || each < current->best) current->best = each;
+}
+
+void measure(Case* cases, int count, double seconds) {
+  enum { kLeastPasses = 3, kBatchesInARow = 2 };
   const double end = now() + seconds;
-  double best = INFINITY;
-  for (int done = 0;; ++done) {
-    const long fitting = job_me == 0 ? (long)(1e-3 / best) : 0;
-    const bool is_over = done >= kLeastBatches && now() > end;
-    const long repeats = as_on_pe_0(is_over ? 0 : fitting > least_repeats ? fitting : least_repeats);
-    if (repeats == 0) return best;
-    const double each = batch(repeats, seed += 1L << 24) / (double)repeats;
-    if (each < best) best = each;
+  for (int pass = 0; as_on_pe_0(pass < kLeastPasses || now() < end); ++pass) {
+    for (int i = 0; i < count * kBatchesInARow; ++i) run_batch(&cases[i / kBatchesInARow]);
+  }
+  for (const Case* done = cases; done != cases + count; ++done) {
+    report(done->name, strcmp(done->unit, "us") == 0 ? done->amount * done->best : done->amount / done->best,
+           done->unit);
   }
 }

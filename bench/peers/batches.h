@@ -5,10 +5,20 @@
 #include <stdbool.h>
 
 /// Every PE calls it. It does `repeats` operations on data made from `seed`, checks them, and returns their seconds.
-typedef double Batch(long repeats, long seed);
+typedef double Batch(long repeats, long seed, long parameter);
 
-/// Collective. PE 0's least seconds for one operation, in batches of about a millisecond that fill `seconds`.
-double best_of(Batch* batch, long least_repeats, double seconds);
+typedef struct {
+  char name[32];
+  Batch* batch;
+  long parameter;
+  const char* unit;  ///< "us", or a rate.
+  double amount;     ///< The figure of an operation that takes a second.
+  double best;       ///< Seconds for an operation; 0 until it has run.
+} Case;
+
+/// Collective. Goes round the cases for so long, in batches of about a millisecond, and reports the best of each.
+/// Each so meets the same changes of the machine, such as a virtual one's cores moving apart.
+void measure(Case* cases, int count, double seconds);
 
 double now(void);
 

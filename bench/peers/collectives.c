@@ -9,15 +9,14 @@
 
 static double* source;
 static double* destinations[2];
-static size_t count;
 
-static double element(long seed, int pe, size_t index) { return (double)(seed + pe * (1L << 22) + (long)index); }
+static double element(long seed, int pe, long index) { return (double)(seed + pe * (1L << 22) + index); }
 
-static void fill(double* data, size_t elements, long seed, int pe) {
-  for (size_t i = 0; i < elements; ++i) data[i] = element(seed, pe, i);
+static void fill(double* data, long elements, long seed, int pe) {
+  for (long i = 0; i < elements; ++i) data[i] = element(seed, pe, i);
 }
 
-static double total(long seed, size_t index) {
+static double total(long seed, long index) {
   double sum = 0;
   for (int pe = 0; pe < job_size; ++pe) sum += element(seed, pe, index);
   return sum;
@@ -28,8 +27,9 @@ static double start_together(void) {
   return now();
 }
 
-static double barrier(long repeats, long seed) {
+static double barrier(long repeats, long seed, long count) {
   (void)seed;
+  (void)count;
   const double start = start_together();
   for (long i = 0; i < repeats; ++i) job_barrier();
   return now() - start;
@@ -37,7 +37,7 @@ static double barrier(long repeats, long seed) {
 
 // Each call has a new first element, which is checked at once. The rest is checked after the batch.
 
-static double broadcast(long repeats, long seed) {
+static double broadcast(long repeats, long seed, long count) {
   for (int i = 0; i < 2; ++i) fill(destinations[i], count, seed, job_me);
   const double start = start_together();
   for (long i = 0; i < repeats; ++i) {
@@ -49,14 +49,14 @@ static double broadcast(long repeats, long seed) {
   }
   const double seconds = now() - start;
   for (int first_root = 0; first_root < 2; ++first_root) {
-    for (size_t i = 1; i < count; ++i) {
+    for (long i = 1; i < count; ++i) {
       require(destinations[first_root][i] == element(seed, first_root, i), "a broadcast's data");
     }
   }
   return seconds;
 }
 
-static double sum(long repeats, long seed) {
+static double sum(long repeats, long seed, long count) {
   fill(source, count, seed, job_me);
   const double start = start_together();
   for (long i = 0; i < repeats; ++i) {
@@ -65,13 +65,13 @@ static double sum(long repeats, long seed) {
     require(destinations[i % 2][0] == (double)(seed - i) * job_size, "a sum's first element");
   }
   const double seconds = now() - start;
-  for (size_t i = 1; i < count; ++i) require(destinations[0][i] == total(seed, i), "a sum");
+  for (long i = 1; i < count; ++i) require(destinations[0][i] == total(seed, i), "a sum");
   return seconds;
 }
 
-static double all_to_all(long repeats, long seed) {
-  const size_t next = (job_me + 1) % job_size * count;
-  const size_t previous = (job_me + job_size - 1) % job_size * count;
+static double all_to_all(long repeats, long seed, long count) {
+  const long next = (job_me + 1) % job_size * count;
+  const long previous = (job_me + job_size - 1) % job_size * count;
   fill(source, count * job_size, seed, job_me);
   const double start = start_together();
   for (long i = 0; i < repeats; ++i) {
@@ -80,38 +80,39 @@ static double all_to_all(long repeats, long seed) {
     require(destinations[i % 2][previous] == (double)(seed - i), "an all-to-all's first element");
   }
   const double seconds = now() - start;
-  for (size_t i = 0; i < count * job_size; ++i) {
+  for (long i = 0; i < count * job_size; ++i) {
     const double sent = element(seed, (int)(i / count), job_me * count + i % count);
     require(i == previous || destinations[0][i] == sent, "an all-to-all's data");
   }
   return seconds;
 }
 
-static void measure(const char* operation, Batch* batch) {
-  static const struct {
-    size_t bytes;
-    const char* name;
-  } sizes[] = {{8, "8B"},           {64, "64B"},           {512, "512B"},     {4 << 10, "4KiB"},
-               {32 << 10, "32KiB"}, {256 << 10, "256KiB"}, {1 << 20, "1MiB"}, {kLargestBytes, "4MiB"}};
-  for (size_t i = 0; i < sizeof sizes / sizeof *sizes; ++i) {
-    char name[64];
-    snprintf(name, sizeof name, "%s-%s", operation, sizes[i].name);
-    count = sizes[i].bytes / sizeof(double);
-    report(name, 1e6 * best_of(batch, 4, 0.02), "us");
-  }
-}
-
 int main(int argc, char** argv) {
+  static const struct {
+    const char* name;
+    Batch* batch;
+  } operations[] = {{"broadcast", broadcast}, {"all-reduce", sum}, {"all-to-all", all_to_all}};
+  static const long sizes[] = {8, 64, 512, 4 << 10, 32 << 10, 256 << 10, 1 << 20, kLargestBytes};
+  enum { kSizes = sizeof sizes / sizeof *sizes, kCases = kSizes * sizeof operations / sizeof *operations };
+  Case cases[1 + kCases] = {{"barrier", barrier, 0, "us", 1e6, 0}};
+  for (int i = 0; i < kCases; ++i) {
+    const long bytes = sizes[i % kSizes];
+    const int power = (bytes >= 1 << 10) + (bytes >= 1 << 20);
+    Case* const next = &cases[1 + i];
+    *next = (Case){"", operations[i / kSizes].batch, bytes / (long)sizeof(double), "us", 1e6, 0};
+    snprintf(next->name, sizeof next->name, "%s-%d%s", operations[i / kSizes].name, (int)(bytes >> 10 * power),
+             (const char*[]){"B", "KiB", "MiB"}[power]);
+  }
+
   (void)argv;
   job_start();
-  report("barrier", 1e6 * best_of(barrier, 16, 0.1), "us");
-  if (argc == 1) {
-    require(job_size > 1, "the number of PEs, which must be 2 or more");
+  require(job_size > 1, "the number of PEs, which must be 2 or more");
+  if (argc > 1) {
+    measure(cases, 1, 0.2);
+  } else {
     source = job_allocate((size_t)kLargestBytes * job_size);
     for (int i = 0; i < 2; ++i) destinations[i] = job_allocate((size_t)kLargestBytes * job_size);
-    measure("broadcast", broadcast);
-    measure("all-reduce", sum);
-    measure("all-to-all", all_to_all);
+    measure(cases, 1 + kCases, 1.5);
   }
   job_finish();
 }
