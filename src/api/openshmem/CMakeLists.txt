@@ -1,6 +1,6 @@
 add_library(railyard_shmem SHARED arguments.cpp calls.cpp handles.cpp lifetime.cpp)
 add_library(railyard::shmem ALIAS railyard_shmem)
-target_link_libraries(railyard_shmem PRIVATE railyard_cpu fmt::fmt)
+target_link_libraries(railyard_shmem PRIVATE railyard_cpu railyard_base)
 target_include_directories(railyard_shmem PRIVATE ${PROJECT_SOURCE_DIR}/src)
 foreach(folder "" /railyard/faces/openshmem)
   target_include_directories(railyard_shmem PUBLIC
