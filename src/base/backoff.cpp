@@ -10,6 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr unsigned kSpinsOnOwnCore = 1024;
+constexpr unsigned kSpinsForARoundTrip = 128;
 constexpr auto kYieldFor = 2ms;
 constexpr auto kTimeSlice = 300us;
 constexpr auto kKeepCoreFor = 200ms;
@@ -19,7 +20,10 @@ std::atomic<unsigned> budget = kSpinsOnOwnCore;
 
 }  // namespace
 
-void set_crowded(bool crowded) { budget.store(crowded ? 0 : kSpinsOnOwnCore, std::memory_order_relaxed); }
+void set_crowding(Crowding crowding) {
+  const unsigned spins = crowding == Crowding::none ? kSpinsOnOwnCore : kSpinsForARoundTrip;
+  budget.store(crowding == Crowding::always ? 0 : spins, std::memory_order_relaxed);
+}
 
 unsigned spin_budget() { return budget.load(std::memory_order_relaxed); }
 
@@ -34,7 +38,7 @@ void Backoff::give_way() {
   if (now < keep_core_until) return cpu_pause();
   std::this_thread::yield();
   const auto back = std::chrono::steady_clock::now();
-  if (back - now > kTimeSlice && spin_budget() != 0) keep_core_until = back + kKeepCoreFor;
+  if (back - now > kTimeSlice && spins_ == kSpinsOnOwnCore) keep_core_until = back + kKeepCoreFor;
 }
 
 }  // namespace railyard

@@ -4,8 +4,13 @@
 
 namespace railyard {
 
-/// Says that more threads of the job want a core than there are cores, so that spinning only delays the peer.
-void set_crowded(bool crowded);
+enum class Crowding {
+  none,
+  at_times,  ///< The PEs have cores, but their proxies, which mostly sleep, have none.
+  always,    ///< More threads of the job want a core than there are cores, so spinning only delays the peer.
+};
+
+void set_crowding(Crowding crowding);
 
 /// How often a wait may poll before it yields.
 unsigned spin_budget();

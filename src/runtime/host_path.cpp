@@ -40,6 +40,12 @@ void HostPath::put(int pe, std::uint64_t remote, const void* from, std::size_t b
   if (is_mapped(pe)) {
     on_gpu_ ? accelerator_.copy(mapped(pe, remote), from, bytes) : void(std::memmove(mapped(pe, remote), from, bytes));
   } else if (const std::optional<Local> source = local(from)) {
+    if (bytes <= detail::kRequestValueBytes && !(on_gpu_ && source->is_heap())) {
+      return proxy_->post([&](Dispatcher& dispatcher) {
+        dispatcher.put_value(pe, remote, from, bytes);
+        return true;
+      });
+    }
     post(*proxy_, bytes,
          [&](Dispatcher& dispatcher) { return dispatcher.put(pe, remote, *source, bytes) || !blocking; });
   } else {

@@ -103,7 +103,7 @@ void Network::connect_at_init() {
     if (placement.plan.proves_at_init(placement.me, pe)) dispatcher_->switchboard().channel(pe);
   }
   proxy_.emplace(*dispatcher_, *reader_, parts_.health.status(), std::bind_front(&Health::fail, &parts_.health),
-                 placement.mine.proxy_cpus);
+                 placement.mine.proxy_cpus, placement.proxies_have_cores());
   wait_for_channels();
 }
 

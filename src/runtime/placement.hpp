@@ -17,6 +17,7 @@ struct Placement {
   int cpus_here;
   bool shares_loopback;  ///< All PEs are on this machine, and in one network namespace.
 
+  bool proxies_have_cores() const { return 2 * pes_here <= cpus_here; }
   int pe_count() const { return static_cast<int>(places.size()); }
 };
 

@@ -59,7 +59,7 @@ void Runtime::start(const Environment& environment, bool shares_image) {
 
   routes_ = make_route_table(*bootstrap_, *placement_, *memory_);
   if (routes_->has_queue) {
-    set_crowded(2 * placement_->pes_here > placement_->cpus_here);
+    if (!placement_->proxies_have_cores() && spin_budget() != 0) set_crowding(Crowding::at_times);
     network_ = std::make_unique<Network>(
         Network::Parts{*bootstrap_, *accelerator_, *placement_, *routes_, settings_, *memory_, *health_}, header);
   }
@@ -121,7 +121,11 @@ void Runtime::deallocate(void* pointer) {
 }
 
 const detail::HandleData& Runtime::handle_for_kernels() {
-  if (network_) network_->proxy().expect_kernels();
+  if (network_) {
+    network_->proxy().expect_kernels();
+    // Kernels keep the proxies awake.
+    if (!placement_->proxies_have_cores()) set_crowding(Crowding::always);
+  }
   return kernels_->handle();
 }
 

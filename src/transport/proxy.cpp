@@ -6,8 +6,8 @@
 namespace railyard {
 
 Proxy::Proxy(Dispatcher& dispatcher, RingReader& ring, const JobStatus& status,
-             std::function<void(const Error&)> on_failure, const std::vector<int>& cpus)
-    : dispatcher_(dispatcher), ring_(ring), status_(status), on_failure_(std::move(on_failure)), cpus_(cpus) {
+             std::function<void(const Error&)> on_failure, const std::vector<int>& cpus, bool has_core)
+    : dispatcher_(dispatcher), ring_(ring), status_(status), on_failure_(std::move(on_failure)), cpus_(cpus), has_core_(has_core) {
   start();
 }
 
@@ -84,23 +84,52 @@ bool Proxy::catch_up() {
   return true;
 }
 
+std::unique_lock<std::mutex> Proxy::contend() {
+  // The thread's turn is short, and it starts no other while a host thread waits.
+  contenders_.fetch_add(1, std::memory_order_relaxed);
+  std::unique_lock lock(mutex_, std::defer_lock);
+  for (Backoff backoff; backoff.spinning() && !lock.try_lock();) backoff.wait();
+  if (!lock) lock.lock();
+  contenders_.fetch_sub(1, std::memory_order_relaxed);
+  return lock;
+}
+
 void Proxy::serve(const std::stop_token& stop) {
-  constexpr std::chrono::microseconds kStandAside(50);
+  using namespace std::chrono_literals;
+  constexpr std::uint64_t kBusyTurns = 8;
+  constexpr std::chrono::microseconds kShortestNap = 50us;
+  constexpr std::chrono::microseconds kLongestNap = 1ms;
   std::uint64_t host_turns = 0;
-  for (Backoff backoff; !stop.stop_requested() && !status_.failed();) {
-    if (const std::uint64_t now = host_turns_.load(std::memory_order_relaxed); std::exchange(host_turns, now) != now) {
-      std::this_thread::sleep_for(kStandAside);
-      backoff.reset();
+  std::uint64_t consumed = 0;
+  std::chrono::microseconds nap = kShortestNap;
+  for (Backoff backoff(has_core_ ? spin_budget() : 0); !stop.stop_requested() && !status_.failed();) {
+    // A host thread that is busy with the network does all the work. Each look at it costs it time, so the looks grow
+    // rare, unless kernels need the thread too.
+    const std::uint64_t now = host_turns_.load(std::memory_order_relaxed);
+    const bool stands_aside = now - host_turns >= kBusyTurns;
+    if (stands_aside) {
+      host_turns = now;
+      std::this_thread::sleep_for(nap);
+      nap = std::min(nap + nap / 4, kLongestNap);
+    } else {
+      nap = kShortestNap;
     }
     bool happened = false;
-    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
+    std::unique_lock lock(mutex_, std::defer_lock);
+    if (contenders_.load(std::memory_order_relaxed) == 0 && lock.try_lock()) {
       try {
         guarded([&] { happened = turn(); });
       } catch (const Error&) {
         return;
       }
+      if (std::exchange(consumed, ring_.consumed()) != ring_.consumed()) nap = kShortestNap;
+      lock.unlock();
     }
-    happened ? backoff.reset() : backoff.wait();
+    if (happened || (stands_aside && host_turns_.load(std::memory_order_relaxed) - now >= kBusyTurns)) {
+      backoff.reset();
+    } else {
+      backoff.wait();
+    }
   }
 }
 

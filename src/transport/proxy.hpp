@@ -13,9 +13,10 @@ namespace railyard {
 /// stands aside for host threads, which skip the ring and drive the network themselves while they wait.
 class Proxy {
  public:
-  /// `on_failure` must make `status` fail. It is called on whichever thread meets the error.
+  /// `on_failure` must make `status` fail. It is called on whichever thread meets the error. A thread that has no
+  /// core of its own never spins.
   Proxy(Dispatcher& dispatcher, RingReader& ring, const JobStatus& status, std::function<void(const Error&)> on_failure,
-        const std::vector<int>& cpus);
+        const std::vector<int>& cpus, bool has_core = true);
 
   /// Starts what `operations` gives the dispatcher, and waits for it if that returns false.
   template <class Operations>
@@ -47,7 +48,9 @@ class Proxy {
   /// Runs `work` while nothing else touches the dispatcher or its transports.
   template <class Work>
   void exclusively(Work work) {
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) [[unlikely]]
+      lock = contend();
     host_turns_.store(host_turns_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     guarded(work);
   }
@@ -84,6 +87,7 @@ class Proxy {
     }
   }
 
+  std::unique_lock<std::mutex> contend();
   std::uint64_t submit();
   bool step();
   bool turn();
@@ -96,7 +100,9 @@ class Proxy {
   const JobStatus& status_;
   std::function<void(const Error&)> on_failure_;
   std::vector<int> cpus_;
+  bool has_core_;
   std::mutex mutex_;
+  std::atomic<unsigned> contenders_ = 0;
   std::uint64_t posted_ = 0;
   std::atomic<std::uint64_t> host_turns_ = 0;
   std::atomic<bool> kernels_ = false;
