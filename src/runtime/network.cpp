@@ -73,10 +73,9 @@ Network::Network(const Parts& parts, std::size_t extent)
                                         .peer = std::bind_front(&Network::peer, this),
                                         .scratch = scratch_.bytes(),
                                         .timeout = parts.settings.timeout,
-                                        .learns = placement.pe_count() > parts.settings.prove_all_up_to},
+                                        .failover = parts.settings.failover, .learns = placement.pe_count() > parts.settings.prove_all_up_to},
                             .heap = parts.heap,
                             .status = parts.health.status(),
-                            .failover = parts.settings.failover,
                             .kernels_need_flush = kernels_need_flush_};
   for (const auto& [pe, route] : parts.routes.network_routes) {
     if (detail::is_mapped(parts.routes.entries[pe].offset)) wiring.mapped.push_back(pe);
@@ -129,14 +128,14 @@ void Network::wait_for_channels() {
   }
 }
 
-Switchboard::Peer Network::peer(int pe) const {
+FarPe Network::peer(int pe) const {
   if (!parts_.routes.network_routes.contains(pe)) {
     fail(ErrorKind::system,
          "atomics on PE {} need a network, since those of several processors are not atomic with each other on this "
          "route; add verbs or fabric to RAILYARD_TRANSPORTS",
          pe);
   }
-  return {parts_.placement.names[pe], parts_.placement.plan.ways(parts_.placement.me, pe)};
+  return {parts_.placement.names[pe], parts_.placement.plan.ways(parts_.placement.me, pe), parts_.placement.places[pe].machine};
 }
 
 std::string Network::interface() const { return parts_.placement.shares_loopback ? "lo" : parts_.settings.iface; }
@@ -156,6 +155,7 @@ std::unique_ptr<Transport> Network::open_transport(const Way& way, std::size_t e
             return parts_.accelerator.allocate_host(bytes, placeable_node(node));
           },
       .most_links = most_links_of_a_nic(parts_.placement, parts_.routes),
+      .rails = std::max<std::size_t>(1, mine.rails.size()),
       .may_reach_heap = way.is_tcp() ? !parts_.heap.on_gpu() : !mine.gpu || may_reach_gpu,
       .may_update = !settings.failover && !mine.rails.empty() && mine.rails.front().nic == way.own.nic};
 #if RAILYARD_TRANSPORT_VERBS

@@ -42,7 +42,7 @@ class Network {
   std::string describe_counters();
 
  private:
-  Switchboard::Peer peer(int pe) const;
+  FarPe peer(int pe) const;
   std::unique_ptr<Transport> open_transport(const Way& way, std::size_t exposed);
   std::string interface() const;
   void connect_at_init();

@@ -6,8 +6,8 @@
 
 namespace railyard {
 
-Channel::Channel(Negotiation negotiation, int me, int pe, Messenger& messenger, OwnHeap& heap)
-    : negotiation_(std::move(negotiation)), me_(me), pe_(pe), messenger_(messenger), heap_(heap) {
+Channel::Channel(const Exchange& exchange, int pe, Negotiation negotiation, Messenger& messenger, OwnHeap& heap)
+    : exchange_(exchange), negotiation_(std::move(negotiation)), pe_(pe), messenger_(messenger), heap_(heap) {
   messenger.attach(pe, *this);
 }
 
@@ -22,7 +22,7 @@ std::span<std::byte> Channel::take_packet() {
 void Channel::send(std::span<std::byte> packet) {
   if (stage_ > Stage::rewriting && lender_ == &main_->link) [[likely]]
     return lender_->send(packet);
-  backlog_.emplace_back(reinterpret_cast<const char*>(packet.data()), packet.size());
+  backlog_.emplace_back(std::string(reinterpret_cast<const char*>(packet.data()), packet.size()));
   lender_->give_back(packet);
   stage_ = std::min(stage_, Stage::rewriting);
 }
@@ -55,7 +55,7 @@ void Channel::advance() {
 }
 
 void Channel::tick(Seconds passed) {
-  leave_ports_that_are_down();
+  leave_ports_that_are_down(passed);
   negotiation_.tick(passed);
   notice_changes();
   watch_for_silence(passed);
@@ -66,11 +66,13 @@ void Channel::notice_changes() {
   if (!negotiation_.is_settled() || std::ranges::any_of(lanes_, is_unnoticed)) stage_ = Stage::negotiating;
 }
 
-/// Leaving at once saves the wait for the retries, and by default also the job.
-void Channel::leave_ports_that_are_down() {
+/// Leaving before the next operation is lost saves the wait for the retries, and by default also the job. But by default
+/// it ends a job that has updates in flight at either end, so a port first gets as long to return as retries give it.
+void Channel::leave_ports_that_are_down(Seconds passed) {
+  const Seconds grace = exchange_.failover ? Seconds() : exchange_.timeout / kRetriesShare;
   for (const auto& lane : lanes_) {
-    const Link& link = lane->link;
-    if (link.port_is_down && link.done >= lane->unrepeatable && negotiation_.has_other_way(lane->attempt)) {
+    lane->down_for = lane->link.port_is_down ? lane->down_for + passed : Seconds();
+    if (lane->down_for > grace && negotiation_.has_other_way(lane->attempt)) {
       negotiation_.give_up(lane->attempt, "the port is down");
     }
   }
@@ -106,15 +108,17 @@ void Channel::retire(Lane& lane) {
          link.done < lane.unrepeatable ? "with RAILYARD_FAILOVER=1 it would have moved to another NIC"
                                        : "check the PE, the NICs and the network between them");
   }
-  backlog_.insert(backlog_.begin(), attempt.last_packets.end() - static_cast<std::ptrdiff_t>(missing),
-                  attempt.last_packets.end());
-  attempt.last_packets = {};
+  // Its writes go first, since its packets may hold their signals; and both before what it never got to carry.
+  const auto later = backlog_.begin();
   for (lane.forget_finished(); !lane.transfers.empty(); lane.transfers.pop_front()) {
     const Lane::Transfer& transfer = lane.transfers.front();
     // A packet behind a write may have told the target of it, who may since have changed the data.
-    const bool has_landed = transfer.is_write && received > transfer.packets_before;
-    if (!has_landed) (transfer.is_write ? rewrites_ : rereads_).push_back(transfer);
+    const bool has_landed = received > transfer.packets_before;
+    if (!transfer.is_write) rereads_.push_back(transfer);
+    if (transfer.is_write && !has_landed) backlog_.emplace(later, transfer);
   }
+  backlog_.insert(later, attempt.last_packets.end() - static_cast<std::ptrdiff_t>(missing), attempt.last_packets.end());
+  attempt.last_packets = {};
   lane.is_retired = must_confirm_ = true;
   ++failovers_;
 }
@@ -135,25 +139,23 @@ void Channel::take_new_lanes() {
   }
 }
 
-/// The writes go first, since the packets may hold their signals.
 bool Channel::rewrite() {
   Link& link = main_->link;
-  while (!rewrites_.empty() || !backlog_.empty()) {
+  while (!backlog_.empty()) {
     const std::span<std::byte> buffer = link.take_packet();
     if (buffer.empty()) return false;
-    if (rewrites_.empty()) {
-      const std::size_t bytes = backlog_.front().copy(reinterpret_cast<char*>(buffer.data()), buffer.size());
-      link.send(buffer.first(bytes));
+    if (const auto* const packet = std::get_if<std::string>(&backlog_.front())) {
+      link.send(buffer.first(packet->copy(reinterpret_cast<char*>(buffer.data()), buffer.size())));
       backlog_.pop_front();
       continue;
     }
-    Lane::Transfer& next = rewrites_.front();
-    const auto [whole, payload] = packet::bare_put(buffer, me_, next.remote, next.bytes);
-    heap_.read(next.local, payload.data(), payload.size());
+    auto& write = std::get<Lane::Transfer>(backlog_.front());
+    const auto [whole, payload] = packet::bare_put(buffer, exchange_.me, write.remote, write.bytes);
+    heap_.read(write.local, payload.data(), payload.size());
     heap_.finish_copies();
     link.send(whole);
-    next.advance(payload.size());
-    if (next.bytes == 0) rewrites_.pop_front();
+    write.advance(payload.size());
+    if (write.bytes == 0) backlog_.pop_front();
   }
   return true;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <variant>
 
 #include "transport/lane.hpp"
 #include "transport/messenger.hpp"
@@ -11,7 +12,7 @@ namespace railyard {
 /// packets arrived; what the target lacks is then repeated on the main lane, by message.
 class Channel final : public PacketPath {
  public:
-  Channel(Negotiation negotiation, int me, int pe, Messenger& messenger, OwnHeap& heap);
+  Channel(const Exchange& exchange, int pe, Negotiation negotiation, Messenger& messenger, OwnHeap& heap);
 
   Negotiation& negotiation() { return negotiation_; }
   const Negotiation& negotiation() const { return negotiation_; }
@@ -46,15 +47,15 @@ class Channel final : public PacketPath {
   enum class Stage : std::uint8_t { negotiating, rewriting, rereading, confirming, open };
 
   void notice_changes();
-  void leave_ports_that_are_down();
+  void leave_ports_that_are_down(Seconds passed);
   void watch_for_silence(Seconds passed);
   void retire(Lane& lane);
   void take_new_lanes();
   bool rewrite();
   bool reread();
 
+  const Exchange& exchange_;
   Negotiation negotiation_;
-  int me_;
   int pe_;
   Messenger& messenger_;
   OwnHeap& heap_;
@@ -64,9 +65,8 @@ class Channel final : public PacketPath {
   std::vector<Lane*> striped_;
   Link* lender_ = nullptr;  ///< Of the packet that the messenger is filling.
 
-  Fifo<Lane::Transfer> rewrites_;
+  std::list<std::variant<Lane::Transfer, std::string>> backlog_;  ///< Writes and packets that go before any new packet.
   Fifo<Lane::Transfer> rereads_;
-  std::list<std::string> backlog_;  ///< Packets that go before any new one.
   std::uint64_t confirming_packet_ = 0;
   bool must_confirm_ = false;
   std::uint64_t failovers_ = 0;

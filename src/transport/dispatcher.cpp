@@ -29,7 +29,7 @@ void charge(Lane& lane, std::size_t bytes) { lane.load += static_cast<double>(by
 
 Dispatcher::Dispatcher(const Wiring& wiring)
     : me_(wiring.network.me),
-      failover_(wiring.failover),
+      failover_(wiring.network.failover),
       scratch_(wiring.network.scratch),
       status_(wiring.status),
       heap_(wiring.heap, wiring.network.transports, wiring.kernels_need_flush),

@@ -24,7 +24,6 @@ class Dispatcher {
     HeapMemory& heap;
     const JobStatus& status;
     std::vector<int> mapped;  ///< The PEs to which only atomics go this way.
-    bool failover = false;    ///< All that a target can watch goes by message.
     bool kernels_need_flush = false;
   };
 

@@ -49,6 +49,7 @@ struct Lane {
   bool unflushed = false;         ///< Updates have been issued since the last flush.
   std::uint64_t updates_end = 0;  ///< The count of that flush.
   double load = 0;                ///< The time that its stripes have taken, in any unit.
+  Seconds down_for{};
   bool is_retired = false;
 };
 

@@ -16,6 +16,9 @@ inline bool is_nic_atomic(WordUpdate update) {
          (update.op == WordOp::add || update.op == WordOp::compare_swap || update.op == WordOp::load);
 }
 
+/// A link retries for about the job's timeout over this before it fails.
+inline constexpr double kRetriesShare = 16;
+
 /// One reliable connection to one peer: a queue pair, or a libfabric address. It carries packets in order and, if NICs
 /// reach both heaps, one-sided operations. All starts at its transport's next ring(). Nothing blocks.
 class Link {

@@ -63,6 +63,8 @@ bool Messenger::flush(int pe) {
 
 void Messenger::send_all() {
   std::erase_if(owed_, [this](Peer* peer) { return answer(*peer); });
+  // Whoever comes first may take every buffer.
+  if (owed_.size() > 1) std::ranges::rotate(owed_, owed_.begin() + 1);
   owes_data_ = owes_data_ && !owed_.empty();
   for (Peer* peer : open_) {
     send(*peer);

@@ -37,10 +37,9 @@ void Exchange::warn(const std::string& message) {
       warnings == kMostWarnings ? message + " (RAILYARD_LOG=info shows any more of these)" : message);
 }
 
-Negotiation::Negotiation(Exchange& exchange, int pe, std::string name, const std::vector<Way>& ways,
-                         Proof::Places places)
-    : exchange_(exchange), pe_(pe), name_(std::move(name)), attempts_(ways.size()), places_(places) {
-  for (std::size_t index = 0; index < ways.size(); ++index) attempts_[index].way = ways[index];
+Negotiation::Negotiation(Exchange& exchange, int pe, const FarPe& peer, Proof::Places places)
+    : exchange_(exchange), pe_(pe), name_(peer.name), machine_(peer.machine), attempts_(peer.ways.size()), places_(places) {
+  for (std::size_t index = 0; index < attempts_.size(); ++index) attempts_[index].way = peer.ways[index];
 }
 
 void Negotiation::read(std::string_view letter) {
@@ -81,7 +80,8 @@ void Negotiation::advance() {
 void Negotiation::tick(Seconds passed) {
   for (Attempt& attempt : attempts_) {
     if (attempt.state == State::untried) continue;
-    attempt.age += passed;
+    // A proof that still waits for a buffer says nothing of its way.
+    if (attempt.state != State::proving || attempt.link->counts.packets_sent != 0) attempt.age += passed;
     if (attempt.state == State::failed) {
       // The wait lets the last packets that a silenced link took come out of its completion queue.
       if (attempt.age == passed || std::exchange(attempt.has_told_peer, true)) continue;
@@ -102,7 +102,10 @@ void Negotiation::tick(Seconds passed) {
 
 void Negotiation::give_up(Attempt& attempt, std::string cause) {
   if (attempt.state == State::failed) return;
-  if (attempt.state == State::proving) ++record_of(attempt).failures;
+  if (Exchange::Record& record = record_of(attempt); attempt.state == State::proving) {
+    record.has_failed_twice |= record.failed_machine.value_or(machine_) != machine_;
+    record.failed_machine = machine_;
+  }
   enter(attempt, State::failed);
   attempt.failure = std::move(cause);
   if (attempt.link != nullptr) {
@@ -165,7 +168,7 @@ void Negotiation::enter(Attempt& attempt, State state) {
 
 void Negotiation::open(Attempt& attempt) {
   const Exchange::Record& record = record_of(attempt);
-  if (exchange_.learns && record.failures >= 2 && !record.has_worked && has_other_way(attempt)) {
+  if (exchange_.learns && record.has_failed_twice && !record.has_worked && has_other_way(attempt)) {
     return give_up(attempt, "it has failed with other PEs");
   }
   try {
@@ -202,6 +205,9 @@ void Negotiation::prove(Attempt& attempt) {
 }
 
 void Negotiation::open_what_is_wanted() {
+  // The peer must hear of a failure first, so that it frees the old link before it opens the next.
+  const auto is_untold = [](const Attempt& attempt) { return attempt.state == State::failed && !attempt.has_told_peer; };
+  if (std::ranges::any_of(attempts_, is_untold)) return;
   int served_lane = Way::kSpare;
   for (Attempt& attempt : attempts_) {
     const bool is_spare = attempt.way.lane == Way::kSpare;

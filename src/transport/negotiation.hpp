@@ -14,7 +14,8 @@ namespace railyard {
 struct Exchange {
   /// How a pair of ends has fared with the peers so far.
   struct Record {
-    int failures = 0;
+    std::optional<std::size_t> failed_machine;
+    bool has_failed_twice = false;
     bool has_worked = false;
   };
 
@@ -25,9 +26,16 @@ struct Exchange {
   Mail& mail;
   TransportSet& transports;
   Seconds timeout;
-  bool learns;  ///< Ends that have failed with two peers and worked with none are not tried again.
+  bool failover;  ///< All that a target can watch goes by message.
+  bool learns;  ///< Ends that have failed with two machines and worked with none are not tried again.
   std::map<std::pair<Way::End, Way::End>, Record> records;
   int warnings = 0;
+};
+
+struct FarPe {
+  std::string name;  ///< As in "PE 3 on node7".
+  std::vector<Way> ways;
+  std::size_t machine = 0;
 };
 
 /// Decides with one peer which of their ways are up. Both ends run it alike: each opens the ways that it wants and
@@ -53,8 +61,7 @@ class Negotiation {
     std::optional<std::uint64_t> peer_received;
   };
 
-  /// `name` is as in "PE 3 on node7".
-  Negotiation(Exchange& exchange, int pe, std::string name, const std::vector<Way>& ways, Proof::Places places);
+  Negotiation(Exchange& exchange, int pe, const FarPe& peer, Proof::Places places);
 
   const std::string& name() const { return name_; }
   std::span<Attempt> attempts() { return attempts_; }
@@ -103,6 +110,7 @@ class Negotiation {
   Exchange& exchange_;
   int pe_;
   std::string name_;
+  std::size_t machine_;
   std::vector<Attempt> attempts_;
   Proof::Places places_;
   std::uint64_t steps_ = 0;

@@ -28,7 +28,7 @@ std::chrono::nanoseconds coarse_time() {
 }  // namespace
 
 Switchboard::Switchboard(const Parts& parts, Messenger& messenger, OwnHeap& heap)
-    : exchange_{parts.me, parts.mail, parts.transports, parts.timeout, parts.learns},
+    : exchange_{parts.me, parts.mail, parts.transports, parts.timeout, parts.failover, parts.learns},
       peer_(parts.peer),
       scratch_(parts.scratch.first(kScratchBytes)),
       messenger_(messenger),
@@ -41,10 +41,8 @@ Channel& Switchboard::channel(int pe) {
   if (channel) return *channel;
   constexpr std::size_t kWords = (kScratchBytes - detail::kTrialBytes) / sizeof(std::uint64_t);
   const auto* const words = reinterpret_cast<const std::uint64_t*>(&scratch_[detail::kTrialBytes]);
-  Peer peer = peer_(pe);
-  channel = std::make_unique<Channel>(
-      Negotiation(exchange_, pe, std::move(peer.name), peer.ways, {scratch_.data(), words + pe % kWords}), exchange_.me,
-      pe, messenger_, heap_);
+  const Proof::Places places{scratch_.data(), words + pe % kWords};
+  channel = std::make_unique<Channel>(exchange_, pe, Negotiation(exchange_, pe, peer_(pe), places), messenger_, heap_);
   attend_to(*channel);
   return *channel;
 }

@@ -10,20 +10,16 @@ class Switchboard {
   /// The start of the scratch memory is the switchboard's. Its first bytes take the results that nobody wants.
   static constexpr std::size_t kScratchBytes = 8192;
 
-  struct Peer {
-    std::string name;
-    std::vector<Way> ways;
-  };
-
   struct Parts {
     int me;
     int pe_count;
     Mail& mail;
     TransportSet& transports;
-    std::function<Peer(int pe)> peer;  ///< Throws for one that no network reaches.
+    std::function<FarPe(int pe)> peer;  ///< Throws for one that no network reaches.
     std::span<std::byte> scratch;      ///< Registered with every NIC.
     Seconds timeout;
-    bool learns = false;  ///< See Exchange.
+    bool failover = false;  ///< These two are as in Exchange.
+    bool learns = false;
   };
 
   Switchboard(const Parts& parts, Messenger& messenger, OwnHeap& heap);
@@ -54,7 +50,7 @@ class Switchboard {
   [[noreturn]] void fail_on_silence(int pe) const;
 
   Exchange exchange_;
-  std::function<Peer(int)> peer_;
+  std::function<FarPe(int)> peer_;
   std::span<std::byte> scratch_;
   Messenger& messenger_;
   OwnHeap& heap_;

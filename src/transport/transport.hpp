@@ -58,6 +58,7 @@ struct TransportParts {
   std::span<std::byte> scratch;
   AllocatePinned allocate;
   std::size_t most_links;  ///< That may be alive at once.
+  std::size_t rails;       ///< The PE's, which share one budget of memory.
   bool may_reach_heap;     ///< If not, all that passes through this NIC goes by message.
   bool may_update;
 };

@@ -20,7 +20,7 @@ class TransportSet {
   const std::vector<std::unique_ptr<Transport>>& all() const { return all_; }
 
   /// Null unless a NIC is the heap's updater.
-  Transport* updater() const { return updater_; }
+  Transport* updater() const { return updater_ != nullptr && updater_->is_updater() ? updater_ : nullptr; }
 
   std::size_t exposed() const { return exposed_; }
   void expose(std::size_t bytes);

@@ -88,6 +88,11 @@ TEST_F(RailFaults, AFirstGidThatGoesNowhereGivesWayToTheNext) {
   EXPECT_THAT(outcome.err,
               ContainsRegex("has failed: rxe0:1, GID 1 [^\n]*Going on with rxe0:1, GID 2 .::ffff:198.51.100.1"));
 
+  Variables many = variables_;
+  many["RAILYARD_QPS_PER_RAIL"] = "8";
+  many["RAILYARD_STATS"] = "1";
+  EXPECT_THAT(run(under_run(2, traffic(1, 1000)), many).err, ContainsRegex("PE 0: to PE 1: [^\n]*connections 8"));
+
   variables_["RAILYARD_GID_INDEX"] = "1";
   expect_named_failure(job(traffic(2, kStriped)), "no route to PE . on [^\n]*192.0.2.3");
 }

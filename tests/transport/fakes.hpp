@@ -62,13 +62,12 @@ struct FakePe {
         transports(std::move(open), kHeapAlignment),
         dispatcher({.network = {options.me, 2, mail, transports,
                                 [options](int pe) {
-                                  return Switchboard::Peer{"PE " + std::to_string(pe) + " on b", options.ways};
+                                  return FarPe{"PE " + std::to_string(pe) + " on b", options.ways};
                                 },
-                                scratch.bytes(), options.timeout},
+                                scratch.bytes(), options.timeout, options.failover},
                     .heap = *heap,
                     .status = status,
-                    .mapped = options.maps_peer ? std::vector{1 - options.me} : std::vector<int>(),
-                    .failover = options.failover}) {
+                    .mapped = options.maps_peer ? std::vector{1 - options.me} : std::vector<int>()}) {
     dispatcher.set_extent(kHeapAlignment);
   }
 

@@ -74,7 +74,7 @@ class Traffic {
     return bytes[0] == value && std::memcmp(bytes.data(), &bytes[1], bytes.size() - 1) == 0;
   }
 
-  std::size_t some_size() { return std::array<std::size_t, 4>{40, 3000, kBlockBytes, kBlockBytes}.at(random_() % 4); }
+  std::size_t some_size() { return std::array<std::size_t, 4>{40, 3000, 20'000, kBlockBytes}.at(random_() % 4); }
   std::byte* far(Word offset) { return rails.pe(1).at(Local::in_heap(offset)); }
   Word& word(Word offset) { return *reinterpret_cast<Word*>(far(offset)); }
   std::span<std::byte> block(int round) { return {far(kBlocks + round * kBlockBytes), sizes_.at(round)}; }
@@ -83,6 +83,10 @@ class Traffic {
     const Word place = kBlocks + round * kBlockBytes;
     sizes_.at(round) = some_size();
     std::vector<std::byte> outside(kBlockBytes);
+    if (random_() % 2 == 0) {
+      rails.pe(0).dispatcher.put(1, place, Local::at(outside.data()), sizes_.at(round));
+      rails.pe(0).dispatcher.fence();
+    }
     const Local from = random_() % 2 == 0 ? Local::in_heap(place) : Local::at(outside.data());
     std::memset(rails.pe(0).at(from), round + 1, kBlockBytes);
     rails.pe(0).dispatcher.put(1, place, from, sizes_.at(round));
@@ -131,7 +135,7 @@ class SimulatedJob : public testing::Test {
     std::multimap<unsigned, int> moments;
     const unsigned first = random() % shape.gbps.size();
     for (unsigned cut = 0; cut < cuts; ++cut) {
-      moments.emplace(random() % (3 * kRounds), (first + cut) % (shape.gbps.size() + shape.spares));
+      moments.emplace(cut > 0 && random() % 2 == 0 ? moments.begin()->first : random() % (3 * kRounds), (first + cut) % (shape.gbps.size() + shape.spares));
     }
     unsigned now = 0;
     traffic.run([&] {

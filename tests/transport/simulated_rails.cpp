@@ -30,6 +30,10 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
     return false;
   }
 
+  std::span<std::byte> take_packet() override {
+    return unacknowledged_.size() < 3 ? FakeLink::take_packet() : std::span<std::byte>();
+  }
+
   void send(std::span<std::byte> packet) override {
     const std::string bytes(reinterpret_cast<char*>(packet.data()), packet.size());
     ++counts.packets_sent;

@@ -15,7 +15,7 @@ constexpr std::size_t kLargestTransfer = std::size_t{16} << 20;
 
 }  // namespace
 
-FabricLink::FabricLink(Station& station) : station_(station) {
+FabricLink::FabricLink(Station& station) : station_(station), packets_(station.packets) {
   limits.any_memory = !station.endpoint.needs_local_keys();
   limits.least_bytes = kLeastTransfer;
   limits.transfer_bytes = std::min(station.endpoint.largest_transfer(), kLargestTransfer);
@@ -40,19 +40,6 @@ void FabricLink::connect(std::string_view address) {
 }
 
 void FabricLink::take_heap_key(std::string_view key) { peer_heap_ = from_bytes<Registration>(key); }
-
-/// One peer that has stopped reading must leave buffers for the others.
-std::span<std::byte> FabricLink::take_packet() {
-  if (packets_held_ == Station::kSendBuffers / 2) return {};
-  const std::span<std::byte> packet = station_.packets.take();
-  packets_held_ += packet.empty() ? 0 : 1;
-  return packet;
-}
-
-void FabricLink::give_back(std::span<std::byte> packet) {
-  --packets_held_;
-  station_.packets.give_back(packet.data());
-}
 
 void FabricLink::send(std::span<std::byte> packet) {
   reinterpret_cast<packet::Header*>(packet.data())->token = peer_token_;
@@ -103,7 +90,7 @@ bool FabricLink::post_all() {
 }
 
 void FabricLink::complete(Operation& operation) {
-  if (operation.kind == Operation::Kind::send) return give_back({static_cast<std::byte*>(operation.local.iov_base), 0});
+  if (operation.kind == Operation::Kind::send) return packets_.give_back(static_cast<std::byte*>(operation.local.iov_base));
   operation.is_finished = true;
   while (done < issued && transfers_.at(done % kTransfersInFlight).is_finished) ++done;
 }

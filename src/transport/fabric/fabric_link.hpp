@@ -53,9 +53,9 @@ class FabricLink final : public Link {
   void connect(std::string_view address) override;
   void take_heap_key(std::string_view key) override;
 
-  std::span<std::byte> take_packet() override;
+  std::span<std::byte> take_packet() override { return packets_.take(); }
   void send(std::span<std::byte> packet) override;
-  void give_back(std::span<std::byte> packet) override;
+  void give_back(std::span<std::byte> packet) override { packets_.give_back(packet.data()); }
 
   void write(std::uint64_t remote, Local from, std::size_t bytes) override;
   void read(std::uint64_t remote, Local to, std::size_t bytes) override;
@@ -81,11 +81,11 @@ class FabricLink final : public Link {
   ssize_t post(Operation& operation);
 
   Station& station_;
+  PacketShare packets_;
   fi_addr_t peer_ = FI_ADDR_NOTAVAIL;
   std::string peer_name_;
   std::uint32_t peer_token_ = 0;
   Registration peer_heap_;
-  std::size_t packets_held_ = 0;
   std::array<Operation, kTransfersInFlight> transfers_{};
   Fifo<Operation*> unposted_;
   bool is_waiting_ = false;

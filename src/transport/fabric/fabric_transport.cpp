@@ -35,9 +35,7 @@ class FabricTransport final : public Transport {
 
   Link& open(int pe, const Way& /*way*/) override {
     FabricLink& link = *links_.emplace_back(std::make_unique<FabricLink>(station_));
-    if (const auto [entry, is_new] = from_pe_.try_emplace(pe, &link); !is_new && entry->second->has_failed()) {
-      entry->second = &link;
-    }
+    from_pe_[pe] = &link;
     return link;
   }
 

@@ -14,12 +14,12 @@ namespace {
 std::size_t receives_for(std::size_t links) { return ReceiveBuffers::kShared + ReceiveBuffers::kEach * links; }
 
 /// A failing queue pair completes each of its requests, so the completion queue must hold them all.
-unsigned depth_for(const Device& device, std::size_t links) {
+unsigned depth_for(const Device& device, std::size_t links, std::size_t rails) {
   constexpr std::size_t kLeast = 2 * Adapter::kSendBuffers;
   constexpr std::size_t kMost = 512;
   constexpr std::size_t kMostInAll = std::size_t{1} << 14;  // each costs half a kilobyte of locked memory
   const auto entries = static_cast<std::size_t>(device.limits().max_cqe);
-  const std::size_t depth = std::min({std::clamp(kMostInAll / links, kLeast, kMost),
+  const std::size_t depth = std::min({std::clamp(kMostInAll / rails / links, kLeast, kMost),
                                       (entries - std::min(entries, receives_for(links))) / links,
                                       static_cast<std::size_t>(device.limits().max_qp_wr)});
   if (depth < kLeast) {
@@ -41,7 +41,8 @@ Adapter::Adapter(const Way& way, const TransportParts& parts)
       settings_(parts.settings),
       device_(way.own.nic),
       most_links_(parts.most_links),
-      depth_(depth_for(device_, most_links_)),
+      depth_(depth_for(device_, most_links_, parts.rails)),
+      inline_bytes_(inline_bytes_for(most_links_ * parts.rails)),
       buffers_(parts.allocate(kSendBuffers * kPacketBytes, way.numa)),
       send_buffers_(buffers_.bytes(), kPacketBytes),
       buffers_region_(device_.register_local(buffers_.bytes())),
@@ -62,7 +63,7 @@ Link& Adapter::open(int pe, const Way& way) {
   const QueuePair::Shape shape{.source = {way.own.port, way.own.gid_index.value_or(0), flow_label(me_, pe, way.lane)},
                                .depth = depth_,
                                .completions = completions_.get(),
-                               .inline_bytes = inline_bytes_for(most_links_),
+                               .inline_bytes = inline_bytes_,
                                .shared_receives = receives_.shared_queue(),
                                .own_receives = ReceiveBuffers::kEach};
   PairLink& link = *links_.emplace_back(std::make_unique<PairLink>(*this, links_.size(), shape, settings_, way.peer));
@@ -115,6 +116,8 @@ void Adapter::receive(const ibv_wc& completion, PacketReceiver& receiver) {
 
 void Adapter::watch() {
   while (const std::optional<ibv_async_event> event = device_.next_event()) react(*event);
+  const auto is_cut_off = [](const auto& link) { return link->has_failed() && link->port_is_down; };
+  if (failure_.empty() && !links_.empty() && std::ranges::all_of(links_, is_cut_off)) give_up("its port is down");
 }
 
 void Adapter::react(const ibv_async_event& event) {
@@ -164,7 +167,11 @@ void Adapter::flush_inbound() {
 
 void Adapter::give_up(const std::string& cause) {
   if (failure_.empty()) failure_ = fmt::format("{} has failed: {}", device_.name(), cause);
-  for (const auto& link : links_) link->fail(Link::Health::broken, failure_);
+  for (const auto& link : links_) {
+    link->fail(Link::Health::broken, failure_);
+    // The proxy is the heap's updater from now on, so no peer's atomic may land any more.
+    link->pair().stop();
+  }
 }
 
 }  // namespace verbs

@@ -35,7 +35,7 @@ class Adapter final : public Transport {
   bool poll(PacketReceiver& receiver) override;
   void watch() override;
   void flush_inbound() override;
-  bool is_updater() const override { return heap_.is_updater(); }
+  bool is_updater() const override { return heap_.is_updater() && failure_.empty(); }
   std::uint64_t update(std::uint64_t offset, WordUpdate update) override {
     return heap_.loopback().atomic(offset, update);
   }
@@ -67,6 +67,7 @@ class Adapter final : public Transport {
   Device device_;
   std::size_t most_links_;
   unsigned depth_;
+  unsigned inline_bytes_;
   MemoryBlock buffers_;
   PacketPool send_buffers_;
   Region buffers_region_;

@@ -13,16 +13,16 @@ class PairLink final : public Link {
   PairLink(Adapter& adapter, std::uint64_t number, const QueuePair::Shape& shape, const Settings& settings,
            const Way::End& peer);
 
-  const QueuePair& pair() const { return pair_; }
+  QueuePair& pair() { return pair_; }
 
   std::string address() const override;
   std::string heap_key() const override;
   void connect(std::string_view address) override;
   void take_heap_key(std::string_view key) override;
 
-  std::span<std::byte> take_packet() override { return adapter_.packets().take(); }
+  std::span<std::byte> take_packet() override { return packets_.take(); }
   void send(std::span<std::byte> packet) override;
-  void give_back(std::span<std::byte> packet) override { adapter_.packets().give_back(packet.data()); }
+  void give_back(std::span<std::byte> packet) override { packets_.give_back(packet.data()); }
 
   void write_inline(std::uint64_t remote, const void* from, std::size_t bytes) override;
   void write(std::uint64_t remote, Local from, std::size_t bytes) override;
@@ -54,6 +54,7 @@ class PairLink final : public Link {
   bool continues_last(ibv_wr_opcode opcode, std::uint64_t remote) const;
 
   Adapter& adapter_;
+  PacketShare packets_;
   std::uint64_t number_;
   std::string peer_;
   QueuePair pair_;

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "transport/link.hpp"
 
 namespace railyard::verbs {
 namespace {
@@ -63,7 +64,7 @@ std::uint32_t flow_label(int me, int pe, int lane) {
 
 std::uint8_t ack_timeout_for(std::chrono::duration<double> timeout) {
   constexpr double kUnit = 4.096e-6;
-  const double one_try = timeout.count() / 16 / (kRetries + 1);
+  const double one_try = timeout.count() / kRetriesShare / (kRetries + 1);
   return static_cast<std::uint8_t>(std::clamp(std::round(std::log2(one_try / kUnit)), 12.0, 22.0));
 }
 
