@@ -13,3 +13,7 @@ endforeach()
 
 add_executable(railyard-bench-planner planner.cpp)
 target_link_libraries(railyard-bench-planner PRIVATE railyard_plan)
+
+if(RAILYARD_HAS_VERBS)
+  add_subdirectory(transport)
+endif()

@@ -48,16 +48,9 @@ std::uint64_t Proxy::submit() {
   return dispatcher_.is_done(ticket) ? 0 : ticket;
 }
 
-bool Proxy::step() {
-  bool happened = ring_.drain();
-  happened |= dispatcher_.poll();
-  ring_.report();
-  return happened;
-}
-
 bool Proxy::turn() {
   if (posted_ != 0) submit();
-  return step();
+  return ring_.step();
 }
 
 void Proxy::await(std::uint64_t ticket) {
@@ -79,7 +72,7 @@ bool Proxy::catch_up() {
   if (end == ring_.consumed()) return false;
   for (Backoff backoff; ring_.consumed() < end && !ring_.aborted(); backoff.wait()) {
     status_.check();
-    if (step()) backoff.reset();
+    if (ring_.step()) backoff.reset();
   }
   return true;
 }

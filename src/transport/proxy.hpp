@@ -30,7 +30,7 @@ class Proxy {
         dispatcher_.submit();
       } else if (posted_ % kPostsPerDoorbell == 0) {
         dispatcher_.submit();
-        step();
+        ring_.step();
       }
     });
     if (ticket != 0) await(ticket);
@@ -89,7 +89,6 @@ class Proxy {
 
   std::unique_lock<std::mutex> contend();
   std::uint64_t submit();
-  bool step();
   bool turn();
   void await(std::uint64_t ticket);
   bool catch_up();

@@ -14,6 +14,13 @@ RingReader::RingReader(std::span<detail::Request> ring, std::byte* bounce, detai
       mailbox_(mailbox),
       dispatcher_(dispatcher) {}
 
+bool RingReader::step() {
+  bool happened = drain();
+  happened |= dispatcher_.poll();
+  report();
+  return happened;
+}
+
 bool RingReader::drain() {
   constexpr std::uint64_t kBatch = 512;
   const std::uint64_t first = consumed_;

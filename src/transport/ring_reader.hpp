@@ -13,11 +13,9 @@ class RingReader {
   /// The ring's size is a power of two.
   RingReader(std::span<detail::Request> ring, std::byte* bounce, detail::Mailbox& mailbox, Dispatcher& dispatcher);
 
-  /// Starts one batch of requests. False if there were none.
-  bool drain();
-
-  /// Tells the kernels which requests are done.
-  void report();
+  /// Starts one batch of requests, polls the network, and tells the kernels which requests are done. True if anything
+  /// happened.
+  bool step();
 
   /// The count of requests up to the last that is ready. Those of running kernels may be missing before it.
   std::uint64_t last_ready() const;
@@ -31,6 +29,9 @@ class RingReader {
     std::uint64_t ticket;
     std::uint64_t requests;
   };
+
+  bool drain();
+  void report();
 
   /// The header, or 0 if the request is not ready. A real one never is: a put to PE 0 has a width.
   std::uint64_t header_if_ready(std::uint64_t request) const;
