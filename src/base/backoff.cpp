@@ -4,6 +4,8 @@
 #include <atomic>
 #include <thread>
 
+#include "base/threads.hpp"
+
 namespace railyard {
 namespace {
 
@@ -29,7 +31,10 @@ unsigned spin_budget() { return budget.load(std::memory_order_relaxed); }
 
 void Backoff::give_way() {
   const auto now = std::chrono::steady_clock::now();
-  if (since_ == decltype(since_){}) since_ = now;
+  if (since_ == decltype(since_){}) {
+    since_ = now;
+    if (spins_ != 0) go_home();
+  }
   const auto waited = now - since_;
   if (waited >= kYieldFor) return std::this_thread::sleep_for(std::min(waited / 8, kLongestSleep));
 

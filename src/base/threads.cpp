@@ -14,6 +14,19 @@ namespace {
 using CpuMask = std::array<cpu_set_t, 8>;
 constexpr int kMaskBits = sizeof(CpuMask) * 8;
 
+// Plain bytes, since exit handlers may wait after the thread's objects are gone.
+thread_local CpuMask home{};
+thread_local bool has_home = false;
+
+CpuMask mask_of(const std::vector<int>& cpus) {
+  CpuMask mask{};
+  for (const int cpu : cpus) CPU_SET_S(cpu, sizeof mask, mask.data());
+  return mask;
+}
+
+/// The kernel refuses a mask with no usable CPU and leaves the binding as it was.
+void bind_to(const CpuMask& mask) { sched_setaffinity(0, sizeof mask, mask.data()); }
+
 }  // namespace
 
 std::vector<int> allowed_cpus() {
@@ -30,10 +43,21 @@ std::vector<int> allowed_cpus() {
 
 void settle_thread(const char* name, const std::vector<int>& cpus) {
   pthread_setname_np(pthread_self(), name);
-  CpuMask mask{};
-  for (const int cpu : cpus) CPU_SET_S(cpu, sizeof mask, mask.data());
-  // The kernel refuses a mask with no usable CPU and leaves the binding as it was.
-  sched_setaffinity(0, sizeof mask, mask.data());
+  bind_to(mask_of(cpus));
+}
+
+void set_home(const std::vector<int>& cpus) {
+  home = mask_of(cpus);
+  has_home = !cpus.empty();
+}
+
+void go_home() {
+  if (!has_home || CPU_ISSET_S(sched_getcpu(), sizeof home, home.data())) return;
+  const CpuMask allowed = mask_of(allowed_cpus());
+  CPU_AND_S(sizeof home, home.data(), home.data(), allowed.data());
+  has_home = CPU_COUNT_S(sizeof home, home.data()) != 0;
+  bind_to(home);
+  bind_to(allowed);
 }
 
 }  // namespace railyard

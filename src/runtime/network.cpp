@@ -14,7 +14,7 @@ std::size_t whole_pages(std::size_t bytes) { return round_up(bytes, page_size())
 
 /// Until libfabric 1.18 took it in, the faster of its two TCP providers was called net.
 [[maybe_unused]] FabricChoice tcp_choice(const Settings& settings, const std::string& interface) {
-  if (!settings.provider.empty()) return {{settings.provider}, interface, true};
+  if (!settings.provider.empty()) return {{settings.provider}, interface, FabricChoice::Role::stand_in};
   const auto addresses = bootstrap::interface_addresses();
   const auto chosen = bootstrap::choose_address(addresses, interface);
   return {{"net", "tcp"}, std::ranges::find(addresses, chosen, &bootstrap::InterfaceAddress::address)->name};
@@ -22,9 +22,9 @@ std::size_t whole_pages(std::size_t bytes) { return round_up(bytes, page_size())
 
 bool plan_asks_for_flush(const Placement& placement, const RouteTable& routes) {
   const auto flushes = [](const Rail& rail) { return rail.gdr && rail.flush; };
-  const auto takes_verbs = [](const auto& route) { return route.second.via == Via::verbs; };
+  const auto takes_a_rail = [](const auto& route) { return !route.second.rails.empty(); };
   return placement.mine.gpu && std::ranges::any_of(placement.mine.rails, flushes) &&
-         std::ranges::any_of(routes.network_routes, takes_verbs);
+         std::ranges::any_of(routes.network_routes, takes_a_rail);
 }
 
 /// Any NIC may have to take over all peers, and a second port of it as many again.
@@ -143,7 +143,7 @@ std::string Network::interface() const { return parts_.placement.shares_loopback
 std::unique_ptr<Transport> Network::open_transport(const Way& way, std::size_t exposed) {
   const PePlan& mine = parts_.placement.mine;
   const Settings& settings = parts_.settings;
-  const bool may_reach_gpu = way.gdr && (!way.flush || kernels_need_flush_ || !way.provider.empty());
+  const bool may_reach_gpu = way.gdr && (!way.flush || kernels_need_flush_);
   [[maybe_unused]] const TransportParts parts{
       .me = mine.pe,
       .settings = settings,
@@ -157,12 +157,12 @@ std::unique_ptr<Transport> Network::open_transport(const Way& way, std::size_t e
       .most_links = most_links_of_a_nic(parts_.placement, parts_.routes),
       .rails = std::max<std::size_t>(1, mine.rails.size()),
       .may_reach_heap = way.is_tcp() ? !parts_.heap.on_gpu() : !mine.gpu || may_reach_gpu,
-      .may_update = !settings.failover && !mine.rails.empty() && mine.rails.front().nic == way.own.nic};
+      .may_update = !settings.failover && !mine.rails.empty() && mine.rails.front().nic == way.own.nic, .needs_flush = way.flush && kernels_need_flush_};
 #if RAILYARD_TRANSPORT_VERBS
   if (way.provider.empty()) return open_verbs(way, parts);
 #endif
 #if RAILYARD_TRANSPORT_FABRIC
-  if (!way.provider.empty() && !way.is_tcp()) return open_fabric({{way.provider}, way.own.nic}, way.numa, parts);
+  if (!way.provider.empty() && !way.is_tcp()) return open_fabric({{way.provider}, way.own.nic, FabricChoice::Role::rail}, way.numa, parts);
   if (way.is_tcp()) return open_fabric(tcp_choice(settings, interface()), network_node(mine), parts);
 #endif
   fail(ErrorKind::system, "this build lacks {}; build with it, or leave {} out of RAILYARD_TRANSPORTS",

@@ -3,6 +3,7 @@
 #include "base/bytes.hpp"
 #include "base/setting_help.hpp"
 #include "base/text.hpp"
+#include "base/threads.hpp"
 #include "memory/numa.hpp"
 #include "memory/program_image.hpp"
 
@@ -49,6 +50,7 @@ void Runtime::start(const Environment& environment, bool shares_image) {
   const ProgramImage image;
   const std::size_t image_bytes = shares_image ? image.bytes().size() : 0;
   placement_ = place_job(*bootstrap_, *accelerator_, environment, settings_, image_bytes);
+  set_home(placement_->mine.cpus);
   health_.emplace(status_, *bootstrap_, *accelerator_, network_node(placement_->mine));
   accelerator_->prepare(placement_->mine.cpus, &health_->mailbox());
 

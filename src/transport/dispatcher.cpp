@@ -57,6 +57,23 @@ bool Dispatcher::put(int pe, std::uint64_t remote, Local from, std::size_t bytes
   return copied;
 }
 
+std::size_t Dispatcher::put_values(int pe, std::span<const detail::Request> run, std::size_t bytes) {
+  Peer& peer = peers_[pe];
+  const std::size_t room = peer.express_until == express_count_ ? peer.express->link.room() : 0;
+  const auto is_outside = [last = extent_ - bytes](const detail::Request& request) { return request.remote > last; };
+  run = run.first(std::min(run.size(), std::max<std::size_t>(room, 1)));
+  if (room == 0 || std::ranges::any_of(run, is_outside)) {
+    put(pe, run[0].remote, Local::at(&run[0].local), bytes);
+    return 1;
+  }
+  Lane& lane = *peer.express;
+  peer.counts.puts += run.size();
+  peer.counts.bytes_put += run.size() * bytes;
+  lane.link.write_values(run, bytes);
+  lane.unrepeatable = lane.link.issued;
+  return run.size();
+}
+
 void Dispatcher::notify(int pe, std::uint64_t remote, std::uint64_t word) {
   Channel& channel = *reach(pe, remote, sizeof word).channel;
   insist([&] {
@@ -127,7 +144,7 @@ std::size_t Dispatcher::try_put(int pe, std::uint64_t remote, Local from, std::s
   if (taken == 0) return 0;
   note_update(pe, lane);
   if (path == Path::stripes) charge(lane, taken);
-  if (path == Path::main && !failover_ && lane.link.limits.inline_bytes >= kValueBytes) {
+  if (path == Path::main && !failover_ && lane.link.limits.inline_bytes >= detail::kRequestValueBytes) {
     peer.express = &lane;
     peer.express_until = express_count_;
   }

@@ -49,7 +49,7 @@ class Dispatcher {
   /// As put(), from host memory that is free on return. Takes at most detail::kRequestValueBytes.
   void put_value(int pe, std::uint64_t remote, const void* from, std::size_t bytes) {
     Peer& peer = peers_[pe];
-    if (peer.express_until != express_count_ || remote > extent_ - kValueBytes || !peer.express->link.has_room())
+    if (peer.express_until != express_count_ || remote > extent_ - bytes || !peer.express->link.has_room())
         [[unlikely]] {
       put(pe, remote, Local::at(from), bytes);
       return;
@@ -60,6 +60,9 @@ class Dispatcher {
     lane.link.write_inline(remote, from, bytes);
     lane.unrepeatable = lane.link.issued;
   }
+
+  /// Takes some of a run of the kernels' put_value requests, and says how many.
+  std::size_t put_values(int pe, std::span<const detail::Request> run, std::size_t bytes);
 
   /// Sets or adds to a word after all earlier updates of that PE.
   void signal(int pe, std::uint64_t remote, WordOp op, std::uint64_t value);
@@ -90,8 +93,6 @@ class Dispatcher {
   bool poll();
 
  private:
-  static constexpr std::size_t kValueBytes = 16;
-
   enum class Path : std::uint8_t {
     message,
     main,    ///< One-sided, on an ordered link that also carries the packets.

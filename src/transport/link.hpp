@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdlib>
+#include <railyard/detail/protocol.hpp>
 #include <span>
 #include <string>
 #include <string_view>
@@ -70,6 +71,7 @@ class Link {
 
   /// Each one-sided operation must follow a has_room() that was true. Packets do not take that room.
   bool has_room() const { return issued - done < limits.in_flight; }
+  std::uint64_t room() const { return has_room() ? limits.in_flight - (issued - done) : 0; }
 
   virtual void write(std::uint64_t remote, Local from, std::size_t bytes) = 0;
   virtual void read(std::uint64_t remote, Local to, std::size_t bytes) = 0;
@@ -78,6 +80,11 @@ class Link {
   /// one that is_nic_atomic() accepts.
   virtual void write_inline(std::uint64_t /*remote*/, const void* /*from*/, std::size_t /*bytes*/) { std::abort(); }
   virtual void atomic(std::uint64_t /*remote*/, WordUpdate /*update*/, Local /*old_word*/) { std::abort(); }
+
+  /// As write_inline() for each of the kernels' requests, for all of which there is room.
+  virtual void write_values(std::span<const detail::Request> requests, std::size_t bytes) {
+    for (const detail::Request& request : requests) write_inline(request.remote, &request.local, bytes);
+  }
 
   /// What follows on an ordered link, packets included, lands after the operations before.
   virtual void fence() {}

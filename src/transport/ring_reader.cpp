@@ -24,10 +24,11 @@ bool RingReader::step() {
 bool RingReader::drain() {
   constexpr std::uint64_t kBatch = 512;
   const std::uint64_t first = consumed_;
-  for (; consumed_ < first + kBatch; ++consumed_) {
+  while (consumed_ < first + kBatch) {
     const std::uint64_t header = header_if_ready(consumed_);
     if (header == 0) break;
-    carry_out(ring_[consumed_ & (ring_.size() - 1)], header);
+    const std::span<const detail::Request> rest = ring_.subspan(consumed_ & (ring_.size() - 1));
+    consumed_ += carry_out(rest.first(std::min(rest.size(), first + kBatch - consumed_)), header);
   }
   if (consumed_ == first) return false;
   __atomic_store_n(&mailbox_.consumed, consumed_, __ATOMIC_RELEASE);
@@ -54,13 +55,20 @@ std::uint64_t RingReader::header_if_ready(std::uint64_t request) const {
   return static_cast<std::uint8_t>(header) == detail::lap_of(request, depth_bits_) ? header : 0;
 }
 
-void RingReader::carry_out(const detail::Request& request, std::uint64_t header) {
+std::size_t RingReader::carry_out(std::span<const detail::Request> next, std::uint64_t header) {
+  const detail::Request& request = next[0];
   const auto op = static_cast<RequestOp>(header >> 8);
   const auto word_op = static_cast<WordOp>(header >> 16);
   const auto width = static_cast<std::uint8_t>(header >> 24);
   const auto pe = static_cast<int>(header >> 32);
   switch (op) {
-    case RequestOp::put_value: dispatcher_.put_value(pe, request.remote, &request.local, width); break;
+    case RequestOp::put_value: {
+      // A wavefront's puts mostly have one PE and one width, and so one header.
+      const detail::Request* end = &request + 1;
+      while (end != std::to_address(next.end()) && __atomic_load_n(&end->header, __ATOMIC_ACQUIRE) == header) ++end;
+      for (std::span run(&request, end); !run.empty();) run = run.subspan(dispatcher_.put_values(pe, run, width));
+      return end - &request;
+    }
     case RequestOp::signal_set: dispatcher_.signal(pe, request.remote, WordOp::set, request.local); break;
     case RequestOp::signal_add: dispatcher_.signal(pe, request.remote, WordOp::add, request.local); break;
     case RequestOp::put_heap: dispatcher_.put(pe, request.remote, Local::in_heap(request.local), request.size); break;
@@ -82,6 +90,7 @@ void RingReader::carry_out(const detail::Request& request, std::uint64_t header)
     case RequestOp::quiet: dispatcher_.quiet(); break;
     case RequestOp::flush: dispatcher_.flush_inbound(); break;
   }
+  return 1;
 }
 
 }  // namespace railyard

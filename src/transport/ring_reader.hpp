@@ -35,7 +35,9 @@ class RingReader {
 
   /// The header, or 0 if the request is not ready. A real one never is: a put to PE 0 has a width.
   std::uint64_t header_if_ready(std::uint64_t request) const;
-  void carry_out(const detail::Request& request, std::uint64_t header);
+
+  /// Starts the first request, which has that header, and perhaps more like it. Returns their number.
+  std::size_t carry_out(std::span<const detail::Request> next, std::uint64_t header);
   std::byte* bounce_slot(std::uint64_t index) const { return bounce_ + index * detail::kBounceBytes; }
 
   std::span<detail::Request> ring_;

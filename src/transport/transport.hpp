@@ -61,6 +61,7 @@ struct TransportParts {
   std::size_t rails;       ///< The PE's, which share one budget of memory.
   bool may_reach_heap;     ///< If not, all that passes through this NIC goes by message.
   bool may_update;
+  bool needs_flush = false;
 };
 
 }  // namespace railyard

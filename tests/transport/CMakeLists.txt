@@ -5,3 +5,7 @@ if(RAILYARD_HAS_VERBS)
   target_sources(transport_test PRIVATE path_test.cpp)
   target_link_libraries(transport_test PRIVATE PkgConfig::verbs)
 endif()
+
+if(RAILYARD_HAS_FABRIC)
+  target_sources(transport_test PRIVATE fabric_test.cpp)
+endif()

@@ -41,8 +41,8 @@ bool is_link_local(const fi_info& info) {
 Endpoint::Endpoint(const FabricChoice& choice, bool wants_gpu_memory)
     : library_("libfabric.so.1"), offers_(find_provider(choice, wants_gpu_memory)), chosen_(choose(choice)) {
   fi_av_attr table{.type = FI_AV_TABLE};
-  fi_cq_attr queue{
-      .size = chosen_.tx_attr->size + chosen_.rx_attr->size, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
+  const bool is_rail = choice.role == FabricChoice::Role::rail;
+  fi_cq_attr queue{.size = is_rail ? 0 : 2 * kQueueEntries, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
   const auto open_fabric = RAILYARD_FABRIC(fi_fabric);
   check(make_into(fabric_, [&](auto made) { return open_fabric(chosen_.fabric_attr, made, nullptr); }),
         "open the fabric");
@@ -56,7 +56,37 @@ Endpoint::Endpoint(const FabricChoice& choice, bool wants_gpu_memory)
         "open an endpoint");
   check(fi_ep_bind(get(), &peers_->fid, 0), "bind the address table");
   check(fi_ep_bind(get(), &completions_->fid, FI_TRANSMIT | FI_RECV), "bind the completion queue");
+  if (is_rail) open_event_queue();
+  reaches_gpus_ = (chosen_.caps & FI_HMEM) != 0 && forbid_cuda_calls();
   check(fi_enable(get()), "listen");
+}
+
+/// Below 1.18 EFA uses no RDMA on its older NICs. Above, libfabric fills longer structures than older headers declare.
+std::uint32_t Endpoint::api_version() const {
+  return RAILYARD_FABRIC(fi_version)() >= FI_VERSION(1, 18) ? FI_VERSION(1, 18) : FI_VERSION(1, 11);
+}
+
+/// Without one, EFA aborts the process on an error that belongs to no operation. Other providers take none.
+void Endpoint::open_event_queue() {
+  fi_eq_attr attributes{.wait_obj = FI_WAIT_NONE};
+  if (make_into(events_, [&](auto made) { return fi_eq_open(fabric_.get(), &attributes, made, nullptr); }) == 0 &&
+      fi_ep_bind(get(), &events_->fid, 0) != 0) {
+    events_.reset();
+  }
+}
+
+/// Such a call by the proxy could wait for a kernel that waits for the proxy.
+bool Endpoint::forbid_cuda_calls() {
+  constexpr int kCudaApiPermitted = FI_OPT_XPU_TRIGGER + 1;  // headers before 1.18 lack its name
+  const bool permitted = false;
+  return api_version() < FI_VERSION(1, 18) ||
+         fi_setopt(&endpoint_->fid, FI_OPT_ENDPOINT, kCudaApiPermitted, &permitted, sizeof permitted) != -FI_EOPNOTSUPP;
+}
+
+std::optional<std::string> Endpoint::next_error() const {
+  fi_eq_err_entry failed{};
+  if (!events_ || fi_eq_readerr(events_.get(), &failed, 0) <= 0) return std::nullopt;
+  return error_text(failed.err);
 }
 
 Endpoint::Info Endpoint::find_provider(const FabricChoice& choice, bool wants_gpu_memory) const {
@@ -71,7 +101,7 @@ Endpoint::Info Endpoint::find_provider(const FabricChoice& choice, bool wants_gp
       hints->mode = FI_CONTEXT | FI_CONTEXT2;
       hints->ep_attr->type = FI_EP_RDM;
       hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;
-      hints->tx_attr->size = hints->rx_attr->size = kQueueEntries;
+      if (choice.role != FabricChoice::Role::rail) hints->tx_attr->size = hints->rx_attr->size = kQueueEntries;
       // Saying so here has a provider that cannot do it offer nothing, rather than ignore the flag on each write.
       hints->tx_attr->op_flags = (caps & FI_RMA) != 0 ? FI_DELIVERY_COMPLETE : 0;
       // The proxy polls, so any mode of progress will do, and the provider chooses its fastest.
@@ -82,7 +112,7 @@ Endpoint::Info Endpoint::find_provider(const FabricChoice& choice, bool wants_gp
       hints->fabric_attr->prov_name = strdup(provider.c_str());
 
       fi_info* found = nullptr;
-      result = RAILYARD_FABRIC(fi_getinfo)(FI_VERSION(1, 11), nullptr, nullptr, 0, hints.get(), &found);
+      result = RAILYARD_FABRIC(fi_getinfo)(api_version(), nullptr, nullptr, 0, hints.get(), &found);
       if (result == 0) return {found, free_info};
     }
   }
@@ -103,7 +133,7 @@ fi_info& Endpoint::choose(const FabricChoice& choice) const {
     }
   }
   const bool uses_sockets = offers_->addr_format == FI_SOCKADDR_IN || offers_->addr_format == FI_SOCKADDR_IN6;
-  if (choice.takes_any && (!uses_sockets || offers_->nic != nullptr)) return *offers_;
+  if (choice.role == FabricChoice::Role::stand_in && (!uses_sockets || offers_->nic != nullptr)) return *offers_;
   fail(ErrorKind::system, "libfabric's {} finds no address on {}; it has:{}; set RAILYARD_IFACE or RAILYARD_NICS",
        offers_->fabric_attr->prov_name, device.empty() ? "a device that leaves the machine" : device, names);
 }

@@ -31,7 +31,7 @@ class Endpoint {
   fid_cq* completions() const { return completions_.get(); }
 
   bool has_rma() const { return (chosen_.caps & FI_RMA) != 0; }
-  bool reaches_gpus() const { return (chosen_.caps & FI_HMEM) != 0; }
+  bool reaches_gpus() const { return reaches_gpus_; }
   bool needs_local_keys() const { return has_mode(FI_MR_LOCAL); }
   bool pins_pages() const { return has_mode(FI_MR_ALLOCATED); }
   std::size_t largest_transfer() const { return chosen_.ep_attr->max_msg_size; }
@@ -45,6 +45,9 @@ class Endpoint {
   };
 
   Registration register_remote(std::span<std::byte> memory, std::optional<Gpu> gpu);
+
+  /// An error that belongs to no operation.
+  std::optional<std::string> next_error() const;
 
   std::string address() const;
   fi_addr_t add_peer(std::string_view address);
@@ -65,6 +68,9 @@ class Endpoint {
 
   Info find_provider(const FabricChoice& choice, bool wants_gpu_memory) const;
   fi_info& choose(const FabricChoice& choice) const;
+  std::uint32_t api_version() const;
+  void open_event_queue();
+  bool forbid_cuda_calls();
   bool has_mode(int bit) const { return (chosen_.domain_attr->mr_mode & bit) != 0; }
   fid_mr* add_region(std::span<std::byte> memory, std::uint64_t access, std::optional<Gpu> gpu);
 
@@ -75,11 +81,13 @@ class Endpoint {
   std::unique_ptr<fid_domain, Close> domain_;
   std::unique_ptr<fid_av, Close> peers_;
   std::unique_ptr<fid_cq, Close> completions_;
+  std::unique_ptr<fid_eq, Close> events_;
 
   /// A region must outlive the endpoint's operations, unless it is bound to the endpoint, which must then outlive it.
   std::vector<std::unique_ptr<fid_mr, Close>> regions_;
   std::unique_ptr<fid_ep, Close> endpoint_;
   std::vector<std::unique_ptr<fid_mr, Close>> bound_regions_;
+  bool reaches_gpus_ = false;
 };
 
 }  // namespace railyard::fabric

@@ -3,7 +3,9 @@
 #include <random>
 #include <unordered_map>
 
+#include "base/backoff.hpp"
 #include "base/log.hpp"
+#include "base/stopwatch.hpp"
 #include "transport/fabric/fabric_link.hpp"
 #include "transport/packet.hpp"
 
@@ -20,7 +22,7 @@ constexpr std::size_t kSendBytes = Station::kSendBuffers * Station::kPacketBytes
 class FabricTransport final : public Transport {
  public:
   FabricTransport(const FabricChoice& choice, std::optional<int> node, const TransportParts& parts)
-      : heap_(parts.heap),
+      : heap_(parts.heap), timeout_(parts.settings.timeout), discard_(parts.scratch.data()),
         buffers_(parts.allocate(kSendBytes + kReceiveBuffers * Station::kPacketBytes, node)),
         station_{endpoint_,
                  buffers_.data(),
@@ -30,7 +32,8 @@ class FabricTransport final : public Transport {
         endpoint_(choice, parts.may_reach_heap && heap_.on_gpu()) {
     station_.buffers_descriptor = endpoint_.register_local(buffers_.bytes());
     if (parts.may_reach_heap && endpoint_.has_rma()) open_heap(parts);
-    for (std::size_t index = 0; index < kReceiveBuffers; ++index) post_receive(index);
+    if (station_.heap != nullptr && parts.needs_flush) open_loopback();
+    post_receives();
   }
 
   Link& open(int pe, const Way& /*way*/) override {
@@ -48,6 +51,39 @@ class FabricTransport final : public Transport {
   }
 
   bool poll(PacketReceiver& receiver) override {
+    const bool happened = reap();
+    deliver(receiver);
+    post_receives();
+    return happened;
+  }
+
+  void watch() override {
+    while (const std::optional<std::string> error = endpoint_.next_error()) {
+      log(LogLevel::warning, fmt::format("{} reports: {}", endpoint_.describe(), *error));
+    }
+  }
+
+  /// A finished write to a GPU may not be visible there yet; a read by the same NIC comes behind it.
+  void flush_inbound() override {
+    if (!loopback_) return;
+    loopback_->take_heap_key(loopback_->heap_key());
+    loopback_->read(0, Local::at(discard_), sizeof(std::uint64_t));
+    Stopwatch waited;
+    for (Backoff backoff; loopback_->done < loopback_->issued; reap() ? backoff.reset() : backoff.wait()) {
+      if (!loopback_->has_failed() && (backoff.spinning() || waited.elapsed() < timeout_)) continue;
+      fail(ErrorKind::system, "{} cannot read this PE's own heap: {}; set RAILYARD_NET_GDR_LEVEL=LOC",
+           endpoint_.describe(), loopback_->has_failed() ? loopback_->cause : "no answer");
+    }
+  }
+
+ private:
+  void open_loopback() {
+    FabricLink& link = loopback_.emplace(station_);
+    link.connect(link.address());
+    flush_inbound();
+  }
+
+  bool reap() {
     std::array<fi_cq_msg_entry, 32> entries;
     const ssize_t count = fi_cq_read(endpoint_.completions(), entries.data(), entries.size());
     if (count == -FI_EAVAIL) {
@@ -59,12 +95,10 @@ class FabricTransport final : public Transport {
       Operation& operation = *static_cast<Operation*>(entry.op_context);
       operation.kind == Operation::Kind::receive ? arrive(operation, entry.len) : operation.link->complete(operation);
     }
-    deliver(receiver);
     ring();
     return count > 0;
   }
 
- private:
   void open_heap(const TransportParts& parts) {
     if (heap_.on_gpu() && !endpoint_.reaches_gpus()) return;
     try {
@@ -104,8 +138,8 @@ class FabricTransport final : public Transport {
 
   /// Packets take buffers in the order that they were sent, but a short one may be complete before a long one.
   void deliver(PacketReceiver& receiver) {
-    for (; receives_.at(delivered_ % kReceiveBuffers).is_finished; post_receive(delivered_++ % kReceiveBuffers)) {
-      const iovec& packet = receives_.at(delivered_ % kReceiveBuffers).local;
+    while (delivered_ < posted_ && receives_.at(delivered_ % kReceiveBuffers).is_finished) {
+      const iovec& packet = receives_.at(delivered_++ % kReceiveBuffers).local;
       const auto& header = *static_cast<const packet::Header*>(packet.iov_base);
       if (packet.iov_len < sizeof header || header.token != station_.token) continue;
       const auto sender = from_pe_.find(static_cast<int>(header.sender));
@@ -115,20 +149,29 @@ class FabricTransport final : public Transport {
     }
   }
 
-  void post_receive(std::size_t index) {
-    std::byte* const buffer = buffers_.data() + kSendBytes + index * Station::kPacketBytes;
-    Operation& receive = receives_.at(index) = {.kind = Operation::Kind::receive, .local = {buffer}};
-    endpoint_.check(
-        fi_recv(endpoint_.get(), buffer, Station::kPacketBytes, station_.buffers_descriptor, FI_ADDR_UNSPEC, &receive),
-        "post a receive buffer");
+  /// Slingshot refuses buffers for a while when it is flooded.
+  void post_receives() {
+    for (; posted_ < delivered_ + kReceiveBuffers; ++posted_) {
+      const std::size_t index = posted_ % kReceiveBuffers;
+      std::byte* const buffer = buffers_.data() + kSendBytes + index * Station::kPacketBytes;
+      Operation& receive = receives_.at(index) = {.kind = Operation::Kind::receive, .local = {buffer}};
+      const ssize_t result =
+          fi_recv(endpoint_.get(), buffer, Station::kPacketBytes, station_.buffers_descriptor, FI_ADDR_UNSPEC, &receive);
+      if (result == -FI_EAGAIN) return;
+      endpoint_.check(result, "post a receive buffer");
+    }
   }
 
   HeapMemory& heap_;
+  Seconds timeout_;
+  std::byte* discard_;
   MemoryBlock buffers_;
   std::array<Operation, kReceiveBuffers> receives_{};
   Station station_;
   std::vector<std::unique_ptr<FabricLink>> links_;
   std::unordered_map<int, FabricLink*> from_pe_;
+  std::optional<FabricLink> loopback_;
+  std::uint64_t posted_ = 0;
   std::uint64_t delivered_ = 0;
   fabric::Endpoint endpoint_;  ///< Last, so that it closes while the operations that it holds still exist.
 };

@@ -10,8 +10,13 @@ struct FabricChoice {
   /// The NIC or the interface. Empty means the provider's first that leaves the machine.
   std::string device;
 
-  /// Where the provider has no device of that name, its first will do: many name theirs after no interface.
-  bool takes_any = false;
+  enum class Role : std::uint8_t {
+    tcp,
+    stand_in,  ///< For TCP. Many providers name no device after an interface, so their first will do.
+    rail,      ///< A planned NIC, whose queues keep the sizes that its provider chooses.
+  };
+
+  Role role = Role::tcp;
 };
 
 /// An endpoint of libfabric. Small operations go by message; large transfers are one-sided where the provider can.

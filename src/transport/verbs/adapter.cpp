@@ -97,7 +97,7 @@ bool Adapter::poll(PacketReceiver& receiver) {
     if ((completion.wr_id & ReceiveBuffers::kMark) != 0) {
       receive(completion, receiver);
     } else {
-      links_[completion.wr_id >> kCountBits]->complete(completion);
+      links_[completion.wr_id % ReceiveBuffers::kMark]->complete(completion);
     }
   }
   return count > 0;

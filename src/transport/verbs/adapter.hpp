@@ -11,11 +11,17 @@ namespace railyard::verbs {
 
 class PairLink;
 
-/// A request that waits for its doorbell.
+/// A request that waits for its doorbell. It is filled in field by field, as clearing it would cost more than all else.
 struct WorkSlot {
-  ibv_send_wr request;
-  ibv_sge part;
-  std::array<std::byte, Link::kMostInlineBytes> inline_data;
+  WorkSlot() = default;
+  WorkSlot(const WorkSlot&) = delete;
+  WorkSlot& operator=(const WorkSlot&) = delete;
+
+  ibv_send_wr request{.sg_list = &part, .num_sge = 1};
+  ibv_sge part{};
+
+  /// With room for a value to be copied at its full length.
+  std::array<std::byte, Link::kMostInlineBytes + detail::kRequestValueBytes> inline_data{};
 };
 
 /// One NIC, and what its links share: its queues, its packet buffers and its keys to local memory.
@@ -23,8 +29,8 @@ class Adapter final : public Transport {
  public:
   static constexpr unsigned kSendBuffers = 32;
 
-  /// A request's id is its link's number above this many bits of its own count.
-  static constexpr unsigned kCountBits = 40;
+  /// A request's id is its count on its link, shifted by this, over the link's number.
+  static constexpr unsigned kCountShift = 24;
 
   Adapter(const Way& way, const TransportParts& parts);
   ~Adapter() override;
@@ -47,16 +53,14 @@ class Adapter final : public Transport {
   ibv_sge part_of(std::span<const std::byte> packet) const;
   PacketPool& packets() { return send_buffers_; }
 
-  /// Rings first if none is left. The link must then say that it holds one.
-  WorkSlot& take_slot() {
-    if (slots_used_ == slots_.size()) ring();
-    return slots_[slots_used_++];
-  }
+  /// A link takes some from the front, and must then await the doorbell, which frees them all.
+  std::span<WorkSlot> slots_left() { return std::span(slots_).subspan(slots_used_); }
+  void take_slots(std::size_t count) { slots_used_ += count; }
 
   void await_doorbell(PairLink& link) { waiting_.push_back(&link); }
 
  private:
-  static constexpr std::size_t kSlots = 128;
+  static constexpr std::size_t kSlots = 64;
 
   void receive(const ibv_wc& completion, PacketReceiver& receiver);
   void react(const ibv_async_event& event);

@@ -70,11 +70,20 @@ NicHeap::NicHeap(const Device& device, const Way& way, const TransportParts& par
   if (!is_reached()) return;
   try {
     open_loopback(way.own, parts.settings);
-    is_updater_ = parts.may_update && device.has_atomics() && atomics_agree_with_memory(*loopback_, heap_.access());
+    if (parts.may_update && device.has_atomics()) try_atomics(way.own, parts.settings);
   } catch (const Error& error) {
     log(LogLevel::warning, fmt::format("data is staged through host memory, since {}", error.what()));
     loopback_.reset();
     regions_.clear();
+  }
+}
+
+void NicHeap::try_atomics(const Way::End& end, const Settings& settings) {
+  try {
+    is_updater_ = atomics_agree_with_memory(*loopback_, heap_.access());
+  } catch (const Error& error) {
+    log(LogLevel::info, fmt::format("atomics go by message, since their trial failed: {}", error.what()));
+    open_loopback(end, settings);
   }
 }
 

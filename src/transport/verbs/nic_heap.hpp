@@ -26,6 +26,7 @@ class NicHeap {
  private:
   void add_region(std::size_t bytes);
   void open_loopback(const Way::End& end, const Settings& settings);
+  void try_atomics(const Way::End& end, const Settings& settings);
 
   const Device& device_;
   HeapMemory& heap_;

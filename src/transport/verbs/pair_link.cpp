@@ -8,7 +8,8 @@
 namespace railyard::verbs {
 namespace {
 
-constexpr std::uint64_t kCountMask = (std::uint64_t{1} << Adapter::kCountBits) - 1;
+constexpr std::uint64_t kOneCount = std::uint64_t{1} << Adapter::kCountShift;
+constexpr std::uint64_t kCountMask = ~std::uint64_t{0} >> Adapter::kCountShift;
 
 /// A request from this size up reports its end, so that the watchdog sees a long transfer move.
 constexpr std::size_t kLargeTransfer = std::size_t{1} << 20;
@@ -61,17 +62,47 @@ void PairLink::send(std::span<std::byte> packet) {
 }
 
 void PairLink::write_inline(std::uint64_t remote, const void* from, std::size_t bytes) {
-  const bool merges = continues_last(IBV_WR_RDMA_WRITE, remote) && (last_->request.send_flags & IBV_SEND_INLINE) != 0 &&
-                      last_->part.length + bytes <= limits.inline_bytes;
-  if (!merges) {
-    WorkSlot& slot = add(IBV_WR_RDMA_WRITE, {});
-    slot.request.wr.rdma = {remote_heap_ + remote, remote_key_};
-    slot.request.send_flags |= IBV_SEND_INLINE;
-    slot.part.addr = reinterpret_cast<std::uintptr_t>(slot.inline_data.data());
-  }
+  if (!extends_inline(remote, bytes)) start_inline(remote);
   std::memcpy(&last_->inline_data[last_->part.length], from, bytes);
   last_->part.length += bytes;
   counts.bytes_sent += bytes;
+}
+
+// The proxy's hottest loop, so all that it needs is in local variables.
+void PairLink::write_values(std::span<const detail::Request> requests, std::size_t bytes) {
+  counts.bytes_sent += requests.size() * bytes;
+  const std::uint64_t heap = remote_heap_;
+  const std::uint32_t key = remote_key_;
+  const std::size_t fullest = limits.inline_bytes - bytes;
+  for (auto next = requests.begin(); next != requests.end();) {
+    if (!extends_inline(next->remote, bytes)) start_inline(next->remote);
+    const std::span<WorkSlot> slots = adapter_.slots_left();
+    auto unused = slots.begin();
+    WorkSlot* slot = last_;
+    std::uint64_t id = slot->request.wr_id;
+    std::size_t length = slot->part.length;
+    for (std::uint64_t end = next->remote; next != requests.end(); end = next++->remote + bytes) {
+      if (next->remote != end || length > fullest) {
+        if (unused == slots.end()) break;
+        slot->part.length = length;
+        slot->request.next = &unused->request;
+        slot = &*unused++;
+        slot->request.wr_id = id += kOneCount;
+        slot->request.opcode = IBV_WR_RDMA_WRITE;
+        slot->request.send_flags = IBV_SEND_INLINE;
+        slot->request.wr.rdma.remote_addr = heap + next->remote;
+        slot->request.wr.rdma.rkey = key;
+        slot->part.addr = reinterpret_cast<std::uintptr_t>(slot->inline_data.data());
+        length = 0;
+      }
+      std::memcpy(&slot->inline_data[length], &next->local, detail::kRequestValueBytes);
+      length += bytes;
+    }
+    slot->part.length = length;
+    last_ = slot;
+    issued += unused - slots.begin();
+    adapter_.take_slots(unused - slots.begin());
+  }
 }
 
 void PairLink::write(std::uint64_t remote, Local from, std::size_t bytes) {
@@ -110,6 +141,7 @@ std::vector<std::string> PairLink::silence() {
 
 void PairLink::ring() {
   last_->request.send_flags |= IBV_SEND_SIGNALED;
+  last_->request.next = nullptr;
   last_ = nullptr;
   may_merge_ = false;
   if (has_failed()) return;
@@ -122,7 +154,7 @@ void PairLink::ring() {
 void PairLink::complete(const ibv_wc& completion) {
   if (completion.status != IBV_WC_SUCCESS) return fail_with(completion);
   if (is_sealed) return;
-  done += (completion.wr_id - done) & kCountMask;
+  done += ((completion.wr_id >> Adapter::kCountShift) - done) & kCountMask;
   for (; !sent_.empty() && sent_.front().count <= done; sent_.pop_front()) give_back(sent_.front().bytes);
 }
 
@@ -136,13 +168,13 @@ void PairLink::fail_with(const ibv_wc& failed) {
 }
 
 WorkSlot& PairLink::add(ibv_wr_opcode opcode, ibv_sge part) {
-  WorkSlot& slot = adapter_.take_slot();
+  if (adapter_.slots_left().empty()) adapter_.ring();
+  WorkSlot& slot = adapter_.slots_left().front();
+  adapter_.take_slots(1);
   slot.part = part;
-  slot.request = {.wr_id = number_ << Adapter::kCountBits | (++issued & kCountMask),
-                  .sg_list = &slot.part,
-                  .num_sge = 1,
-                  .opcode = opcode,
-                  .send_flags = std::exchange(fence_next_, false) ? unsigned{IBV_SEND_FENCE} : 0};
+  slot.request.wr_id = ++issued << Adapter::kCountShift | number_;
+  slot.request.opcode = opcode;
+  slot.request.send_flags = std::exchange(fence_next_, false) ? unsigned{IBV_SEND_FENCE} : 0;
   if (last_ != nullptr) {
     last_->request.next = &slot.request;
   } else {
@@ -152,6 +184,18 @@ WorkSlot& PairLink::add(ibv_wr_opcode opcode, ibv_sge part) {
   last_ = &slot;
   may_merge_ = true;
   return slot;
+}
+
+bool PairLink::extends_inline(std::uint64_t remote, std::size_t bytes) const {
+  return continues_last(IBV_WR_RDMA_WRITE, remote) && (last_->request.send_flags & IBV_SEND_INLINE) != 0 &&
+         last_->part.length + bytes <= limits.inline_bytes;
+}
+
+void PairLink::start_inline(std::uint64_t remote) {
+  WorkSlot& slot = add(IBV_WR_RDMA_WRITE, {});
+  slot.request.wr.rdma = {remote_heap_ + remote, remote_key_};
+  slot.request.send_flags |= IBV_SEND_INLINE;
+  slot.part.addr = reinterpret_cast<std::uintptr_t>(slot.inline_data.data());
 }
 
 void PairLink::transfer(ibv_wr_opcode opcode, std::uint64_t remote, ibv_sge part) {

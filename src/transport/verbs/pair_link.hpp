@@ -25,6 +25,7 @@ class PairLink final : public Link {
   void give_back(std::span<std::byte> packet) override { packets_.give_back(packet.data()); }
 
   void write_inline(std::uint64_t remote, const void* from, std::size_t bytes) override;
+  void write_values(std::span<const detail::Request> requests, std::size_t bytes) override;
   void write(std::uint64_t remote, Local from, std::size_t bytes) override;
   void read(std::uint64_t remote, Local to, std::size_t bytes) override;
   void atomic(std::uint64_t remote, WordUpdate update, Local old_word) override;
@@ -50,6 +51,8 @@ class PairLink final : public Link {
   };
 
   WorkSlot& add(ibv_wr_opcode opcode, ibv_sge part);
+  bool extends_inline(std::uint64_t remote, std::size_t bytes) const;
+  void start_inline(std::uint64_t remote);
   void transfer(ibv_wr_opcode opcode, std::uint64_t remote, ibv_sge part);
   bool continues_last(ibv_wr_opcode opcode, std::uint64_t remote) const;
 

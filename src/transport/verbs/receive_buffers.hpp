@@ -13,8 +13,8 @@ class ReceiveBuffers {
   static constexpr unsigned kShared = 64;
   static constexpr unsigned kEach = 2;
 
-  /// A receive's id is this bit and its buffer's number.
-  static constexpr std::uint64_t kMark = std::uint64_t{1} << 63;
+  /// A receive's id is this bit, which no link's number has, over its buffer's number.
+  static constexpr std::uint64_t kMark = std::uint64_t{1} << 23;
 
   ReceiveBuffers(const Device& device, std::optional<int> node, AllocatePinned allocate);
 
