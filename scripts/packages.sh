@@ -10,7 +10,7 @@ build_packages=(
 test_packages=(
   "${build_packages[@]}" ccache libgtest-dev libgmock-dev librapidcheck-dev
   hipcc libamdhip64-dev libhsa-runtime-dev rocm-device-libs clang-19 lld-19 clang-tools-19
-  qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-utils groff-base zsh fish
+  qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-utils valgrind groff-base zsh fish
 )
 
 ci_packages=("${test_packages[@]}" git clang-format-19 clang-tidy-19 shellcheck)

@@ -116,7 +116,6 @@ void Network::extend(std::size_t extent) {
     exposed_ = std::min(std::max(whole_pages(extent), 2 * exposed_), parts_.heap.bytes().size());
     proxy_->exclusively([&] { dispatcher_->switchboard().expose(exposed_); });
     wait_for_channels();
-    parts_.bootstrap.barrier();
   }
   proxy_->exclusively([&] { dispatcher_->set_extent(extent); });
 }

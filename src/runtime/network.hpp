@@ -31,7 +31,8 @@ class Network {
   std::byte* bounce_slots() const { return scratch_.data() + Dispatcher::kScratchBytes; }
   bool kernels_need_flush() const { return kernels_need_flush_; }
 
-  /// Collective: the heap is now in use up to `extent`. NICs pin a heap in host memory only that far.
+  /// The heap is now in use up to `extent`; NICs pin a heap in host memory only that far. A peer's new part may be
+  /// reached once it has returned from this call too.
   void extend(std::size_t extent);
 
   // network_counters.cpp

@@ -114,6 +114,8 @@ void* Runtime::allocate(std::size_t bytes, std::size_t alignment, WhenFull when_
   void* const pointer = heap_->allocate(bytes, alignment, when_full, when_unequal);
   if (network_) network_->extend(heap_->extent());
   kernels_->set_extent(heap_->extent());
+  // All have each other's keys after this. They also leave together, on which programs that skip a barrier rely.
+  teams_->meet_all(detail::Collective::allocate);
   return pointer;
 }
 

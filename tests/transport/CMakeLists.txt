@@ -4,6 +4,10 @@ railyard_test(transport SOURCES dispatcher_test.cpp mail_test.cpp rails_test.cpp
 if(RAILYARD_HAS_VERBS)
   target_sources(transport_test PRIVATE path_test.cpp)
   target_link_libraries(transport_test PRIVATE PkgConfig::verbs)
+
+  railyard_test(costs SOURCES costs_test.cpp)
+  add_dependencies(costs_test railyard-bench-proxy-cpu)
+  target_compile_definitions(costs_test PRIVATE RAILYARD_IS_MEASURED_BUILD=$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>,$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>>)
 endif()
 
 if(RAILYARD_HAS_FABRIC)

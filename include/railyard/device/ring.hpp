@@ -25,6 +25,8 @@ RAILYARD_DEVICE std::uint64_t push(DeviceState* state, std::uint64_t header, std
     target::store(&state->consumed_cache, consumed);
   }
   Request* const slot = target::global(&state->ring[claim.mine & (depth - 1)]);
+  // A CPU's next claim waits until this slot's stores have left, so the line must be at hand by then.
+  target::prepare_to_store(&state->ring[(claim.mine + 32) & (depth - 1)]);
   slot->remote = remote;
   slot->local = local;
   slot->size = size;

@@ -118,6 +118,14 @@ RAILYARD_DEVICE Word update(Word* word, detail::WordUpdate change) {
   return detail::update_on_cpu(word, change);
 }
 
+inline void prepare_to_store(const void* line) {
+#if defined(__x86_64__)
+  asm("prefetchw %0" : : "m"(*static_cast<const char*>(line)));  // the builtin needs -mprfchw
+#else
+  __builtin_prefetch(line, 1);
+#endif
+}
+
 struct Claim {
   std::uint64_t mine;
   std::uint64_t wave_end;

@@ -40,6 +40,8 @@ RAILYARD_DEVICE void* dynamic_shared() {
   return railyard_dynamic_shared;
 }
 
+RAILYARD_DEVICE void prepare_to_store(const void* /*line*/) {}
+
 template <class T>
 RAILYARD_DEVICE T load(const T* from) {
   return detail::same_bits<T>(load_word(global(reinterpret_cast<const detail::Unsigned<sizeof(T)>*>(from))));
