@@ -15,6 +15,8 @@ test_packages=(
 
 ci_packages=("${test_packages[@]}" git clang-format-19 clang-tidy-19 shellcheck)
 
+fuzz_packages=("${build_packages[@]}" ccache clang-19 libclang-rt-19-dev)
+
 # install_missing PACKAGE...
 install_missing() {
   local name=${0##*/} package missing=() as_root=()

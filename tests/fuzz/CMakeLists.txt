@@ -1,0 +1,6 @@
+# scripts/fuzz builds the same harnesses with libFuzzer. Its entry points are here only to keep them compiling.
+railyard_test(fuzz
+  SOURCES harness.cpp libfuzzer.cpp messages.cpp seeded_test.cpp topology_files.cpp variables.cpp
+  LINK railyard_topology railyard_transport
+  LABELS sanitize)
+set_target_properties(fuzz_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
