@@ -1,18 +1,21 @@
 cmake_minimum_required(VERSION 3.25)
 project(railyard VERSION 0.1.0 DESCRIPTION "A SHMEM runtime for GPUs" LANGUAGES C CXX)
 
-list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)
-include(Options)
-include(Dependencies)
-include(GpuDependencies)
-include(Modules)
+# By path, since a project that embeds this one may have modules of the same names.
+include(cmake/Options.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/GpuDependencies.cmake)
+include(cmake/Modules.cmake)
 
 foreach(folder base topology plan bootstrap memory gpu transport runtime api doctor report planner cli)
   add_subdirectory(src/${folder})
 endforeach()
 add_subdirectory(bench)
-include(Install)
+include(cmake/Install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Package.cmake)
+endif()
 
 if(RAILYARD_BUILD_EXAMPLES)
   add_subdirectory(examples)

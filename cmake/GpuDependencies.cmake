@@ -1,6 +1,6 @@
 # Settles the HIP, CUDA, HSA and NVML features, and lists the targets to build in RAILYARD_TARGETS.
-include(GpuToolchains)
-include(GpuKernels)
+include(${CMAKE_CURRENT_LIST_DIR}/GpuToolchains.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/GpuKernels.cmake)
 
 if(RAILYARD_WITH_HIP)
   railyard_find_hip()
@@ -41,4 +41,4 @@ endif()
 if(RAILYARD_HAS_CUDA)
   list(APPEND RAILYARD_GPU_TARGETS cuda)
 endif()
-set(RAILYARD_TARGETS cpu ${RAILYARD_GPU_TARGETS})
+set(RAILYARD_TARGETS cpu ${RAILYARD_GPU_TARGETS} CACHE INTERNAL "") # for a project that embeds this one too

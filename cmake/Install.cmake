@@ -1,8 +1,11 @@
 # The headers, and the files by which CMake and pkg-config find them. Each folder installs its own targets.
 include(CMakePackageConfigHelpers)
 
+set(CMAKE_INSTALL_DOCDIR ${CMAKE_INSTALL_DATAROOTDIR}/doc/railyard) # not that of a project that embeds this one
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/railyard)
 install(DIRECTORY include/ TYPE INCLUDE)
+install(FILES README.md LICENSE TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC)
 install(EXPORT railyard-targets NAMESPACE railyard:: DESTINATION ${package_folder})
 
 configure_file(cmake/railyard-config.cmake.in railyard-config.cmake @ONLY)

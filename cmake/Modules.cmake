@@ -33,3 +33,22 @@ function(railyard_test name)
     add_dependencies(sanitized_tests ${name}_test)
   endif()
 endfunction()
+
+# Keeps the dynamic symbols of a shared library or a plugin to those that its headers mark.
+function(railyard_limit_exports target)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${script})
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
+endfunction()
+
+# Makes a shared library librailyard-<name>.so, which users link as railyard::<name>, and installs it.
+function(railyard_publish target name)
+  add_library(railyard::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME railyard-${name} EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  if(NOT RAILYARD_SANITIZE)
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
+  railyard_limit_exports(${target})
+  install(TARGETS ${target} EXPORT railyard-targets)
+endfunction()

@@ -2,7 +2,8 @@ option(RAILYARD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RAILYARD_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(RAILYARD_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
 set(RAILYARD_SANITIZE "" CACHE STRING "The argument of -fsanitize=")
-foreach(feature VERBS FABRIC MPI HIP CUDA HSA NVML)
+set(RAILYARD_FEATURES VERBS FABRIC MPI HIP CUDA HSA NVML)
+foreach(feature IN LISTS RAILYARD_FEATURES)
   set(RAILYARD_WITH_${feature} AUTO CACHE STRING "ON requires ${feature}, OFF leaves it out, AUTO uses it if found")
 endforeach()
 
@@ -39,6 +40,8 @@ endif()
 add_compile_options(${RAILYARD_WARNINGS})
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict) # GCC bug 105651: false reports inside std::string
+elseif(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  add_compile_options(-Wno-deprecated-declarations) # Clang 19 blames us for what std::stable_sort of GCC 12 calls
 endif()
 
 if(RAILYARD_SANITIZE)

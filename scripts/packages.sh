@@ -2,7 +2,7 @@
 # The Debian 12 packages that the scripts need, and the function that installs them. Source this file.
 
 build_packages=(
-  g++ cmake ninja-build pkg-config
+  g++ cmake ninja-build pkg-config dpkg-dev file
   libhwloc-dev libnuma-dev libibverbs-dev ibverbs-providers libfabric-dev libopenmpi-dev openmpi-bin
   libpugixml-dev nlohmann-json3-dev libcli11-dev libfmt-dev libboost-context-dev nettle-dev
 )
@@ -15,7 +15,7 @@ test_packages=(
 
 ci_packages=("${test_packages[@]}" git clang-format-19 clang-tidy-19 shellcheck)
 
-fuzz_packages=("${build_packages[@]}" ccache clang-19 libclang-rt-19-dev)
+fuzz_packages=("${build_packages[@]}" ccache clang-19 libclang-rt-19-dev llvm-19)
 
 # install_missing PACKAGE...
 install_missing() {

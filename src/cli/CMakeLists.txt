@@ -31,7 +31,9 @@ else()
 endif()
 set_target_properties(railyard_tool PROPERTIES OUTPUT_NAME railyard UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_target_properties(railyard_tool PROPERTIES BUILD_RPATH ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}) # for the MPI plugin
-install(TARGETS railyard_tool)
+add_executable(railyard::tool ALIAS railyard_tool)
+set_target_properties(railyard_tool PROPERTIES EXPORT_NAME tool)
+install(TARGETS railyard_tool EXPORT railyard-targets)
 
 # The tool describes itself, so it must be able to run here.
 if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)

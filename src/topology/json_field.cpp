@@ -57,6 +57,7 @@ class JsonChecker : public Json::json_sax_t {
 
   bool count() {
     if (!levels_.empty()) ++levels_.back().values;
+    if (++values_ > kMaxJsonValues) refuse(fmt::format("more values than the limit of {}", kMaxJsonValues));
     return true;
   }
 
@@ -82,6 +83,7 @@ class JsonChecker : public Json::json_sax_t {
 
   const std::string& source_;
   std::vector<Level> levels_;
+  std::size_t values_ = 0;
 };
 
 std::optional<double> number_in(const Json& value) {

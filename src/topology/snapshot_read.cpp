@@ -222,6 +222,7 @@ class SnapshotReader {
     for (const JsonField& member : field["bond"].items(kMaxPorts)) port.bond.push_back(member.text());
     Unique indices;
     for (const JsonField& gid : field["gids"].items(kMaxGids)) {
+      if (++gids_ > kMaxGidsInAll) gid.refuse(fmt::format("more GIDs in all than the limit of {}", kMaxGidsInAll));
       port.gids.push_back(read_gid(gid, port));
       indices.claim(fmt::format("the index {}", port.gids.back().index), gid);
     }
@@ -284,6 +285,7 @@ class SnapshotReader {
   Machine machine_;
   Unique unique_;
   std::size_t threads_ = 0;
+  std::size_t gids_ = 0;
 };
 
 }  // namespace

@@ -189,6 +189,12 @@ void print(std::string& text, const OrderedJson& value, std::size_t depth) {
 
 }  // namespace
 
+std::string as_in_snapshots(std::string_view text) {
+  std::string quoted;
+  print(quoted, text, 0);
+  return OrderedJson::parse(quoted);
+}
+
 std::string write_snapshot(const Machine& machine, const Condition& condition) {
   OrderedJson root = {{"railyard", 1}, {"host", machine.host}};
   put(root, "hypervisor", machine.hypervisor);

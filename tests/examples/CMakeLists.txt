@@ -14,7 +14,7 @@ if(RAILYARD_BUILD_EXAMPLES)
 endif()
 
 if(NOT RAILYARD_SANITIZE)
-  railyard_test(install SOURCES install_test.cpp)
+  railyard_test(install SOURCES install_surface_test.cpp install_test.cpp)
   list(JOIN RAILYARD_TARGETS " " targets)
   target_compile_definitions(install_test PRIVATE RAILYARD_TARGETS="${targets}"
     RAILYARD_LIBDIR="${CMAKE_INSTALL_LIBDIR}" RAILYARD_TEST_MPI=$<BOOL:${RAILYARD_HAS_MPI}>)

@@ -4,3 +4,9 @@ railyard_test(fuzz
   LINK railyard_topology railyard_transport
   LABELS sanitize)
 set_target_properties(fuzz_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+# A sanitizer's shadow memory would break the cap.
+if(NOT RAILYARD_SANITIZE)
+  railyard_test(limits SOURCES limits_test.cpp)
+  add_dependencies(limits_test railyard_tool)
+endif()

@@ -111,6 +111,12 @@ TEST(NcclXml, ReadsTheSameHoweverItIsSaved) {
   EXPECT_EQ(read_machine(utf16, "m.xml"), clean);
 }
 
+TEST(NcclXml, NamesThatAreNotUtf8SurviveASnapshot) {
+  const Machine machine = machine_with("<nic><net name='n\xf3'/></nic><nic><net name='n\xf4'/><net name='nxy'/></nic>");
+  ASSERT_EQ(machine.nics.size(), 3U);
+  EXPECT_EQ(read_snapshot(write_snapshot(machine), "saved").nics, machine.nics);
+}
+
 TEST(NcclXml, RefusalsNameTheLine) {
   const std::string gpu = "<pci busid='0000:01:00.0' class='0x030200'/>\n";
   EXPECT_EQ(refusal_of(in_a_cpu(gpu + gpu)),

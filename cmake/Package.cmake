@@ -1,0 +1,35 @@
+# The target `package` makes a Debian package of what was built.
+set(CPACK_GENERATOR DEB)
+set(CPACK_SOURCE_GENERATOR "")
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_PACKAGE_CONTACT "The Railyard project" CACHE STRING "The maintainer of the Debian package")
+set(CPACK_PACKAGE_DESCRIPTION "Kernels call put, get, atomics, signals and collectives on any PE. This package
+holds the railyard tool, the libraries, their headers and the examples.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/DebianLayout.cmake)
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+
+# dpkg-shlibdeps finds what is linked, but not what is loaded at run time or needed to build a program.
+set(DEPENDS_for_VERBS ibverbs-providers)
+set(DEPENDS_for_FABRIC libfabric1)
+set(RECOMMENDS_for_HSA libhsa-runtime64-1)
+set(SUGGESTS_for_HIP hipcc libamdhip64-dev)
+set(SUGGESTS_for_MPI openmpi-bin)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS g++ cmake make pkg-config)
+foreach(relation DEPENDS RECOMMENDS SUGGESTS)
+  foreach(feature IN LISTS RAILYARD_FEATURES)
+    if(RAILYARD_HAS_${feature})
+      list(APPEND CPACK_DEBIAN_PACKAGE_${relation} ${${relation}_for_${feature}})
+    endif()
+  endforeach()
+  list(JOIN CPACK_DEBIAN_PACKAGE_${relation} ", " CPACK_DEBIAN_PACKAGE_${relation})
+endforeach()
+
+include(CPack)
