@@ -102,8 +102,8 @@ void report_counts(std::uint64_t stride) {
   }
   const std::uint64_t puts = (kRounds + 1) * job.depth();
   require_all_sunk(puts);
-  fmt::print("puts {} each\ndoorbells {} each\nwork-requests {} each\nallocations {} each\n", puts, sink_counts.doorbells,
-             sink_counts.work_requests, allocated);
+  fmt::print("puts {} each\ndoorbells {} each\nwork-requests {} each\nallocations {} each\n", puts,
+             sink_counts.doorbells, sink_counts.work_requests, allocated);
 }
 
 }  // namespace

@@ -17,8 +17,8 @@ __global__ void produce(Handle job, std::uint64_t* words, std::uint64_t count, s
 void launch_producer(const detail::HandleData& handle, std::uint64_t* words, std::uint64_t count, std::uint64_t stride,
                      bool finish) {
   const Grid grid = target::kLanesRunTogether ? Grid{32, 256} : Grid{};
-  target::launch<Handle, std::uint64_t*, std::uint64_t, std::uint64_t, bool>(produce, grid, Handle(handle), words, count,
-                                                                             stride, finish);
+  target::launch<Handle, std::uint64_t*, std::uint64_t, std::uint64_t, bool>(produce, grid, Handle(handle), words,
+                                                                             count, stride, finish);
 }
 
 }  // namespace railyard::bench

@@ -53,7 +53,8 @@ SunkJob::SunkJob()
                                         .depth_bits = static_cast<unsigned>(std::countr_zero(depth()))})),
       transports_(
           [this](const Way& way, std::size_t exposed) {
-            return open_verbs(way, {0, settings_, *heap_, exposed, scratch_.bytes(), allocate_pages, 1, 1, true, false});
+            return open_verbs(way,
+                              {0, settings_, *heap_, exposed, scratch_.bytes(), allocate_pages, 1, 1, true, false});
           },
           kHeapAlignment),
       dispatcher_({{0, 2, mail_, transports_, sink, scratch_.bytes(), settings_.timeout}, *heap_, status_}),

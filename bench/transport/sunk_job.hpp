@@ -3,7 +3,6 @@
 #include "gpu/accelerator.hpp"
 #include "transport/proxy.hpp"
 
-
 namespace railyard::bench {
 
 /// One PE's ring, dispatcher and verbs transport, as in a job, with a sink where the NIC would be.

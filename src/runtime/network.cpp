@@ -73,7 +73,8 @@ Network::Network(const Parts& parts, std::size_t extent)
                                         .peer = std::bind_front(&Network::peer, this),
                                         .scratch = scratch_.bytes(),
                                         .timeout = parts.settings.timeout,
-                                        .failover = parts.settings.failover, .learns = placement.pe_count() > parts.settings.prove_all_up_to},
+                                        .failover = parts.settings.failover,
+                                        .learns = placement.pe_count() > parts.settings.prove_all_up_to},
                             .heap = parts.heap,
                             .status = parts.health.status(),
                             .kernels_need_flush = kernels_need_flush_};
@@ -134,7 +135,8 @@ FarPe Network::peer(int pe) const {
          "route; add verbs or fabric to RAILYARD_TRANSPORTS",
          pe);
   }
-  return {parts_.placement.names[pe], parts_.placement.plan.ways(parts_.placement.me, pe), parts_.placement.places[pe].machine};
+  return {parts_.placement.names[pe], parts_.placement.plan.ways(parts_.placement.me, pe),
+          parts_.placement.places[pe].machine};
 }
 
 std::string Network::interface() const { return parts_.placement.shares_loopback ? "lo" : parts_.settings.iface; }
@@ -156,12 +158,14 @@ std::unique_ptr<Transport> Network::open_transport(const Way& way, std::size_t e
       .most_links = most_links_of_a_nic(parts_.placement, parts_.routes),
       .rails = std::max<std::size_t>(1, mine.rails.size()),
       .may_reach_heap = way.is_tcp() ? !parts_.heap.on_gpu() : !mine.gpu || may_reach_gpu,
-      .may_update = !settings.failover && !mine.rails.empty() && mine.rails.front().nic == way.own.nic, .needs_flush = way.flush && kernels_need_flush_};
+      .may_update = !settings.failover && !mine.rails.empty() && mine.rails.front().nic == way.own.nic,
+      .needs_flush = way.flush && kernels_need_flush_};
 #if RAILYARD_TRANSPORT_VERBS
   if (way.provider.empty()) return open_verbs(way, parts);
 #endif
 #if RAILYARD_TRANSPORT_FABRIC
-  if (!way.provider.empty() && !way.is_tcp()) return open_fabric({{way.provider}, way.own.nic, FabricChoice::Role::rail}, way.numa, parts);
+  if (!way.provider.empty() && !way.is_tcp())
+    return open_fabric({{way.provider}, way.own.nic, FabricChoice::Role::rail}, way.numa, parts);
   if (way.is_tcp()) return open_fabric(tcp_choice(settings, interface()), network_node(mine), parts);
 #endif
   fail(ErrorKind::system, "this build lacks {}; build with it, or leave {} out of RAILYARD_TRANSPORTS",

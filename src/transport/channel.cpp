@@ -66,8 +66,9 @@ void Channel::notice_changes() {
   if (!negotiation_.is_settled() || std::ranges::any_of(lanes_, is_unnoticed)) stage_ = Stage::negotiating;
 }
 
-/// Leaving before the next operation is lost saves the wait for the retries, and by default also the job. But by default
-/// it ends a job that has updates in flight at either end, so a port first gets as long to return as retries give it.
+/// Leaving before the next operation is lost saves the wait for the retries, and by default also the job. But by
+/// default it ends a job that has updates in flight at either end, so a port first gets as long to return as retries
+/// give it.
 void Channel::leave_ports_that_are_down(Seconds passed) {
   const Seconds grace = exchange_.failover ? Seconds() : exchange_.timeout / kRetriesShare;
   for (const auto& lane : lanes_) {

@@ -38,7 +38,12 @@ void Exchange::warn(const std::string& message) {
 }
 
 Negotiation::Negotiation(Exchange& exchange, int pe, const FarPe& peer, Proof::Places places)
-    : exchange_(exchange), pe_(pe), name_(peer.name), machine_(peer.machine), attempts_(peer.ways.size()), places_(places) {
+    : exchange_(exchange),
+      pe_(pe),
+      name_(peer.name),
+      machine_(peer.machine),
+      attempts_(peer.ways.size()),
+      places_(places) {
   for (std::size_t index = 0; index < attempts_.size(); ++index) attempts_[index].way = peer.ways[index];
 }
 
@@ -206,7 +211,9 @@ void Negotiation::prove(Attempt& attempt) {
 
 void Negotiation::open_what_is_wanted() {
   // The peer must hear of a failure first, so that it frees the old link before it opens the next.
-  const auto is_untold = [](const Attempt& attempt) { return attempt.state == State::failed && !attempt.has_told_peer; };
+  const auto is_untold = [](const Attempt& attempt) {
+    return attempt.state == State::failed && !attempt.has_told_peer;
+  };
   if (std::ranges::any_of(attempts_, is_untold)) return;
   int served_lane = Way::kSpare;
   for (Attempt& attempt : attempts_) {

@@ -27,7 +27,7 @@ struct Exchange {
   TransportSet& transports;
   Seconds timeout;
   bool failover;  ///< All that a target can watch goes by message.
-  bool learns;  ///< Ends that have failed with two machines and worked with none are not tried again.
+  bool learns;    ///< Ends that have failed with two machines and worked with none are not tried again.
   std::map<std::pair<Way::End, Way::End>, Record> records;
   int warnings = 0;
 };

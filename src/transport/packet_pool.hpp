@@ -9,7 +9,8 @@ namespace railyard {
 /// Send buffers of one size. The one freed last is reused first, while it is still in the cache.
 class PacketPool {
  public:
-  PacketPool(std::span<std::byte> memory, std::size_t packet_bytes) : packet_bytes_(packet_bytes), size_(memory.size() / packet_bytes) {
+  PacketPool(std::span<std::byte> memory, std::size_t packet_bytes)
+      : packet_bytes_(packet_bytes), size_(memory.size() / packet_bytes) {
     for (std::size_t at = 0; at + packet_bytes <= memory.size(); at += packet_bytes) free_.push_back(&memory[at]);
   }
 

@@ -7,7 +7,12 @@ namespace railyard {
 
 Proxy::Proxy(Dispatcher& dispatcher, RingReader& ring, const JobStatus& status,
              std::function<void(const Error&)> on_failure, const std::vector<int>& cpus, bool has_core)
-    : dispatcher_(dispatcher), ring_(ring), status_(status), on_failure_(std::move(on_failure)), cpus_(cpus), has_core_(has_core) {
+    : dispatcher_(dispatcher),
+      ring_(ring),
+      status_(status),
+      on_failure_(std::move(on_failure)),
+      cpus_(cpus),
+      has_core_(has_core) {
   start();
 }
 

@@ -16,7 +16,7 @@ class Switchboard {
     Mail& mail;
     TransportSet& transports;
     std::function<FarPe(int pe)> peer;  ///< Throws for one that no network reaches.
-    std::span<std::byte> scratch;      ///< Registered with every NIC.
+    std::span<std::byte> scratch;       ///< Registered with every NIC.
     Seconds timeout;
     bool failover = false;  ///< These two are as in Exchange.
     bool learns = false;

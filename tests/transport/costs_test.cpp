@@ -17,7 +17,9 @@ double number_after(const std::string& label, const std::string& text) {
 
 class ProxyCosts : public testing::TestWithParam<int> {
  protected:
-  static Command counting() { return {build_path("bin/railyard-bench-proxy-cpu"), "count", std::to_string(GetParam())}; }
+  static Command counting() {
+    return {build_path("bin/railyard-bench-proxy-cpu"), "count", std::to_string(GetParam())};
+  }
 };
 
 INSTANTIATE_TEST_SUITE_P(NeighbouringAndScattered, ProxyCosts, testing::Values(1, 40503));
@@ -36,7 +38,8 @@ TEST_P(ProxyCosts, APutTakesAtMostSixtyInstructions) {
   if (run({"sh", "-c", "command -v valgrind"}).status != 0) GTEST_SKIP() << "valgrind is not installed";
   const ScratchFolder folder;
   const std::string profile = folder.path() + "/profile";
-  Command command{"valgrind", "--tool=callgrind", "--toggle-collect=*SunkJob::drain*", "--callgrind-out-file=" + profile};
+  Command command{"valgrind", "--tool=callgrind", "--toggle-collect=*SunkJob::drain*",
+                  "--callgrind-out-file=" + profile};
   for (const std::string& word : counting()) command.push_back(word);
   const Outcome outcome = run(command);
   ASSERT_EQ(outcome.status, 0) << outcome;

@@ -12,8 +12,9 @@ TEST(FabricRail, AFlushReadsTheOwnHeapThroughTheProvider) {
   const auto heap = make_shared_heap(kHeapAlignment, std::nullopt);
   const MemoryBlock scratch = allocate_pages(4096, std::nullopt);
   const Settings settings;
-  const auto rail = open_fabric({{"net", "tcp"}, "lo", FabricChoice::Role::rail}, std::nullopt,
-                                {0, settings, *heap, kHeapAlignment, scratch.bytes(), allocate_pages, 1, 1, true, false, true});
+  const auto rail =
+      open_fabric({{"net", "tcp"}, "lo", FabricChoice::Role::rail}, std::nullopt,
+                  {0, settings, *heap, kHeapAlignment, scratch.bytes(), allocate_pages, 1, 1, true, false, true});
   heap->bytes()[0] = std::byte{7};
   rail->flush_inbound();
   rail->watch();

@@ -61,9 +61,7 @@ struct FakePe {
       : mail(1 - options.me),
         transports(std::move(open), kHeapAlignment),
         dispatcher({.network = {options.me, 2, mail, transports,
-                                [options](int pe) {
-                                  return FarPe{"PE " + std::to_string(pe) + " on b", options.ways};
-                                },
+                                [options](int pe) { return FarPe{"PE " + std::to_string(pe) + " on b", options.ways}; },
                                 scratch.bytes(), options.timeout, options.failover},
                     .heap = *heap,
                     .status = status,

@@ -135,7 +135,8 @@ class SimulatedJob : public testing::Test {
     std::multimap<unsigned, int> moments;
     const unsigned first = random() % shape.gbps.size();
     for (unsigned cut = 0; cut < cuts; ++cut) {
-      moments.emplace(cut > 0 && random() % 2 == 0 ? moments.begin()->first : random() % (3 * kRounds), (first + cut) % (shape.gbps.size() + shape.spares));
+      moments.emplace(cut > 0 && random() % 2 == 0 ? moments.begin()->first : random() % (3 * kRounds),
+                      (first + cut) % (shape.gbps.size() + shape.spares));
     }
     unsigned now = 0;
     traffic.run([&] {

@@ -90,7 +90,8 @@ bool FabricLink::post_all() {
 }
 
 void FabricLink::complete(Operation& operation) {
-  if (operation.kind == Operation::Kind::send) return packets_.give_back(static_cast<std::byte*>(operation.local.iov_base));
+  if (operation.kind == Operation::Kind::send)
+    return packets_.give_back(static_cast<std::byte*>(operation.local.iov_base));
   operation.is_finished = true;
   while (done < issued && transfers_.at(done % kTransfersInFlight).is_finished) ++done;
 }

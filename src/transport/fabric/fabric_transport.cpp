@@ -22,7 +22,9 @@ constexpr std::size_t kSendBytes = Station::kSendBuffers * Station::kPacketBytes
 class FabricTransport final : public Transport {
  public:
   FabricTransport(const FabricChoice& choice, std::optional<int> node, const TransportParts& parts)
-      : heap_(parts.heap), timeout_(parts.settings.timeout), discard_(parts.scratch.data()),
+      : heap_(parts.heap),
+        timeout_(parts.settings.timeout),
+        discard_(parts.scratch.data()),
         buffers_(parts.allocate(kSendBytes + kReceiveBuffers * Station::kPacketBytes, node)),
         station_{endpoint_,
                  buffers_.data(),
@@ -155,8 +157,8 @@ class FabricTransport final : public Transport {
       const std::size_t index = posted_ % kReceiveBuffers;
       std::byte* const buffer = buffers_.data() + kSendBytes + index * Station::kPacketBytes;
       Operation& receive = receives_.at(index) = {.kind = Operation::Kind::receive, .local = {buffer}};
-      const ssize_t result =
-          fi_recv(endpoint_.get(), buffer, Station::kPacketBytes, station_.buffers_descriptor, FI_ADDR_UNSPEC, &receive);
+      const ssize_t result = fi_recv(endpoint_.get(), buffer, Station::kPacketBytes, station_.buffers_descriptor,
+                                     FI_ADDR_UNSPEC, &receive);
       if (result == -FI_EAGAIN) return;
       endpoint_.check(result, "post a receive buffer");
     }

@@ -19,7 +19,8 @@ constexpr std::size_t kLargestTransfer = std::size_t{64} << 20;
 
 PairLink::PairLink(Adapter& adapter, std::uint64_t number, const QueuePair::Shape& shape, const Settings& settings,
                    const Way::End& peer)
-    : adapter_(adapter), packets_(adapter.packets()),
+    : adapter_(adapter),
+      packets_(adapter.packets()),
       number_(number),
       peer_(fmt::format("{}:{}, GID {}", peer.nic, peer.port, peer.gid_index.value_or(0))),
       pair_(adapter.device(), shape, settings) {
