@@ -71,6 +71,29 @@ class Collector {
   std::map<std::string_view, std::map<std::string, Entry*>> keys_;
 };
 
+// One of the rail's users is there only because a port nearer to it has a fault.
+bool stands_in_for_a_fault(const Seat& seat, std::size_t rail) {
+  const auto& [clients, assignment] = seat.contest();
+  const std::vector<NetPort>& ports = seat.host->table.ports;
+  for (std::size_t client = 0; client < clients.size(); ++client) {
+    if (std::ranges::count(assignment.rails[client], rail) == 0) continue;
+    const std::vector<Reach>& reach = clients[client].reach;
+    for (std::size_t port = 0; port < ports.size(); ++port) {
+      if (ports[port].unfit && is_fault(*ports[port].unfit) && reach[port].tier < reach[rail].tier) return true;
+    }
+  }
+  return false;
+}
+
+// A port that is down reports no true speed, so a spare and a failed rail look alike. It passes for a spare where the
+// GPU's sharing has another cause: a nearer fault, or a design with one cable to each card and even shares.
+bool passes_for_a_spare(const Seat& seat, const NetPort& port) {
+  if (port.unfit != Unfit::down || !seat.gpu) return false;
+  const auto is_used = [&](std::size_t other) { return seat.assignment().users[other] > 0; };
+  const bool card_is_cabled = std::ranges::any_of(seat.host->table.cards[port.card].ports, is_used);
+  return (card_is_cabled && !gets_less_by_sharing(seat)) || stands_in_for_a_fault(seat, seat.rails.front());
+}
+
 // An uncabled spare is normal. A faulty port matters if it is nearer than the rail, or could have been one.
 bool would_serve(const Seat& seat, std::size_t port) {
   const NetPort& faulty = seat.host->port(port);
@@ -78,7 +101,10 @@ bool would_serve(const Seat& seat, std::size_t port) {
   const Tier tier = seat.client().reach[port].tier;
   const Tier rail_tier = seat.client().reach[seat.rails.front()].tier;
   if (tier != rail_tier) return tier < rail_tier;
-  return faulty.port->link == rail.port->link && (faulty.gbs >= rail.gbs || seat.assignment().users[seat.rails[0]] > 1);
+  if (faulty.port->link != rail.port->link) return false;
+  const bool is_as_fast = faulty.gbs >= rail.gbs;
+  if (seat.assignment().users[seat.rails.front()] == 1) return is_as_fast;
+  return (is_as_fast && faulty.port->gbps) || !passes_for_a_spare(seat, faulty);
 }
 
 void check_ports(const Seat& seat, const Settings& settings, std::vector<PortWarning>& warnings) {

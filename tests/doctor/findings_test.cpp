@@ -90,6 +90,11 @@ TEST_F(Doctor, APortIsDown) {
   EXPECT_THAT(findings(), ElementsAre(finding("nic-shared")));
 }
 
+TEST_F(Doctor, TheSpareIsNotBlamedForARailThatIsDownBesideIt) {
+  port(2).active = false;
+  EXPECT_THAT(findings(), ElementsAre(finding("port-down", "rail2"), finding("nic-shared", "rail3")));
+}
+
 TEST_F(Doctor, EveryPortIsDown) {
   machine.nics.resize(1);
   port(0) = {1, false, LinkLayer::infiniband};

@@ -298,6 +298,26 @@ TEST(Warnings, SayAThingOnceForAllMachines) {
   EXPECT_THAT(plan.warnings(3), IsEmpty());
 }
 
+TEST(Warnings, TakeTheIdlePortOfACabledCardForASpareWhereSharesAreEven) {
+  Machine box = machine();
+  for (int bus = 1; bus <= 4; ++bus) add_gpu(box, bus);
+  add_nic(box, "a", 0x20);
+  add_nic(box, "b", 0x30);
+  box.nics[0].ports.push_back({2, false, LinkLayer::infiniband, 10});
+  EXPECT_THAT(warning_codes(plan_of({box})), IsEmpty());
+  box.gpus.pop_back();
+  EXPECT_THAT(warning_codes(plan_of({box})), testing::Contains("port-unusable"));
+}
+
+TEST(Warnings, NameACardThatIsDownEvenWhereSharesAreEven) {
+  Machine box = machine();
+  for (int bus = 1; bus <= 2; ++bus) add_gpu(box, bus);
+  add_nic(box, "a", 0x20);
+  add_nic(box, "b", 0x30, 0, {}, 10).ports[0].active = false;
+  ASSERT_THAT(warning_codes(plan_of({box})), ElementsAre("port-unusable"));
+  EXPECT_THAT(plan_of({box}).warnings()[0].message, HasSubstr("b is down"));
+}
+
 TEST(Warnings, NameASlowNicThatIsBorrowed) {
   std::vector<Machine> boxes(2, railed_machine(2));
   for (int host = 0; host < 2; ++host) {
