@@ -11,6 +11,15 @@ namespace railyard {
 std::string_view trim(std::string_view text);
 std::string lowercase(std::string_view text);
 
+/// With '?' for each control character, so that text from a file cannot steer a terminal.
+std::string printable(std::string_view text);
+
+/// As one word for a POSIX shell, whatever it holds.
+std::string shell_quoted(std::string_view text);
+
+/// As in "1 port" or "2 ports".
+std::string counted(std::size_t count, std::string_view noun);
+
 /// The trimmed pieces between any of `separators`, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 

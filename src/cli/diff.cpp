@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/machine_input.hpp"
+#include "report/table.hpp"
 
 namespace railyard::cli {
 namespace {

@@ -4,8 +4,8 @@
 #include <railyard/planner.hpp>
 
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "plan/job.hpp"
-#include "report/table.hpp"
 
 // What `plan` and `explain` have in common.
 namespace railyard::cli {

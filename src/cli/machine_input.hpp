@@ -5,7 +5,7 @@
 
 #include "base/log.hpp"
 #include "base/setting_help.hpp"
-#include "report/table.hpp"
+#include "base/text.hpp"
 #include "topology/discover.hpp"
 #include "topology/machine_file.hpp"
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text.hpp"
 #include "doctor/patient.hpp"
 #include "plan/gids.hpp"
 
@@ -71,7 +72,7 @@ void check_gids(const Patient& patient, Check& check) {
   }
   check.conclude(unlisted == 0 ? Status::ok : Status::unknown,
                  fmt::format("{} on {} of {}", label_of(usual), bearers[label_of(usual)],
-                             count_of(rails.size() + unlisted, "rail")));
+                             counted(rails.size() + unlisted, "rail")));
 }
 
 void check_mtus(const Patient& patient, Check& check) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "base/text.hpp"
 #include "doctor/patient.hpp"
 
 namespace railyard::doctor {
@@ -46,7 +47,7 @@ void check_gpudirect(const Patient& patient, Check& check) {
   if (direct == 0) {
     return check.conclude(Status::skipped, "the plan sends all data through host memory; `railyard explain` says why");
   }
-  const std::string share = fmt::format("for {} of {}", direct, count_of(gpus.size(), "GPU"));
+  const std::string share = fmt::format("for {} of {}", direct, counted(gpus.size(), "GPU"));
   if (dma_buf.size() == 1 && dma_buf.contains(true)) return check.conclude(Status::ok, "by dma-buf, " + share);
   if (patient.condition.peer_memory == true) return check.conclude(Status::ok, "by peer memory, " + share);
   if (!patient.condition.peer_memory || !dma_buf.contains(false)) return check.conclude(Status::unknown, kNotRecorded);
@@ -88,7 +89,7 @@ void check_acs(const Patient& patient, Check& check) {
              fmt::format("turn it off in the firmware; or, unless virtual machines rely on it, run `for port in {}; do "
                          "sudo setpci -s $port ECAP_ACS+6.w=0; done`",
                          fmt::join(names, " "))});
-  check.summary = "on at " + count_of(ports.size(), "switch port");
+  check.summary = "on at " + counted(ports.size(), "switch port");
 }
 
 void check_iommu(const Patient& patient, Check& check) {
@@ -100,7 +101,7 @@ void check_iommu(const Patient& patient, Check& check) {
   if (const std::size_t count = modes.count(Iommu::translating); count > 0) {
     check.add({"iommu-on", "the IOMMU translates addresses, which slows or blocks traffic between devices",
                "add `iommu=pt` to GRUB_CMDLINE_LINUX in /etc/default/grub, run `sudo update-grub`, and reboot"});
-    return check.conclude(Status::problem, "translating for " + count_of(count, "device"));
+    return check.conclude(Status::problem, "translating for " + counted(count, "device"));
   }
   if (modes.contains(std::nullopt)) return check.conclude(Status::unknown, kNotRecorded);
   check.conclude(Status::ok, std::string(to_string(**modes.rbegin())));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text.hpp"
 #include "doctor/patient.hpp"
 #include "plan/link_speeds.hpp"
 
@@ -78,7 +79,7 @@ void check_pcie_links(const Patient& patient, Check& check) {
   if (ends.empty()) return check.conclude(Status::skipped, "no GPU or rail is on PCIe");
   if (known == 0) return check.conclude(Status::unknown, fmt::format("how the links trained is {}", kNotRecorded));
   check.conclude(known == ends.size() ? Status::ok : Status::unknown,
-                 fmt::format("{} of {} known to have trained in full", full, count_of(ends.size(), "link")));
+                 fmt::format("{} of {} known to have trained in full", full, counted(ends.size(), "link")));
 }
 
 }  // namespace railyard::doctor

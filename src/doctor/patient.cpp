@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "plan/gids.hpp"
 
 namespace railyard::doctor {
@@ -54,10 +55,6 @@ bool Patient::leaves_out(const NetPort& port) const {
          !settings().nics.passes(port.nic->name, port.port->number);
 }
 
-std::string count_of(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string interface_of(const NetPort& port) {
   const Gid* gid = best_gid(*port.port);
   return gid != nullptr && !gid->netdev.empty() ? shell_word(gid->netdev) : "INTERFACE";
@@ -65,10 +62,7 @@ std::string interface_of(const NetPort& port) {
 
 std::string shell_word(std::string_view text) {
   const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '-'; };
-  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return word + '\'';
+  return !text.empty() && std::ranges::all_of(text, is_plain) ? std::string(text) : shell_quoted(text);
 }
 
 }  // namespace railyard::doctor

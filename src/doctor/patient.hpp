@@ -29,9 +29,6 @@ class Patient {
   Plan plan_;
 };
 
-/// As in "1 port" or "2 ports".
-std::string count_of(std::size_t count, std::string_view noun);
-
 /// A RoCE port whose GIDs are missing or link-local.
 bool lacks_address(const NetPort& port);
 

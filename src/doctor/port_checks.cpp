@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.hpp"
 #include "doctor/patient.hpp"
 #include "topology/open_fault.hpp"
 
@@ -65,7 +66,7 @@ void check_devices(const Patient& patient, Check& check) {
                std::string(fault ? describe(*fault).remedy : remedy(Unfit::cannot_open))});
   }
   if (!listed.empty())
-    return check.conclude(Status::ok, fmt::format("{} of {} can be opened", open, count_of(listed.size(), "RDMA NIC")));
+    return check.conclude(Status::ok, fmt::format("{} of {} can be opened", open, counted(listed.size(), "RDMA NIC")));
   if (patient.settings().transports.verbs) {
     check.add({"no-rdma", "there is no RDMA NIC to use, so jobs reach other machines over TCP only",
                "load its driver, as in `sudo modprobe mlx5_ib`, and look at `rdma link`; if there is none, run "
@@ -87,7 +88,7 @@ void check_ports(const Patient& patient, Check& check) {
   const auto wire = [](const NetPort* port) { return port->port->gbps; };
   const auto [slowest, fastest] = std::ranges::minmax(patient.rails, {}, wire);
   if (wire(fastest)) find_slow_ports(patient, *fastest, check);
-  std::string summary = count_of(patient.rails.size(), "rail") + " up";
+  std::string summary = counted(patient.rails.size(), "rail") + " up";
   if (!wire(slowest)) {
     summary += ", but not every speed is known";
   } else {
@@ -121,7 +122,7 @@ void check_rails(const Patient& patient, Check& check) {
   });
   const int users = std::ranges::max(patient.host().gpus.assignment.users);
   check.conclude(is_placed ? Status::ok : Status::unknown,
-                 fmt::format("{} on {}{}{}", count_of(gpus.size(), "GPU"), count_of(patient.rails.size(), "rail"),
+                 fmt::format("{} on {}{}{}", counted(gpus.size(), "GPU"), counted(patient.rails.size(), "rail"),
                              users > 1 ? fmt::format(", up to {} sharing one", users) : "",
                              is_placed ? "" : "; not every NUMA node is known"));
 }

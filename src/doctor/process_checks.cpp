@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.hpp"
 #include "doctor/patient.hpp"
 
 namespace railyard::doctor {
@@ -43,8 +44,8 @@ void check_locked_memory(const Patient& patient, Check& check) {
   if (*condition.locked_kib >= needed) return check.conclude(Status::ok, limit);
   if (!condition.ipc_lock) return check.conclude(Status::unknown, limit + ", but CAP_IPC_LOCK may lift that");
   check.add({"locked-memory",
-             fmt::format("a process may lock {}, where a full heap on {} takes up to {}", limit,
-                         count_of(rails, "rail"), kib_text(needed)),
+             fmt::format("a process may lock {}, where a full heap on {} takes up to {}", limit, counted(rails, "rail"),
+                         kib_text(needed)),
              "run `ulimit -l unlimited`; that may need `* - memlock unlimited` in /etc/security/limits.conf, "
              "`LimitMEMLOCK=infinity` for a service, or `--ulimit memlock=-1` for a container"});
   check.summary = limit;

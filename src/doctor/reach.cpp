@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "base/text.hpp"
 #include "doctor/patient.hpp"
 #include "plan/gids.hpp"
 
@@ -137,7 +138,7 @@ Check judge_reach(const std::vector<Crossing>& crossings, const Settings& settin
   }
   const std::size_t untried = counts[Outcome::untried];
   check.conclude(untried == 0 ? Status::ok : Status::unknown,
-                 fmt::format("a write crossed {} of {} of rails{}", counts[Outcome::reached], count_of(all, "pair"),
+                 fmt::format("a write crossed {} of {} of rails{}", counts[Outcome::reached], counted(all, "pair"),
                              untried == 0 ? "" : fmt::format("; RAILYARD_TIMEOUT left {} untried", untried)));
   return check;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "plan/candidates.hpp"
 #include "plan/gids.hpp"
 #include "plan/lost_fabric.hpp"
@@ -34,8 +35,8 @@ std::string why_not_a_rail(const Seat& seat, std::size_t port) {
                                         to_string(own.path.type), own.path.hops);
   if (reach.tier > own.tier) return fmt::format("it lies in a farther tier ({})", paths);
   if (const int users = assignment.users[port]; users > 0) {
-    return fmt::format("it is in the same tier ({}), but serves {} other {}{}", paths, users, seat.gpu ? "GPU" : "PE",
-                       users == 1 ? "" : "s");
+    return fmt::format("it is in the same tier ({}), but serves {}", paths,
+                       counted(users, seat.gpu ? "other GPU" : "other PE"));
   }
   return fmt::format("it is in the same tier ({}), but would add no bandwidth", paths);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text.hpp"
 #include "report/doctor_report.hpp"
 #include "report/table.hpp"
 

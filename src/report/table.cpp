@@ -58,12 +58,6 @@ std::string csv_line(const Table::Row& cells) {
   return line + '\n';
 }
 
-std::string printable(std::string_view text) {
-  std::string safe(text);
-  std::ranges::replace_if(safe, [](unsigned char c) { return c < 0x20 || c == 0x7f; }, '?');
-  return safe;
-}
-
 std::size_t width_of(std::string_view text) {
   return std::ranges::count_if(text, [](unsigned char c) { return (c & 0xc0) != 0x80; });
 }

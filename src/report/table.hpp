@@ -29,9 +29,6 @@ class Table {
 /// One line as RFC 4180 quotes it. A cell that a spreadsheet would run as a formula gets an apostrophe in front.
 std::string csv_line(const Table::Row& cells);
 
-/// With '?' for each control character, so that text from a file cannot steer a terminal.
-std::string printable(std::string_view text);
-
 /// In code points.
 std::size_t width_of(std::string_view text);
 

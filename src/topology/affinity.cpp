@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "topology/hwloc_topology.hpp"
 
 namespace railyard {
@@ -23,10 +24,6 @@ const Mask kInheritedMask = []() noexcept {
   sched_getaffinity(0, sizeof mask, mask.data());  // It stays empty on failure.
   return mask;
 }();
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string as_layout(const Bindings& host, const CpuSet& bound) {
   std::string text;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "report/table.hpp"
+#include "base/text.hpp"
 
 namespace railyard {
 namespace {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <sstream>
 
+#include "base/text.hpp"
 #include "report/table.hpp"
 
 namespace railyard {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "plan/gids.hpp"
 #include "plan/paths.hpp"
 #include "report/machine/labels.hpp"

@@ -37,10 +37,6 @@ RailStyle style_of(PathType path) {
   return {"#cf222e", "rail across NUMA nodes"};
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string joined(std::vector<std::string> parts, std::string_view separator = " · ") {
   std::erase(parts, "");
   return fmt::format("{}", fmt::join(parts, separator));

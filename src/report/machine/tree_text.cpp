@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
+#include "base/text.hpp"
 #include "report/machine/labels.hpp"
 #include "report/machine/machine_report.hpp"
-#include "report/table.hpp"
 #include "topology/pcie_tree.hpp"
 
 namespace railyard {

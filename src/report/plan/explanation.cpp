@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "plan/advice.hpp"
 #include "plan/rejections.hpp"
 #include "plan/routes.hpp"
 #include "report/plan/plan_report.hpp"
 #include "report/plan/words.hpp"
-#include "report/table.hpp"
 
 namespace railyard {
 namespace {

@@ -6,24 +6,18 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "plan/job.hpp"
 #include "report/plan/export_checks.hpp"
 #include "report/plan/plan_report.hpp"
-#include "report/table.hpp"
 
 namespace railyard {
 namespace {
 
 constexpr std::string_view kLocalRank = "${LOCAL_RANK:-${OMPI_COMM_WORLD_LOCAL_RANK:-${SLURM_LOCALID:-}}}";
 
-std::string shell_word(std::string_view text) {
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return word + "'";
-}
-
 std::string assign(std::string_view name, std::string_view value) {
-  return fmt::format("export {}={}", name, shell_word(value));
+  return fmt::format("export {}={}", name, shell_quoted(value));
 }
 
 // By code: the first of each kind stands for the rest.
@@ -183,7 +177,7 @@ std::string write_script(const Plan& plan, Library library, std::optional<int> p
     if (host.pes.empty()) continue;
     const std::string& name = host.machine.host;
     const bool is_new =
-        hosts_of_script[Script(plan, host, host.pes, warnings).lines(library)].insert(shell_word(name)).second;
+        hosts_of_script[Script(plan, host, host.pes, warnings).lines(library)].insert(shell_quoted(name)).second;
     if (is_new && !names.insert(name).second) {
       fail(ErrorKind::usage, "two machines named \"{}\" need different settings; export each PE by itself with --pe",
            name);

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
+#include "base/text.hpp"
 #include "plan/job.hpp"
 #include "report/plan/plan_report.hpp"
-#include "report/table.hpp"
 
 namespace railyard {
 namespace {

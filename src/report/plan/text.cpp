@@ -3,6 +3,7 @@
 #include <map>
 #include <tuple>
 
+#include "base/text.hpp"
 #include "plan/job.hpp"
 #include "report/plan/plan_report.hpp"
 #include "report/plan/words.hpp"

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text.hpp"
+
 namespace railyard {
 
 std::string port_label(const std::string& nic, int port) { return port == 1 ? nic : fmt::format("{}:{}", nic, port); }
@@ -14,10 +16,6 @@ std::string describe(const RailPair& pair) {
 
 std::string describe(const Path& path) {
   return fmt::format("{}, {}, {:g} GB/s", to_string(path.type), counted(path.hops, "hop"), path.gbs);
-}
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace railyard

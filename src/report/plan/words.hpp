@@ -23,7 +23,4 @@ std::string describe(const RailPair& pair);
 /// As in "PIX, 3 hops, 24 GB/s".
 std::string describe(const Path& path);
 
-/// As in "1 PE" or "2 PEs".
-std::string counted(std::size_t count, std::string_view noun);
-
 }  // namespace railyard
