@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 
 namespace {
@@ -45,10 +46,10 @@ int main(int argc, char** argv) {
   try {
     return run(argc, argv);
   } catch (const railyard::Error& error) {
-    railyard::log(railyard::LogLevel::error, error.what());
+    railyard::log(railyard::LogLevel::error, railyard::printable(error.what()));
     return error.kind() == railyard::ErrorKind::usage ? kBadUsage : kFailed;
   } catch (const std::exception& error) {
-    railyard::log(railyard::LogLevel::error, error.what());
+    railyard::log(railyard::LogLevel::error, railyard::printable(error.what()));
     return kFailed;
   }
 }

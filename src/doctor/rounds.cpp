@@ -67,7 +67,7 @@ class Rounds {
     const int me = static_cast<int>(place - ranks_.begin());
     const bool leads = place != ranks_.end();
     const Snapshot own = leads ? look_at_own_machine(job_, *place, cpus, settings_) : Snapshot{};
-    for (const std::string& warning : own.machine.warnings) log(LogLevel::warning, warning);
+    for (const std::string& warning : own.machine.warnings) log(LogLevel::warning, printable(warning));
     Report report;
     for (const std::string& text : gather_at_first(job_, leads ? write_snapshot(own.machine, own.condition) : "")) {
       if (text.empty()) continue;

@@ -118,6 +118,14 @@ TEST_F(Tool, NamesStayTextInEveryFormat) {
   }
 }
 
+TEST_F(Tool, NamesStayTextInErrorsAndWarnings) {
+  const std::string twice =
+      folder.write("twice.json", R"({"railyard": 1, "nics": [{"name": "a\u001bc"}, {"name": "a\u001bc"}]})");
+  EXPECT_THAT(run({tool(), "topo", "--input", twice}).err, HasSubstr("the name a?c is already"));
+  const std::string absent = folder.write("absent.json", R"({"railyard": 1, "nics": [{"name": "a\u001bc"}]})");
+  EXPECT_THAT(run({tool(), "doctor", "--alone"}, {{"RAILYARD_TOPO_FILE", absent}}).err, HasSubstr("NIC a?c"));
+}
+
 TEST_F(Tool, TopoShowsThisMachineAndAnEmptyOneInEveryFormat) {
   for (const char* format : {"text", "csv", "json", "nccl", "svg"}) {
     const Outcome live = run({tool(), "topo", "--format", format});
