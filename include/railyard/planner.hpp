@@ -67,7 +67,8 @@ class RAILYARD_API Plan {
   /// What `railyard plan --export` prints, for "nccl", "rccl", "rocshmem" or "nvshmem".
   std::string settings_for(const std::string& library, std::optional<int> pe = std::nullopt) const;
 
-  /// What `railyard topo` prints for one of the machines, as "text", "csv", "json", "nccl" or "svg".
+  /// What `railyard topo` prints for one of the machines, as "text", "csv", "json", "nccl" or "svg". The snapshot
+  /// leaves out the `condition` that `railyard doctor` reads.
   std::string topology(int machine, const std::string& format) const;
 
  private:

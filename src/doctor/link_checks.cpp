@@ -30,8 +30,6 @@ std::map<BusId, LinkEnd> links_in_use(const Patient& patient) {
   return ends;
 }
 
-bool is_known(const std::optional<PcieLink>& link) { return link && link->gts > 0 && link->width > 0; }
-
 std::string figures_of(const PcieLink& link) { return fmt::format("{:g} GT/s x{}", link.gts, link.width); }
 
 std::string slot_remedy(const std::optional<BusId>& bus, std::string_view action) {

@@ -11,11 +11,11 @@ namespace {
 constexpr int kOnAllDirect = 32;
 constexpr int kUsual = 4;
 
-int round_up(int count) { return static_cast<int>(std::bit_ceil(static_cast<unsigned>(count))); }
+int next_power_of_two(int count) { return static_cast<int>(std::bit_ceil(static_cast<unsigned>(count))); }
 
 std::vector<int> bit_reversed(int count) {
   std::vector<int> order{0};
-  for (int step = round_up(count) / 2; step > 0; step /= 2) {
+  for (int step = next_power_of_two(count) / 2; step > 0; step /= 2) {
     for (std::size_t i = 0, size = order.size(); i < size; ++i) order.push_back(order[i] + step);
   }
   std::erase_if(order, [&](int channel) { return channel >= count; });
@@ -38,12 +38,12 @@ Channels count_channels(const ChannelFacts& facts, const Settings& settings) {
   const int fewest = settings.min_channels.value_or(std::min(usual, most));
   const int wanted = std::clamp(facts.collective, fewest, most);
 
-  Channels channels{.total = round_up(wanted)};
+  Channels channels{.total = next_power_of_two(wanted)};
   if (channels.total > most) channels.total = channels.total / 2 >= fewest ? channels.total / 2 : most;
   if (facts.lone_gpus && !facts.all_direct) {
     channels.per_peer = channels.total;
   } else if (settings.derive_channels_per_peer) {
-    channels.per_peer = round_up(std::min(wanted, facts.least_of_a_pair));
+    channels.per_peer = next_power_of_two(std::min(wanted, facts.least_of_a_pair));
   } else {
     channels.per_peer = settings.channels_per_peer.value_or(usual);
   }

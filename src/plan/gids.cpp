@@ -11,7 +11,6 @@ namespace railyard {
 namespace {
 
 constexpr GidAddress kLinkLocal{0xfe, 0x80};
-constexpr GidAddress kIpv4Mapped{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
 constexpr int kIpv4Offset = 96;
 
 GidAddress masked(GidAddress address, int bits) {
@@ -81,7 +80,7 @@ std::vector<Row> rows_of(const Port& port, std::optional<int> forced_index) {
 }  // namespace
 
 AddressClass address_class(const Gid& gid) {
-  if (std::equal(gid.address.begin(), gid.address.begin() + 12, kIpv4Mapped.begin())) {
+  if (is_ipv4(gid.address)) {
     return gid.address[12] == 169 && gid.address[13] == 254 ? AddressClass::ipv4_link_local : AddressClass::ipv4;
   }
   const bool link_local = std::equal(gid.address.begin(), gid.address.begin() + 8, kLinkLocal.begin());

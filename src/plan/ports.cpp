@@ -1,7 +1,5 @@
 #include "plan/ports.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
@@ -113,10 +111,6 @@ PortTable list_ports(const Machine& machine, const Settings& settings) {
   for (Card& card : table.cards) find_limit(card, table.ports);
   size_subnets(table.ports);
   return table;
-}
-
-std::string port_name(const NetPort& port) {
-  return port.nic->ports.size() == 1 ? port.nic->name : fmt::format("{}:{}", port.nic->name, port.port->number);
 }
 
 std::string_view describe(Unfit reason) { return kUnfitTexts.at(static_cast<std::size_t>(reason)).description; }

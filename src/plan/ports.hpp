@@ -40,8 +40,7 @@ struct PortTable {
 /// Every port, judged by itself. The choice of the job's fabric comes later.
 PortTable list_ports(const Machine& machine, const Settings& settings);
 
-/// "mlx5_0", or "mlx5_0:2" on a NIC with several ports.
-std::string port_name(const NetPort& port);
+inline std::string port_name(const NetPort& port) { return port_name(*port.nic, port.port->number); }
 
 /// Ends a sentence that starts with the port's name, as in "is down".
 std::string_view describe(Unfit reason);

@@ -17,6 +17,12 @@ std::string csv_cell(std::string_view cell) {
   return quoted + '"';
 }
 
+std::string csv_line(const Table::Row& cells) {
+  std::string line;
+  for (const std::string& cell : cells) line.append(&cell == &cells.front() ? "" : ",").append(csv_cell(cell));
+  return line + '\n';
+}
+
 }  // namespace
 
 void Table::add(Row row) {
@@ -50,12 +56,6 @@ std::string Table::csv() const {
   std::string text;
   for (const Row& row : rows_) text += csv_line(row);
   return text;
-}
-
-std::string csv_line(const Table::Row& cells) {
-  std::string line;
-  for (const std::string& cell : cells) line.append(&cell == &cells.front() ? "" : ",").append(csv_cell(cell));
-  return line + '\n';
 }
 
 std::size_t width_of(std::string_view text) {

@@ -20,14 +20,12 @@ class Table {
   /// Aligned columns with `separator` between them, and a rule under the header.
   std::string text(std::string_view separator = " | ") const;
 
+  /// As RFC 4180 quotes it. A cell that a spreadsheet would run as a formula gets an apostrophe in front.
   std::string csv() const;
 
  private:
   std::vector<Row> rows_;
 };
-
-/// One line as RFC 4180 quotes it. A cell that a spreadsheet would run as a formula gets an apostrophe in front.
-std::string csv_line(const Table::Row& cells);
 
 /// In code points.
 std::size_t width_of(std::string_view text);

@@ -92,6 +92,10 @@ bool is_ipv4(const GidAddress& address) {
   return std::equal(kMapped.begin(), kMapped.end(), address.begin());
 }
 
+std::string port_name(const Nic& nic, int port) {
+  return nic.ports.size() > 1 ? fmt::format("{}:{}", nic.name, port) : nic.name;
+}
+
 const Gpu* find_gpu(const Machine& machine, const BusId& bus) { return find_by(machine.gpus, bus, &Gpu::bus); }
 Gpu* find_gpu(Machine& machine, const BusId& bus) { return find_by(machine.gpus, bus, &Gpu::bus); }
 const Nic* find_nic(const Machine& machine, std::string_view name) { return find_by(machine.nics, name, &Nic::name); }

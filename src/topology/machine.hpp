@@ -65,6 +65,8 @@ struct PcieLink {
   bool operator==(const PcieLink&) const = default;
 };
 
+inline bool is_known(const std::optional<PcieLink>& link) { return link && link->gts > 0 && link->width > 0; }
+
 enum class GpuLinkType { xgmi, nvlink };
 
 struct GpuLink {
@@ -167,6 +169,9 @@ struct Nic {
 
   bool operator==(const Nic&) const = default;
 };
+
+/// "mlx5_0", or "mlx5_0:2" on a NIC with several ports.
+std::string port_name(const Nic& nic, int port);
 
 /// Readers and discovery give each switch an address of its own, and list each link between two GPUs at both ends.
 struct Machine {

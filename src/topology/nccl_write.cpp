@@ -25,8 +25,6 @@ struct Net {
 
 using Nets = std::map<std::pair<const Nic*, int>, Net>;
 
-bool is_known(const std::optional<PcieLink>& link) { return link && link->gts > 0 && link->width > 0; }
-
 /// 5 GT/s is followed by 8, which carries twice as much thanks to its coding.
 double next_generation(double gts) { return gts == 5 ? 8 : 2 * gts; }
 double capacity(const PcieLink& link) { return link.width * (link.gts < 8 ? link.gts * 0.8 : link.gts); }

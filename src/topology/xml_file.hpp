@@ -16,7 +16,6 @@ class XmlFile {
   XmlFile(std::string_view text, std::string source);
 
   pugi::xml_node root() const { return document_.document_element(); }
-  const std::string& source() const { return source_; }
 
   [[noreturn]] void refuse(pugi::xml_node element, std::string_view reason) const;
   [[noreturn]] void expected(pugi::xml_node element, const char* attribute, std::string_view what) const;

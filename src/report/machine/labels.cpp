@@ -36,10 +36,6 @@ std::string network_name(const Nic& nic, const Port& port) {
   return port.link == LinkLayer::infiniband ? "InfiniBand" : "RoCE";
 }
 
-std::string port_label(const Nic& nic, const Port& port) {
-  return nic.ports.size() > 1 ? fmt::format("{}:{}", nic.name, port.number) : nic.name;
-}
-
 std::string describe_speed(const Port& port) { return port.gbps ? fmt::format("{} Gb/s", *port.gbps) : ""; }
 
 std::string_view link_name(GpuLinkType type) { return type == GpuLinkType::xgmi ? "XGMI" : "NVLink"; }

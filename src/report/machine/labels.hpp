@@ -23,9 +23,6 @@ std::string host_bridge_name(const BusId& bridge);
 /// "InfiniBand", "RoCE", "EFA", "Slingshot" and the like.
 std::string network_name(const Nic& nic, const Port& port);
 
-/// "mlx5_0", or "mlx5_0:2" on a NIC with several ports.
-std::string port_label(const Nic& nic, const Port& port);
-
 /// As in "400 Gb/s".
 std::string describe_speed(const Port& port);
 

@@ -66,10 +66,8 @@ Table gpu_table(const Machine& machine, const GpuRails& rails) {
   for (std::size_t i = 0; i < machine.gpus.size(); ++i) {
     const Gpu& gpu = machine.gpus[i];
     std::vector<std::string> names;
-    for (const Rail& rail : rails[i]) {
-      const bool has_one_port = find_nic(machine, rail.nic)->ports.size() == 1;
-      names.push_back(has_one_port ? rail.nic : fmt::format("{}:{}", rail.nic, rail.port));
-    }
+    names.reserve(rails[i].size());
+    for (const Rail& rail : rails[i]) names.push_back(port_name(*find_nic(machine, rail.nic), rail.port));
     const std::string partitions = gpu.partitions > 1 ? fmt::format(" ({} partitions)", gpu.partitions) : "";
     table.add({std::to_string(i), to_string(gpu.bus), text_of(gpu.numa), gpu.model + partitions, gpu.arch,
                describe(gpu.pcie), describe_links(gpu), fmt::format("{}", fmt::join(names, " "))});
@@ -89,7 +87,7 @@ Table nic_table(const Machine& machine, const GpuRails& rails, std::optional<int
       if (is_active && port.link == LinkLayer::ethernet)
         gid = forced_gid ? find_gid(port, *forced_gid) : best_gid(port);
       const std::string bond = port.bond.empty() ? "" : fmt::format(" (bond of {})", fmt::join(port.bond, " "));
-      table.add({std::to_string(i), port_label(nic, port),
+      table.add({std::to_string(i), port_name(nic, port.number),
                  is_active    ? "Yes"
                  : nic.usable ? "No"
                               : "No (cannot open)",
