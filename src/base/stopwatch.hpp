@@ -15,8 +15,6 @@ class Stopwatch {
     return now - start_;
   }
 
-  void reset() { start_ = {}; }
-
  private:
   std::chrono::steady_clock::time_point start_;
 };
