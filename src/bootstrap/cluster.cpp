@@ -96,6 +96,24 @@ Starter starter_of(const Environment& environment) {
   return has("PMI_SIZE") || has("PMIX_RANK") ? Starter::mpi : Starter::none;
 }
 
+Seat launched_as(const Environment& environment) {
+  if (const std::optional<Ticket> ticket = ticket_from(environment)) return {ticket->rank, ticket->size};
+  const auto seat_in = [&](const char* rank_name, const char* size_name) {
+    const std::optional<int> rank = number_of(environment, rank_name);
+    const std::optional<int> size = number_of(environment, size_name);
+    return rank && size ? Seat{*rank, *size} : Seat{};
+  };
+  switch (starter_of(environment)) {
+    case Starter::torchrun: return seat_in("RANK", "WORLD_SIZE");
+    case Starter::mpi:
+      return number_of(environment, "OMPI_COMM_WORLD_SIZE") ? seat_in("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")
+                                                            : seat_in("PMI_RANK", "PMI_SIZE");
+    case Starter::srun: return seat_in("SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
+    case Starter::none: break;
+  }
+  return {};
+}
+
 Ticket torchrun_ticket(const Environment& environment) {
   Ticket ticket = seat_from(environment, "RANK", "WORLD_SIZE");
   if (ticket.size == 1) return ticket;

@@ -11,6 +11,16 @@ enum class Starter { none, torchrun, mpi, srun };
 /// The innermost, where one has started another.
 Starter starter_of(const Environment& environment);
 
+struct Seat {
+  int rank = 0;
+  int size = 1;
+
+  bool operator==(const Seat&) const = default;
+};
+
+/// What the launcher that init would join says, `railyard run` included. Programs pick their device by it.
+Seat launched_as(const Environment& environment);
+
 /// These throw a usage error that names a variable that is missing or wrong.
 Ticket torchrun_ticket(const Environment& environment);
 Ticket srun_ticket(const Environment& environment);

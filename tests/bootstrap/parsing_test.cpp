@@ -58,6 +58,17 @@ TEST(Cluster, TheInnermostLauncherWins) {
   EXPECT_EQ(starter_of(with(mpirun, torchrun({{"TORCHELASTIC_RUN_ID", ""}}))), Starter::mpi);
 }
 
+TEST(Cluster, TheRankBeforeInitIsThatOfTheInnermostLauncher) {
+  const Environment mpirun{{"OMPI_COMM_WORLD_RANK", "1"}, {"OMPI_COMM_WORLD_SIZE", "2"}};
+  EXPECT_EQ(launched_as({}), (Seat{0, 1}));
+  EXPECT_EQ(launched_as(srun()), (Seat{3, 4}));
+  EXPECT_EQ(launched_as(srun(mpirun)), (Seat{1, 2}));
+  EXPECT_EQ(launched_as(srun({{"PMI_RANK", "9"}, {"PMI_SIZE", "16"}})), (Seat{9, 16}));
+  EXPECT_EQ(launched_as(torchrun(mpirun)), (Seat{3, 4}));
+  EXPECT_EQ(launched_as(torchrun(variables_of(launcher_ticket(SocketAddress::loopback().with_port(1), {}, 5, 6)))),
+            (Seat{5, 6}));
+}
+
 TEST(Cluster, EachJobAndStepHasItsOwnPortsAndSecret) {
   const Ticket step = srun_ticket(srun());
   EXPECT_EQ(step.host, "gpu09");

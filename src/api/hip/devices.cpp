@@ -3,7 +3,7 @@
 #include <railyard/faces/hip/atomics.hpp>
 
 #include "api/hip/status.hpp"
-#include "api/launched_as.hpp"
+#include "bootstrap/cluster.hpp"
 
 namespace railyard::hip {
 namespace {
@@ -12,7 +12,7 @@ thread_local int current_device = 0;
 
 /// Enough for a program that takes the device of its rank.
 int device_count() {
-  static const int count = std::max(8, api::launched_as().size);
+  static const int count = std::max(8, bootstrap::launched_as(process_environment()).size);
   return count;
 }
 

@@ -3,9 +3,9 @@
 #include <bit>
 
 #include "api/current_job.hpp"
-#include "api/launched_as.hpp"
 #include "api/rocshmem/face.hpp"
 #include "base/fallbacks.hpp"
+#include "bootstrap/cluster.hpp"
 
 namespace railyard::roc::host {
 namespace {
@@ -14,6 +14,11 @@ namespace {
 int open_inits = 0;
 
 detail::FaceOptions options_from_variables() { return {rocshmem_fallbacks(process_environment())}; }
+
+bootstrap::Seat own_seat() {
+  if (api::current_job == nullptr) return bootstrap::launched_as(process_environment());
+  return {railyard::my_pe(), railyard::n_pes()};
+}
 
 void start(const InitOptions& options) {
   if (open_inits++ != 0) return;
@@ -67,11 +72,11 @@ void exit_all(Call /*call*/, int status) {
 void report_no_statistics(Call call) { refuse(call, "Railyard keeps no statistics"); }
 
 int my_pe(Call call) {
-  return guarded(call, [] { return api::current_job != nullptr ? railyard::my_pe() : api::launched_as().rank; });
+  return guarded(call, [] { return own_seat().rank; });
 }
 
 int n_pes(Call call) {
-  return guarded(call, [] { return api::current_job != nullptr ? railyard::n_pes() : api::launched_as().size; });
+  return guarded(call, [] { return own_seat().size; });
 }
 
 }  // namespace railyard::roc::host
