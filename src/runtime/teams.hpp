@@ -70,7 +70,7 @@ class Teams {
   MemoryBlock shared_list_;
   PairCounts pairs_;
   std::mutex claims_mutex_;
-  std::uint32_t last_serial_ = 0;
+  static inline std::uint32_t last_serial_ = 0;  ///< Of the process, so that a team of an earlier job is refused.
   std::array<Slot, detail::kTeamSlots> slots_;
 };
 

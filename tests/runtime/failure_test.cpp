@@ -81,6 +81,10 @@ TEST(Failure, TheLimitOnTeamsIsAsStated) {
   EXPECT_THAT(outcome.err, HasSubstr("none of the 253 slots for split teams is free"));
 }
 
+TEST(Failure, TeamOfAnEarlierJobIsRefused) {
+  EXPECT_THAT(run(scenario("keeps-a-team")).err, HasSubstr("barrier: the team has been destroyed"));
+}
+
 TEST(Failure, CheckFindsAKernelsAddressOutsideTheHeapOnTheDirectRoute) {
   EXPECT_THAT(run_scenario(2, "kernel-leaves-the-heap", {{"RAILYARD_CHECK", "1"}}).err,
               HasSubstr("thread 0 of a kernel's block 0 reached outside the allocated part of the heap of PE 1"));

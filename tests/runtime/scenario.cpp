@@ -194,6 +194,14 @@ const std::map<std::string_view, std::function<void()>>& scenarios() {
            std::printf("%d", static_cast<int>(word.value()));
          }
        }},
+      {"keeps-a-team",
+       [] {
+         const Team earlier = split(world(), 0, 1, n_pes());
+         finalize();
+         init();
+         split(world(), 0, 1, n_pes());
+         barrier(earlier);
+       }},
       {"calls-after-finalize",
        [] {
          Word* const word = allocate<Word>();
