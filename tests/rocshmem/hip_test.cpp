@@ -89,6 +89,17 @@ TEST(Hip, AStreamJoinsTheDefaultOneBeforeDuringAndAfterAJob) {
   EXPECT_EQ(hipStreamSynchronize(stream), hipErrorInvalidHandle);
 }
 
+TEST(Hip, AStreamThatIsDestroyedDuringAJobStaysSo) {
+  hipStream_t stream = nullptr;
+  ASSERT_EQ(hipStreamCreate(&stream), hipSuccess);
+  EXPECT_EQ(hipStreamSynchronize(stream), hipSuccess);
+  railyard::init();
+  EXPECT_EQ(hipStreamDestroy(stream), hipSuccess);
+  railyard::finalize();
+  EXPECT_EQ(hipStreamSynchronize(stream), hipErrorInvalidHandle);
+  EXPECT_EQ(hipGetLastError(), hipErrorInvalidHandle);
+}
+
 TEST(Hip, EventsOrderStreamsThatOtherwiseRunApart) {
   hipStream_t streams[2];
   hipEvent_t events[2];

@@ -47,7 +47,7 @@ hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags) {
 
 hipError_t hipStreamDestroy(hipStream_t stream) {
   if (!cpu::destroy_program_stream(stream)) return hip::noted(hipErrorInvalidHandle);
-  cpu::current_executor().destroy_stream(stream);
+  cpu::release_program_stream(stream);
   return hipSuccess;
 }
 

@@ -154,6 +154,12 @@ Executor& current_executor() {
   return *kept;
 }
 
+void release_program_stream(NativeStream stream) {
+  for (Executor* const executor : {the_executor.load(), jobless_executor.load()}) {
+    if (executor != nullptr) executor->destroy_stream(stream);
+  }
+}
+
 void launch(const Grid& grid, std::function<void()> thread_body) {
   Executor* const executor = the_executor;
   if (executor == nullptr) fail(ErrorKind::usage, "cannot launch a kernel outside a job; call railyard::init first");

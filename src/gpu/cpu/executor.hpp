@@ -55,4 +55,7 @@ void check_grid(const Grid& grid);
 /// The job's executor. HIP's calls also work before and after a job, on one that the process keeps.
 Executor& current_executor();
 
+/// Frees the queues of a program's stream, which may have one in both of those.
+void release_program_stream(NativeStream stream);
+
 }  // namespace railyard::cpu
