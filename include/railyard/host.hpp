@@ -153,14 +153,12 @@ T fetch_atomic(T* word, Atomic op, detail::Given<T> value, int pe) {
 
 template <detail::AtomicType T>
 T compare_swap(T* word, detail::Given<T> expected, detail::Given<T> desired, int pe) {
-  using detail::to_word;
-  return detail::update_word(word, {detail::WordOp::compare_swap, sizeof(T), to_word(desired), to_word(expected)}, pe,
-                             true);
+  return detail::update_word(word, detail::compare_swap_of(expected, desired), pe, true);
 }
 
 template <detail::AtomicType T>
 T atomic_load(const T* word, int pe) {
-  return detail::update_word(word, {detail::WordOp::load, sizeof(T), 0, 0}, pe, true);
+  return detail::update_word(word, detail::load_of<T>(), pe, true);
 }
 
 template <detail::Scalar T>

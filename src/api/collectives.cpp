@@ -1,6 +1,7 @@
 // Teams and the host's collectives.
 
 #include <railyard/collectives.hpp>
+#include <railyard/detail/team_number.hpp>
 
 #include "api/current_job.hpp"
 #include "base/error.hpp"
@@ -49,13 +50,26 @@ void check_arguments(Runtime& job, const detail::TeamData& team, const detail::C
                                      name_of(call.kind)));
 }
 
+Team team_in_slot(unsigned slot) {
+  return with_job("team", [&](Runtime& job) { return job.teams().in_slot(slot); });
+}
+
 }  // namespace
 
-Team world() { return detail::team_in_slot(detail::kWorldSlot); }
-Team shared_team() { return detail::team_in_slot(detail::kSharedSlot); }
+Team world() { return team_in_slot(detail::kWorldSlot); }
+Team shared_team() { return team_in_slot(detail::kSharedSlot); }
 
-Team detail::team_in_slot(unsigned slot) {
-  return with_job("team", [&](Runtime& job) { return job.teams().in_slot(slot); });
+Team detail::team_numbered(std::uintptr_t number) {
+  if (number == 0) return {};
+  const Team found = team_in_slot(slot_numbered(number));
+  if (number_of(found.data()) == number) return found;
+  fail(ErrorKind::usage, "PE {}: the team has been destroyed, or never was one", my_pe());
+}
+
+int detail::pe_in_context(const Team& team, int member) {
+  if (const int pe = team.world_pe(member); pe >= 0) return pe;
+  fail(ErrorKind::usage, "PE {}: PE {} is out of range; the context's team has PEs 0 to {}", my_pe(), member,
+       team.n_pes() - 1);
 }
 
 Team detail::active_set(int start, int log_stride, int size) {

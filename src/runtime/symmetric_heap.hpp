@@ -30,13 +30,18 @@ class SymmetricHeap {
   /// The end of the highest allocation so far.
   const std::atomic<std::size_t>& extent() const { return extent_; }
 
-  /// Throws unless the range lies within that. `what` names the argument in the message.
-  std::uint64_t offset_of(const void* pointer, std::size_t bytes, const char* what) const {
+  /// Whether the range lies between the start and that.
+  bool is_symmetric(const void* pointer, std::size_t bytes) const {
     const std::uint64_t offset = distance_to(pointer);
     const std::size_t end = extent();
-    if (offset < start_ || offset > end || bytes > end - offset) [[unlikely]]
+    return offset >= start_ && offset <= end && bytes <= end - offset;
+  }
+
+  /// Throws unless it does. `what` names the argument in the message.
+  std::uint64_t offset_of(const void* pointer, std::size_t bytes, const char* what) const {
+    if (!is_symmetric(pointer, bytes)) [[unlikely]]
       refuse(pointer, bytes, what);
-    return offset;
+    return distance_to(pointer);
   }
 
   bool contains(const void* pointer) const { return distance_to(pointer) < start_ + capacity_; }

@@ -48,8 +48,11 @@ inline std::uint64_t update_any_word(const void* word, WordUpdate update, int pe
                            : update_word(static_cast<const std::uint64_t*>(word), update, pe, fetch);
 }
 
-/// The live team in that slot, or no team.
-RAILYARD_API Team team_in_slot(unsigned slot);
+/// The team of a number_of(), or no team for 0. Throws unless it lives.
+RAILYARD_API Team team_numbered(std::uintptr_t number);
+
+/// The job's number for a PE that a call names through a context of that team. Throws if it is no member.
+RAILYARD_API int pe_in_context(const Team& team, int member);
 
 /// As collective(), but a broadcast or a reduction may use memory outside the heap, if it does on all members.
 RAILYARD_API void collective_in_any_memory(const Team& team, const CollectiveCall& call, Combine combine);

@@ -60,6 +60,16 @@ RAILYARD_ANYWHERE WordUpdate update_of(Atomic op, T value) {
   return {adds_floats ? WordOp::add_float : static_cast<WordOp>(op), sizeof(T), to_word(value), 0};
 }
 
+template <AtomicType T>
+RAILYARD_ANYWHERE WordUpdate compare_swap_of(T expected, T desired) {
+  return {WordOp::compare_swap, sizeof(T), to_word(desired), to_word(expected)};
+}
+
+template <AtomicType T>
+RAILYARD_ANYWHERE WordUpdate load_of() {
+  return {WordOp::load, sizeof(T), 0, 0};
+}
+
 /// The word that an update leaves behind.
 template <class Word>
 RAILYARD_ANYWHERE Word updated(Word old, WordUpdate update) {

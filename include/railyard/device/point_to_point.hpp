@@ -98,12 +98,12 @@ class PointToPoint {
   /// Stores `desired` if the word has the bits of `expected`. Returns the value from before.
   template <AtomicType T>
   RAILYARD_DEVICE T compare_swap(T* word, Given<T> expected, Given<T> desired, int pe) const {
-    return fetch_update(word, {WordOp::compare_swap, sizeof(T), to_word(desired), to_word(expected)}, pe);
+    return fetch_update(word, compare_swap_of(expected, desired), pe);
   }
 
   template <AtomicType T>
   RAILYARD_DEVICE T atomic_load(const T* word, int pe) const {
-    return fetch_update(const_cast<T*>(word), {WordOp::load, sizeof(T), 0, 0}, pe);
+    return fetch_update(const_cast<T*>(word), load_of<T>(), pe);
   }
 
   /// Waits on a word of this PE's own heap, and returns the value that ended the wait.

@@ -100,14 +100,12 @@ T fetch_update(T* word, Atomic op, detail::Given<T> value, int pe) {
 
 template <class T>
 T swap_if(T* word, T expected, T desired, int pe) {
-  using detail::to_word;
-  return detail::from_word<T>(
-      apply(word, {detail::WordOp::compare_swap, sizeof(T), to_word(desired), to_word(expected)}, pe, true));
+  return detail::from_word<T>(apply(word, detail::compare_swap_of(expected, desired), pe, true));
 }
 
 template <class T>
 T load(const T* word, int pe) {
-  return detail::from_word<T>(apply(word, {detail::WordOp::load, sizeof(T), 0, 0}, pe, true));
+  return detail::from_word<T>(apply(word, detail::load_of<T>(), pe, true));
 }
 
 template <class T>

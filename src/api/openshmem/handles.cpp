@@ -49,12 +49,7 @@ void forget_contexts_if(auto condition) {
 
 }  // namespace
 
-Team team_of(shmem_team_t team) {
-  if (team == SHMEM_TEAM_INVALID) return {};
-  const Team found = detail::team_in_slot(detail::slot_numbered(reinterpret_cast<std::uintptr_t>(team)));
-  if (handle_of(found) != team) fail(ErrorKind::usage, "PE {}: the team has been destroyed, or never was one", my_pe());
-  return found;
-}
+Team team_of(shmem_team_t team) { return detail::team_numbered(reinterpret_cast<std::uintptr_t>(team)); }
 
 shmem_team_t team_of(shmem_ctx_t context) {
   if (context == SHMEM_CTX_DEFAULT) return SHMEM_TEAM_WORLD;
@@ -71,12 +66,7 @@ int world_pe(shmem_ctx_t context, int pe) {
   shmem_team_t handle = team_of(context);
   if (handle == SHMEM_TEAM_WORLD) return pe;
   if (handle == SHMEM_TEAM_INVALID) fail(ErrorKind::usage, "PE {}: the context is SHMEM_CTX_INVALID", my_pe());
-  const Team team = team_of(handle);
-  if (team.world_pe(pe) < 0) {
-    fail(ErrorKind::usage, "PE {}: PE {} is out of range; the context's team has PEs 0 to {}", my_pe(), pe,
-         team.n_pes() - 1);
-  }
-  return team.world_pe(pe);
+  return detail::pe_in_context(team_of(handle), pe);
 }
 
 int split_strided(shmem_team_t parent, int start, int stride, int size, NewTeam team) {

@@ -16,12 +16,7 @@ std::atomic<std::size_t> contexts_made = 0;
 
 TeamHandle handle_of(const Team& team) { return reinterpret_cast<TeamHandle>(detail::number_of(team.data())); }
 
-Team find_team(TeamHandle team) {
-  if (team == nullptr) return {};
-  const Team found = detail::team_in_slot(detail::slot_numbered(reinterpret_cast<std::uintptr_t>(team)));
-  if (handle_of(found) == team) return found;
-  fail(ErrorKind::usage, "PE {}: the team has been destroyed, or never was one", railyard::my_pe());
-}
+Team find_team(TeamHandle team) { return detail::team_numbered(reinterpret_cast<std::uintptr_t>(team)); }
 
 template <class Split>
 int attempt(Call call, TeamHandle parent, Split split) {
@@ -47,11 +42,7 @@ void check(Context context) {
 
 int world_pe(Context context, int pe) {
   check(context);
-  if (context.team_opaque == nullptr) return pe;
-  const Team team = find_team(team_handle_of(context));
-  if (team.world_pe(pe) >= 0) return team.world_pe(pe);
-  fail(ErrorKind::usage, "PE {}: PE {} is out of range; the context's team has PEs 0 to {}", railyard::my_pe(), pe,
-       team.n_pes() - 1);
+  return context.team_opaque == nullptr ? pe : detail::pe_in_context(find_team(team_handle_of(context)), pe);
 }
 
 Team checked_team(Context context, TeamHandle team) {

@@ -14,19 +14,13 @@ std::mutex buffers_mutex;
 std::map<std::uintptr_t, std::uintptr_t> buffer_ends;
 
 bool is_symmetric(Call call, const void* pointer, std::size_t bytes) {
-  const SymmetricHeap& heap = api::job_for(call).heap();
-  const std::size_t offset = reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(heap.base());
-  return offset >= heap.start() && offset <= heap.extent() && bytes <= heap.extent() - offset;
+  return api::job_for(call).heap().is_symmetric(pointer, bytes);
 }
 
 }  // namespace
 
 void* allocate(Call call, std::size_t bytes, std::size_t alignment) {
-  return guarded(call, [&] {
-    void* const memory = detail::allocate_largest(bytes, alignment);
-    barrier();  // as in rocSHMEM, the PEs leave together
-    return memory;
-  });
+  return guarded(call, [&] { return detail::allocate_largest(bytes, alignment); });
 }
 
 void* allocate_zeroed(Call call, std::size_t count, std::size_t width) {

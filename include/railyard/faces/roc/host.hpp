@@ -112,14 +112,12 @@ T fetch_update(Call call, Context context, T* word, Atomic op, detail::Given<T> 
 
 template <class T>
 T swap_if(Call call, Context context, T* word, T expected, T desired, int pe) {
-  const detail::WordUpdate change{detail::WordOp::compare_swap, sizeof(T), detail::to_word(desired),
-                                  detail::to_word(expected)};
-  return detail::from_word<T>(apply(call, context, word, change, pe, true));
+  return detail::from_word<T>(apply(call, context, word, detail::compare_swap_of(expected, desired), pe, true));
 }
 
 template <class T>
 T load(Call call, Context context, T* word, int pe) {
-  return detail::from_word<T>(apply(call, context, word, {detail::WordOp::load, sizeof(T), 0, 0}, pe, true));
+  return detail::from_word<T>(apply(call, context, word, detail::load_of<T>(), pe, true));
 }
 
 template <class T>

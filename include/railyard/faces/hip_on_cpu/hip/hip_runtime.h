@@ -12,8 +12,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <limits>
-
 #include <railyard/faces/hip/atomics.hpp>
+#include <railyard/faces/hip/indices.hpp>
 #include <railyard/faces/hip/launch.hpp>
 #include <railyard/faces/hip/numbers.hpp>
 #include <railyard/faces/hip/wavefront.hpp>
@@ -23,19 +23,6 @@
 #define __forceinline__ inline
 #define __noinline__  // empty, since system headers spell an attribute this way
 #define __align__(bytes) __attribute__((aligned(bytes)))
-
-#define hipThreadIdx_x (threadIdx.x)
-#define hipThreadIdx_y (threadIdx.y)
-#define hipThreadIdx_z (threadIdx.z)
-#define hipBlockIdx_x (blockIdx.x)
-#define hipBlockIdx_y (blockIdx.y)
-#define hipBlockIdx_z (blockIdx.z)
-#define hipBlockDim_x (blockDim.x)
-#define hipBlockDim_y (blockDim.y)
-#define hipBlockDim_z (blockDim.z)
-#define hipGridDim_x (gridDim.x)
-#define hipGridDim_y (gridDim.y)
-#define hipGridDim_z (gridDim.z)
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a variable
 #define HIP_DYNAMIC_SHARED(type, name) type* const name = static_cast<type*>(::railyard::target::dynamic_shared());
