@@ -1,5 +1,5 @@
 add_library(railyard_api OBJECT
-  collectives.cpp counters.cpp current_job.cpp lifetime.cpp operations.cpp streams.cpp waits.cpp
+  collectives.cpp counters.cpp current_job.cpp heap.cpp lifetime.cpp operations.cpp streams.cpp waits.cpp
   rocshmem/handles.cpp rocshmem/lifetime.cpp rocshmem/memory.cpp rocshmem/modules.cpp rocshmem/operations.cpp)
 target_link_libraries(railyard_api PUBLIC railyard_runtime)
 

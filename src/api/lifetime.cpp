@@ -1,4 +1,4 @@
-// The calls that start and end a job and divide its heap.
+// The calls that start and end a job.
 
 #include <unistd.h>
 
@@ -22,19 +22,6 @@ void pause_at_exit() {
   if (current_job != nullptr && getpid() == job_process) current_job->pause();
 }
 
-void publish_extent(Runtime& job) {
-  __atomic_store_n(&detail::host_routes.extent, job.heap().extent() - job.heap().start(), __ATOMIC_RELAXED);
-}
-
-void* allocate_or(WhenFull when_full, std::size_t bytes, std::size_t alignment,
-                  WhenUnequal when_unequal = WhenUnequal::fail) {
-  return api::with_job("allocate", [&](Runtime& job) {
-    void* const pointer = job.allocate(bytes, alignment, when_full, when_unequal);
-    publish_extent(job);
-    return pointer;
-  });
-}
-
 }  // namespace
 
 detail::HostRoutes detail::host_routes{};
@@ -56,7 +43,7 @@ detail::SharedImage detail::init_face(const InitOptions& options, const FaceOpti
                            reinterpret_cast<std::uintptr_t>(current_job->heap().base() + current_job->heap().start()),
                            0, static_cast<unsigned>(current_job->pe_count())};
   }
-  publish_extent(*current_job);
+  api::publish_extent(*current_job);
   return current_job->shared_image();
 }
 
@@ -92,27 +79,5 @@ void detail::exit_job(int status) {
 
 int my_pe() { return job_for("my_pe").me(); }
 int n_pes() { return job_for("n_pes").pe_count(); }
-
-void* detail::allocate(std::size_t bytes, std::size_t alignment) {
-  return allocate_or(WhenFull::fail, bytes, alignment);
-}
-
-void* detail::allocate_or_null(std::size_t bytes, std::size_t alignment) {
-  return allocate_or(WhenFull::warn, bytes, alignment);
-}
-
-void* detail::allocate_largest(std::size_t bytes, std::size_t alignment) {
-  return allocate_or(WhenFull::warn, bytes, alignment, WhenUnequal::take_largest);
-}
-
-std::size_t detail::allocation_size(const void* symmetric) {
-  return api::with_job("reallocate", [&](Runtime& job) { return job.heap().size_of(symmetric); });
-}
-
-void deallocate(void* symmetric) {
-  api::with_job("deallocate", [&](Runtime& job) {
-    if (symmetric != nullptr) job.deallocate(symmetric);
-  });
-}
 
 }  // namespace railyard

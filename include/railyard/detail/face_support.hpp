@@ -3,24 +3,10 @@
 // What the faces of other SHMEM libraries need beyond the native API.
 
 #include <railyard/detail/arithmetic.hpp>
+#include <railyard/detail/face_options.hpp>
 #include <railyard/host.hpp>
-#include <string>
-#include <vector>
 
 namespace railyard::detail {
-
-struct FaceOptions {
-  /// A value for one of our settings, which a variable of another library gives. Ours wins, and then the first of
-  /// these.
-  struct Fallback {
-    std::string setting;
-    std::string value;
-    std::string source;
-  };
-
-  std::vector<Fallback> fallbacks;
-  bool shares_image = false;  ///< Makes the executable's variables symmetric. The heap must be in host memory.
-};
 
 /// The heap holds the executable's variables at `shift` from their own addresses.
 struct SharedImage {
