@@ -19,9 +19,9 @@ struct Strip {
   std::uint64_t sweeps_below;
 };
 
-RAILYARD_ANYWHERE double initial(int row, int column) { return (row * 37 + column * column) % 101; }
+__host__ __device__ double initial(int row, int column) { return (row * 37 + column * column) % 101; }
 
-RAILYARD_ANYWHERE double relaxed(const double* cell) {
+__host__ __device__ double relaxed(const double* cell) {
   return (cell[-kColumns] + cell[kColumns] + cell[-1] + cell[1]) / 4;
 }
 

@@ -8,7 +8,7 @@
 
 constexpr int kWords = 1024;  // in a message
 
-RAILYARD_ANYWHERE int word_of(int author, int index) { return author * kWords + index; }
+__host__ __device__ int word_of(int author, int index) { return author * kWords + index; }
 
 // Slot h receives the message that has made h hops, and `arrived` counts the slots that are full.
 __global__ void pass_round(railyard::Handle job, int* slots, std::uint64_t* arrived) {
