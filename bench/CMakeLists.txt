@@ -1,6 +1,5 @@
 add_library(railyard_bench_suite OBJECT
   checks.cpp crowds.cpp experts.cpp host_loops.cpp main.cpp pairs.cpp point.cpp session.cpp)
-set_target_properties(railyard_bench_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(railyard_bench_suite PUBLIC railyard_bench_report)
 
 foreach(target IN LISTS RAILYARD_TARGETS)

@@ -15,7 +15,7 @@ namespace railyard::bench {
 namespace {
 
 constexpr auto kUsage =
-    "usage: mpirun -n PES {} [--tests LIST] [--full] [--format table|csv|json|svg] [--output FILE]...";
+    "usage: mpirun -n PES {} [--tests LIST] [--full] [--format text|csv|json|svg] [--output FILE]...";
 
 struct Options {
   std::vector<std::string> tests = parse_bench_tests("all");

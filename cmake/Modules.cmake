@@ -44,8 +44,9 @@ endfunction()
 # Makes a shared library librailyard-<name>.so, which users link as railyard::<name>, and installs it.
 function(railyard_publish target name)
   add_library(railyard::${name} ALIAS ${target})
-  set_target_properties(${target} PROPERTIES
-    OUTPUT_NAME railyard-${name} EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  # Programs inline our data structures, so one must not load the library of another minor version.
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME railyard-${name} EXPORT_NAME ${name}
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   if(NOT RAILYARD_SANITIZE)
     target_link_options(${target} PRIVATE LINKER:--no-undefined)
   endif()

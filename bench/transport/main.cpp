@@ -11,11 +11,11 @@
 #include "base/threads.hpp"
 #include "transport/sink_nic.hpp"
 #include "transport/sunk_job.hpp"
+#include "work.hpp"
 
 namespace railyard::bench {
 namespace {
 
-constexpr std::uint64_t kScatter = 40503;
 constexpr std::uint64_t kRequests = 1 << 19;
 constexpr int kRounds = 15;
 

@@ -3,6 +3,7 @@
 # two cores. For the counts, the peer's column holds the limit.
 
 program=$root/build/bin/railyard-bench-proxy-cpu
+[[ $prefix == "$work"/* ]] || skip "its program is not installed, so leave out --prefix"
 [[ -x $program ]] || skip "build/ has no ${program##*/}, which needs libibverbs"
 needs valgrind
 needs_two_cores

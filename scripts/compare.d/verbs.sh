@@ -28,7 +28,7 @@ RAILYARD_FAILOVER=1 installed/bin/railyard run -n 2 ./ours >failover.txt
 {
   perftest ib_write_lat 8 100 | awk '{ print "ping-pong", $5, "us" }'
   perftest ib_read_lat 8 100 | awk '{ print "get", $5, "us" }'
-  perftest ib_write_bw 1048576 8 | awk '{ print "put-1MiB", $5 * 1.048576e3, "GB/s" }'
+  perftest ib_write_bw 1048576 8 | awk '{ print "put-1MiB", $4 * 1.048576e-3, "GB/s" }'
   perftest ib_write_bw 8 2000 | awk '{ print "put-rate-neighbouring", $5, "Mops/s"; print "put-rate-scattered", $5, "Mops/s" }'
 } >peer.txt
 GUEST

@@ -88,4 +88,17 @@ Fallbacks openshmem_fallbacks(const Environment& environment) {
   return fallbacks;
 }
 
+Environment with_fallbacks(Environment environment, const Fallbacks& fallbacks) {
+  for (const auto& [setting, value, source] : fallbacks) {
+    std::string& ours = environment[setting];
+    if (!trim(ours).empty()) continue;
+    try {
+      parse_settings({{setting, ours = value}});
+    } catch (const Error& error) {
+      fail(error.kind(), "{} stands for {}", source, error.what());
+    }
+  }
+  return environment;
+}
+
 }  // namespace railyard

@@ -2,7 +2,7 @@
 
 // What the variables of other libraries say about our settings, for the programs that are written against them.
 
-#include <railyard/detail/face_support.hpp>
+#include <railyard/detail/face_options.hpp>
 
 #include "base/settings.hpp"
 
@@ -13,5 +13,8 @@ using Fallbacks = std::vector<detail::FaceOptions::Fallback>;
 /// Throws a usage error for a value that has no counterpart.
 Fallbacks rocshmem_fallbacks(const Environment& environment);
 Fallbacks openshmem_fallbacks(const Environment& environment);
+
+/// Fills in the settings that the environment leaves empty. An error names the other library's variable.
+Environment with_fallbacks(Environment environment, const Fallbacks& fallbacks);
 
 }  // namespace railyard

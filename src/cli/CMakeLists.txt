@@ -29,7 +29,7 @@ if(RAILYARD_SANITIZE)
 else()
   target_compile_options(railyard_tool PRIVATE -O1)
 endif()
-set_target_properties(railyard_tool PROPERTIES OUTPUT_NAME railyard UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(railyard_tool PROPERTIES OUTPUT_NAME railyard)
 set_target_properties(railyard_tool PROPERTIES BUILD_RPATH ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}) # for the MPI plugin
 add_executable(railyard::tool ALIAS railyard_tool)
 set_target_properties(railyard_tool PROPERTIES EXPORT_NAME tool)

@@ -124,7 +124,7 @@ void add_bench_command(CLI::App& app) {
   command->add_option("--tests", options->tests, fmt::format("Some of {}", fmt::join(kBenchTests, ",")))
       ->type_name("LIST")
       ->capture_default_str();
-  add_choice("--format", options->output.format, "How to print the results", {"table", "csv", "json", "svg"});
+  add_choice("-f,--format", options->output.format, "How to print the results", {"text", "csv", "json", "svg"});
   command->add_option("-o,--output", options->output.files, "Also write them to a .txt, .csv, .json or .svg file")
       ->type_name("FILE")
       ->allow_extra_args(false);

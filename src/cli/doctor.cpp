@@ -24,6 +24,7 @@ bool show_report(doctor::Report report, const DoctorOptions& options) {
 
 bool examine_files(const DoctorOptions& options) {
   const Settings settings = load_settings();
+  warn_of_unused_overlay(settings);
   doctor::Report report;
   for (const std::string& path : options.inputs) {
     const auto [machine, condition] = load_snapshot(path, settings);

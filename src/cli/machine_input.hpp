@@ -24,6 +24,11 @@ inline Settings load_settings() {
   return settings;
 }
 
+inline void warn_of_unused_overlay(const Settings& settings) {
+  if (settings.topo_file.empty()) return;
+  log(LogLevel::warning, "RAILYARD_TOPO_FILE is laid over the live machine only, not over an input file");
+}
+
 /// The machine in a file, or else this one, whose condition is left unknown. Its warnings go to stderr.
 inline Snapshot load_snapshot(const std::optional<std::string>& path, const Settings& settings) {
   Snapshot snapshot = path ? read_whole_file(*path) : Snapshot{discover(settings)};

@@ -15,9 +15,7 @@ struct TopoOptions {
 
 std::string render(const TopoOptions& options) {
   const Settings settings = load_settings();
-  if (options.input && !settings.topo_file.empty()) {
-    log(LogLevel::warning, "RAILYARD_TOPO_FILE is laid over the live machine only, not over an input file");
-  }
+  if (options.input) warn_of_unused_overlay(settings);
   const auto [machine, condition] = load_snapshot(options.input, settings);
   if (options.format == "json") return write_snapshot(machine, options.input ? condition : inspect(machine));
   const GpuRails rails = gpu_rails(machine, settings);

@@ -1,6 +1,7 @@
 #include "runtime/runtime.hpp"
 
 #include "base/bytes.hpp"
+#include "base/fallbacks.hpp"
 #include "base/setting_help.hpp"
 #include "base/text.hpp"
 #include "base/threads.hpp"
@@ -9,22 +10,9 @@
 
 namespace railyard {
 
-Environment with_fallbacks(Environment environment, const detail::FaceOptions& face) {
-  for (const auto& [setting, value, source] : face.fallbacks) {
-    std::string& ours = environment[setting];
-    if (!trim(ours).empty()) continue;
-    try {
-      parse_settings({{setting, ours = value}});
-    } catch (const Error& error) {
-      fail(error.kind(), "{} stands for {}", source, error.what());
-    }
-  }
-  return environment;
-}
-
 Runtime::Runtime(std::unique_ptr<Accelerator> accelerator, const InitOptions& options, const detail::FaceOptions& face)
     : accelerator_(std::move(accelerator)) {
-  const Environment environment = with_fallbacks(process_environment(), face);
+  const Environment environment = with_fallbacks(process_environment(), face.fallbacks);
   settings_ = parse_settings(environment);
   set_log_level(settings_.log_level);
   bootstrap_ = join_job(environment, settings_, options, [this](const Error& error) { status_.fail(error); });

@@ -9,9 +9,6 @@
 
 namespace railyard {
 
-/// Fills in the settings that are unset, from the variables of a face's library.
-Environment with_fallbacks(Environment environment, const detail::FaceOptions& face);
-
 /// One PE's share of a running job: it carries the plan out, and owns all that takes.
 class Runtime {
  public:

@@ -6,6 +6,10 @@ namespace railyard {
 
 using detail::RequestOp;
 
+constexpr std::uint64_t kBatch = 512;
+constexpr std::uint64_t kStream = 128;
+constexpr std::chrono::microseconds kLongestLinger{8};
+
 RingReader::RingReader(std::span<detail::Request> ring, std::byte* bounce, detail::Mailbox& mailbox,
                        Dispatcher& dispatcher)
     : ring_(ring),
@@ -21,8 +25,18 @@ bool RingReader::step() {
   return happened;
 }
 
+/// A reader on the heels of a stream takes each cache line from the writer as that fills it, which slows both. So after
+/// a large batch it stays away until the next one is whole, or for a few microseconds.
+bool RingReader::lets_batch_grow() {
+  if (!lingering_) return false;
+  const std::uint64_t lead = std::min(2 * kBatch, ring_.size() / 2);
+  if (header_if_ready(consumed_ + lead) == 0 && lingering_->elapsed() < kLongestLinger) return true;
+  lingering_.reset();
+  return false;
+}
+
 bool RingReader::drain() {
-  constexpr std::uint64_t kBatch = 512;
+  if (lets_batch_grow()) return true;
   const std::uint64_t first = consumed_;
   while (consumed_ < first + kBatch) {
     const std::uint64_t header = header_if_ready(consumed_);
@@ -32,6 +46,7 @@ bool RingReader::drain() {
   }
   if (consumed_ == first) return false;
   __atomic_store_n(&mailbox_.consumed, consumed_, __ATOMIC_RELEASE);
+  if (consumed_ - first >= kStream) lingering_.emplace();
   batches_.push_back({dispatcher_.submit(), consumed_});
   return true;
 }

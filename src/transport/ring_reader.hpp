@@ -3,6 +3,7 @@
 #include <railyard/detail/protocol.hpp>
 #include <span>
 
+#include "base/stopwatch.hpp"
 #include "transport/dispatcher.hpp"
 
 namespace railyard {
@@ -30,6 +31,7 @@ class RingReader {
     std::uint64_t requests;
   };
 
+  bool lets_batch_grow();
   bool drain();
   void report();
 
@@ -46,6 +48,7 @@ class RingReader {
   detail::Mailbox& mailbox_;
   Dispatcher& dispatcher_;
   std::uint64_t consumed_ = 0;
+  std::optional<Stopwatch> lingering_;
   Fifo<Batch> batches_;
 };
 

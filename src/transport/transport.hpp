@@ -43,7 +43,7 @@ class Transport {
 
   /// Whether this NIC is the heap's updater. If so, update() waits for an atomic on this PE's own heap.
   virtual bool is_updater() const { return false; }
-  virtual std::uint64_t update(std::uint64_t /*offset*/, WordUpdate /*update*/) { return 0; }
+  virtual std::uint64_t update(std::uint64_t /*offset*/, WordUpdate /*update*/) { std::abort(); }
 };
 
 /// Gives zeroed host memory that a GPU can copy to and from, on a NUMA node if one is named.

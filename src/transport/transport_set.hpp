@@ -22,7 +22,6 @@ class TransportSet {
   /// Null unless a NIC is the heap's updater.
   Transport* updater() const { return updater_ != nullptr && updater_->is_updater() ? updater_ : nullptr; }
 
-  std::size_t exposed() const { return exposed_; }
   void expose(std::size_t bytes);
 
  private:

@@ -44,5 +44,6 @@ foreach(gpu IN LISTS RAILYARD_GPU_TARGETS)
   target_link_libraries(simulated_${gpu} PRIVATE
     railyard_api railyard_hip_on_cpu $<LINK_LIBRARY:WHOLE_ARCHIVE,railyard_gpu_cpu> fake_${gpu} railyard_gpu_${gpu})
   target_link_options(simulated_${gpu} PRIVATE LINKER:--wrap=_ZN8railyard16make_acceleratorEv,--no-undefined)
-  set_target_properties(simulated_${gpu} PROPERTIES OUTPUT_NAME railyard-cpu SOVERSION ${PROJECT_VERSION_MAJOR})
+  get_target_property(soversion railyard_cpu SOVERSION)
+  set_target_properties(simulated_${gpu} PROPERTIES OUTPUT_NAME railyard-cpu SOVERSION ${soversion})
 endforeach()

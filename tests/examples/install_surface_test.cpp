@@ -38,7 +38,7 @@ TEST_F(Installed, LibrariesAreVersionedAndExportOnlyWhatTheHeadersName) {
   for (const std::string_view name : split(RAILYARD_TARGETS " plan shmem", " ")) {
     const std::string file = "librailyard-" + std::string(name) + ".so";
     const std::string library = libraries + "/" + file;
-    EXPECT_THAT(output_of({"objdump", "-p", library}), ContainsRegex("SONAME +" + file + "\\.[0-9]+\n"));
+    EXPECT_THAT(output_of({"objdump", "-p", library}), ContainsRegex("SONAME +" + file + "\\.[0-9]+\\.[0-9]+\n"));
     const std::string symbols = output_of({"nm", "-DCj", "--defined-only", library});
     EXPECT_THAT(symbols, Not(testing::IsEmpty())) << file;
     for (const std::string_view symbol : split(symbols, "\n")) {

@@ -3,7 +3,6 @@ railyard_test(fuzz
   SOURCES harness.cpp libfuzzer.cpp messages.cpp seeded_test.cpp topology_files.cpp variables.cpp
   LINK railyard_topology railyard_transport
   LABELS sanitize)
-set_target_properties(fuzz_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 # A sanitizer's shadow memory would break the cap.
 if(NOT RAILYARD_SANITIZE)

@@ -48,8 +48,8 @@ int init_with(Call call, unsigned flags, const rocshmem::rocshmem_init_attr_t* a
 
 int make_id(Call call, rocshmem::rocshmem_uniqueid_t* id) {
   if (id == nullptr) return refuse(call, "the id is null");
-  *id = std::bit_cast<rocshmem::rocshmem_uniqueid_t>(
-      guarded(call, [] { return make_unique_id(with_fallbacks(process_environment(), options_from_variables())); }));
+  *id = std::bit_cast<rocshmem::rocshmem_uniqueid_t>(guarded(
+      call, [] { return make_unique_id(with_fallbacks(process_environment(), options_from_variables().fallbacks)); }));
   return rocshmem::ROCSHMEM_SUCCESS;
 }
 

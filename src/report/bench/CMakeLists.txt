@@ -1,4 +1,3 @@
 railyard_module(bench_report
   SOURCES charts.cpp figures.cpp heat_map.cpp json.cpp links.cpp output.cpp plots.cpp text.cpp
   LINK railyard_machine_report nlohmann_json::nlohmann_json)
-set_target_properties(railyard_bench_report PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

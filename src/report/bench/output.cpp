@@ -19,7 +19,7 @@ struct BenchFormat {
   std::string (*render)(const BenchReport&);
 };
 
-constexpr BenchFormat kBenchFormats[] = {{"table", ".txt", bench_table},
+constexpr BenchFormat kBenchFormats[] = {{"text", ".txt", bench_table},
                                          {"csv", ".csv", bench_csv},
                                          {"json", ".json", bench_json},
                                          {"svg", ".svg", bench_svg}};
@@ -27,7 +27,7 @@ constexpr BenchFormat kBenchFormats[] = {{"table", ".txt", bench_table},
 const BenchFormat& format_named(const std::string& name) {
   const auto* const found = std::ranges::find(kBenchFormats, lowercase(name), &BenchFormat::name);
   if (found == std::end(kBenchFormats))
-    fail(ErrorKind::usage, "there is no format {}; use table, csv, json or svg", name);
+    fail(ErrorKind::usage, "there is no format {}; use text, csv, json or svg", name);
   return *found;
 }
 

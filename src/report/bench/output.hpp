@@ -13,7 +13,7 @@ std::vector<std::string> parse_bench_tests(std::string_view list);
 
 /// Where a report goes: to stdout in one format, and to files in those that their names end in.
 struct BenchOutput {
-  std::string format = "table";
+  std::string format = "text";
   std::vector<std::string> files;
 
   /// Throws for a format that does not exist.

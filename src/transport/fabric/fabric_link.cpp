@@ -23,7 +23,7 @@ FabricLink::FabricLink(Station& station) : station_(station), packets_(station.p
 }
 
 std::string FabricLink::address() const {
-  return to_bytes(Address{station_.token, station_.heap != nullptr}) + station_.endpoint.address();
+  return to_bytes(Address{token_, station_.heap != nullptr}) + station_.endpoint.address();
 }
 
 std::string FabricLink::heap_key() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <random>
 
 #include "base/fifo.hpp"
 #include "transport/fabric/endpoint.hpp"
@@ -34,7 +35,6 @@ struct Station {
   std::byte* buffers;
   void* buffers_descriptor;
   PacketPool packets;
-  std::uint32_t token;        ///< Packets that lack it are dropped.
   std::byte* heap = nullptr;  ///< Null unless the provider reaches it.
   Registration heap_registration;
   void* scratch_descriptor = nullptr;
@@ -47,6 +47,9 @@ struct Station {
 class FabricLink final : public Link {
  public:
   explicit FabricLink(Station& station);
+
+  /// A random number that the peer puts in this link's packets. Those that lack it are dropped.
+  std::uint32_t token() const { return token_; }
 
   std::string address() const override;
   std::string heap_key() const override;
@@ -84,6 +87,7 @@ class FabricLink final : public Link {
   PacketShare packets_;
   fi_addr_t peer_ = FI_ADDR_NOTAVAIL;
   std::string peer_name_;
+  std::uint32_t token_ = std::random_device()();
   std::uint32_t peer_token_ = 0;
   Registration peer_heap_;
   std::array<Operation, kTransfersInFlight> transfers_{};

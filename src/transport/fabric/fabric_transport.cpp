@@ -1,6 +1,5 @@
 #include "transport/fabric/fabric_transport.hpp"
 
-#include <random>
 #include <unordered_map>
 
 #include "base/backoff.hpp"
@@ -19,6 +18,8 @@ using fabric::Station;
 constexpr std::size_t kReceiveBuffers = 32;
 constexpr std::size_t kSendBytes = Station::kSendBuffers * Station::kPacketBytes;
 
+std::uint64_t sender_key(std::uint64_t pe, std::uint32_t token) { return pe << 32 | token; }
+
 class FabricTransport final : public Transport {
  public:
   FabricTransport(const FabricChoice& choice, std::optional<int> node, const TransportParts& parts)
@@ -26,11 +27,7 @@ class FabricTransport final : public Transport {
         timeout_(parts.settings.timeout),
         discard_(parts.scratch.data()),
         buffers_(parts.allocate(kSendBytes + kReceiveBuffers * Station::kPacketBytes, node)),
-        station_{endpoint_,
-                 buffers_.data(),
-                 nullptr,
-                 {buffers_.bytes().first(kSendBytes), Station::kPacketBytes},
-                 std::random_device()()},
+        station_{endpoint_, buffers_.data(), nullptr, {buffers_.bytes().first(kSendBytes), Station::kPacketBytes}},
         endpoint_(choice, parts.may_reach_heap && heap_.on_gpu()) {
     station_.buffers_descriptor = endpoint_.register_local(buffers_.bytes());
     if (parts.may_reach_heap && endpoint_.has_rma()) open_heap(parts);
@@ -40,7 +37,7 @@ class FabricTransport final : public Transport {
 
   Link& open(int pe, const Way& /*way*/) override {
     FabricLink& link = *links_.emplace_back(std::make_unique<FabricLink>(station_));
-    from_pe_[pe] = &link;
+    by_sender_[sender_key(pe, link.token())] = &link;
     return link;
   }
 
@@ -143,9 +140,9 @@ class FabricTransport final : public Transport {
     while (delivered_ < posted_ && receives_.at(delivered_ % kReceiveBuffers).is_finished) {
       const iovec& packet = receives_.at(delivered_++ % kReceiveBuffers).local;
       const auto& header = *static_cast<const packet::Header*>(packet.iov_base);
-      if (packet.iov_len < sizeof header || header.token != station_.token) continue;
-      const auto sender = from_pe_.find(static_cast<int>(header.sender));
-      if (sender == from_pe_.end() || sender->second->has_failed()) continue;
+      if (packet.iov_len < sizeof header) continue;
+      const auto sender = by_sender_.find(sender_key(header.sender, header.token));
+      if (sender == by_sender_.end() || sender->second->has_failed()) continue;
       ++sender->second->counts.packets_received;
       receiver.receive({static_cast<const std::byte*>(packet.iov_base), packet.iov_len});
     }
@@ -171,7 +168,7 @@ class FabricTransport final : public Transport {
   std::array<Operation, kReceiveBuffers> receives_{};
   Station station_;
   std::vector<std::unique_ptr<FabricLink>> links_;
-  std::unordered_map<int, FabricLink*> from_pe_;
+  std::unordered_map<std::uint64_t, FabricLink*> by_sender_;
   std::optional<FabricLink> loopback_;
   std::uint64_t posted_ = 0;
   std::uint64_t delivered_ = 0;

@@ -33,4 +33,4 @@ for shell in bash zsh fish; do railyard completion $shell; done
 railyard run -n 2 --pretend-hosts 2 --placement round-robin true
 exits_with 1 railyard run --pes 2 --placement block false
 railyard bench --pes 2 --target cpu --route direct --tests pairs --format csv --output bench.json
-railyard bench -n 2 --route direct --tests pairs --full --format table -o bench.svg
+railyard bench -n 2 --route direct --tests pairs --full --format text -o bench.svg

@@ -1,5 +1,6 @@
 // The planner library.
 
+#include <railyard/affinity.hpp>
 #include <railyard/planner.hpp>
 
 #include "check.h"
@@ -29,6 +30,9 @@ int main() {
   for (const char* library : {"nccl", "rccl", "rocshmem", "nvshmem"})
     CHECK(holds(plan.settings_for(library, 0), "mlx5_0"));
   for (const char* format : {"text", "csv", "json", "nccl", "svg"}) CHECK(holds(plan.topology(0, format), "mlx5_0"));
+  const railyard::Affinity bound = railyard::affinity(railyard::AffinityFormat::layout);
+  CHECK(!bound.launcher.empty() && !bound.current.empty() && holds(bound.exists, "["));
+  CHECK(holds(railyard::affinity(railyard::AffinityFormat::resource).exists, "socket"));
   try {
     plan.route(0, 4);
     CHECK(false);
