@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <railyard/device/target/cpu.hpp>
 
 #include "base/threads.hpp"
 #include "transport/sink_nic.hpp"
@@ -33,16 +34,24 @@ double best_rate(Work work) {
   return best;
 }
 
-/// The same slots, laps and cached tail, but one producer that needs no atomic and a consumer that only adds up.
+/// The same slots, laps and cached tail, but a consumer that only adds up. A lone producer needs no atomic; any ring
+/// that many threads may fill needs one to claim a slot.
+template <bool kClaims>
 double bare_ring_rate(std::size_t depth, int producer_cpu, int consumer_cpu) {
   constexpr std::uint64_t kBatch = 512;
   std::vector<detail::Request> ring(depth);
   alignas(128) std::atomic<std::uint64_t> consumed = 0;
+  alignas(128) std::atomic<std::uint64_t> claimed = 0;
   alignas(128) std::uint64_t sum = 0;
   const std::jthread consumer([&, slots = ring.data()] {
     settle_thread("consumer", {consumer_cpu});
     std::uint64_t total = 0;
     for (std::uint64_t next = 0; next < kRounds * kRequests;) {
+      if (kClaims && next % kBatch == 0) {
+        // It stays a batch behind, where it takes no line from the producer.
+        const std::uint64_t ahead = std::min(next + depth / 2, (next / kRequests + 1) * kRequests) - 1;
+        while (__atomic_load_n(&slots[ahead & (depth - 1)].header, __ATOMIC_ACQUIRE) != ahead + 1) cpu_pause();
+      }
       const detail::Request& slot = slots[next & (depth - 1)];
       while (__atomic_load_n(&slot.header, __ATOMIC_ACQUIRE) != next + 1) cpu_pause();
       total += slot.remote + slot.local;
@@ -55,7 +64,9 @@ double bare_ring_rate(std::size_t depth, int producer_cpu, int consumer_cpu) {
   std::uint64_t produced = 0;
   const double rate = best_rate([&, slots = ring.data()] {
     for (std::uint64_t next = produced, tail = 0; next < produced + kRequests; ++next) {
+      if constexpr (kClaims) next = claimed.fetch_add(1, std::memory_order_relaxed);
       while (next >= tail + depth) tail = consumed.load(std::memory_order_acquire);
+      if constexpr (kClaims) target::prepare_to_store(&slots[(next + 96) & (depth - 1)]);
       detail::Request& slot = slots[next & (depth - 1)];
       slot.remote = 2;
       slot.local = 1;
@@ -77,13 +88,16 @@ void require_all_sunk(std::uint64_t puts) {
 void report_rates() {
   const std::vector<int> cpus = allowed_cpus();
   SunkJob job;
-  const double bare = bare_ring_rate(std::max<std::size_t>(job.depth(), 512), cpus.front(), cpus.back());
+  const std::size_t depth = std::max<std::size_t>(job.depth(), 1024);
+  const double bare = bare_ring_rate<false>(depth, cpus.front(), cpus.back());
+  const double claiming = bare_ring_rate<true>(depth, cpus.front(), cpus.back());
   job.keep_kernels_on({cpus.front()});
   job.start_proxy({cpus.back()});
   for (const auto& [name, stride] : {std::pair{"neighbouring", std::uint64_t{1}}, {"scattered", kScatter}}) {
     sink_counts = {};
     fmt::print("rate-{} {:.4g} Mops/s\n", name, best_rate([&, step = stride] { job.produce(kRequests, step, true); }));
     fmt::print("bare-rate-{} {:.4g} Mops/s\n", name, bare);
+    fmt::print("claiming-rate-{} {:.4g} Mops/s\n", name, claiming);
     require_all_sunk(kRounds * kRequests);
     fmt::print("batch-{} {} puts/doorbell\n", name, kRounds * kRequests / sink_counts.doorbells);
   }

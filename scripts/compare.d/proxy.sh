@@ -18,7 +18,8 @@ round() {
   local pattern
   measure ours "$program"
   for pattern in neighbouring scattered; do
-    echo "rate-$pattern ${figures[ours/rate-$pattern]} ${figures[ours/bare-rate-$pattern]} Mops/s 0.5"
+    echo "rate-$pattern ${figures[ours/rate-$pattern]} ${figures[ours/bare-rate-$pattern]} Mops/s 0.5" \
+      "${figures[ours/claiming-rate-$pattern]}"
     echo "batch-$pattern ${figures[ours/batch-$pattern]} 16 puts/bell 1"
   done
 }

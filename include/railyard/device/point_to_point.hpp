@@ -200,6 +200,9 @@ class PointToPoint {
       target::store(shifted(to, data_.near_offsets[near]), value);
     } else if (const std::int64_t offset = route_to(pe, to, sizeof(T), sizeof(T)).offset; is_mapped(offset)) {
       target::store(shifted(to, offset), value);
+    } else if constexpr (!target::kLanesRunTogether) {
+      // A call's spills would hold up the claim.
+      push(data_.state, header_of(op, pe, sizeof(T)), queued::offset_of(data_.state, to), to_word(value));
     } else {
       queued::put_word(data_.state, op, to, to_word(value), sizeof(T), pe);
     }

@@ -10,28 +10,48 @@
 
 namespace railyard::detail {
 
+RAILYARD_DEVICE std::uint64_t depth_of(const DeviceState* state) { return std::uint64_t{1} << state->depth_bits; }
+
+RAILYARD_DEVICE void await_room(DeviceState* state, std::uint64_t requests) {
+  std::uint64_t consumed = 0;
+  poll_until(state, [&] {
+    consumed = target::load(&state->mailbox->consumed);
+    return requests <= consumed + depth_of(state);
+  });
+  // Racing writers may set the cache back, which only costs another look at the host.
+  target::store(&state->consumed_cache, consumed);
+}
+
+RAILYARD_DEVICE std::uint64_t fill(DeviceState* state, std::uint64_t ticket, std::uint64_t header, std::uint64_t remote,
+                                   std::uint64_t local, std::uint64_t size) {
+  const unsigned depth_bits = state->depth_bits;
+  const std::uint64_t mask = depth_of(state) - 1;
+  Request* const slot = target::global(&state->ring[ticket & mask]);
+  // A CPU's next claim waits until this slot's stores have left, so the line must be at hand by then.
+  target::prepare_to_store(&state->ring[(ticket + 96) & mask]);
+  slot->remote = remote;
+  slot->local = local;
+  slot->size = size;
+  target::store_release(&slot->header, header | lap_of(ticket, depth_bits));
+  return ticket + 1;
+}
+
+/// A CPU's claim also waits for saved registers to reach the stack. With the wait out of line, none are saved.
+RAILYARD_COLD std::uint64_t fill_when_free(DeviceState* state, std::uint64_t ticket, std::uint64_t header,
+                                           std::uint64_t remote, std::uint64_t local, std::uint64_t size) {
+  await_room(state, ticket + 1);
+  return fill(state, ticket, header, remote, local, size);
+}
+
 /// Returns the count of requests up to and including this one.
 RAILYARD_DEVICE std::uint64_t push(DeviceState* state, std::uint64_t header, std::uint64_t remote = 0,
                                    std::uint64_t local = 0, std::uint64_t size = 0) {
   const target::Claim claim = target::claim(&state->claimed);
-  const std::uint64_t depth = std::uint64_t{1} << state->depth_bits;
-  if (claim.wave_end > target::load(&state->consumed_cache) + depth) {
-    std::uint64_t consumed = 0;
-    poll_until(state, [&] {
-      consumed = target::load(&state->mailbox->consumed);
-      return claim.wave_end <= consumed + depth;
-    });
-    // Racing writers may set the cache back, which only costs another look at the host.
-    target::store(&state->consumed_cache, consumed);
+  if (claim.wave_end > target::load(&state->consumed_cache) + depth_of(state)) {
+    if constexpr (!target::kLanesRunTogether) return fill_when_free(state, claim.mine, header, remote, local, size);
+    await_room(state, claim.wave_end);
   }
-  Request* const slot = target::global(&state->ring[claim.mine & (depth - 1)]);
-  // A CPU's next claim waits until this slot's stores have left, so the line must be at hand by then.
-  target::prepare_to_store(&state->ring[(claim.mine + 32) & (depth - 1)]);
-  slot->remote = remote;
-  slot->local = local;
-  slot->size = size;
-  target::store_release(&slot->header, header | lap_of(claim.mine, state->depth_bits));
-  return claim.mine + 1;
+  return fill(state, claim.mine, header, remote, local, size);
 }
 
 RAILYARD_DEVICE void await_completion(const DeviceState* state, std::uint64_t requests) {
