@@ -13,8 +13,8 @@ class SunkJob {
   /// Returns once the kernel has ended. Unless it is to `finish`, the ring must have room for all its puts.
   void produce(std::uint64_t count, std::uint64_t stride, bool finish);
 
-  /// The proxy's work on what the ring holds, on the caller's thread.
-  void drain();
+  /// The proxy's work on what the ring holds, on the caller's thread. Callgrind finds it by name.
+  [[gnu::noinline]] void drain();
 
   void start_proxy(const std::vector<int>& cpus);
   void keep_kernels_on(const std::vector<int>& cpus) { accelerator_->prepare(cpus, mailbox_); }

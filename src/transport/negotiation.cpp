@@ -222,11 +222,17 @@ void Negotiation::open_what_is_wanted() {
     if (attempt.state == State::untried && (!is_spare || is_worth_trying(attempt))) open(attempt);
     if (is_alive(attempt) || attempt.was_up) served_lane = attempt.way.lane;
   }
-  if (std::ranges::any_of(attempts_, is_alive)) return;
+  if (std::ranges::none_of(attempts_, is_alive)) fail_for_good();
+}
+
+void Negotiation::fail_for_good() const {
+  // A link that cannot be opened says itself which device it is, and what to do.
+  const bool has_opened_one = std::ranges::any_of(attempts_, [](const Attempt& one) { return one.link != nullptr; });
   std::vector<std::string> failures;
   for (const Attempt& attempt : attempts_) {
-    if (attempt.state == State::failed) add_once(failures, describe(attempt));
+    if (attempt.state == State::failed) add_once(failures, has_opened_one ? describe(attempt) : attempt.failure);
   }
+  if (!has_opened_one) fail(ErrorKind::system, "no route to {} works: {}", name_, fmt::join(failures, ". "));
   fail(
       ErrorKind::remote,
       "no route to {} works: {}. Check that the PE is alive, that the ports are up and that their addresses reach each "

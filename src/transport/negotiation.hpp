@@ -103,6 +103,7 @@ class Negotiation {
   void open(Attempt& attempt);
   void prove(Attempt& attempt);
   void open_what_is_wanted();
+  [[noreturn]] void fail_for_good() const;
   bool is_worth_trying(const Attempt& spare) const;
   Exchange::Record& record_of(const Attempt& attempt) { return exchange_.records[{attempt.way.own, attempt.way.peer}]; }
   void report_fallback();

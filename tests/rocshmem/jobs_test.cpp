@@ -65,6 +65,8 @@ TEST(Rocshmem, MisuseIsNamedAndEndsTheJob) {
                                           {"kernel-context", "PE 0: .*thread 0 of a kernel's block 0 used a context"},
                                           {"kernel-team", "PE 0: .*used a team"},
                                           {"kernel-comparison", "PE 0: .*passed 17 as a comparison"},
+                                          {"kernel-source", "PE 0: .*outside the allocated part of the heap"},
+                                          {"kernel-destination", "PE 0: .*outside the allocated part of the heap"},
                                           {"kernel-pe", "PE 0: .*named PE 5, which is not in its context's team"},
                                           {"kernel-too-early", "call rocshmem_init before"}}) {
     const Outcome outcome = run(roc_scenario(name));

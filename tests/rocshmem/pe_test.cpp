@@ -130,6 +130,26 @@ TEST_P(EitherSide, TeamsNumberTheirPes) {
 INSTANTIATE_TEST_SUITE_P(Rocshmem, EitherSide, testing::Bool(),
                          [](const auto& test) { return test.param ? "Kernel" : "Host"; });
 
+TEST_F(Pe, AKernelsCollectivesTakeASourceOutsideTheHeap) {
+  std::vector<int> source(pes);
+  std::iota(source.begin(), source.end(), me);
+  ASSERT_EQ(rocshmem_buffer_register(source.data(), pes * sizeof(int)), ROCSHMEM_SUCCESS);
+  int* const exchanged = zeroed<int>(pes);
+  int* const gathered = zeroed<int>(pes);
+  int* const largest = zeroed<int>(pes);
+  in_kernel(1, 3, [&] {
+    rocshmem_ctx_int_alltoall_wg(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, exchanged, source.data(), 1);
+    rocshmem_ctx_int_fcollect_wg(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, gathered, source.data(), 1);
+    rocshmem_ctx_int_max_reduce_wg(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, largest, source.data(), pes);
+  });
+  for (int pe = 0; pe < pes; ++pe) {
+    EXPECT_EQ(exchanged[pe], pe + me);
+    EXPECT_EQ(gathered[pe], pe);
+    EXPECT_EQ(largest[pe], pe + pes - 1);
+  }
+  EXPECT_EQ(rocshmem_buffer_unregister(source.data()), ROCSHMEM_SUCCESS);
+}
+
 using Host = Pe;
 
 TEST_F(Host, CollectivesOnTeamsAndActiveSets) {

@@ -15,6 +15,12 @@ __global__ void misuse(std::string_view how, int* word, rocshmem_team_t gone) {
   if (how == "kernel-context") rocshmem_ctx_int_p(context, word, 1, 0);
   if (how == "kernel-team") rocshmem_ctx_sync_wg(ROCSHMEM_CTX_DEFAULT, gone);
   if (how == "kernel-comparison") rocshmem_int_wait_until(word, 17, 0);
+  if (int own = 0; how == "kernel-source") {
+    rocshmem_ctx_int_broadcast_wg(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, word, &own, 1, 0);
+  }
+  if (int own = 0; how == "kernel-destination") {
+    rocshmem_ctx_int_alltoall_wg(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, &own, word, 1);
+  }
   if (how == "kernel-pe") {
     rocshmem_wg_team_create_ctx(ROCSHMEM_TEAM_SHARED, 0, &context);
     rocshmem_ctx_int_p(context, word, 1, 5);

@@ -89,7 +89,8 @@ TEST_F(Verbs, DeadPeerIsNamed) {
 TEST_F(Verbs, LowLimitOnLockedMemoryIsNamed) {
   Command command = {"setpriv", "--bounding-set=-ipc_lock", "prlimit", "--memlock=65536"};
   for (const std::string& word : under_run(2, scenario("nothing"))) command.push_back(word);
-  EXPECT_THAT(run(command, only_verbs_).err, ContainsRegex("init: rxe.: cannot register .* 64 KiB: raise it"));
+  EXPECT_THAT(run(command, only_verbs_).err,
+              ContainsRegex("init: no route to PE . on [a-z]* works: rxe.: cannot register [^\n]* 64 KiB: raise it"));
 }
 
 class VerbsExample : public Verbs, public testing::WithParamInterface<const char*> {

@@ -67,17 +67,20 @@ template <class Peers>
 RAILYARD_ALGORITHM void fcollect(Peers& peers, const CollectiveCall& call) {
   const TeamData& team = peers.team();
   const std::size_t bytes = call.count * call.width;
-  for (int distance = 0; distance < (team.is_direct ? team.size : 1); ++distance) {
-    const int member = ahead(team, team.rank, distance);
-    peers.get(shifted(call.to, member * bytes), call.from, bytes, member);
+  void* const own = shifted(call.to, team.rank * bytes);
+  if (team.is_direct) {
+    for (int distance = 0; distance < team.size; ++distance) {
+      peers.put(own, call.from, bytes, ahead(team, team.rank, distance));
+    }
+    peers.finish();
+    return peers.meet();
   }
-  if (team.is_direct) return peers.meet();
 
+  peers.get(own, call.from, bytes, team.rank);
   for (int step = 0, held = 1; held < team.size; ++step, held *= 2) {
     const int target = ahead(team, team.rank, -held);
     const int blocks = held < team.size - held ? held : team.size - held;
     const int before_end = blocks < team.size - team.rank ? blocks : team.size - team.rank;
-    void* const own = shifted(call.to, team.rank * bytes);
     peers.put(own, own, before_end * bytes, target);
     peers.put(call.to, call.to, (blocks - before_end) * bytes, target);
     peers.signal(target, step);

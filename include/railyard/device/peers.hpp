@@ -20,6 +20,19 @@ class KernelPeers {
     epoch_ = target::load(&slot_->kernel_epoch);
   }
 
+  /// Others reach a buffer at the caller's own offset, so one outside the heap would be a wild access on every member.
+  RAILYARD_DEVICE void run(CollectiveCall call) {
+    const bool is_pulled = call.kind == Collective::broadcast || call.kind == Collective::reduce_scatter;
+    if (call.count != 0 && !is_in_heap(is_pulled ? call.from : call.to)) {
+      raise_fault(job_.data_.state, Fault::outside_heap, job_.my_pe());
+    }
+    if (call.kind == Collective::reduce && call.count != 0 && !is_in_heap(call.from)) {
+      put(call.to, call.from, call.count * call.width, team_.rank);
+      call.from = call.to;
+    }
+    algorithms::run(*this, call);
+  }
+
   RAILYARD_DEVICE const TeamData& team() const { return team_; }
   RAILYARD_DEVICE void quiet() const { job_.quiet<Group>(); }
 
@@ -49,6 +62,7 @@ class KernelPeers {
   }
 
   RAILYARD_DEVICE void get(void* to, const void* from, std::size_t bytes, int member) const {
+    if (member == team_.rank) return put(to, from, bytes, member);  // Its own source need not be in the heap.
     job_.get_bytes<Group>(to, from, bytes, team_.pe_of(member), true);
   }
 
@@ -85,6 +99,11 @@ class KernelPeers {
   }
 
  private:
+  RAILYARD_DEVICE bool is_in_heap(const void* address) const {
+    const DeviceState& state = *job_.data_.state;
+    return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(state.heap) < state.heap_size;
+  }
+
   template <class T>
   RAILYARD_DEVICE void combine_as(void* to, const void* mine, const void* theirs, std::size_t count, int pe) const {
     combine_elements(static_cast<T*>(to), static_cast<const T*>(mine), static_cast<const T*>(theirs), count, pe);
@@ -127,14 +146,12 @@ class KernelPeers {
 template <class Group>
 RAILYARD_DEVICE void reduce_numbers(const PointToPoint& job, const TeamData& team, const CollectiveCall& call,
                                     Arithmetic arithmetic) {
-  KernelPeers<Group, std::byte, Arithmetic> peers(job, team, call, arithmetic);
-  algorithms::run(peers, call);
+  KernelPeers<Group, std::byte, Arithmetic>(job, team, call, arithmetic).run(call);
 }
 
 template <class Group>
 RAILYARD_DEVICE void run_collective(const PointToPoint& job, const TeamData& team, const CollectiveCall& call) {
-  KernelPeers<Group> peers(job, team, call);
-  algorithms::run(peers, call);
+  KernelPeers<Group>(job, team, call).run(call);
 }
 
 }  // namespace railyard::detail

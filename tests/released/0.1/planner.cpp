@@ -14,7 +14,7 @@ int main() {
   request.inputs = {SNAPSHOT};
   request.nodes = 2;
   request.pes = 2;
-  request.settings = {{"RAILYARD_CROSS_RAIL", "1"}};
+  request.settings.emplace()["RAILYARD_CROSS_RAIL"] = "1";
   const Plan plan(request);
   CHECK(plan.pe_count() == 4 && plan.route(0, 0).via == "self" && plan.route(0, 1).via == "p2p");
 
