@@ -25,6 +25,12 @@ __global__ void work_kernel(Handle job, Work work) {
   perform<Group>(job, work, own_thread(), {blockIdx.x, gridDim.x});
 }
 
+/// A kernel of its own, as the plain loop is: the other operations would take its registers.
+__global__ void rate_kernel(Handle job, Work work) {
+  store_words(job, work, own_thread());
+  job.quiet<Block>();
+}
+
 __global__ void team_kernel(Handle job, TeamWork work) { perform_together<Block>(job, work); }
 
 __global__ void exchange_kernel(Handle job, Exchange exchange) {
@@ -83,7 +89,8 @@ const char* target_name() { return BENCH_TARGET; }
 
 void run_in_kernel(const Work& work) {
   const Grid grid = grid_for(work);
-  launch(grid.threads.x == 1 ? work_kernel<Thread> : work_kernel<Block>, grid, handle(), work);
+  const auto general_kernel = grid.threads.x == 1 ? work_kernel<Thread> : work_kernel<Block>;
+  launch(is_rate(work.operation) ? rate_kernel : general_kernel, grid, handle(), work);
   synchronize();
 }
 

@@ -32,6 +32,16 @@ BENCH_LOOP void rally(const Job& job, const Work& work, Send send) {
 
 BENCH_LOOP Word stride_of(Operation rate) { return rate == Operation::p_scattered ? kScatter : 1; }
 
+template <class Job>
+BENCH_LOOP void store_words(const Job& job, const Work& work, Share thread) {
+  Word* const to = work.buffers.destination;
+  const int peer = work.peer;
+  for (Word i = thread.index, end = work.repeats, stride = stride_of(work.operation); i < end; i += thread.count) {
+    const Word word = i * stride % kRateWords;
+    job.p(to + word, word + 1, peer);
+  }
+}
+
 /// `Group` moves each message; `thread` and `group` say where the caller stands among all threads and all groups.
 template <class Group, class Job>
 BENCH_LOOP void perform(const Job& job, const Work& work, Share thread, Share group) {
@@ -56,12 +66,7 @@ BENCH_LOOP void perform(const Job& job, const Work& work, Share thread, Share gr
       job.p(at.sum, sum, job.my_pe());
       break;
     case Operation::p_neighbouring:
-    case Operation::p_scattered:
-      for (Word i = thread.index, end = work.repeats, stride = stride_of(work.operation); i < end; i += thread.count) {
-        const Word word = i * stride % kRateWords;
-        job.p(at.destination + word, word + 1, peer);
-      }
-      break;
+    case Operation::p_scattered: store_words(job, work, thread); break;
     case Operation::put:
       for (Word i = 0; i < work.repeats; ++i) job.template put_nbi<Group>(to, from, words, peer);
       break;

@@ -16,9 +16,13 @@ constexpr unsigned kSpinsForARoundTrip = 128;
 constexpr auto kYieldFor = 2ms;
 constexpr auto kTimeSlice = 300us;
 constexpr auto kKeepCoreFor = 200ms;
-constexpr std::chrono::steady_clock::duration kLongestSleep = 1ms;
 
 std::atomic<unsigned> budget = kSpinsOnOwnCore;
+
+/// Waking costs 25 µs in a virtual machine, too much for every millisecond of a job that is idle.
+std::chrono::nanoseconds sleep_after(std::chrono::nanoseconds waited) {
+  return std::min(waited / 8, std::clamp<std::chrono::nanoseconds>(waited / 128, 1ms, 4ms));
+}
 
 }  // namespace
 
@@ -36,7 +40,7 @@ void Backoff::give_way() {
     if (spins_ != 0) go_home();
   }
   const auto waited = now - since_;
-  if (waited >= kYieldFor) return std::this_thread::sleep_for(std::min(waited / 8, kLongestSleep));
+  if (waited >= kYieldFor) return std::this_thread::sleep_for(sleep_after(waited));
 
   // A yield to a stranger costs its whole time slice, in which the peer gives up too, and so on for ever.
   thread_local std::chrono::steady_clock::time_point keep_core_until;

@@ -23,7 +23,7 @@ inline void cpu_pause() {
 #endif
 }
 
-/// Spins, then yields, then sleeps for an eighth of the time waited so far and at most a millisecond.
+/// Spins, then yields, then sleeps for an eighth of the time waited so far: at most 1 ms, or 4 ms after long waits.
 /// In a job that has cores enough, it spins in place of yielding while another program competes for the core.
 class Backoff {
  public:

@@ -35,7 +35,7 @@ void BlockRunner::Lanes::push(Lane* lane) {
   last_ = lane;
 }
 
-BlockRunner::Lane* BlockRunner::Lanes::pop() {
+[[gnu::always_inline]] inline BlockRunner::Lane* BlockRunner::Lanes::pop() {
   if (--size_ >= 2) {
     first_->next->fiber.warm_up();
     __builtin_prefetch(first_->next->next);
@@ -153,8 +153,14 @@ void BlockRunner::sync(Barrier& barrier) {
 }
 
 void BlockRunner::sync_block() {
-  ++wave().at_block;
-  sync(block_);
+  Wavefront& own = wave();
+  ++own.at_block;
+  if (ready_.size() == 0 || own.exchanging.size() != 0) return sync(block_);
+  // The usual case, in few instructions: a lane that is ready has yet to arrive, so nothing opens.
+  progressed_ = true;
+  running_->first_at_sync = block_.waiting.size() == 0;
+  block_.waiting.push(running_);
+  switch_to(*ready_.pop());
 }
 
 void BlockRunner::open(Barrier& barrier) {
@@ -249,16 +255,18 @@ BlockRunner::Lane* BlockRunner::take_idle_lane() {
 
 /// Null ends the block.
 void BlockRunner::resume(Lane* lane) {
-  Lane* const from = running_;
   if (lane == nullptr) {
-    from->fiber.switch_to(home_);
-  } else if (lane != from) {
-    running_ = lane;
-    position.rank = lane->rank;
-    position.thread = lane->thread;
-    position.first_at_sync = lane->first_at_sync;
-    from->fiber.switch_to(lane->fiber);
+    running_->fiber.switch_to(home_);
+  } else if (lane != running_) {
+    switch_to(*lane);
   }
+}
+
+[[gnu::always_inline]] inline void BlockRunner::switch_to(Lane& lane) {
+  position.rank = lane.rank;
+  position.thread = lane.thread;
+  position.first_at_sync = lane.first_at_sync;
+  std::exchange(running_, &lane)->fiber.switch_to(lane.fiber);
 }
 
 void BlockRunner::abort(ErrorKind kind, const std::string& what) {

@@ -83,6 +83,7 @@ class BlockRunner {
   void suspend();
   Lane* take_idle_lane();
   void resume(Lane* lane);
+  void switch_to(Lane& lane);
   void abort(ErrorKind kind, const std::string& what);
 
   Device& device_;
