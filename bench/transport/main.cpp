@@ -52,9 +52,9 @@ double bare_ring_rate(std::size_t depth, int producer_cpu, int consumer_cpu) {
         const std::uint64_t ahead = std::min(next + depth / 2, (next / kRequests + 1) * kRequests) - 1;
         while (__atomic_load_n(&slots[ahead & (depth - 1)].header, __ATOMIC_ACQUIRE) != ahead + 1) cpu_pause();
       }
-      const detail::Request& slot = slots[next & (depth - 1)];
+      detail::Request& slot = slots[next & (depth - 1)];
       while (__atomic_load_n(&slot.header, __ATOMIC_ACQUIRE) != next + 1) cpu_pause();
-      total += slot.remote + slot.local;
+      total += slot.remote + std::exchange(slot.local, 0);  // a store, for the reason of RingReader::take_lines()
       if (++next % kBatch != 0) continue;
       if (next == kRounds * kRequests) sum = total;
       consumed.store(next, std::memory_order_release);

@@ -22,14 +22,16 @@ struct SinkQueue : ibv_cq {
 };
 
 int post_to_sink(ibv_qp* pair, ibv_send_wr* request, ibv_send_wr** /*refused*/) {
-  ++sink_counts.doorbells;
+  SinkCounts counts = sink_counts;
+  ++counts.doorbells;
   for (; request != nullptr; request = request->next) {
-    ++sink_counts.work_requests;
-    sink_counts.bytes += request->sg_list->length;
+    ++counts.work_requests;
+    counts.bytes += request->sg_list->length;
     if ((request->send_flags & IBV_SEND_SIGNALED) != 0) {
       static_cast<SinkQueue*>(pair->send_cq)->finished.push_back(request->wr_id);
     }
   }
+  sink_counts = counts;
   return 0;
 }
 

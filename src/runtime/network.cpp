@@ -83,7 +83,7 @@ Network::Network(const Parts& parts, std::size_t extent)
   }
   dispatcher_.emplace(wiring);
   dispatcher_->set_extent(extent);
-  reader_.emplace(ring(), bounce_slots(), parts.health.mailbox(), *dispatcher_);
+  reader_.emplace(ring(), bounce_slots(), parts.health.mailbox(), *dispatcher_, !parts.heap.on_gpu());
   connect_at_init();
 }
 

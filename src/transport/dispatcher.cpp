@@ -62,7 +62,7 @@ std::size_t Dispatcher::put_values(int pe, std::span<const detail::Request> run,
   const std::size_t room = peer.express_until == express_count_ ? peer.express->link.room() : 0;
   const auto is_outside = [last = extent_ - bytes](const detail::Request& request) { return request.remote > last; };
   run = run.first(std::min(run.size(), std::max<std::size_t>(room, 1)));
-  if (room == 0 || std::ranges::any_of(run, is_outside)) {
+  if (room == 0 || std::any_of(run.begin(), run.end(), is_outside)) {
     put(pe, run[0].remote, Local::at(&run[0].local), bytes);
     return 1;
   }

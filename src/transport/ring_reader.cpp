@@ -10,13 +10,22 @@ constexpr std::uint64_t kBatch = 512;
 constexpr std::uint64_t kStream = 128;
 constexpr std::chrono::microseconds kLongestLinger{8};
 
+static bool is_amd() {
+#if defined(__x86_64__)
+  return __builtin_cpu_is("amd") != 0;
+#else
+  return false;
+#endif
+}
+
 RingReader::RingReader(std::span<detail::Request> ring, std::byte* bounce, detail::Mailbox& mailbox,
-                       Dispatcher& dispatcher)
+                       Dispatcher& dispatcher, bool is_filled_by_cpus)
     : ring_(ring),
       depth_bits_(std::countr_zero(ring.size())),
       bounce_(bounce),
       mailbox_(mailbox),
-      dispatcher_(dispatcher) {}
+      dispatcher_(dispatcher),
+      takes_lines_(is_filled_by_cpus && is_amd()) {}
 
 bool RingReader::step() {
   bool happened = drain();
@@ -41,14 +50,22 @@ bool RingReader::drain() {
   while (consumed_ < first + kBatch) {
     const std::uint64_t header = header_if_ready(consumed_);
     if (header == 0) break;
-    const std::span<const detail::Request> rest = ring_.subspan(consumed_ & (ring_.size() - 1));
-    consumed_ += carry_out(rest.first(std::min(rest.size(), first + kBatch - consumed_)), header);
+    const std::span<detail::Request> rest = ring_.subspan(consumed_ & (ring_.size() - 1));
+    const std::size_t count = carry_out(rest.first(std::min(rest.size(), first + kBatch - consumed_)), header);
+    if (takes_lines_) take_lines(rest.first(count));
+    consumed_ += count;
   }
   if (consumed_ == first) return false;
   __atomic_store_n(&mailbox_.consumed, consumed_, __ATOMIC_RELEASE);
   if (consumed_ - first >= kStream) lingering_.emplace();
   batches_.push_back({dispatcher_.submit(), consumed_});
   return true;
+}
+
+/// Between the dies of an EPYC, a core fetches a line that another has written four times as fast as it regains one
+/// that they share. So each line gets a store, except in a run too short to be a stream.
+void RingReader::take_lines(std::span<detail::Request> read) {
+  for (; read.size() >= 8; read = read.subspan(8)) read[0].size = read[2].size = read[4].size = read[6].size = 0;
 }
 
 void RingReader::report() {
@@ -79,10 +96,13 @@ std::size_t RingReader::carry_out(std::span<const detail::Request> next, std::ui
   switch (op) {
     case RequestOp::put_value: {
       // A wavefront's puts mostly have one PE and one width, and so one header.
-      const detail::Request* end = &request + 1;
-      while (end != std::to_address(next.end()) && __atomic_load_n(&end->header, __ATOMIC_ACQUIRE) == header) ++end;
-      for (std::span run(&request, end); !run.empty();) run = run.subspan(dispatcher_.put_values(pe, run, width));
-      return end - &request;
+      std::size_t count = 1;
+#pragma GCC unroll 4
+      for (; count < next.size(); ++count) {
+        if (__atomic_load_n(&next[count].header, __ATOMIC_ACQUIRE) != header) break;
+      }
+      for (auto run = next.first(count); !run.empty();) run = run.subspan(dispatcher_.put_values(pe, run, width));
+      return count;
     }
     case RequestOp::signal_set: dispatcher_.signal(pe, request.remote, WordOp::set, request.local); break;
     case RequestOp::signal_add: dispatcher_.signal(pe, request.remote, WordOp::add, request.local); break;

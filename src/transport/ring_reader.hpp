@@ -12,7 +12,8 @@ namespace railyard {
 class RingReader {
  public:
   /// The ring's size is a power of two.
-  RingReader(std::span<detail::Request> ring, std::byte* bounce, detail::Mailbox& mailbox, Dispatcher& dispatcher);
+  RingReader(std::span<detail::Request> ring, std::byte* bounce, detail::Mailbox& mailbox, Dispatcher& dispatcher,
+             bool is_filled_by_cpus);
 
   /// Starts one batch of requests, polls the network, and tells the kernels which requests are done. True if anything
   /// happened.
@@ -33,6 +34,7 @@ class RingReader {
 
   bool lets_batch_grow();
   bool drain();
+  static void take_lines(std::span<detail::Request> read);
   void report();
 
   /// The header, or 0 if the request is not ready. A real one never is: a put to PE 0 has a width.
@@ -47,6 +49,7 @@ class RingReader {
   std::byte* bounce_;
   detail::Mailbox& mailbox_;
   Dispatcher& dispatcher_;
+  bool takes_lines_;
   std::uint64_t consumed_ = 0;
   std::optional<Stopwatch> lingering_;
   Fifo<Batch> batches_;

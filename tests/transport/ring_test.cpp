@@ -49,7 +49,7 @@ class Ring : public testing::Test {
   detail::RouteEntry route_{0, detail::Carrier::queue};
   detail::DeviceState state_{&route_,      pe_.heap->bytes().data(), kHeapAlignment, &mailbox_,
                              ring_.data(), bounce_.data(),           kDepthBits};
-  RingReader reader_{ring_, bounce_.data(), mailbox_, pe_.dispatcher};
+  RingReader reader_{ring_, bounce_.data(), mailbox_, pe_.dispatcher, true};
   std::atomic<std::uint64_t> ticket_sum_ = 0;
 };
 

@@ -12,7 +12,7 @@ namespace railyard::verbs {
 class PairLink;
 
 /// A request that waits for its doorbell. It is filled in field by field, as clearing it would cost more than all else.
-struct WorkSlot {
+struct alignas(64) WorkSlot {
   WorkSlot() = default;
   WorkSlot(const WorkSlot&) = delete;
   WorkSlot& operator=(const WorkSlot&) = delete;
