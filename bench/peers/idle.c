@@ -13,7 +13,7 @@ static double busiest_share(bool sleeps) {
   shmem_barrier_all();
   const double start = now();
   const clock_t used = clock();
-  if (sleeps) sleep(2);
+  if (sleeps) sleep(5);
   shmem_barrier_all();
   share = (double)(clock() - used) / CLOCKS_PER_SEC / (now() - start);
   shmem_barrier_all();

@@ -40,7 +40,11 @@ void Backoff::give_way() {
     if (spins_ != 0) go_home();
   }
   const auto waited = now - since_;
-  if (waited >= kYieldFor) return std::this_thread::sleep_for(sleep_after(waited));
+  if (waited >= kYieldFor) {
+    const std::chrono::nanoseconds sleep = sleep_after(waited);
+    dozing_ = sleep > 1ms;
+    return std::this_thread::sleep_for(sleep);
+  }
 
   // A yield to a stranger costs its whole time slice, in which the peer gives up too, and so on for ever.
   thread_local std::chrono::steady_clock::time_point keep_core_until;

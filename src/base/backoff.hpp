@@ -40,8 +40,12 @@ class Backoff {
 
   bool spinning() const { return polls_ < spins_; }
 
+  /// It has waited so long that it sleeps for more than a millisecond at a time.
+  bool dozing() const { return dozing_; }
+
   void reset() {
     polls_ = 0;
+    dozing_ = false;
     since_ = {};
   }
 
@@ -50,6 +54,7 @@ class Backoff {
 
   unsigned spins_;
   unsigned polls_ = 0;
+  bool dozing_ = false;
   std::chrono::steady_clock::time_point since_;
 };
 

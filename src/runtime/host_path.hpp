@@ -62,11 +62,14 @@ class HostPath {
   template <class Done>
   void wait(const char* what, Done done, std::optional<int> pe = std::nullopt) {
     Stopwatch waited;
+    Proxy::Relief relief;
     for (Backoff backoff; !done();) {
       if (poll()) {
         backoff.reset();
+        relief = {};
         continue;
       }
+      if (backoff.dozing() && !relief && proxy_ != nullptr) relief = proxy_->relieve();
       if (!backoff.spinning() && what != nullptr && waited.elapsed() > patience_)
         warn_of(std::exchange(what, nullptr), pe);
       backoff.wait();

@@ -92,6 +92,15 @@ std::unique_lock<std::mutex> Proxy::contend() {
   return lock;
 }
 
+/// False if nobody relieves the thread. It returns after a while in any case, to see whether it is to stop.
+bool Proxy::rest_while_relieved() {
+  std::unique_lock lock(relieved_, std::try_to_lock);
+  if (lock) return false;
+  // ThreadSanitizer does not know the call that the steady clock would take.
+  lock.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(200));
+  return true;
+}
+
 void Proxy::serve(const std::stop_token& stop) {
   using namespace std::chrono_literals;
   constexpr std::uint64_t kBusyTurns = 8;
@@ -125,7 +134,7 @@ void Proxy::serve(const std::stop_token& stop) {
     }
     if (happened || (stands_aside && host_turns_.load(std::memory_order_relaxed) - now >= kBusyTurns)) {
       backoff.reset();
-    } else {
+    } else if (!backoff.dozing() || !rest_while_relieved()) {
       backoff.wait();
     }
   }

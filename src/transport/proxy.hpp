@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <mutex>
+#include <shared_mutex>
 #include <thread>
 
 #include "transport/ring_reader.hpp"
@@ -65,6 +66,10 @@ class Proxy {
   /// One turn of work by a host thread that waits for something else. True if anything happened.
   bool lend_a_hand();
 
+  /// Its holder promises to keep lending a hand, so an idle thread need not wake as well.
+  using Relief = std::shared_lock<std::shared_timed_mutex>;
+  Relief relieve() { return Relief(relieved_); }
+
   /// While the thread is stopped, peers and kernels are served only by host calls.
   void start();
   void stop() { thread_ = {}; }
@@ -92,6 +97,7 @@ class Proxy {
   bool turn();
   void await(std::uint64_t ticket);
   bool catch_up();
+  bool rest_while_relieved();
   void serve(const std::stop_token& stop);
 
   Dispatcher& dispatcher_;
@@ -101,6 +107,7 @@ class Proxy {
   std::vector<int> cpus_;
   bool has_core_;
   std::mutex mutex_;
+  std::shared_timed_mutex relieved_;
   std::atomic<unsigned> contenders_ = 0;
   std::uint64_t posted_ = 0;
   std::atomic<std::uint64_t> host_turns_ = 0;
