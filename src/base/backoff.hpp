@@ -38,6 +38,9 @@ class Backoff {
     }
   }
 
+  /// For a loop that polls the network, which takes as long as a pause would.
+  void wait_without_pause() { spinning() ? void(++polls_) : give_way(); }
+
   bool spinning() const { return polls_ < spins_; }
 
   /// It has waited so long that it sleeps for more than a millisecond at a time.

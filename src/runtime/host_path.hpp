@@ -72,7 +72,7 @@ class HostPath {
       if (backoff.dozing() && !relief && proxy_ != nullptr) relief = proxy_->relieve();
       if (!backoff.spinning() && what != nullptr && waited.elapsed() > patience_)
         warn_of(std::exchange(what, nullptr), pe);
-      backoff.wait();
+      proxy_ != nullptr ? backoff.wait_without_pause() : backoff.wait();
     }
   }
 

@@ -67,7 +67,7 @@ void Proxy::await(std::uint64_t ticket) {
       done = dispatcher_.is_done(ticket);
     });
     if (done) return;
-    happened ? backoff.reset() : backoff.wait();
+    happened ? backoff.reset() : backoff.wait_without_pause();
   }
 }
 
