@@ -31,6 +31,8 @@ function(railyard_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 1800 LABELS "${arg_LABELS}")
   if(sanitize IN_LIST arg_LABELS)
     add_dependencies(sanitized_tests ${name}_test)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT
+      "LSAN_OPTIONS=print_suppressions=0:suppressions='${PROJECT_SOURCE_DIR}/tests/support/leaks.supp'")
   endif()
 endfunction()
 
