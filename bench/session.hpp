@@ -38,7 +38,7 @@ class Session {
 
   /// One value for the default run, and one for --full.
   template <class T>
-  T effort(T brief, T full) const {
+  T effort(const T& brief, const T& full) const {
     return full_ ? full : brief;
   }
 

@@ -77,7 +77,8 @@ void report_warnings(Bootstrap& bootstrap, const Plan& plan) {
     }
   }
   for (const auto& [code, messages] : by_code) {
-    const std::string more = messages.size() > 1 ? fmt::format("; other PEs have {} more like it", messages.size() - 1) : "";
+    const std::string more =
+        messages.size() > 1 ? fmt::format("; other PEs have {} more like it", messages.size() - 1) : "";
     log(LogLevel::warning, fmt::format("{}{}", *messages.begin(), more));
   }
 }

@@ -63,6 +63,7 @@ Harness settings_harness() {
   return {"settings",
           parse_variables,
           {every_setting,
+           // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): each seed has several lines
            "RAILYARD_NICS='mlx5_*,=mlx5_1:2;^mlx[45]_?'\nRAILYARD_NIC_MAP=0=mlx5_0,0000:22:00.0=mlx5_1+mlx5_2:1\n"
            "RAILYARD_HEAP_SIZE=1.5 GiB\nRAILYARD_TIMEOUT=2.5s\nRAILYARD_PKEY=0x8001\nRAILYARD_P2P_LEVEL=pxb\n"
            "RAILYARD_NET_GDR_LEVEL=03\nRAILYARD_MIN_P2P_NCHANNELS=2\nRAILYARD_MAX_P2P_NCHANNELS=8\nrailyard_tiemout=1",

@@ -12,12 +12,12 @@ namespace railyard::test {
 using namespace rocshmem;
 
 template <class Body>
-__global__ void run_body(Body body) {
+__global__ void run_body(const Body& body) {
   body();
 }
 
 template <class Body>
-void in_kernel(int blocks, int threads, Body body) {
+void in_kernel(int blocks, int threads, const Body& body) {
   hipLaunchKernelGGL(run_body, blocks, threads, 0, nullptr, body);
   ASSERT_EQ(hipDeviceSynchronize(), hipSuccess);
 }

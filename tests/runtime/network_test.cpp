@@ -61,7 +61,13 @@ TEST_F(Fabric, ABusyPeStillServesReadsAndAtomics) {
 
 // They differ in their modes of progress and in how they order and complete transfers.
 TEST_F(Fabric, OtherProvidersAreDriven) {
-  for (const char* provider : {"tcp;ofi_rxm", "sockets"}) {
+  for (const std::string provider : {"tcp;ofi_rxm", "sockets"}) {
+#ifdef __SANITIZE_THREAD__
+    if (provider == "sockets") {
+      std::puts("sockets is skipped: its own thread writes the heap, in an order that only the peer's answers give");
+      continue;
+    }
+#endif
     only_tcp_["RAILYARD_PROVIDER"] = provider;
     expect_right(run(under_run(2, traffic(6, 300'000)), only_tcp_));
   }

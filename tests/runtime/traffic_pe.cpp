@@ -47,7 +47,9 @@ class Traffic {
     fence();
   }
 
-  bool goes_on(int round) const { return rounds_.value() == 0 || round < rounds_.value(); }
+  bool goes_on(int round) const {
+    return test(rounds_.data(), Compare::eq, 0) || test(rounds_.data(), Compare::gt, round);
+  }
 
   void finish() const {
     barrier();

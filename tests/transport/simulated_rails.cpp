@@ -77,6 +77,7 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
     is_silent_ = true;
     reach_memory();
     std::vector<std::string> packets;
+    packets.reserve(unacknowledged_.size());
     for (const auto& [count, bytes] : unacknowledged_) packets.push_back(bytes);
     return packets;
   }

@@ -53,7 +53,9 @@ auto launcher(const Shape& shape, Address address, Call call) {
   if constexpr (requires { address(0); }) {
     return launcher_of(shape, address(0));
   } else {
-    return [=](auto... arguments) { launch_function(shape, [=] { call(arguments...); }); };
+    return [=](auto... arguments) {
+      launch_function(shape, [call, ... values = std::move(arguments)] { call(values...); });
+    };
   }
 }
 

@@ -87,7 +87,7 @@ RAILYARD_DEVICE const Job& job() {
   const detail::HandleData& data = cpu_job;
   if (data.state == nullptr) cpu::refuse_without_job();
 #endif
-  return *static_cast<const Job*>(static_cast<const void*>(&data));
+  return *static_cast<const Job*>(static_cast<const void*>(&data));  // NOLINT(bugprone-casting-through-void)
 }
 
 }  // namespace railyard::roc
