@@ -86,7 +86,7 @@ unsigned Device::remote_access() const {
 }
 
 Region Device::register_local(std::span<std::byte> memory) const {
-  return checked(ibv_reg_mr(domain(), memory.data(), memory.size(), IBV_ACCESS_LOCAL_WRITE), memory.size());
+  return checked(ibv_reg_mr(domain(), memory.data(), memory.size(), int{IBV_ACCESS_LOCAL_WRITE}), memory.size());
 }
 
 // No relaxed ordering: a fence and a signal rely on one write landing after another.
