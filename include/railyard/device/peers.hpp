@@ -22,11 +22,12 @@ class KernelPeers {
 
   /// Others reach a buffer at the caller's own offset, so one outside the heap would be a wild access on every member.
   RAILYARD_DEVICE void run(CollectiveCall call) {
+    DeviceState* const state = job_.data_.state;
     const bool is_pulled = call.kind == Collective::broadcast || call.kind == Collective::reduce_scatter;
-    if (call.count != 0 && !is_in_heap(is_pulled ? call.from : call.to)) {
-      raise_fault(job_.data_.state, Fault::outside_heap, job_.my_pe());
+    if (call.count != 0 && !queued::in_heap(state, is_pulled ? call.from : call.to)) {
+      raise_fault(state, Fault::outside_heap, job_.my_pe());
     }
-    if (call.kind == Collective::reduce && call.count != 0 && !is_in_heap(call.from)) {
+    if (call.kind == Collective::reduce && call.count != 0 && !queued::in_heap(state, call.from)) {
       put(call.to, call.from, call.count * call.width, team_.rank);
       call.from = call.to;
     }
@@ -99,11 +100,6 @@ class KernelPeers {
   }
 
  private:
-  RAILYARD_DEVICE bool is_in_heap(const void* address) const {
-    const DeviceState& state = *job_.data_.state;
-    return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(state.heap) < state.heap_size;
-  }
-
   template <class T>
   RAILYARD_DEVICE void combine_as(void* to, const void* mine, const void* theirs, std::size_t count, int pe) const {
     combine_elements(static_cast<T*>(to), static_cast<const T*>(mine), static_cast<const T*>(theirs), count, pe);
