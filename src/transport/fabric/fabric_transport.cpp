@@ -65,7 +65,6 @@ class FabricTransport final : public Transport {
   /// A finished write to a GPU may not be visible there yet; a read by the same NIC comes behind it.
   void flush_inbound() override {
     if (!loopback_) return;
-    loopback_->take_heap_key(loopback_->heap_key());
     loopback_->read(0, Local::at(discard_), sizeof(std::uint64_t));
     Stopwatch waited;
     for (Backoff backoff; loopback_->done < loopback_->issued; reap() ? backoff.reset() : backoff.wait()) {
@@ -79,6 +78,7 @@ class FabricTransport final : public Transport {
   void open_loopback() {
     FabricLink& link = loopback_.emplace(station_);
     link.connect(link.address());
+    link.take_heap_key(link.heap_key());  // A GPU's heap is registered whole, so this key lasts.
     flush_inbound();
   }
 
