@@ -58,7 +58,8 @@ SunkJob::SunkJob()
           },
           kHeapAlignment),
       dispatcher_({{0, 2, mail_, transports_, sink, scratch_.bytes(), settings_.timeout}, *heap_, status_}),
-      reader_({reinterpret_cast<detail::Request*>(ring_.data()), depth()}, nullptr, *mailbox_, dispatcher_, true) {
+      reader_({reinterpret_cast<detail::Request*>(ring_.data()), depth()}, nullptr, *mailbox_, dispatcher_,
+              producer_is_cpu()) {
   status_.mirror_to(&mailbox_->aborted);
   accelerator_->prepare({}, mailbox_);
   dispatcher_.set_extent(kHeapAlignment);
