@@ -68,12 +68,17 @@ constexpr Variable kRocshmemVariables[] = {
 
 }  // namespace
 
-Fallbacks rocshmem_fallbacks(const Environment& environment) {
+Fallbacks rocshmem_fallbacks(const Environment& environment, BadValue bad_value) {
   Fallbacks fallbacks;
   for (const auto& [name, setting, translate] : kRocshmemVariables) {
     const Given given{name, std::string(given_value(environment, name))};
     if (given.value.empty() || !given_value(environment, setting).empty()) continue;
-    if (const char* const value = translate(given)) fallbacks.push_back({setting, value, name});
+    try {
+      if (const char* const value = translate(given)) fallbacks.push_back({setting, value, name});
+    } catch (const Error&) {
+      if (bad_value == BadValue::refuse) throw;
+      fallbacks.push_back({setting, given.value, name});
+    }
   }
   return fallbacks;
 }

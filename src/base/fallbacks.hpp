@@ -10,8 +10,10 @@ namespace railyard {
 
 using Fallbacks = std::vector<detail::FaceOptions::Fallback>;
 
-/// Throws a usage error for a value that has no counterpart.
-Fallbacks rocshmem_fallbacks(const Environment& environment);
+/// A value that has no counterpart is a usage error, or for a listing stands as it was given.
+enum class BadValue { refuse, keep };
+
+Fallbacks rocshmem_fallbacks(const Environment& environment, BadValue bad_value = BadValue::refuse);
 Fallbacks openshmem_fallbacks(const Environment& environment);
 
 /// Fills in the settings that the environment leaves empty. An error names the other library's variable.

@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "base/fallbacks.hpp"
 #include "cli/commands.hpp"
 #include "cli/machine_input.hpp"
 #include "report/reference/settings_report.hpp"
@@ -20,7 +21,10 @@ void add_env_command(CLI::App& app) {
     }
     std::cout << (*format == "json" ? settings_as_json(environment) : settings_as_text(environment)) << std::flush;
     warn_of_unknown_settings(environment);
-    parse_settings(environment);  // Last, so that a bad value is listed before it is refused.
+    // Last, so that a bad value is listed before it is refused.
+    parse_settings(environment);
+    with_fallbacks(environment, rocshmem_fallbacks(environment));
+    with_fallbacks(environment, openshmem_fallbacks(environment));
   });
 }
 

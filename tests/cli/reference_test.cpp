@@ -61,6 +61,15 @@ TEST(Env, ListsABadValueAndRefusesIt) {
   EXPECT_THAT(outcome.err, HasSubstr("it takes error, warning or info"));
 }
 
+TEST(Env, ListsABadValueOfAnotherLibraryAndRefusesIt) {
+  for (const char* name : {"ROCSHMEM_BACKEND", "ROCSHMEM_HEAP_SIZE", "SHMEM_SYMMETRIC_SIZE"}) {
+    const Outcome outcome = run({tool(), "env"}, {{name, "plenty"}});
+    EXPECT_EQ(outcome.status, 2) << name;
+    EXPECT_THAT(outcome.out, ContainsRegex(std::string("plenty +\\| ") + name));
+    EXPECT_THAT(outcome.err, AllOf(HasSubstr(name), HasSubstr("it takes")));
+  }
+}
+
 TEST(Env, AMistypedNameGetsTheNearestInEachCommand) {
   for (const char* command : {"env", "topo", "plan"}) {
     EXPECT_THAT(run({tool(), command}, {{"RAILYARD_HEAPSIZE", "1M"}}).err,

@@ -34,7 +34,7 @@ struct StandIn {
 std::vector<StandIn> stand_ins(const SettingSpec& spec, const Environment& environment) {
   if (!given_value(environment, spec.name).empty()) return {};
   std::vector<StandIn> found;
-  for (const auto& [api, fallbacks] : {std::pair("rocSHMEM", rocshmem_fallbacks(environment)),
+  for (const auto& [api, fallbacks] : {std::pair("rocSHMEM", rocshmem_fallbacks(environment, BadValue::keep)),
                                        std::pair("OpenSHMEM", openshmem_fallbacks(environment))}) {
     const auto first = std::ranges::find_if(
         fallbacks, [&](const auto& one) { return one.setting == spec.name && !one.value.empty(); });
