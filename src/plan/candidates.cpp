@@ -103,7 +103,8 @@ class Pairing {
     const Nic& nic = *a_.host->port(first.port).nic;
     Candidate made{.via = nic.api == NicApi::verbs ? Via::verbs : Via::fabric,
                    .provider = nic.provider,
-                   .why = fmt::format("{}{}", choice, describe_gids(first.gids)),
+                   .why = fmt::format("{}{}{}", choice, describe_gids(first.gids), name_subnets(first.gids)),
+                   .subnets = name_subnets(first.gids),
                    .crosses_subnets = first.gids.crosses_subnets,
                    .link_local = first.gids.link_local};
     for (const Link& link : links) made.rails.push_back(rail_pair(link));
@@ -122,9 +123,12 @@ class Pairing {
   static std::string describe_gids(const GidPair& gids) {
     if (gids.gid == nullptr || gids.peer_gid == nullptr) return "";
     if (gids.gid->type == GidType::ib) return "; one InfiniBand subnet";
-    if (!gids.crosses_subnets) return fmt::format("; {} in {}", gid_label(*gids.gid), describe_subnet(*gids.gid));
-    return fmt::format("; {}, routed between {} and {}", gid_label(*gids.gid), describe_subnet(*gids.gid),
-                       describe_subnet(*gids.peer_gid));
+    return fmt::format("; {}{} ", gid_label(*gids.gid), gids.crosses_subnets ? ", routed between" : " in");
+  }
+
+  static std::string name_subnets(const GidPair& gids) {
+    if (gids.gid == nullptr || gids.peer_gid == nullptr || gids.gid->type == GidType::ib) return "";
+    return describe_subnet(*gids.gid) + (gids.crosses_subnets ? " and " + describe_subnet(*gids.peer_gid) : "");
   }
 
   std::optional<Link> connect(std::size_t port, std::size_t peer_port) const {

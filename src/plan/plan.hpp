@@ -64,7 +64,8 @@ struct Candidate {
   std::string provider;         ///< libfabric's: "efa", "cxi" or "tcp".
   std::vector<RailPair> rails;  ///< None over TCP.
   std::string why;
-  bool crosses_subnets = false;  ///< This and the next describe the first pair of rails.
+  std::string subnets;  ///< As `why` names them, at its end. This and the next two describe the first pair of rails.
+  bool crosses_subnets = false;
   bool link_local = false;
 
   bool is_tcp() const { return via == Via::fabric && rails.empty(); }

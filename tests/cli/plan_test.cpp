@@ -70,6 +70,12 @@ TEST_F(PlanCommand, PrintsTheContractsJson) {
   EXPECT_EQ(plan["warnings"][0]["code"], "cross-subnet");
 }
 
+TEST_F(PlanCommand, RoutesThatDifferOnlyInTheirSubnetsShareARow) {
+  EXPECT_THAT(run({tool(), "plan", "-i", alpha, "-i", bravo}).out,
+              AllOf(testing::ContainsRegex("\n2 +verbs +NET +PEs 0 and 2[^\n]* in 198.18.1.0/24\n"),
+                    testing::ContainsRegex("\n2 +verbs +NET +PEs 0 and 3[^\n]*routed between 198.18.1.0/24 and ")));
+}
+
 TEST_F(PlanCommand, KeepsOnePeOfALargeJob) {
   const json plan = json::parse(run({tool(), "plan", "-i", alpha, "--nodes", "600", "--pe", "7", "-f", "json"}).out);
   ASSERT_EQ(plan["pes"].size(), 1);

@@ -61,6 +61,11 @@ std::string route_matrix(const Plan& plan) {
   return matrix.text(kGap);
 }
 
+std::string reason_without_subnets(const Route& route) {
+  const std::size_t subnets = route.candidates.empty() ? 0 : route.candidates.front().subnets.size();
+  return route.why.substr(0, route.why.size() - subnets);
+}
+
 // Routes that were chosen for the same reason take one row.
 std::string kinds_of_route(const Plan& plan, std::optional<int> only) {
   struct Kind {
@@ -74,7 +79,7 @@ std::string kinds_of_route(const Plan& plan, std::optional<int> only) {
     for (int to = only ? 0 : from + 1; to < plan.pe_count(); ++to) {
       if (to == from) continue;
       Route route = plan.route(from, to);
-      auto key = std::tuple(route.via, route.path, route.why);
+      auto key = std::tuple(route.via, route.path, reason_without_subnets(route));
       if (const auto known = places.find(key); known != places.end()) {
         ++kinds[known->second].pairs;
       } else if (kinds.size() == kMostKindsOfRoute) {
