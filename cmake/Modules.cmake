@@ -7,10 +7,13 @@ function(railyard_module name)
 endfunction()
 
 # One GoogleTest program, <name>_test, which CTest runs whole. The sanitizer presets build only those labelled
-# `sanitize`, so such a test must add_dependencies() on the programs that it starts.
+# `sanitize`, so such a test must add_dependencies() on the programs that it starts. TSan leaves out those with ONE_THREAD.
 # With IN_VM it runs inside scripts/rdma-vm, on 2 NUMA nodes that share NICS Soft-RoCE NICs, by default 2.
 function(railyard_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg IN_VM NICS "SOURCES;LINK;LABELS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "IN_VM;ONE_THREAD" NICS "SOURCES;LINK;LABELS")
+  if(arg_ONE_THREAD AND RAILYARD_SANITIZE STREQUAL thread)
+    list(REMOVE_ITEM arg_LABELS sanitize)
+  endif()
   add_executable(${name}_test ${arg_SOURCES})
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name}_test PRIVATE ${arg_LINK} railyard_test_support GTest::gmock_main)

@@ -1,4 +1,4 @@
 railyard_test(plan
   SOURCES advice_test.cpp builder.cpp paths_test.cpp properties_test.cpp rails_test.cpp routes_test.cpp ways_test.cpp
   LINK railyard_plan_report rapidcheck
-  LABELS sanitize)
+  LABELS sanitize ONE_THREAD)
