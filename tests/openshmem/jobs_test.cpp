@@ -44,6 +44,14 @@ TEST(OpenShmem, ItsVariablesAreObeyedUnlessOursAreSet) {
   EXPECT_THAT(run(program(""), {{"SHMEM_VERSION", ""}}).err, HasSubstr("OpenSHMEM 1.5"));
 }
 
+TEST(OpenShmem, ComparisonsMeanTheSameUnderOpenMpisHeader) {
+  const std::string truths = " 010 101 100 110 001 011";
+  EXPECT_EQ(run({build_path("tests/openshmem_compares")}).out, "Railyard" + truths);
+  const std::string beside_mpi = run({build_path("tests/openshmem_compares_beside_mpi")}).out;
+  if (beside_mpi.starts_with("Railyard")) GTEST_SKIP() << "this build has no MPI with a shmem.h of its own";
+  EXPECT_THAT(beside_mpi, testing::EndsWith(truths));
+}
+
 TEST(OpenShmem, AnErrorNamesTheCallAndEndsTheJob) {
   for (const auto& [name, message] :
        std::map<std::string, std::string>{{"puts-to-the-stack", "shmem_long_p: PE 0: .* outside the allocated part"},

@@ -1,3 +1,5 @@
+#include <iterator>
+
 #include "api/openshmem/face.hpp"
 #include "base/error.hpp"
 
@@ -46,11 +48,11 @@ std::uint64_t apply(const void* word, detail::WordUpdate update, int pe, bool fe
 }
 
 Compare comparison(int code) {
-  static_assert(SHMEM_CMP_GT == static_cast<int>(Compare::gt) && SHMEM_CMP_LE == static_cast<int>(Compare::le));
-  if (code < SHMEM_CMP_EQ || code > SHMEM_CMP_LE) {
+  constexpr Compare kByCode[] = {Compare::eq, Compare::ne, Compare::gt, Compare::le, Compare::lt, Compare::ge};
+  if (code < 0 || code >= std::ssize(kByCode)) {
     fail(ErrorKind::usage, "PE {}: {} is no comparison; pass one of SHMEM_CMP_*", my_pe(), code);
   }
-  return static_cast<Compare>(code);
+  return kByCode[code];
 }
 
 int on_team(shmem_team_t team, const detail::CollectiveCall& call, detail::Combine reduction) {

@@ -17,12 +17,13 @@
 #define SHMEM_THREAD_SERIALIZED 2
 #define SHMEM_THREAD_MULTIPLE 3
 
+/* Open MPI's numbers: its shmem.h lies beside mpi.h, so a program that uses both may get that one unawares. */
 #define SHMEM_CMP_EQ 0
 #define SHMEM_CMP_NE 1
 #define SHMEM_CMP_GT 2
-#define SHMEM_CMP_GE 3
+#define SHMEM_CMP_LE 3
 #define SHMEM_CMP_LT 4
-#define SHMEM_CMP_LE 5
+#define SHMEM_CMP_GE 5
 
 #define SHMEM_SIGNAL_SET 0
 #define SHMEM_SIGNAL_ADD 1
