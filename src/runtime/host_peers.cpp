@@ -4,6 +4,7 @@
 #include <railyard/detail/algorithms.hpp>
 
 #include "base/error.hpp"
+#include "memory/streaming_copy.hpp"
 
 namespace railyard {
 namespace {
@@ -13,6 +14,14 @@ using detail::TeamFlags;
 
 constexpr std::size_t kWord = sizeof(std::uint64_t);
 constexpr std::size_t kCombineBytes = std::size_t{256} << 10;
+
+/// An exchange that writes this much has outgrown a core's share of the caches. memcpy sees only one part at a time.
+constexpr std::size_t kStreamingBytes = std::size_t{8} << 20;
+
+bool puts_to_every_member(detail::Collective kind) {
+  using enum detail::Collective;
+  return kind == collect || kind == fcollect || kind == all_to_all || kind == all_to_all_shares;
+}
 
 }  // namespace
 
@@ -57,7 +66,12 @@ void HostPeers::meet() {
 
 void HostPeers::put(void* to, const void* from, std::size_t bytes, int member) {
   offset_of(from, bytes);
-  path_.put(team_.pe_of(member), offset_of(to, bytes), from, bytes, false);
+  const int pe = team_.pe_of(member);
+  const std::uint64_t remote = offset_of(to, bytes);
+  if (bytes * team_.size >= kStreamingBytes && puts_to_every_member(call_.kind)) {
+    if (std::byte* const mapped = path_.addressable(pe, remote)) return streaming_copy(mapped, from, bytes);
+  }
+  path_.put(pe, remote, from, bytes, false);
 }
 
 void HostPeers::get(void* to, const void* from, std::size_t bytes, int member) {

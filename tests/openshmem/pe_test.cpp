@@ -5,7 +5,9 @@
 #include <sys/wait.h>
 
 #include <array>
+#include <cstring>
 #include <numeric>
+#include <string>
 #include <vector>
 
 extern "C" {
@@ -91,6 +93,22 @@ TEST(Transfers, SizedStridedAndSignalled) {
   std::array<std::size_t, 12> indices{};
   EXPECT_EQ(shmem_test_some(words, 12, indices.data(), nullptr, SHMEM_CMP_EQ, 3U), 2U);
   EXPECT_EQ(indices[1], 10U);
+}
+
+TEST(Collectives, AnExchangeTooLargeForTheCaches) {
+  if (shmem_team_n_pes(SHMEM_TEAM_SHARED) != pes()) GTEST_SKIP() << "it is about copies between mapped heaps";
+  const std::size_t part = (std::size_t{8} << 20) / pes() + 3;
+  auto* const from = static_cast<char*>(shmem_malloc(pes() * part));
+  auto* const to = static_cast<char*>(shmem_calloc(pes() * part + 1, 1));
+  std::string wanted;
+  for (int pe = 0; pe < pes(); ++pe) {
+    std::memset(from + pe * part, 1 + me() * pes() + pe, part);
+    wanted.append(part, static_cast<char>(1 + pe * pes() + me()));
+  }
+  shmem_alltoallmem(SHMEM_TEAM_WORLD, to, from, part);
+  EXPECT_TRUE(wanted == to);
+  shmem_free(to);
+  shmem_free(from);
 }
 
 TEST(Teams, AContextNumbersPesAsItsTeamDoes) {
