@@ -25,15 +25,17 @@ perftest() {
   wait
 }
 
-for target in rxe0 rxe1; do
+# A turn lasts a fraction of a second, and the host's speed changes as fast. So one boot holds several.
+for turn in rxe0-{1..4} rxe1; do
+  target=${turn%-*}
   export RAILYARD_NIC_MAP=0=rxe0,1=$target
-  installed/bin/railyard run -n 2 ./ours >"ours-$target.txt"
+  installed/bin/railyard run -n 2 ./ours >"ours-$turn.txt"
   {
     perftest ib_write_lat 8 300 | awk '{ print "ping-pong", $5, "us" }'
     perftest ib_read_lat 8 300 | awk '{ print "get", $5, "us" }'
     perftest ib_write_bw 1048576 8 | awk '{ print "put-1MiB", $4 * 1.048576e-3, "GB/s" }'
     perftest ib_write_bw 8 2000 | awk '{ print "put-rate-neighbouring", $5, "Mops/s"; print "put-rate-scattered", $5, "Mops/s" }'
-  } >"peer-$target.txt"
+  } >"peer-$turn.txt"
 done
 RAILYARD_NIC_MAP=0=rxe0,1=rxe0 RAILYARD_FAILOVER=1 installed/bin/railyard run -n 2 ./ours >failover.txt
 GUEST
@@ -41,14 +43,16 @@ GUEST
 round() {
   local name
   "$root/scripts/rdma-vm" --nics 2 --memory 2048 -- bash guest >&2
-  measure ours cat ours-rxe0.txt
-  measure peer cat peer-rxe0.txt
+  for name in rxe0-{1..4}; do
+    measure ours cat "ours-$name.txt"
+    measure peer cat "peer-$name.txt"
+    versus ping-pong 0.87
+    versus get 0.87
+    versus put-1MiB 0.9
+    versus put-rate-neighbouring 4
+    versus put-rate-scattered 1
+  done
   measure failover cat failover.txt
-  versus ping-pong 0.87
-  versus get 0.87
-  versus put-1MiB 0.9
-  versus put-rate-neighbouring 4
-  versus put-rate-scattered 1
   for name in ping-pong fetch-add put-rate-scattered put-1MiB; do
     echo "failover-$name ${figures[failover/$name]} ${figures[ours/$name]} ${units[$name]} -"
   done
