@@ -1,5 +1,7 @@
 #include "transport/channel.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -56,6 +58,7 @@ void Channel::advance() {
 
 void Channel::tick(Seconds passed) {
   leave_ports_that_are_down(passed);
+  leave_lanes_that_stall(passed);
   negotiation_.tick(passed);
   notice_changes();
   watch_for_silence(passed);
@@ -75,6 +78,23 @@ void Channel::leave_ports_that_are_down(Seconds passed) {
     lane->down_for = lane->link.port_is_down ? lane->down_for + passed : Seconds();
     if (lane->down_for > grace && negotiation_.has_other_way(lane->attempt)) {
       negotiation_.give_up(lane->attempt, "the port is down");
+    }
+  }
+}
+
+/// A NIC that has hung reports no failure. The main lane also stalls while a slow target takes no packets, so by
+/// default, when leaving it could end the job, it has the whole timeout.
+void Channel::leave_lanes_that_stall(Seconds passed) {
+  const Seconds patience = exchange_.timeout / 2;
+  for (const auto& lane : lanes_) {
+    const Link& link = lane->link;
+    const bool has_moved = std::exchange(lane->last_done, link.done) != link.done;
+    lane->stalled_for = link.done < link.issued && !has_moved ? lane->stalled_for + passed : Seconds();
+    const bool may_leave = link.limits.ordered && (exchange_.failover || lane.get() != main_);
+    if (lane->stalled_for > patience && may_leave && negotiation_.has_other_way(lane->attempt)) {
+      const std::uint64_t steps = negotiation_.steps();
+      negotiation_.give_up(lane->attempt, fmt::format("nothing has finished in {:g} s", patience.count()));
+      last_progress_ += negotiation_.steps() - steps;  // this end's own steps are no sign of the peer
     }
   }
 }

@@ -48,6 +48,7 @@ class Channel final : public PacketPath {
 
   void notice_changes();
   void leave_ports_that_are_down(Seconds passed);
+  void leave_lanes_that_stall(Seconds passed);
   void watch_for_silence(Seconds passed);
   void retire(Lane& lane);
   void take_new_lanes();

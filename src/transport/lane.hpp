@@ -50,6 +50,8 @@ struct Lane {
   std::uint64_t updates_end = 0;  ///< The count of that flush.
   double load = 0;                ///< The time that its stripes have taken, in any unit.
   Seconds down_for{};
+  std::uint64_t last_done = 0;
+  Seconds stalled_for{};
   bool is_retired = false;
 };
 

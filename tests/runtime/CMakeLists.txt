@@ -41,12 +41,15 @@ if(RAILYARD_HAS_VERBS)
   railyard_test(verbs SOURCES verbs_test.cpp IN_VM)
   add_dependencies(verbs_test railyard_tool openshmem_pe rocshmem_pe runtime_pe_cpu runtime_scenario_cpu runtime_placement_pe)
 
-  add_library(runtime_modest_nic MODULE modest_nic.cpp)
-  target_link_libraries(runtime_modest_nic PRIVATE PkgConfig::verbs ${CMAKE_DL_LIBS})
-  set_target_properties(runtime_modest_nic PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  foreach(nic modest_nic mute_nic)
+    add_library(runtime_${nic} MODULE ${nic}.cpp)
+    target_link_libraries(runtime_${nic} PRIVATE PkgConfig::verbs ${CMAKE_DL_LIBS})
+    set_target_properties(runtime_${nic} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  endforeach()
 
   railyard_test(rails SOURCES rails_test.cpp rail_faults_test.cpp IN_VM NICS 4)
-  add_dependencies(rails_test railyard_tool runtime_modest_nic runtime_pe_cpu runtime_scenario_cpu runtime_traffic_pe)
+  add_dependencies(rails_test railyard_tool runtime_modest_nic runtime_mute_nic
+    runtime_pe_cpu runtime_scenario_cpu runtime_traffic_pe)
 endif()
 
 if(RAILYARD_HAS_VERBS AND RAILYARD_GPU_TARGETS)

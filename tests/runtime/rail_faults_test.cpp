@@ -66,6 +66,18 @@ TEST_F(RailFaults, ByDefaultACutFinishesRightOrIsNamed) {
   }
 }
 
+TEST_F(RailFaults, ARailThatStallsAndReportsNothingIsLeft) {
+  variables_["LD_PRELOAD"] = build_path("tests/libruntime_mute_nic.so");
+  for (const int rail : {0, 1}) {
+    SCOPED_TRACE(rail);
+    variables_["RAILYARD_FAILOVER"] = rail == 0 ? "1" : "0";
+    const Outcome outcome = job_with_cut(rail);
+    expect_right(outcome);
+    EXPECT_THAT(outcome.err,
+                ContainsRegex("has failed: rxe" + std::to_string(rail) + "[^\n]*nothing has finished in 8 s"));
+  }
+}
+
 TEST_F(RailFaults, APeWithOneRailBorrowsAnotherNic) {
   variables_.erase("RAILYARD_NIC_MAP");
   variables_.insert({{"RAILYARD_NICS", "rxe0,rxe1"}, {"RAILYARD_FAILOVER", "1"}});
