@@ -114,8 +114,13 @@ void Switchboard::attend_to(Channel& channel) {
 void Switchboard::fail_on_silence(int pe) const {
   const Negotiation& negotiation = channels_[pe]->negotiation();
   std::vector<std::string> ways;
-  for (const Negotiation::Attempt& attempt : negotiation.attempts()) {
-    if (attempt.state != Negotiation::State::untried) ways.push_back(negotiation.describe(attempt));
+  for (const auto& lane : channels_[pe]->lanes()) {
+    if (lane->link.done < lane->link.issued) ways.push_back(negotiation.describe(lane->attempt));
+  }
+  if (ways.empty()) {
+    for (const Negotiation::Attempt& attempt : negotiation.attempts()) {
+      if (attempt.state != Negotiation::State::untried) ways.push_back(negotiation.describe(attempt));
+    }
   }
   ways.erase(std::ranges::unique(ways).begin(), ways.end());
   const std::string remedy =

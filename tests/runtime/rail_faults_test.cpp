@@ -66,7 +66,7 @@ TEST_F(RailFaults, ByDefaultACutFinishesRightOrIsNamed) {
   }
 }
 
-TEST_F(RailFaults, ARailThatStallsAndReportsNothingIsLeft) {
+TEST_F(RailFaults, ARailThatStallsAndReportsNothingIsLeftOrNamed) {
   variables_["LD_PRELOAD"] = build_path("tests/libruntime_mute_nic.so");
   for (const int rail : {0, 1}) {
     SCOPED_TRACE(rail);
@@ -76,6 +76,8 @@ TEST_F(RailFaults, ARailThatStallsAndReportsNothingIsLeft) {
     EXPECT_THAT(outcome.err,
                 ContainsRegex("has failed: rxe" + std::to_string(rail) + "[^\n]*nothing has finished in 8 s"));
   }
+  expect_named_failure(job_with_cut(0),
+                       "no answer in 16 s from PE . on localhost over rxe[02][^x]* to rxe[02][^x]*; check");
 }
 
 TEST_F(RailFaults, APeWithOneRailBorrowsAnotherNic) {
