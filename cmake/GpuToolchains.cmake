@@ -62,6 +62,14 @@ endfunction()
 
 # Gives hip::host and the compiler, if ROCm is installed.
 macro(railyard_find_hip)
+  # HIP's package takes a host Clang for its own, and stops CMake if that has no compiler-rt.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND NOT HIP_CXX_COMPILER)
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} --rtlib=compiler-rt -print-libgcc-file-name
+      OUTPUT_VARIABLE railyard_builtins OUTPUT_STRIP_TRAILING_WHITESPACE)
+    if(NOT EXISTS "${railyard_builtins}")
+      set(HIP_CXX_COMPILER c++)
+    endif()
+  endif()
   find_package(hip CONFIG QUIET HINTS ENV ROCM_PATH /opt/rocm)
   set(RAILYARD_HIP_BUILT "" CACHE INTERNAL "")
   if(hip_FOUND)

@@ -101,8 +101,6 @@ std::vector<std::string> bash_offers(const Command& words) {
   return offers_in(run(command));
 }
 
-bool is_installed(const std::string& program) { return run({"sh", "-c", "command -v " + program}).status == 0; }
-
 TEST(Completion, BashOffersCommandsOptionsChoicesAndFiles) {
   const ScratchFolder folder;
   const std::string file = folder.write("my node.json", "");

@@ -26,6 +26,7 @@ Outcome run(const Command& command, const Variables& variables = {},
 std::string source_path(const std::string& relative);
 std::string build_path(const std::string& relative);
 inline std::string tool() { return build_path("bin/railyard"); }
+inline bool is_installed(const std::string& program) { return run({"sh", "-c", "command -v " + program}).status == 0; }
 
 /// A new folder that goes away with its owner.
 class ScratchFolder {
