@@ -89,7 +89,7 @@ void Channel::leave_lanes_that_stall(Seconds passed) {
   for (const auto& lane : lanes_) {
     const Link& link = lane->link;
     const bool has_moved = std::exchange(lane->last_done, link.done) != link.done;
-    lane->stalled_for = link.done < link.issued && !has_moved ? lane->stalled_for + passed : Seconds();
+    lane->stalled_for = link.has_unfinished() && !has_moved ? lane->stalled_for + passed : Seconds();
     const bool may_leave = link.limits.ordered && (exchange_.failover || lane.get() != main_);
     if (lane->stalled_for > patience && may_leave && negotiation_.has_other_way(lane->attempt)) {
       const std::uint64_t steps = negotiation_.steps();
@@ -109,7 +109,7 @@ void Channel::watch_for_silence(Seconds passed) {
   bool is_owed = !is_open() || doubted_ > kDoubtFor || messenger_.acked(pe_) < messenger_.numbered(pe_);
   std::uint64_t progress = negotiation_.steps() + messenger_.acked(pe_);
   for (const auto& lane : lanes_) {
-    is_owed |= lane->link.done < lane->link.issued;
+    is_owed |= lane->link.has_unfinished();
     progress += lane->link.done;
   }
   const bool has_moved = std::exchange(last_progress_, progress) != progress;

@@ -42,7 +42,7 @@ std::uint64_t Dispatcher::submit() {
     Peer& peer = peers_[pe];
     peer.touched = false;
     for (const auto& lane : peer.channel->lanes()) {
-      if (lane->link.done < lane->link.issued) completions_.add({&lane->link.done, lane->link.issued});
+      if (lane->link.has_unfinished()) completions_.add({&lane->link.done, lane->link.issued});
     }
     if (messenger_.acked(pe) < messenger_.numbered(pe)) {
       completions_.add({&messenger_.acked(pe), messenger_.numbered(pe)});

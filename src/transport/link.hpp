@@ -95,6 +95,7 @@ class Link {
   /// For messages: the devices and addresses at both ends.
   virtual std::string describe() const = 0;
 
+  bool has_unfinished() const { return done < issued; }
   bool has_failed() const { return health != Health::sound; }
 
   /// The first cause stays, as later ones only follow from it.

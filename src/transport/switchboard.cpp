@@ -115,7 +115,7 @@ void Switchboard::fail_on_silence(int pe) const {
   const Negotiation& negotiation = channels_[pe]->negotiation();
   std::vector<std::string> ways;
   for (const auto& lane : channels_[pe]->lanes()) {
-    if (lane->link.done < lane->link.issued) ways.push_back(negotiation.describe(lane->attempt));
+    if (lane->link.has_unfinished()) ways.push_back(negotiation.describe(lane->attempt));
   }
   if (ways.empty()) {
     for (const Negotiation::Attempt& attempt : negotiation.attempts()) {

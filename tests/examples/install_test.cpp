@@ -26,9 +26,7 @@ TEST_F(Installed, CMakeBuildsAnExampleForEveryTarget) {
 // Debian's comes without the compiler-rt for which HIP's package looks.
 TEST_F(Installed, CMakeBuildsAnExampleWithClang) {
   if (!is_installed("clang++-19")) GTEST_SKIP() << "clang++-19 is not installed";
-  succeed(
-      {"cmake", "-GNinja", "-S", prefix + "/share/doc/railyard/examples", "-B", build, "-DCMAKE_PREFIX_PATH=" + prefix},
-      {{"CC", "clang-19"}, {"CXX", "clang++-19"}});
+  configure(prefix + "/share/doc/railyard/examples", {{"CC", "clang-19"}, {"CXX", "clang++-19"}});
   succeed({"cmake", "--build", build, "--target", "ring"});
   expect_ring_of_two({railyard, "run", "-n", "2", build + "/ring"});
 }

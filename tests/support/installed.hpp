@@ -29,8 +29,8 @@ class Installed : public testing::Test {
   }
 
   /// Configures a project against the install, into `build`.
-  void configure(const std::string& project) const {
-    succeed({"cmake", "-GNinja", "-S", project, "-B", build, "-DCMAKE_PREFIX_PATH=" + prefix});
+  void configure(const std::string& project, const Variables& variables = {}) const {
+    succeed({"cmake", "-GNinja", "-S", project, "-B", build, "-DCMAKE_PREFIX_PATH=" + prefix}, variables);
   }
 
   /// Runs a compiler's command with the flags of one of the install's pkg-config files.

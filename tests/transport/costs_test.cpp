@@ -35,7 +35,7 @@ TEST_P(ProxyCosts, PutsShareDoorbellsAndAllocateNothing) {
 
 TEST_P(ProxyCosts, APutTakesAtMostSixtyInstructions) {
   if (!RAILYARD_IS_MEASURED_BUILD) GTEST_SKIP() << "the limit is for an optimised x86-64 build by GCC";
-  if (run({"sh", "-c", "command -v valgrind"}).status != 0) GTEST_SKIP() << "valgrind is not installed";
+  if (!is_installed("valgrind")) GTEST_SKIP() << "valgrind is not installed";
   const ScratchFolder folder;
   const std::string profile = folder.path() + "/profile";
   Command command{"valgrind", "--tool=callgrind", "--toggle-collect=*SunkJob::drain*",

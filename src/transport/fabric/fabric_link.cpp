@@ -93,7 +93,7 @@ void FabricLink::complete(Operation& operation) {
   if (operation.kind == Operation::Kind::send)
     return packets_.give_back(static_cast<std::byte*>(operation.local.iov_base));
   operation.is_finished = true;
-  while (done < issued && transfers_.at(done % kTransfersInFlight).is_finished) ++done;
+  while (has_unfinished() && transfers_.at(done % kTransfersInFlight).is_finished) ++done;
 }
 
 void FabricLink::transfer(Operation::Kind kind, std::uint64_t remote, Local local, std::size_t bytes) {

@@ -67,7 +67,7 @@ class FabricTransport final : public Transport {
     if (!loopback_) return;
     loopback_->read(0, Local::at(discard_), sizeof(std::uint64_t));
     Stopwatch waited;
-    for (Backoff backoff; loopback_->done < loopback_->issued; reap() ? backoff.reset() : backoff.wait()) {
+    for (Backoff backoff; loopback_->has_unfinished(); reap() ? backoff.reset() : backoff.wait()) {
       if (!loopback_->has_failed() && (backoff.spinning() || waited.elapsed() < timeout_)) continue;
       fail(ErrorKind::system, "{} cannot read this PE's own heap: {}; set RAILYARD_NET_GDR_LEVEL=LOC",
            endpoint_.describe(), loopback_->has_failed() ? loopback_->cause : "no answer");
