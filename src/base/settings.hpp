@@ -55,6 +55,7 @@ struct Settings {
   std::chrono::duration<double> timeout{120};
   std::size_t queue_depth = 4096;  ///< Requests in the ring: a power of two from 64 to 2^20.
   bool check = false;
+  int chaos = 0;  ///< A seed, or 0.
   LogLevel log_level = LogLevel::warning;
 
   bool failover = false;
