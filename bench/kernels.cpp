@@ -20,18 +20,52 @@ namespace {
 
 __device__ inline Share own_thread() { return {blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x}; }
 
-template <class Group>
+// Each operation has a kernel of its own, as it would in a program: together they would take too many registers.
+
+template <class Group, Operation kOperation>
 __global__ void work_kernel(Handle job, Work work) {
+  work.operation = kOperation;
   perform<Group>(job, work, own_thread(), {blockIdx.x, gridDim.x});
 }
 
-/// A kernel of its own, as the plain loop is: the other operations would take its registers.
-__global__ void rate_kernel(Handle job, Work work) {
-  store_words(job, work, own_thread());
-  job.quiet<Block>();
+template <Collective kCollective>
+__global__ void team_kernel(Handle job, TeamWork work) {
+  work.collective = kCollective;
+  perform_together<Block>(job, work);
 }
 
-__global__ void team_kernel(Handle job, TeamWork work) { perform_together<Block>(job, work); }
+template <Operation kOperation>
+auto* by_thread_or_block(const Grid& grid) {
+  return grid.threads.x == 1 ? work_kernel<Thread, kOperation> : work_kernel<Block, kOperation>;
+}
+
+using WorkKernel = void (*)(Handle, Work);
+using TeamKernel = void (*)(Handle, TeamWork);
+
+WorkKernel kernel_for(Operation operation, const Grid& grid) {
+  switch (operation) {
+    case Operation::ping_pong: return work_kernel<Thread, Operation::ping_pong>;
+    case Operation::signal_ping_pong: return by_thread_or_block<Operation::signal_ping_pong>(grid);
+    case Operation::g: return work_kernel<Thread, Operation::g>;
+    case Operation::fetch_add: return work_kernel<Thread, Operation::fetch_add>;
+    case Operation::p_neighbouring: return work_kernel<Block, Operation::p_neighbouring>;
+    case Operation::p_scattered: return work_kernel<Block, Operation::p_scattered>;
+    case Operation::put: return by_thread_or_block<Operation::put>(grid);
+    case Operation::get: break;
+  }
+  return by_thread_or_block<Operation::get>(grid);
+}
+
+TeamKernel kernel_for(Collective collective) {
+  switch (collective) {
+    case Collective::barrier: return team_kernel<Collective::barrier>;
+    case Collective::broadcast: return team_kernel<Collective::broadcast>;
+    case Collective::all_reduce: return team_kernel<Collective::all_reduce>;
+    case Collective::all_gather: return team_kernel<Collective::all_gather>;
+    case Collective::all_to_all: break;
+  }
+  return team_kernel<Collective::all_to_all>;
+}
 
 __global__ void exchange_kernel(Handle job, Exchange exchange) {
   const Buffers at = exchange.buffers;
@@ -69,18 +103,19 @@ __global__ void bare_kernel(Work work, Buffers theirs) {
 // The shapes that a program would choose: on a GPU, enough threads to fill a link. On the CPU target one thread does
 // that, but a put or get is made by a block all the same, to show what its fibers cost.
 
-unsigned threads_for(std::size_t words) {
-  return static_cast<unsigned>(std::clamp<std::size_t>(words / 2, 1, target::kLanesRunTogether ? 512 : 256));
+unsigned threads_for(std::size_t words) { return static_cast<unsigned>(std::clamp<std::size_t>(words / 2, 1, 256)); }
+
+Grid useful_part_of(unsigned blocks, unsigned threads) {
+  return {target::useful_width(blocks), target::useful_width(threads)};
 }
 
-Grid on_gpu_only(Grid grid) { return target::kLanesRunTogether ? grid : Grid{}; }
-
 Grid grid_for(const Work& work) {
-  if (is_rate(work.operation)) return on_gpu_only({32, 256});
-  if (work.operation != Operation::put && work.operation != Operation::get)
-    return on_gpu_only({1, threads_for(work.words)});
-  const auto blocks = static_cast<unsigned>(std::clamp<std::size_t>(work.words / 4096, 1, 64));
-  return {target::kLanesRunTogether ? blocks : 1, threads_for(work.words)};
+  if (is_rate(work.operation)) return useful_part_of(32, 256);
+  if (work.operation != Operation::put && work.operation != Operation::get) {
+    return useful_part_of(1, threads_for(work.words));
+  }
+  const auto blocks = static_cast<unsigned>(std::clamp<std::size_t>(work.words / 2048, 1, 128));
+  return {target::useful_width(blocks), threads_for(work.words)};
 }
 
 }  // namespace
@@ -89,18 +124,17 @@ const char* target_name() { return BENCH_TARGET; }
 
 void run_in_kernel(const Work& work) {
   const Grid grid = grid_for(work);
-  const auto general_kernel = grid.threads.x == 1 ? work_kernel<Thread> : work_kernel<Block>;
-  launch(is_rate(work.operation) ? rate_kernel : general_kernel, grid, handle(), work);
+  launch(kernel_for(work.operation, grid), grid, handle(), work);
   synchronize();
 }
 
 void run_team_in_kernel(const TeamWork& work) {
-  launch(team_kernel, on_gpu_only({1, threads_for(work.words)}), handle(), work);
+  launch(kernel_for(work.collective), useful_part_of(1, threads_for(work.words)), handle(), work);
   synchronize();
 }
 
 void run_exchange(const Exchange& exchange) {
-  launch(exchange_kernel, on_gpu_only({32, 256}), handle(), exchange);
+  launch(exchange_kernel, useful_part_of(32, 256), handle(), exchange);
   synchronize();
 }
 

@@ -54,7 +54,7 @@ double bare_ring_rate(std::size_t depth, int producer_cpu, int consumer_cpu) {
       }
       detail::Request& slot = slots[next & (depth - 1)];
       while (__atomic_load_n(&slot.header, __ATOMIC_ACQUIRE) != next + 1) cpu_pause();
-      total += slot.remote + std::exchange(slot.local, 0);  // a store, for the reason of RingReader::take_lines()
+      total += slot.remote + std::exchange(slot.local, 0);  // a store, as the proxy frees a slot with one
       if (++next % kBatch != 0) continue;
       if (next == kRounds * kRequests) sum = total;
       consumed.store(next, std::memory_order_release);
@@ -66,7 +66,7 @@ double bare_ring_rate(std::size_t depth, int producer_cpu, int consumer_cpu) {
     for (std::uint64_t next = produced, tail = 0; next < produced + kRequests; ++next) {
       if constexpr (kClaims) next = claimed.fetch_add(1, std::memory_order_relaxed);
       while (next >= tail + depth) tail = consumed.load(std::memory_order_acquire);
-      if constexpr (kClaims) target::prepare_to_store(&slots[(next + 96) & (depth - 1)]);
+      if constexpr (kClaims) cpu::prepare_to_store(&slots[(next + 96) & (depth - 1)]);
       detail::Request& slot = slots[next & (depth - 1)];
       slot.remote = 2;
       slot.local = 1;

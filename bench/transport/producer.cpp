@@ -14,11 +14,9 @@ __global__ void produce(Handle job, std::uint64_t* words, std::uint64_t count, s
 
 }  // namespace
 
-bool producer_is_cpu() { return !target::kLanesRunTogether; }
-
 void launch_producer(const detail::HandleData& handle, std::uint64_t* words, std::uint64_t count, std::uint64_t stride,
                      bool finish) {
-  const Grid grid = target::kLanesRunTogether ? Grid{32, 256} : Grid{};
+  const Grid grid{target::useful_width(32), target::useful_width(256)};
   target::launch<Handle, std::uint64_t*, std::uint64_t, std::uint64_t, bool>(produce, grid, Handle(handle), words,
                                                                              count, stride, finish);
 }

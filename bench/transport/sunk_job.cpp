@@ -1,7 +1,6 @@
 #include "transport/sunk_job.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "memory/shared_heap.hpp"
 #include "topology/discover.hpp"
@@ -50,7 +49,7 @@ SunkJob::SunkJob()
                                         .heap_size = kHeapAlignment,
                                         .mailbox = mailbox_,
                                         .ring = reinterpret_cast<detail::Request*>(ring_.data()),
-                                        .depth_bits = static_cast<unsigned>(std::countr_zero(depth()))})),
+                                        .ring_mask = static_cast<std::uint32_t>(depth() - 1)})),
       transports_(
           [this](const Way& way, std::size_t exposed) {
             return open_verbs(way,
@@ -58,8 +57,7 @@ SunkJob::SunkJob()
           },
           kHeapAlignment),
       dispatcher_({{0, 2, mail_, transports_, sink, scratch_.bytes(), settings_.timeout}, *heap_, status_}),
-      reader_({reinterpret_cast<detail::Request*>(ring_.data()), depth()}, nullptr, *mailbox_, dispatcher_,
-              producer_is_cpu()) {
+      reader_({reinterpret_cast<detail::Request*>(ring_.data()), depth()}, nullptr, *mailbox_, dispatcher_) {
   status_.mirror_to(&mailbox_->aborted);
   accelerator_->prepare({}, mailbox_);
   dispatcher_.set_extent(kHeapAlignment);

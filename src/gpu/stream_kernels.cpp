@@ -7,12 +7,15 @@
 namespace railyard {
 namespace {
 
+using detail::Arithmetic;
 using detail::Collective;
+using detail::CollectiveCall;
 using detail::StreamOp;
+using detail::TeamData;
 
-constexpr unsigned kCopyThreads = target::kLanesRunTogether ? 512 : 1;
-constexpr unsigned kTeamThreads = target::kLanesRunTogether ? 256 : 1;
-constexpr std::size_t kMostCopyBlocks = target::kLanesRunTogether ? 64 : 1;
+constexpr unsigned kCopyThreads = 512;
+constexpr unsigned kTeamThreads = 256;
+constexpr unsigned kMostCopyBlocks = 64;
 constexpr std::size_t kBytesPerBlock = 64 << 10;
 
 __global__ void transfer(Handle job, StreamOp op, std::size_t share) {
@@ -38,37 +41,46 @@ __global__ void control(Handle job, StreamOp op) {
   }
 }
 
-/// A kind that the compiler can see keeps the other algorithms out, here and below.
-__global__ __launch_bounds__(kTeamThreads) void exchange(Handle job, detail::TeamData team, detail::CollectiveCall call,
-                                                         detail::Arithmetic /*unused*/) {
-  if (call.kind == Collective::broadcast) {
-    detail::run_collective<Block>(job, team,
-                                  {Collective::broadcast, call.to, call.from, call.count, call.width, call.root});
-  } else if (call.kind == Collective::all_to_all) {
-    detail::run_collective<Block>(job, team, {Collective::all_to_all, call.to, call.from, call.count, call.width});
-  } else {
-    detail::run_collective<Block>(job, team, {call.kind == Collective::sync ? Collective::sync : Collective::barrier});
-  }
+// A kernel for each collective, with its kind in plain sight, needs only the registers of that one algorithm.
+
+__global__ void meet(Handle job, TeamData team, CollectiveCall call, Arithmetic /*unused*/) {
+  detail::run_collective<Block>(job, team, {call.kind == Collective::sync ? Collective::sync : Collective::barrier});
 }
 
-__global__ __launch_bounds__(kTeamThreads) void reduce(Handle job, detail::TeamData team, detail::CollectiveCall call,
-                                                       detail::Arithmetic arithmetic) {
-  call.kind = Collective::reduce;
-  detail::reduce_numbers<Block>(job, team, call, arithmetic);
+template <Collective Kind>
+__global__ void exchange(Handle job, TeamData team, CollectiveCall call, Arithmetic /*unused*/) {
+  detail::run_collective<Block>(job, team, {Kind, call.to, call.from, call.count, call.width, call.root});
+}
+
+__global__ void reduce(Handle job, TeamData team, CollectiveCall call, Arithmetic arithmetic) {
+  detail::reduce_numbers<Block>(job, team, {Collective::reduce, call.to, call.from, call.count, call.width},
+                                arithmetic);
+}
+
+decltype(&meet) kernel_for(Collective kind) {
+  switch (kind) {
+    case Collective::broadcast: return exchange<Collective::broadcast>;
+    case Collective::all_to_all: return exchange<Collective::all_to_all>;
+    case Collective::reduce: return reduce;
+    default: return meet;
+  }
 }
 
 __global__ void update_for_host(void* word, detail::WordUpdate update, const detail::DeviceState* state) {
   const std::uint64_t old = update.width == 4 ? target::update(static_cast<std::uint32_t*>(word), update)
                                               : target::update(static_cast<std::uint64_t*>(word), update);
-  target::store_release(&state->mailbox->fetched, old);
+  target::store(&state->mailbox->fetched, old);  // the host reads it once the kernel has ended
 }
 
 }  // namespace
 
 std::vector<const void*> stream_kernels() {
-  return {reinterpret_cast<const void*>(transfer), reinterpret_cast<const void*>(control),
-          reinterpret_cast<const void*>(update_for_host), reinterpret_cast<const void*>(exchange),
-          reinterpret_cast<const void*>(reduce)};
+  std::vector kernels{reinterpret_cast<const void*>(transfer), reinterpret_cast<const void*>(control),
+                      reinterpret_cast<const void*>(update_for_host)};
+  for (const Collective kind : {Collective::sync, Collective::broadcast, Collective::all_to_all, Collective::reduce}) {
+    kernels.push_back(reinterpret_cast<const void*>(kernel_for(kind)));
+  }
+  return kernels;
 }
 
 void launch_stream_op(const detail::HandleData& handle, const StreamOp& op, NativeStream stream) {
@@ -78,9 +90,11 @@ void launch_stream_op(const detail::HandleData& handle, const StreamOp& op, Nati
     return;
   }
   if (op.bytes != 0) {
-    const std::size_t blocks = std::min((op.bytes - 1) / kBytesPerBlock + 1, kMostCopyBlocks);
+    const std::size_t blocks =
+        std::min<std::size_t>((op.bytes - 1) / kBytesPerBlock + 1, target::useful_width(kMostCopyBlocks));
     const std::size_t share = ((op.bytes - 1) / blocks / 128 + 1) * 128;
-    target::launch(transfer, {static_cast<unsigned>(blocks), kCopyThreads, 0, stream}, Handle(handle), op, share);
+    const Grid grid{static_cast<unsigned>(blocks), target::useful_width(kCopyThreads), 0, stream};
+    target::launch(transfer, grid, Handle(handle), op, share);
   }
   if (op.kind != StreamOp::Kind::put && op.kind != StreamOp::Kind::get) {
     target::launch(control, single, Handle(handle), op);
@@ -89,8 +103,8 @@ void launch_stream_op(const detail::HandleData& handle, const StreamOp& op, Nati
 
 void launch_stream_collective(const detail::HandleData& handle, const detail::TeamData& team,
                               const detail::CollectiveCall& call, detail::Arithmetic arithmetic, NativeStream stream) {
-  target::launch(call.kind == Collective::reduce ? reduce : exchange, {1, kTeamThreads, 0, stream}, Handle(handle),
-                 team, call, arithmetic);
+  const Grid grid{1, target::useful_width(kTeamThreads), 0, stream};
+  target::launch(kernel_for(call.kind), grid, Handle(handle), team, call, arithmetic);
 }
 
 }  // namespace railyard

@@ -1,7 +1,5 @@
 #include "runtime/kernel_state.hpp"
 
-#include <bit>
-
 #include "runtime/teams.hpp"
 
 namespace railyard {
@@ -37,7 +35,7 @@ KernelState::KernelState(Accelerator& accelerator, const Placement& placement, c
   if (network != nullptr) {
     state.ring = network->ring().data();
     state.bounce = network->bounce_slots();
-    state.depth_bits = std::countr_zero(network->ring().size());
+    state.ring_mask = network->ring().size() - 1;
   }
   state_ = upload<detail::DeviceState>(accelerator, {&state, 1});
 

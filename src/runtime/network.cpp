@@ -83,7 +83,11 @@ Network::Network(const Parts& parts, std::size_t extent)
   }
   dispatcher_.emplace(wiring);
   dispatcher_->set_extent(extent);
-  reader_.emplace(ring(), bounce_slots(), parts.health.mailbox(), *dispatcher_, !parts.heap.on_gpu());
+  reader_.emplace(ring(), bounce_slots(), parts.health.mailbox(), *dispatcher_);
+  if (parts.settings.chaos != 0) {
+    reader_->start_chaos(std::uint64_t{static_cast<unsigned>(placement.me)} << 32 | parts.settings.chaos,
+                         parts.heap.bytes());
+  }
   connect_at_init();
 }
 

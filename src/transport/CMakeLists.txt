@@ -1,5 +1,5 @@
 railyard_module(transport
-  SOURCES channel.cpp completions.cpp dispatcher.cpp dispatcher_order.cpp messenger.cpp messenger_target.cpp
+  SOURCES channel.cpp completions.cpp dispatcher.cpp dispatcher_order.cpp late_puts.cpp messenger.cpp messenger_target.cpp
     negotiation.cpp proof.cpp proxy.cpp ring_reader.cpp switchboard.cpp transport_set.cpp udp_mail.cpp
   LINK railyard_base railyard_bootstrap railyard_memory)
 target_compile_definitions(railyard_transport PUBLIC

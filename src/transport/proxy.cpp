@@ -74,11 +74,12 @@ void Proxy::await(std::uint64_t ticket) {
 bool Proxy::catch_up() {
   if (!kernels_.load(std::memory_order_relaxed)) return false;
   const std::uint64_t end = ring_.last_ready();
-  if (end == ring_.consumed()) return false;
+  if (end == ring_.consumed()) return ring_.release_late_puts();
   for (Backoff backoff; ring_.consumed() < end && !ring_.aborted(); backoff.wait()) {
     status_.check();
     if (ring_.step()) backoff.reset();
   }
+  ring_.release_late_puts();
   return true;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/stopwatch.hpp"
 #include "transport/dispatcher.hpp"
+#include "transport/late_puts.hpp"
 
 namespace railyard {
 
@@ -12,8 +13,12 @@ namespace railyard {
 class RingReader {
  public:
   /// The ring's size is a power of two.
-  RingReader(std::span<detail::Request> ring, std::byte* bounce, detail::Mailbox& mailbox, Dispatcher& dispatcher,
-             bool is_filled_by_cpus);
+  RingReader(std::span<detail::Request> ring, std::byte* bounce, detail::Mailbox& mailbox, Dispatcher& dispatcher);
+
+  void start_chaos(std::uint64_t seed, std::span<const std::byte> heap) { late_puts_.emplace(seed, heap, dispatcher_); }
+
+  /// Starts the puts that RAILYARD_CHAOS has held back. True if there were any.
+  bool release_late_puts() { return late_puts_ && late_puts_->release(); }
 
   /// Starts one batch of requests, polls the network, and tells the kernels which requests are done. True if anything
   /// happened.
@@ -34,25 +39,23 @@ class RingReader {
 
   bool lets_batch_grow();
   bool drain();
-  static void take_lines(std::span<detail::Request> read);
   void report();
 
-  /// The header, or 0 if the request is not ready. A real one never is: a put to PE 0 has a width.
-  std::uint64_t header_if_ready(std::uint64_t request) const;
+  bool is_ready(std::uint64_t request) const;
 
-  /// Starts the first request, which has that header, and perhaps more like it. Returns their number.
-  std::size_t carry_out(std::span<const detail::Request> next, std::uint64_t header);
+  /// Starts the first request, and perhaps more like it. Returns their number.
+  std::size_t carry_out(std::span<const detail::Request> next);
+  void put(int pe, std::uint64_t remote, Local from, std::size_t bytes);
   std::byte* bounce_slot(std::uint64_t index) const { return bounce_ + index * detail::kBounceBytes; }
 
   std::span<detail::Request> ring_;
-  unsigned depth_bits_;
   std::byte* bounce_;
   detail::Mailbox& mailbox_;
   Dispatcher& dispatcher_;
-  bool takes_lines_;
   std::uint64_t consumed_ = 0;
   std::optional<Stopwatch> lingering_;
   Fifo<Batch> batches_;
+  std::optional<LatePuts> late_puts_;
 };
 
 }  // namespace railyard

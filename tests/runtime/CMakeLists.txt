@@ -11,7 +11,7 @@ endforeach()
 
 foreach(gpu cpu ${RAILYARD_GPU_TARGETS})
   add_library(runtime_kernels_${gpu} STATIC)
-  railyard_kernel_sources(runtime_kernels_${gpu} ${gpu} pe/kernels.cpp pe/team_kernels.cpp)
+  railyard_kernel_sources(runtime_kernels_${gpu} ${gpu} pe/kernels.cpp pe/order_kernels.cpp pe/team_kernels.cpp)
   target_include_directories(runtime_kernels_${gpu} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(runtime_kernels_${gpu} PUBLIC railyard::${gpu})
 
@@ -32,6 +32,14 @@ railyard_test(runtime SOURCES failure_test.cpp network_test.cpp routes_test.cpp 
 target_compile_definitions(runtime_test PRIVATE
   RAILYARD_TESTS_MPI=$<BOOL:${RAILYARD_HAS_MPI}> RAILYARD_TESTS_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}>)
 add_dependencies(runtime_test railyard_tool runtime_pe_cpu runtime_scenario_cpu runtime_traffic_pe)
+
+railyard_test(chaos SOURCES chaos_test.cpp)
+target_compile_definitions(chaos_test PRIVATE
+  RAILYARD_TESTS_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}> RAILYARD_TESTS_EXAMPLES=$<BOOL:${RAILYARD_BUILD_EXAMPLES}>)
+add_dependencies(chaos_test railyard_tool runtime_pe_cpu runtime_scenario_cpu rocshmem_pe)
+if(RAILYARD_BUILD_EXAMPLES)
+  add_dependencies(chaos_test ring ping_pong jacobi moe)
+endif()
 
 if(RAILYARD_HAS_VERBS)
   add_executable(runtime_placement_pe placement_pe.cpp)

@@ -14,6 +14,7 @@
 #include <railyard/counters.hpp>
 #include <thread>
 
+#include "runtime/pe/order_kernels.hpp"
 #include "runtime/pe/symmetric.hpp"
 #include "runtime/pe/team_kernels.hpp"
 
@@ -21,6 +22,13 @@ namespace railyard::on_pe {
 namespace {
 
 using namespace std::chrono_literals;
+
+void send_with_no_fence(Send how) {
+  const Symmetric<Rounds> memory;
+  launch_sends(memory, how, 300);
+  settle();
+  if (memory.value().errors != 0) std::puts("stale");
+}
 
 /// The last PE does `last` a moment after the others have begun `rest`.
 void split_roles(const std::function<void()>& last, const std::function<void(Word*)>& rest) {
@@ -162,7 +170,7 @@ const std::map<std::string_view, std::function<void()>>& scenarios() {
       {"kernels-disagree",
        [] {
          auto* const values = allocate<double>(8);
-         launch_team_call({my_pe() == 0 ? Exchange::sum : Exchange::broadcast, world(), values, values + 4, 1}, 2);
+         launch_team_call({my_pe() == 0 ? Exchange::sum : Exchange::broadcast, world(), values, values + 4, 1}, {}, 2);
          settle();
        }},
       {"sizes-disagree",
@@ -214,6 +222,15 @@ const std::map<std::string_view, std::function<void()>>& scenarios() {
          p(block + (std::size_t{8} << 30) - 1, 1, next_pe());
          barrier();
          if (my_pe() == 0) report_resident_kib();
+       }},
+      {"forgets-a-fence", [] { send_with_no_fence(Send::unordered_words); }},
+      {"forgets-a-fence-after-a-large-put", [] { send_with_no_fence(Send::unordered_put); }},
+      {"lanes-share-a-lock",
+       [] {
+         const Symmetric<Word> words(2);
+         launch_locking_lanes(words, words + 1, 64, false);
+         settle();
+         std::fputs(std::to_string(words.values()[1]).c_str(), stdout);
        }},
       {"lists-mapped-peers",
        [] {

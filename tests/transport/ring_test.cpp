@@ -13,9 +13,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr unsigned kDepthBits = 6;
+constexpr unsigned kDepth = 64;
 constexpr unsigned kThreads = 3 * 130;
-constexpr unsigned kRounds = 50;  // enough for the ring's 8-bit lap to wrap
+constexpr unsigned kRounds = 50;
 
 /// A job of one PE whose atomics take the queue.
 class Ring : public testing::Test {
@@ -45,11 +45,11 @@ class Ring : public testing::Test {
   test::FakePe pe_{{}, nullptr};
   std::uint64_t* words_ = reinterpret_cast<std::uint64_t*>(pe_.heap->bytes().data());
   MemoryBlock bounce_ = allocate_pages(detail::kBounceSlots * detail::kBounceBytes, std::nullopt);
-  std::vector<detail::Request> ring_ = std::vector<detail::Request>(1 << kDepthBits);
+  std::vector<detail::Request> ring_ = std::vector<detail::Request>(kDepth);
   detail::RouteEntry route_{0, detail::Carrier::queue};
   detail::DeviceState state_{&route_,      pe_.heap->bytes().data(), kHeapAlignment, &mailbox_,
-                             ring_.data(), bounce_.data(),           kDepthBits};
-  RingReader reader_{ring_, bounce_.data(), mailbox_, pe_.dispatcher, true};
+                             ring_.data(), bounce_.data(),           kDepth - 1};
+  RingReader reader_{ring_, bounce_.data(), mailbox_, pe_.dispatcher};
   std::atomic<std::uint64_t> ticket_sum_ = 0;
 };
 
@@ -65,7 +65,7 @@ TEST_F(Ring, DivergedLanesOnAFullRingLoseNothing) {
   EXPECT_EQ(words_[0], kEach);
   EXPECT_EQ(words_[1], kEach);
   EXPECT_EQ(ticket_sum_, kEach * (kEach - 1) / 2);
-  EXPECT_EQ(target::load(&mailbox_.consumed), kThreads * kRounds);
+  EXPECT_EQ(target::load(&mailbox_.room) - kDepth, kThreads * kRounds);
 }
 
 TEST_F(Ring, LanesThatWaitForRoomEndWithTheJob) {

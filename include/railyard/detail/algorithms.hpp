@@ -202,31 +202,33 @@ RAILYARD_ALGORITHM void reduce_by_halving(Peers& peers, const CollectiveCall& ca
   int steps = 0;
   while (team.size >> (steps + 1) != 0) ++steps;
   const int core = 1 << steps;
-  if (me >= core) return peers.await(me - core, 2 * steps);
+  if (me >= core) return peers.await(me - core, steps);
 
-  const auto has_spare = [&](int member) { return member + core < team.size; };
-  if (has_spare(me)) peers.combine(call.to, call.from, call.from, call.count, me + core);
-  for (int step = 0; step < steps; ++step) {
-    const int partner = me ^ 1 << step;
+  // Step -1 is the one with a spare member.
+  const int first_step = me + core < team.size ? -1 : 0;
+  const auto partner_in = [=](int step) { return step < 0 ? me + core : me ^ 1 << step; };
+  void* const to = call.to;
+  const void* const from = call.from;
+  for (int step = first_step; step < steps; ++step) {
+    const int partner = partner_in(step);
+    if (step >= 0) {
+      peers.signal(partner, step);
+      peers.await(partner, step);
+    }
     const Range keep = part_after(step + 1, me, call.count);
     const auto data_of = [&](int member) {
-      return shifted<const void>(step != 0 || has_spare(member) ? call.to : call.from, keep.first * call.width);
+      const bool has_combined = step > 0 || (step == 0 && member + core < team.size);
+      return shifted(has_combined ? static_cast<const void*>(to) : from, keep.first * call.width);
     };
-    peers.signal(partner, step);
-    peers.await(partner, step);
-    peers.combine(shifted(call.to, keep.first * call.width), data_of(me), data_of(partner), keep.count, partner);
+    peers.combine(shifted(to, keep.first * call.width), data_of(me), data_of(partner), keep.count, partner);
   }
-  for (int step = steps - 1; step >= 0; --step) {
-    const int partner = me ^ 1 << step;
+  for (int step = steps - 1; step >= first_step; --step) {
+    const int partner = partner_in(step);
     const Range have = part_after(step + 1, me, call.count);
-    void* const part = shifted(call.to, have.first * call.width);
+    void* const part = shifted(to, have.first * call.width);
     peers.put(part, part, have.count * call.width, partner);
-    peers.signal(partner, steps + step);
-    peers.await(partner, steps + step);
-  }
-  if (has_spare(me)) {
-    peers.put(call.to, call.to, call.count * call.width, me + core);
-    peers.signal(me + core, 2 * steps);
+    peers.signal(partner, steps + 1 + step);
+    if (step >= 0) peers.await(partner, steps + 1 + step);
   }
   peers.finish();
 }

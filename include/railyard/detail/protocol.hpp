@@ -45,21 +45,36 @@ enum class RequestOp : std::uint8_t {
 
 inline constexpr unsigned kOffsetBits = 48;
 
-/// One slot of the ring. It is ready once its header, which is written last, holds the current lap.
+/// What each word of a free slot holds. No header is equal to it, and nor is the distance between two addresses.
+inline constexpr std::uint64_t kUnwritten = 0x9d3c'6b17'e4a2'58f1;
+
+/// One slot of the ring. A kernel stores the four words with no fence between them, so they may arrive in any order:
+/// the request is ready once none of them is kUnwritten. The proxy puts that value back when it frees the slot.
 struct alignas(32) Request {
   std::uint64_t remote;
   std::uint64_t local;
   std::uint64_t size;
-  std::uint64_t header;  ///< From the top: PE (32 bits), width, WordOp, RequestOp, lap (8 each).
+  std::uint64_t header;  ///< From the top: PE (32 bits), width, WordOp, RequestOp, the flags below (8 each).
 };
+
+// A program's own value may happen to be kUnwritten. It then travels as 0, with a flag.
+inline constexpr std::uint64_t kLocalEscaped = 1;
+inline constexpr std::uint64_t kSizeEscaped = 2;
+
+RAILYARD_ANYWHERE void escape(Request& request) {
+  if (request.local == kUnwritten) request = {request.remote, 0, request.size, request.header | kLocalEscaped};
+  if (request.size == kUnwritten) request = {request.remote, request.local, 0, request.header | kSizeEscaped};
+}
+
+inline void unescape(Request& request) {
+  if ((request.header & kLocalEscaped) != 0) request.local = kUnwritten;
+  if ((request.header & kSizeEscaped) != 0) request.size = kUnwritten;
+  request.header &= ~(kLocalEscaped | kSizeEscaped);
+}
 
 RAILYARD_ANYWHERE std::uint64_t header_of(RequestOp op, int pe = 0, unsigned width = 0, WordOp word_op = WordOp::set) {
   return static_cast<std::uint64_t>(pe) << 32 | width << 24 | static_cast<unsigned>(word_op) << 16 |
          static_cast<unsigned>(op) << 8;
-}
-
-RAILYARD_ANYWHERE std::uint8_t lap_of(std::uint64_t ticket, unsigned depth_bits) {
-  return static_cast<std::uint8_t>((ticket >> depth_bits) + 1);
 }
 
 inline constexpr std::size_t kRequestValueBytes = 16;
@@ -81,7 +96,7 @@ enum class Fault : std::uint32_t {
 
 /// Lies in pinned host memory. Kernels load and store here, and never do a read-modify-write.
 struct Mailbox {
-  alignas(128) std::uint64_t consumed;   ///< Requests that the proxy has taken from the ring.
+  alignas(128) std::uint64_t room;       ///< The ring has a free slot for each ticket below this.
   alignas(128) std::uint64_t completed;  ///< Requests that are done, with all before them.
   alignas(128) std::uint32_t aborted;
   Fault fault;
@@ -151,13 +166,13 @@ struct DeviceState {
   Mailbox* mailbox;
   Request* ring;
   std::byte* bounce;
-  unsigned depth_bits;
+  std::uint32_t ring_mask;  ///< The ring's size, a power of two, less one.
   std::uint32_t fault_claimed;
   std::uint64_t start;   ///< Of the program's part of the heap.
   std::uint64_t extent;  ///< The allocated part of the heap ends here. Kept up only under RAILYARD_CHECK.
   alignas(128) std::uint64_t watch_turn;
   alignas(128) std::uint64_t claimed;
-  alignas(128) std::uint64_t consumed_cache;
+  alignas(128) std::uint64_t room_cache;  ///< A recent Mailbox::room.
   alignas(128) std::uint64_t bounce_claimed;
   alignas(128) BounceTurn bounce_turns[kBounceSlots];
 };

@@ -32,6 +32,24 @@ struct Block {
   static RAILYARD_DEVICE void sync() { target::sync_block(); }
 };
 
+namespace detail {
+
+/// Worked out anew at each use: values that the compiler derives from it early would hold registers for a whole call.
+template <class Group>
+RAILYARD_DEVICE target::Lane lane_in() {
+  if constexpr (std::is_same_v<Group, Thread>) return {0, 1};
+  return {target::opaque(Group::rank()), target::opaque(Group::size())};
+}
+
+/// The caller's part of a copy. The group syncs before and after it.
+template <class Group, unsigned InFlight = 4, class Size>
+RAILYARD_DEVICE void copy(target::Copy kind, void* to, const void* from, Size bytes) {
+  constexpr unsigned kRow = std::is_same_v<Group, Thread> ? 1 : target::kRowLanes;
+  target::copy<kRow, InFlight>(kind, to, from, bytes, lane_in<Group>());
+}
+
+}  // namespace detail
+
 /// The launch's Grid::shared_bytes: `extern __shared__`, in a spelling that the CPU target has too.
 template <class T>
 RAILYARD_DEVICE T* dynamic_shared() {

@@ -12,7 +12,11 @@ class Handle : public detail::PointToPoint {
  public:
   RAILYARD_ANYWHERE explicit Handle(const detail::HandleData& data) : PointToPoint(data) {}
 
-  RAILYARD_DEVICE Team world() const { return Team(team_slot(detail::kWorldSlot)->team); }
+  RAILYARD_DEVICE Team world() const {
+    // What the compiler can see of the team takes no load and no register.
+    const detail::TeamData& stored = team_slot(detail::kWorldSlot)->team;
+    return Team({nullptr, 0, 1, n_pes(), my_pe(), stored.serial, detail::kWorldSlot, stored.is_direct});
+  }
 
   // Collectives: one group on each member makes the call, and a member's kernels are in one at a time for each team.
 
@@ -151,7 +155,7 @@ class Handle : public detail::PointToPoint {
     if (waits) detail::poll_until(data_.state, look);
     if (waits || look()) {
       if (quantifier == Quantifier::any) target::store<std::uint64_t>(&data_.state->watch_turn, turn + 1);
-      admit_arrivals();
+      target::acquire();
     } else {
       give_way();
     }

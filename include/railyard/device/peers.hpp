@@ -17,7 +17,6 @@ class KernelPeers {
       : job_(job), team_(team), slot_(job.team_slot(team.slot)), signature_(signature_of(call)), reduction_(reduction) {
     if (team.size == 0 || slot_->team.serial != team.serial) raise_fault(job.data_.state, Fault::bad_team, 0);
     if (call.root < 0 || call.root >= team.size) raise_fault(job.data_.state, Fault::bad_root, call.root);
-    epoch_ = target::load(&slot_->kernel_epoch);
   }
 
   /// Others reach a buffer at the caller's own offset, so one outside the heap would be a wild access on every member.
@@ -28,9 +27,12 @@ class KernelPeers {
       raise_fault(state, Fault::outside_heap, job_.my_pe());
     }
     if (call.kind == Collective::reduce && call.count != 0 && !queued::in_heap(state, call.from)) {
-      put(call.to, call.from, call.count * call.width, team_.rank);
+      Group::sync();
+      get(call.to, call.from, call.count * call.width, team_.rank);
       call.from = call.to;
     }
+    call.to = target::per_lane(call.to);
+    call.from = target::per_lane(call.from);
     algorithms::run(*this, call);
   }
 
@@ -41,30 +43,45 @@ class KernelPeers {
     if (!team_.is_direct) quiet();
   }
 
+  /// One release and one acquire serve all rounds: each member's stores are out before its first flag is.
   RAILYARD_DEVICE void meet() {
-    ++epoch_;
     Group::sync();
     if (Group::rank() == 0) {
-      target::store(&slot_->kernel_epoch, epoch_);
+      DeviceState* const state = job_.data_.state;
+      const std::uint64_t epoch = current_epoch() + 1;
+      target::release();
+      target::store(&slot_->kernel_epoch, epoch);
       algorithms::disseminate(team_, [&](int to, int from, int round) {
-        std::uint64_t* const flag = &slot_->kernels.meetings[epoch_ % 2][round];
-        const std::uint64_t word = epoch_ << kSignatureBits | signature_;
-        target::release();
+        std::uint64_t* const flag = &slot_->kernels.meetings[epoch % 2][round];
+        const std::uint64_t word = epoch << kSignatureBits | signature_;
         job_.put_word(RequestOp::notify, flag, word, team_.pe_of(to));
-        const std::uint64_t seen = job_.wait_until(flag, Compare::ge, epoch_ << kSignatureBits);
-        if (seen != word) raise_fault(job_.data_.state, Fault::other_collective, team_.pe_of(from));
+        std::uint64_t seen = 0;
+        poll_until(state, [&] { return (seen = target::load(flag)) >= epoch << kSignatureBits; });
+        if (seen != word) raise_fault(state, Fault::other_collective, team_.pe_of(from));
       });
+      target::acquire();
     }
     Group::sync();
   }
 
   RAILYARD_DEVICE void put(void* to, const void* from, std::size_t bytes, int member) const {
-    job_.put_bytes<Group>(to, from, bytes, team_.pe_of(member), false);
+    const target::Copy kind = member == team_.rank ? target::Copy::local : target::Copy::put;
+    const int pe = team_.pe_of(member);
+    // The algorithms for a network keep more in registers, which leaves room for fewer loads in flight.
+    if (!team_.is_direct) return job_.put_bytes<Group, 2>(to, from, bytes, pe, false, kind);
+    const std::int64_t offset = job_.offset_to(pe, to, bytes);
+    Group::sync();
+    copy<Group>(kind, target::global(shifted(to, offset)), from, bytes);
+    Group::sync();
   }
 
+  /// From the caller or from a member that it maps, straight after a meeting or a sync.
   RAILYARD_DEVICE void get(void* to, const void* from, std::size_t bytes, int member) const {
-    if (member == team_.rank) return put(to, from, bytes, member);  // Its own source need not be in the heap.
-    job_.get_bytes<Group>(to, from, bytes, team_.pe_of(member), true);
+    // Its own source need not be in the heap.
+    const bool is_own = member == team_.rank;
+    const std::int64_t offset = is_own ? 0 : job_.offset_to(team_.pe_of(member), from, bytes);
+    copy<Group>(is_own ? target::Copy::local : target::Copy::get, to, shifted(from, offset), bytes);
+    Group::sync();
   }
 
   RAILYARD_DEVICE void put_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width,
@@ -74,11 +91,13 @@ class KernelPeers {
 
   RAILYARD_DEVICE void signal(int member, int step) const {
     Group::sync();
-    if (Group::rank() == 0) job_.send_signal({&slot_->kernels.steps[step], epoch_}, team_.pe_of(member));
+    if (Group::rank() != 0) return;
+    target::release();
+    job_.post_signal({&slot_->kernels.steps[step], current_epoch()}, team_.pe_of(member));
   }
 
   RAILYARD_DEVICE void await(int /*member*/, int step) const {
-    if (Group::rank() == 0) job_.wait_until(&slot_->kernels.steps[step], Compare::ge, epoch_);
+    if (Group::rank() == 0) job_.wait_until(&slot_->kernels.steps[step], Compare::ge, current_epoch());
     Group::sync();
   }
 
@@ -90,45 +109,53 @@ class KernelPeers {
 
   RAILYARD_DEVICE void combine(void* to, const void* mine, const void* theirs, std::size_t count, int member) const {
     const int pe = team_.pe_of(member);
-    if constexpr (std::is_same_v<Reduction, Arithmetic>) {
-      if (reduction_.width == 2) combine_as<std::uint16_t>(to, mine, theirs, count, pe);
-      if (reduction_.width == 4) combine_as<std::uint32_t>(to, mine, theirs, count, pe);
-      if (reduction_.width == 8) combine_as<std::uint64_t>(to, mine, theirs, count, pe);
-    } else if constexpr (!std::is_same_v<Reduction, NoReduction>) {
-      combine_as<Element>(to, mine, theirs, count, pe);
+    const std::size_t bytes = count * width();
+    const std::int64_t offset = job_.offset_to(pe, theirs, bytes);
+    if (team_.is_direct || is_mapped(offset)) {
+      combine_in_memory(to, mine, target::global(shifted(theirs, offset)), bytes, lane_in<Group>());
+    } else {
+      static_assert(sizeof(Element) <= kBounceBytes, "an element must fit in a bounce slot");
+      constexpr unsigned kEach = kBounceBytes / sizeof(Element) * sizeof(Element);
+      DeviceState* const state = job_.data_.state;
+      const target::Lane lane = lane_in<Group>();
+      RAILYARD_ROLLED
+      for (std::size_t at = lane.rank * kEach; at < bytes; at += lane.count * kEach) {
+        const unsigned share = bytes - at < kEach ? static_cast<unsigned>(bytes - at) : kEach;
+        const BounceSlot slot = queued::fetch_into_slot(state, shifted(theirs, at), share, pe);
+        combine_in_memory(shifted(to, at), shifted(mine, at), slot.data(state), share, lane_in<Thread>());
+        slot.hand_on(state);
+      }
     }
-  }
-
- private:
-  template <class T>
-  RAILYARD_DEVICE void combine_as(void* to, const void* mine, const void* theirs, std::size_t count, int pe) const {
-    combine_elements(static_cast<T*>(to), static_cast<const T*>(mine), static_cast<const T*>(theirs), count, pe);
     Group::sync();
   }
 
+ private:
+  /// Counts the team's meetings. It is read at each use, since every thread would pay for a register.
+  RAILYARD_DEVICE std::uint64_t current_epoch() const { return target::load(&slot_->kernel_epoch); }
+
+  RAILYARD_DEVICE unsigned width() const {
+    if constexpr (std::is_same_v<Reduction, Arithmetic>) return reduction_.width;
+    return sizeof(Element);
+  }
+
+  RAILYARD_DEVICE void combine_in_memory(void* to, const void* mine, const void* theirs, std::size_t bytes,
+                                         target::Lane lane) const {
+    if constexpr (std::is_same_v<Reduction, Arithmetic>) {
+      if (reduction_.width == 2) combine_as<std::uint16_t>(to, mine, theirs, bytes, lane);
+      if (reduction_.width == 4) combine_as<std::uint32_t>(to, mine, theirs, bytes, lane);
+      if (reduction_.width == 8) combine_as<std::uint64_t>(to, mine, theirs, bytes, lane);
+    } else if constexpr (!std::is_same_v<Reduction, NoReduction>) {
+      combine_as<Element>(to, mine, theirs, bytes, lane);
+    }
+  }
+
   template <class T>
-  RAILYARD_DEVICE void combine_elements(T* to, const T* mine, const T* theirs, std::size_t count, int pe) const {
-    const std::int64_t offset = job_.offset_to(pe, theirs, count * sizeof(T));
-    if (is_mapped(offset)) {
-      const T* const mapped = shifted(theirs, offset);
-      const std::size_t lanes = target::kLanesRunTogether ? Group::size() : 1;
-      for (std::size_t i = Group::rank(); Group::rank() < lanes && i < count; i += lanes) {
-        to[i] = reduction_(mine[i], mapped[i]);
-      }
-      return;
-    }
-    constexpr std::size_t kEach = kBounceBytes / sizeof(T);
-    static_assert(kEach != 0, "an element must fit in a bounce slot");
-    DeviceState* const state = job_.data_.state;
-    for (std::size_t first = Group::rank() * kEach; first < count; first += Group::size() * kEach) {
-      const std::size_t share = count - first < kEach ? count - first : kEach;
-      const BounceSlot slot(state);
-      await_completion(state, push(state, header_of(RequestOp::get_bounce, pe),
-                                   queued::offset_of(state, theirs + first), slot.index(), share * sizeof(T)));
-      const T* const fetched = reinterpret_cast<const T*>(slot.data());
-      for (std::size_t i = 0; i < share; ++i) to[first + i] = reduction_(mine[first + i], fetched[i]);
-      slot.hand_on(0);
-    }
+  RAILYARD_DEVICE void combine_as(void* to, const void* mine, const void* theirs, std::size_t bytes,
+                                  target::Lane lane) const {
+    target::for_each_index(bytes / sizeof(T), lane, [&](std::size_t i) {
+      const T other = target::load_cached(static_cast<const T*>(theirs) + i);
+      static_cast<T*>(to)[i] = reduction_(static_cast<const T*>(mine)[i], other);
+    });
   }
 
   const PointToPoint& job_;
@@ -136,7 +163,6 @@ class KernelPeers {
   TeamSlot* slot_;
   std::uint32_t signature_;
   Reduction reduction_;
-  std::uint64_t epoch_;
 };
 
 template <class Group>

@@ -115,7 +115,7 @@ class PointToPoint {
       seen = target::load(word);
       return holds(seen, compare, reference);
     });
-    admit_arrivals();
+    target::acquire();
     return seen;
   }
 
@@ -123,7 +123,7 @@ class PointToPoint {
   RAILYARD_DEVICE bool test(const T* word, Compare compare, Given<T> reference) const {
     check_own(word, sizeof(T));
     if (holds(target::load(word), compare, reference)) {
-      admit_arrivals();
+      target::acquire();
       return true;
     }
     give_way();
@@ -147,7 +147,7 @@ class PointToPoint {
     Group::sync();
     if (Group::rank() == 0) {
       target::complete();
-      if (data_.has_queue) queued::drain(data_.state, RequestOp::quiet);
+      if (data_.has_queue) queued::quiet(data_.state);
     }
     Group::sync();
   }
@@ -157,7 +157,7 @@ class PointToPoint {
   friend class KernelPeers;
 
   RAILYARD_DEVICE TeamSlot* team_slot(unsigned slot) const {
-    return &reinterpret_cast<HeapHeader*>(data_.state->heap)->teams[slot % kTeamSlots];
+    return &target::global(reinterpret_cast<HeapHeader*>(data_.state->heap))->teams[slot % kTeamSlots];
   }
 
   RAILYARD_DEVICE unsigned near_index(int pe) const {
@@ -197,41 +197,39 @@ class PointToPoint {
     // Two stores, so that the near one follows its checks with no jump between.
     const unsigned near = near_index(pe);
     if (__builtin_expect(near < kNearPes && is_mapped(data_.near_offsets[near]), 1)) {
-      target::store(shifted(to, data_.near_offsets[near]), value);
+      target::put(shifted(to, data_.near_offsets[near]), value);
     } else if (const std::int64_t offset = route_to(pe, to, sizeof(T), sizeof(T)).offset; is_mapped(offset)) {
-      target::store(shifted(to, offset), value);
-    } else if constexpr (!target::kLanesRunTogether) {
-      // A call's spills would hold up the claim.
-      push(data_.state, header_of(op, pe, sizeof(T)), queued::offset_of(data_.state, to), to_word(value));
+      target::put(shifted(to, offset), value);
     } else {
       queued::put_word(data_.state, op, to, to_word(value), sizeof(T), pe);
     }
   }
 
-  template <class Group>
-  RAILYARD_DEVICE void put_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking) const {
+  template <class Group, unsigned InFlight = 4>
+  RAILYARD_DEVICE void put_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking,
+                                 target::Copy kind = target::Copy::put) const {
     const std::int64_t offset = offset_to(pe, to, bytes);
     Group::sync();
     if (is_mapped(offset)) {
-      copy<Group>(target::global(shifted(to, offset)), from, bytes);
-      if constexpr (!target::kLanesRunTogether) return;
+      copy<Group, InFlight>(kind, target::global(shifted(to, offset)), from, bytes);
     } else {
-      queued::put(data_.state, to, from, bytes, pe, {Group::rank(), Group::size()}, blocking);
+      queued::put(data_.state, to, from, bytes, pe, lane_in<Group>(), blocking);
     }
     Group::sync();
   }
 
-  template <class Group>
+  template <class Group, unsigned InFlight = 4>
   RAILYARD_DEVICE void get_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking) const {
     const std::int64_t offset = offset_to(pe, from, bytes);
-    // After a lock is taken or a flag is fetched, the cache may still hold the peer's older data.
-    if (Group::rank() == 0) target::acquire();
     Group::sync();
     if (is_mapped(offset)) {
-      copy<Group>(to, target::global(shifted(from, offset)), bytes);
-      if constexpr (!target::kLanesRunTogether) return;
+      // Any lane may have just fetched a flag, while the cache still holds the peer's older data.
+      if (Group::rank() == 0) target::acquire();
+      Group::sync();
+      const target::Copy kind = blocking ? target::Copy::get : target::Copy::get_nbi;
+      copy<Group, InFlight>(kind, to, target::global(shifted(from, offset)), bytes);
     } else {
-      queued::get(data_.state, to, from, bytes, pe, {Group::rank(), Group::size()}, blocking);
+      queued::get(data_.state, to, from, bytes, pe, lane_in<Group>(), blocking);
     }
     Group::sync();
   }
@@ -240,19 +238,26 @@ class PointToPoint {
   RAILYARD_DEVICE void move_strided(bool is_put, void* to, const void* from, Strides strides, std::size_t count,
                                     std::size_t width, int pe) const {
     Group::sync();
-    for (std::size_t i = Group::rank(); i < count; i += Group::size()) {
+    const target::Lane lane = lane_in<Group>();
+    RAILYARD_ROLLED
+    for (std::size_t i = lane.rank; i < count; i += lane.count) {
       const auto place = static_cast<std::ptrdiff_t>(i * width);
       if (is_put) {
-        put_bytes<Thread>(shifted(to, place * strides.to), shifted(from, place * strides.from), width, pe, true);
+        put_bytes<Thread, 1>(shifted(to, place * strides.to), shifted(from, place * strides.from), width, pe, true);
       } else {
-        get_bytes<Thread>(shifted(to, place * strides.to), shifted(from, place * strides.from), width, pe, false);
+        get_bytes<Thread, 1>(shifted(to, place * strides.to), shifted(from, place * strides.from), width, pe, false);
       }
     }
     Group::sync();
   }
 
   RAILYARD_DEVICE void send_signal(Signal signal, int pe) const {
-    target::release();
+    // Through the queue the data and the signal are requests, which the proxy keeps in order.
+    if (is_mapped(offset_to(pe, signal.word, sizeof *signal.word))) target::release();
+    post_signal(signal, pe);
+  }
+
+  RAILYARD_DEVICE void post_signal(Signal signal, int pe) const {
     if (signal.op == SignalOp::set) {
       put_word(RequestOp::signal_set, signal.word, signal.value, pe);
     } else {
@@ -269,7 +274,7 @@ class PointToPoint {
   RAILYARD_DEVICE void post_update(RequestOp op, T* word, WordUpdate update, int pe) const {
     const std::int64_t offset = atomic_offset_to(pe, word, sizeof(T));
     if (is_mapped(offset)) {
-      target::update(word_at(word, offset), update);
+      target::post_update(word_at(word, offset), update);
     } else {
       queued::atomic(data_.state, op, word, update, pe);
     }
@@ -290,11 +295,6 @@ class PointToPoint {
     if (!target::now_and_then()) return;
     exit_if_aborted(data_.state);
     target::relax_once();
-  }
-
-  RAILYARD_DEVICE void admit_arrivals() const {
-    if (data_.flush_on_arrival) queued::drain(data_.state, RequestOp::flush);
-    target::acquire();
   }
 
   HandleData data_;

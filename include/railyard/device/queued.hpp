@@ -2,7 +2,6 @@
 
 // Operations on a PE that the proxy reaches for the kernel.
 
-#include <railyard/device/copy.hpp>
 #include <railyard/device/ring.hpp>
 
 namespace railyard::detail::queued {
@@ -20,47 +19,56 @@ RAILYARD_DEVICE bool in_heap(const DeviceState* state, const void* pointer) {
 
 RAILYARD_DEVICE unsigned bounce_share(std::size_t left) { return left < kBounceBytes ? left : kBounceBytes; }
 
-RAILYARD_COLD void put_word(DeviceState* state, RequestOp op, void* to, std::uint64_t word, unsigned width, int pe) {
+RAILYARD_DEVICE void put_word(DeviceState* state, RequestOp op, void* to, std::uint64_t word, unsigned width, int pe) {
   push(state, header_of(op, pe, width), offset_of(state, to), word);
 }
 
-// A cold function is a leaf with few nested branches: a call inside one, or a deep nest, spills on AMD GPUs.
-
-RAILYARD_COLD void put_in_request(DeviceState* state, void* to, const void* from, unsigned bytes, int pe) {
-  std::uint64_t low = 0;
-  std::uint64_t high = 0;
+/// Up to 8 bytes from any address, as the low bytes of a word.
+RAILYARD_COLD std::uint64_t pack(const void* from, unsigned first, unsigned end) {
+  std::uint64_t word = 0;
   RAILYARD_ROLLED
-  for (unsigned i = 0; i < bytes; ++i) {
-    const std::uint64_t part = std::uint64_t{static_cast<const std::uint8_t*>(from)[i]} << (i % 8 * 8);
-    low |= i < 8 ? part : 0;
-    high |= i < 8 ? 0 : part;
-  }
+  while (end > first) word = word << 8 | static_cast<const std::uint8_t*>(from)[--end];
+  return word;
+}
+
+RAILYARD_DEVICE void put_in_request(DeviceState* state, void* to, const void* from, unsigned bytes, int pe) {
+  const std::uint64_t high = bytes > 8 ? pack(from, 8, bytes) : 0;
+  const std::uint64_t low = pack(from, 0, bytes > 8 ? 8 : bytes);
   push(state, header_of(RequestOp::put_value, pe, bytes), offset_of(state, to), low, high);
 }
 
-RAILYARD_COLD void between_heaps(DeviceState* state, RequestOp op, const void* remote, const void* local,
-                                 std::size_t bytes, int pe, bool blocking) {
+RAILYARD_DEVICE void between_heaps(DeviceState* state, RequestOp op, const void* remote, const void* local,
+                                   std::size_t bytes, int pe, bool blocking) {
+  target::release();  // a NIC is to read or overwrite what the group has stored
   const std::uint64_t request =
       push(state, header_of(op, pe), offset_of(state, remote), offset_of(state, local), bytes);
   if (blocking) await_completion(state, request);
 }
 
-RAILYARD_COLD void put_bounced(DeviceState* state, void* to, const void* from, unsigned bytes, int pe) {
-  const BounceSlot slot(state);
-  copy<Thread, 2>(slot.data(), from, bytes);  // the source is near, and four loads in flight would spill
-  slot.hand_on(push(state, header_of(RequestOp::put_bounce, pe), offset_of(state, to), slot.index(), bytes));
+/// The source is near, so one load in flight will do.
+RAILYARD_COLD void copy_into_slot(std::byte* slot, const void* from, unsigned bytes) {
+  copy<Thread, 1>(target::Copy::put, target::global(slot), from, bytes);
 }
 
-/// Only this thread can copy the slot to where the data belongs, so even a non-blocking get waits.
-RAILYARD_COLD void get_bounced(DeviceState* state, void* to, const void* from, unsigned bytes, int pe) {
-  const BounceSlot slot(state);
+RAILYARD_COLD void copy_out_of_slot(void* to, const std::byte* slot, unsigned bytes) {
+  copy<Thread>(target::Copy::get, to, target::global(slot), bytes);
+}
+
+RAILYARD_DEVICE void send_slot(DeviceState* state, BounceSlot slot, void* to, unsigned bytes, int pe) {
+  const std::uint64_t ticket = reserve(state);
+  slot.hand_on(state, ticket + 1);  // its release serves the request too
+  fill(state, ticket, {offset_of(state, to), slot.index(), bytes, header_of(RequestOp::put_bounce, pe)});
+}
+
+/// Returns a slot that holds the data. The caller must hand it on.
+RAILYARD_DEVICE BounceSlot fetch_into_slot(DeviceState* state, const void* from, unsigned bytes, int pe) {
+  const BounceSlot slot = take_bounce_slot(state);
   const std::uint64_t header = header_of(RequestOp::get_bounce, pe);
   await_completion(state, push(state, header, offset_of(state, from), slot.index(), bytes));
-  copy<Thread>(to, slot.data(), bytes);
-  slot.hand_on(0);
+  return slot;
 }
 
-RAILYARD_DEVICE void put(DeviceState* state, void* to, const void* from, std::size_t bytes, int pe, Lane lane,
+RAILYARD_DEVICE void put(DeviceState* state, void* to, const void* from, std::size_t bytes, int pe, target::Lane lane,
                          bool blocking) {
   if (bytes <= kRequestValueBytes) {
     if (lane.rank == 0 && bytes != 0) put_in_request(state, to, from, static_cast<unsigned>(bytes), pe);
@@ -69,55 +77,56 @@ RAILYARD_DEVICE void put(DeviceState* state, void* to, const void* from, std::si
   } else {
     RAILYARD_ROLLED
     for (std::size_t at = lane.rank * kBounceBytes; at < bytes; at += lane.count * kBounceBytes) {
-      put_bounced(state, shifted(to, at), shifted(from, at), bounce_share(bytes - at), pe);
+      const BounceSlot slot = take_bounce_slot(state);
+      copy_into_slot(slot.data(state), shifted(from, at), bounce_share(bytes - at));
+      send_slot(state, slot, shifted(to, at), bounce_share(bytes - at), pe);
     }
   }
 }
 
-RAILYARD_DEVICE void get(DeviceState* state, void* to, const void* from, std::size_t bytes, int pe, Lane lane,
+RAILYARD_DEVICE void get(DeviceState* state, void* to, const void* from, std::size_t bytes, int pe, target::Lane lane,
                          bool blocking) {
   if (in_heap(state, to)) {
     if (lane.rank == 0 && bytes != 0) between_heaps(state, RequestOp::get_heap, from, to, bytes, pe, blocking);
   } else {
+    // Only this thread can copy a slot to where the data belongs, so even a non-blocking get waits.
     RAILYARD_ROLLED
     for (std::size_t at = lane.rank * kBounceBytes; at < bytes; at += lane.count * kBounceBytes) {
-      get_bounced(state, shifted(to, at), shifted(from, at), bounce_share(bytes - at), pe);
+      const BounceSlot slot = fetch_into_slot(state, shifted(from, at), bounce_share(bytes - at), pe);
+      copy_out_of_slot(shifted(to, at), slot.data(state), bounce_share(bytes - at));
+      slot.hand_on(state);
     }
   }
 }
 
-RAILYARD_DEVICE std::uint64_t take_word(const DeviceState* state, const BounceSlot& slot, std::uint64_t request) {
-  await_completion(state, request);
-  const std::uint64_t word = target::load(reinterpret_cast<const std::uint64_t*>(slot.data()));
-  slot.hand_on(0);
+RAILYARD_DEVICE std::uint64_t take_word(DeviceState* state, BounceSlot slot) {
+  const std::uint64_t word = target::load(reinterpret_cast<const std::uint64_t*>(slot.data(state)));
+  slot.hand_on(state);
   return word;
 }
 
 /// The bytes beyond `width` are arbitrary.
-RAILYARD_COLD std::uint64_t get_word(DeviceState* state, const void* from, unsigned width, int pe) {
-  const BounceSlot slot(state);
-  const std::uint64_t header = header_of(RequestOp::get_bounce, pe);
-  return take_word(state, slot, push(state, header, offset_of(state, from), slot.index(), width));
+RAILYARD_DEVICE std::uint64_t get_word(DeviceState* state, const void* from, unsigned width, int pe) {
+  return take_word(state, fetch_into_slot(state, from, width, pe));
 }
 
-RAILYARD_COLD std::uint64_t fetch_atomic(DeviceState* state, const void* word, WordUpdate update, int pe) {
-  const BounceSlot slot(state);
+RAILYARD_DEVICE std::uint64_t fetch_atomic(DeviceState* state, const void* word, WordUpdate update, int pe) {
+  const BounceSlot slot = take_bounce_slot(state);
   const std::uint64_t header = header_of(RequestOp::fetch_atomic, pe, update.width, update.op);
   // An address outside the heap must stay outside, for the proxy to refuse.
   const std::uint64_t offset = in_heap(state, word) ? offset_of(state, word) : state->heap_size;
-  const std::uint64_t remote = slot.index() << kOffsetBits | offset;
-  return take_word(state, slot, push(state, header, remote, update.operand, update.expected));
+  await_completion(state, push(state, header, slot.index() << kOffsetBits | offset, update.operand, update.expected));
+  return take_word(state, slot);
 }
 
 /// On a mapped heap it waits, since a fence cannot hold a later direct store back until the proxy is done.
-RAILYARD_COLD void atomic(DeviceState* state, RequestOp op, void* word, WordUpdate update, int pe) {
+RAILYARD_DEVICE void atomic(DeviceState* state, RequestOp op, void* word, WordUpdate update, int pe) {
   const std::uint64_t header = header_of(op, pe, update.width, update.op);
   const std::uint64_t request = push(state, header, offset_of(state, word), update.operand);
   if (is_mapped(state->routes[pe].offset)) await_completion(state, request);
 }
 
-RAILYARD_COLD void fence(DeviceState* state) { push(state, header_of(RequestOp::fence)); }
-
-RAILYARD_COLD void drain(DeviceState* state, RequestOp op) { await_completion(state, push(state, header_of(op))); }
+RAILYARD_DEVICE void fence(DeviceState* state) { push(state, header_of(RequestOp::fence)); }
+RAILYARD_DEVICE void quiet(DeviceState* state) { await_completion(state, push(state, header_of(RequestOp::quiet))); }
 
 }  // namespace railyard::detail::queued

@@ -1,6 +1,7 @@
 railyard_module(gpu_cpu
   SOURCES accelerator.cpp block_runner.cpp crew.cpp executor.cpp fiber.cpp kernel_queue.cpp program_streams.cpp
-    stack_pool.cpp ../stream_kernels.cpp
+    stack_pool.cpp chaos/chaos.cpp chaos/lockstep.cpp chaos/primitives.cpp chaos/stale_cache.cpp chaos/store_buffer.cpp
+    ../stream_kernels.cpp
   LINK railyard_base railyard_memory Boost::context)
 # Every sync reads a thread-local, and the default model for shared libraries makes that a call.
 target_compile_options(railyard_gpu_cpu PRIVATE -ftls-model=initial-exec)

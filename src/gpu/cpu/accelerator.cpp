@@ -12,6 +12,8 @@ namespace {
 class CpuAccelerator : public Accelerator {
  public:
   std::optional<BusId> choose_gpu(const Machine& machine, const Settings& settings, int local_rank) override {
+    // PEs that made the same choices would be late at the same moments.
+    if (settings.chaos != 0) chaos_seed_ = std::uint64_t{static_cast<unsigned>(local_rank)} << 32 | settings.chaos;
     if (settings.topo_file.empty() || machine.gpus.empty()) return std::nullopt;
     return machine.gpus[local_rank % machine.gpus.size()].bus;
   }
@@ -19,7 +21,9 @@ class CpuAccelerator : public Accelerator {
   void prepare(const CpuSet& cpus, detail::Mailbox* mailbox) override { executor_.emplace(cpus, mailbox).serve_job(); }
 
   std::unique_ptr<HeapMemory> allocate_heap(std::size_t bytes, std::optional<int> node) override {
-    return make_shared_heap(bytes, node);
+    std::unique_ptr<HeapMemory> heap = make_shared_heap(bytes, node);
+    if (chaos_seed_ != 0) executor().start_chaos(chaos_seed_, heap->bytes());
+    return heap;
   }
 
   MemoryBlock allocate_host(std::size_t bytes, std::optional<int> node) override { return allocate_pages(bytes, node); }
@@ -48,6 +52,7 @@ class CpuAccelerator : public Accelerator {
     return *executor_;
   }
 
+  std::uint64_t chaos_seed_ = 0;
   std::optional<cpu::Executor> executor_;
 };
 

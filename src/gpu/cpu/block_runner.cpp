@@ -39,7 +39,7 @@ void BlockRunner::Lanes::push(Lane* lane) {
   if (--size_ >= 2) {
     first_->next->fiber.warm_up();
     __builtin_prefetch(first_->next->next);
-    __builtin_prefetch(&first_->next->next->first_at_sync);
+    __builtin_prefetch(&first_->next->next->rank);
   }
   return std::exchange(first_, first_->next);
 }
@@ -75,6 +75,13 @@ void BlockRunner::run(const Kernel& kernel, std::size_t block, bool crowded) {
               .dynamic_shared = shared_.data(),
               .in_kernel = true};
 
+  first_rank_ = 0;
+  if (device_.chaos_seed() != 0) {
+    if (!chaos_) chaos_ = std::make_unique<Chaos>(device_.chaos_seed(), device_.heap());
+    chaos_->start_block();
+    first_rank_ = chaos_->pick(size_);
+  }
+
   current_runner = this;
   if (Lane* const first = take_idle_lane()) {
     running_ = first;
@@ -94,7 +101,8 @@ void BlockRunner::run(const Kernel& kernel, std::size_t block, bool crowded) {
   }
 }
 
-void BlockRunner::trim() {
+void BlockRunner::end_kernel() {
+  if (chaos_) chaos_->end_kernel();
   if (device_.stacks().in_use() <= kFibersKept) return;
   idle_.clear();
   lanes_.clear();
@@ -110,7 +118,8 @@ void BlockRunner::run_threads() {
 }
 
 void BlockRunner::run_thread() {
-  position.rank = running_->rank = started_++;
+  const unsigned rank = first_rank_ + started_++;
+  position.rank = running_->rank = rank < size_ ? rank : rank - size_;
   position.thread = running_->thread = coordinates(position.rank, position.block_shape);
   try {
     kernel_->body();
@@ -140,7 +149,6 @@ void BlockRunner::exit_thread() {
 
 void BlockRunner::sync(Barrier& barrier) {
   progressed_ = true;
-  position.first_at_sync = running_->first_at_sync = barrier.waiting.size() == 0;
   barrier.waiting.push(running_);
   if (barrier.waiting.size() < barrier.members) {
     settle_exchange(wave());
@@ -158,15 +166,25 @@ void BlockRunner::sync_block() {
   if (ready_.size() == 0 || own.exchanging.size() != 0) return sync(block_);
   // The usual case, in few instructions: a lane that is ready has yet to arrive, so nothing opens.
   progressed_ = true;
-  running_->first_at_sync = block_.waiting.size() == 0;
   block_.waiting.push(running_);
   switch_to(*ready_.pop());
 }
 
 void BlockRunner::open(Barrier& barrier) {
+  if (chaos_ && barrier.waiting.size() != 0) {
+    &barrier == &block_ ? chaos_->after_block_sync() : chaos_->after_wave_sync(running_->rank / target::kWaveSize);
+    shuffle(barrier.waiting);
+  }
   ready_.take_all(barrier.waiting);
   if (&barrier != &block_) return;
   for (unsigned index = 0; index * target::kWaveSize < size_; ++index) waves_[index].at_block = 0;
+}
+
+void BlockRunner::shuffle(Lanes& lanes) {
+  std::vector<Lane*> order(lanes.size());
+  for (Lane*& lane : order) lane = lanes.pop();
+  std::ranges::shuffle(order, chaos_->random());
+  for (Lane* const lane : order) lanes.push(lane);
 }
 
 const Offers& BlockRunner::exchange(std::uint64_t value, unsigned line) {
@@ -187,6 +205,7 @@ void BlockRunner::settle_exchange(Wavefront& wave) {
   const std::span waiting(lanes.data(), count);
   for (Lane*& lane : waiting) lane = wave.exchanging.pop();
   const unsigned earliest = std::ranges::min(waiting, {}, &Lane::line)->line;
+  if (chaos_) chaos_->after_wave_sync(running_->rank / target::kWaveSize);
   wave.offers.lanes = 0;
   for (Lane* const lane : waiting) {
     (lane->line == earliest ? ready_ : wave.exchanging).push(lane);
@@ -265,7 +284,6 @@ void BlockRunner::resume(Lane* lane) {
 [[gnu::always_inline]] inline void BlockRunner::switch_to(Lane& lane) {
   position.rank = lane.rank;
   position.thread = lane.thread;
-  position.first_at_sync = lane.first_at_sync;
   std::exchange(running_, &lane)->fiber.switch_to(lane.fiber);
 }
 

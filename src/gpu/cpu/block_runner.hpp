@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/backoff.hpp"
+#include "gpu/cpu/chaos/chaos.hpp"
 #include "gpu/cpu/fiber.hpp"
 #include "gpu/cpu/kernel.hpp"
 
@@ -22,8 +23,12 @@ class BlockRunner {
   /// Failures go to the device. `crowded` says that other threads want this core.
   void run(const Kernel& kernel, std::size_t block, bool crowded);
 
-  /// Between kernels: hands the stacks back if many are out, since each takes two of the process's 65530 mappings.
-  void trim();
+  /// After its last block of a kernel. Hands the stacks back if many are out, since each takes two of the process's
+  /// 65530 mappings.
+  void end_kernel();
+
+  /// Null without RAILYARD_CHAOS.
+  Chaos* chaos() const { return chaos_.get(); }
 
   void sync_block();
   void sync_wave() { sync(wave().barrier); }
@@ -42,7 +47,6 @@ class BlockRunner {
     unsigned line = 0;  ///< Of the exchange that it waits in.
     std::uint64_t offer = 0;
     bool abandoned = false;
-    bool first_at_sync = false;
   };
 
   /// First in, first out. A lane is in at most one.
@@ -78,6 +82,7 @@ class BlockRunner {
   void end_thread();
   void sync(Barrier& barrier);
   void open(Barrier& barrier);
+  void shuffle(Lanes& lanes);
   void settle_exchange(Wavefront& wave);
   void back_off();
   void suspend();
@@ -91,10 +96,12 @@ class BlockRunner {
   std::vector<std::unique_ptr<Lane>> lanes_;
   std::vector<Lane*> idle_;
   MemoryBlock shared_;
+  std::unique_ptr<Chaos> chaos_;
 
   const Kernel* kernel_ = nullptr;
   unsigned size_ = 0;
   unsigned started_ = 0;
+  unsigned first_rank_ = 0;  ///< Of the thread that starts first.
   Lane* running_ = nullptr;
   Lanes ready_;
   Barrier block_;

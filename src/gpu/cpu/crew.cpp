@@ -21,6 +21,7 @@ Crew::~Crew() {
 void Crew::run(const Kernel& kernel) {
   if (volume(kernel.grid.blocks) == 1) {
     runner_.run(kernel, 0, false);
+    runner_.end_kernel();
     return;
   }
   std::unique_lock lock(mutex_);
@@ -43,7 +44,7 @@ void Crew::take_blocks(BlockRunner& runner) {
     runner.run(*kernel_, block, allowed_.load(std::memory_order_relaxed) > cores_);
     ended_blocks_.fetch_add(1, std::memory_order_relaxed);
   }
-  runner.trim();
+  runner.end_kernel();
 }
 
 bool Crew::wants_workers() const {

@@ -47,10 +47,16 @@ void Executor::serve_job() {
   the_executor = this;
 }
 
+void Executor::start_chaos(std::uint64_t seed, std::span<const std::byte> heap) {
+  device_.set_chaos(seed, heap);
+  chaos::enabled = true;
+}
+
 Executor::~Executor() {
   Executor* self = this;
   the_executor.compare_exchange_strong(self, nullptr);
   for (const auto& [stream, slot] : streams_) slot.queue->drain();  // one may be waiting for another
+  if (device_.chaos_seed() != 0) chaos::enabled = false;
 }
 
 std::unique_ptr<KernelQueue> Executor::make_queue() {

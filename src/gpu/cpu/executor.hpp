@@ -21,6 +21,9 @@ class Executor {
   /// Makes this the job's executor, once the work from before the job is done.
   void serve_job();
 
+  /// For the job's executor, before any launch. `heap` is the PE's own.
+  void start_chaos(std::uint64_t seed, std::span<const std::byte> heap);
+
   void launch(Kernel kernel);
   NativeStream create_stream();
 

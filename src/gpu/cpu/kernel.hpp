@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 #include <railyard/launch.hpp>
+#include <span>
 
 #include "gpu/cpu/stack_pool.hpp"
 #include "topology/machine.hpp"
@@ -31,13 +32,22 @@ class Device {
 
   const CpuSet& cpus() const { return cpus_; }
   StackPool& stacks() { return stacks_; }
-  bool aborted() const { return target::load(&mailbox_->aborted) != 0; }
+  bool aborted() const { return __atomic_load_n(&mailbox_->aborted, __ATOMIC_ACQUIRE) != 0; }
+
+  /// Before any kernel runs. A seed of 0 means no chaos.
+  void set_chaos(std::uint64_t seed, std::span<const std::byte> heap) {
+    chaos_seed_ = seed;
+    heap_ = heap;
+  }
+
+  std::uint64_t chaos_seed() const { return chaos_seed_; }
+  std::span<const std::byte> heap() const { return heap_; }
 
   /// Ends all kernels. Only the first cause is kept, and none that follows the end of the job.
   void abort(const Error& cause) {
     const std::scoped_lock lock(mutex_);
     if (!aborted()) failure_ = cause;
-    target::store(&mailbox_->aborted, 1U);
+    __atomic_store_n(&mailbox_->aborted, 1U, __ATOMIC_RELEASE);
   }
 
   void throw_if_failed() {
@@ -48,6 +58,8 @@ class Device {
  private:
   CpuSet cpus_;
   detail::Mailbox* mailbox_;
+  std::uint64_t chaos_seed_ = 0;
+  std::span<const std::byte> heap_;
   StackPool stacks_;
   std::mutex mutex_;
   std::optional<Error> failure_;

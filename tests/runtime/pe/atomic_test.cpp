@@ -44,9 +44,9 @@ TEST(Atomics, ALockMadeOfThemExcludes) {
 
 TEST(Atomics, ThreadsThatPollLetTheirBlockRun) {
   const Symmetric<Word> turn;
-  launch_relay(turn, 6);
+  launch_relay(turn, 66);  // the first wavefront waits for the last
   settle();
-  EXPECT_EQ(turn.value(), 6U);
+  EXPECT_EQ(turn.value(), 66U);
 }
 
 template <class T>

@@ -167,13 +167,26 @@ __global__ void pointer_kernel(Handle job, Word* word, Word* mapped) {
 }
 
 __global__ void relay_kernel(Handle job, Word* turn) {
-  const Word mine = blockDim.x - 1 - threadIdx.x;
   const int me = job.my_pe();
-  // The move lies inside the loop, since lanes in lockstep leave it only together.
-  for (bool moved = false; !moved;) {
-    moved = (mine % 2 == 0 ? job.g(turn, me) : job.fetch_atomic(turn, Atomic::bit_or, 0, me)) == mine;
-    if (moved) job.atomic(turn, Atomic::add, 1, me);
+  // Were all lanes to poll in one loop, a compiler could move the add behind it, which lanes in lockstep reach only
+  // together. The sync keeps each lane's turn apart.
+  for (unsigned lane = Wave::size(); lane-- != 0; Wave::sync()) {
+    if (lane != Wave::rank()) continue;
+    const Word mine = blockDim.x - 1 - threadIdx.x;
+    while ((mine % 2 == 0 ? job.g(turn, me) : job.fetch_atomic(turn, Atomic::bit_or, 0, me)) != mine) {
+    }
+    job.atomic(turn, Atomic::add, 1, me);
   }
+}
+
+__global__ void awkward_values_kernel(Handle job, Word* words) {
+  const Word pair[2] = {detail::kUnwritten, detail::kUnwritten};
+  job.put(words, pair, 2, next_pe(job));
+  job.p(words + 2, detail::kUnwritten, next_pe(job));
+  job.p(words + 3, 0, next_pe(job));
+  job.atomic(words + 4, Atomic::add, detail::kUnwritten, next_pe(job));
+  job.quiet();
+  job.compare_swap(words + 4, detail::kUnwritten, 5, next_pe(job));
 }
 
 __global__ void put_kernel(Handle job, Word* to, Word value, int pe) {
@@ -232,6 +245,7 @@ void launch_unfinished_puts(Word* words, std::size_t count) {
 
 void launch_store_through_pointer(Word* word, Word* mapped) { launch(pointer_kernel, {}, handle(), word, mapped); }
 void launch_relay(Word* turn, unsigned threads) { launch(relay_kernel, {1, threads}, handle(), turn); }
+void launch_awkward_values(Word* words) { launch(awkward_values_kernel, {}, handle(), words); }
 void launch_put(Word* to, Word value, int pe) { launch(put_kernel, {}, handle(), to, value, pe); }
 
 void launch_wait(const Word* word, Word value, bool by_test) {

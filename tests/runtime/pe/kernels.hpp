@@ -86,6 +86,10 @@ void launch_store_through_pointer(Word* word, Word* mapped);
 /// The threads of a block add 1 in turn, the last one first, and poll for their turn with g() or an atomic.
 void launch_relay(Word* turn, unsigned threads);
 
+/// Sends the value that marks a free slot of the ring, in each place where a request can hold one. The next PE's five
+/// words end up as that value thrice, 0 and 5.
+void launch_awkward_values(Word* words);
+
 void launch_put(Word* to, Word value, int pe);
 void launch_wait(const Word* word, Word value, bool by_test);
 

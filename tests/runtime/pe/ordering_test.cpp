@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "runtime/pe/order_kernels.hpp"
 #include "runtime/pe/symmetric.hpp"
 
 namespace railyard::on_pe {
@@ -25,6 +26,38 @@ TEST(KernelOrder, SignalAddFollowsItsData) { check_kernel_pipeline(Announce::sig
 TEST(KernelOrder, FenceHoldsAPutBack) { check_kernel_pipeline(Announce::fence_put); }
 TEST(KernelOrder, FenceHoldsAnAddBack) { check_kernel_pipeline(Announce::fence_add); }
 TEST(KernelOrder, FenceHoldsASwapBack) { check_kernel_pipeline(Announce::fence_swap); }
+
+template <class Launch>
+Word errors_in_rounds(Launch launch_kernel) {
+  const Symmetric<Rounds> memory;
+  launch_kernel(memory.data());
+  settle();
+  EXPECT_EQ(memory.value().checked, kRounds);
+  return memory.value().errors;
+}
+
+TEST(KernelOrder, ABlocksCallCoversAllItsThreads) {
+  for (const Send how : {Send::fence, Send::quiet, Send::signal, Send::strided}) {
+    EXPECT_EQ(errors_in_rounds([=](Rounds* memory) { launch_sends(memory, how, kRounds); }), 0U)
+        << static_cast<int>(how);
+  }
+}
+
+TEST(KernelOrder, PlainLoadsAreFreshAfterAWaitALockOrAQuiet) {
+  const Symmetric<Word> locks(n_pes());
+  for (const Admit how :
+       {Admit::wait_until, Admit::test, Admit::wait_any, Admit::lock, Admit::try_lock, Admit::quiet}) {
+    EXPECT_EQ(errors_in_rounds([&](Rounds* memory) { launch_admissions(memory, locks, how, kRounds); }), 0U)
+        << static_cast<int>(how);
+  }
+}
+
+TEST(KernelOrder, ABlocksGetSeesWhatAnyOfItsThreadsWaitedFor) {
+  for (const Fetch how : {Fetch::get, Fetch::get_nbi, Fetch::strided, Fetch::into_shared}) {
+    EXPECT_EQ(errors_in_rounds([=](Rounds* memory) { launch_fetches(memory, how, kRounds); }), 0U)
+        << static_cast<int>(how);
+  }
+}
 
 TEST(KernelOrder, FenceKeepsAPutBehindAnAtomic) {
   const Symmetric<Word> words(40);

@@ -1,12 +1,33 @@
 #include "runtime/pe/team_kernels.hpp"
 
+#include <array>
 #include <railyard/railyard.hpp>
 
 namespace railyard::on_pe {
 namespace {
 
 #define BY_BLOCK(name) job.name<Block>
-__global__ void team_kernel(Handle job, TeamCall call){RAILYARD_TEST_EXCHANGE(call, BY_BLOCK)}
+__device__ inline void call_by_block(const Handle& job, const TeamCall& call) { RAILYARD_TEST_EXCHANGE(call, BY_BLOCK) }
+
+template <Exchange Kind>
+__global__ void team_kernel(Handle job, TeamCall call, Staging staging) {
+  __shared__ double shared[Staging::kMostShared];
+  call.exchange = Kind;
+  double* const from = staging.is_shared ? shared : const_cast<double*>(call.from);
+  call.from = from;
+  const unsigned first = Block::size() - 1 - Block::rank();  // not the thread's share of a copy
+  RAILYARD_ROLLED
+  for (unsigned error = 2; error-- != 0;) {
+    RAILYARD_ROLLED
+    for (unsigned i = first; i < staging.size; i += Block::size()) from[i] = staging.source[i] + error;
+    call_by_block(job, call);
+    RAILYARD_ROLLED
+    for (unsigned i = first; i < staging.size; i += Block::size()) {
+      staging.result[i] = call.to[i];
+      from[i] = -2;
+    }
+  }
+}
 
 __global__ void small_groups_kernel(Handle job, Team team, double* to, double* from, std::size_t count) {
   job.reduce<Wave>(team, to, from, count, Sum());
@@ -38,7 +59,13 @@ __global__ void watch_kernel(Handle job, const int* words, std::size_t count, st
 
 }  // namespace
 
-void launch_team_call(const TeamCall& call, unsigned threads) { launch(team_kernel, {1, threads}, handle(), call); }
+void launch_team_call(const TeamCall& call, const Staging& staging, unsigned threads) {
+  using enum Exchange;
+  constexpr std::array kKernels{team_kernel<broadcast>,  team_kernel<collect>,      team_kernel<fcollect>,
+                                team_kernel<all_to_all>, team_kernel<strided>,      team_kernel<shares>,
+                                team_kernel<sum>,        team_kernel<scattered_max>};
+  launch(kKernels.at(static_cast<std::size_t>(call.exchange)), {1, threads}, handle(), call, staging);
+}
 
 void launch_small_groups(Team team, double* to, double* from, std::size_t count) {
   launch(small_groups_kernel, {1, 7}, handle(), team, to, from, count);

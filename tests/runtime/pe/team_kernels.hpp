@@ -37,8 +37,19 @@ inline constexpr Strides kStrides{3, 2};
         return with(reduce_scatter)((call).team, (call).to, (call).from, (call).count, Max());                         \
   }
 
-/// A block of that many threads makes the call.
-void launch_team_call(const TeamCall& call, unsigned threads);
+/// What a kernel fills a call's source from, and where it copies the destination to.
+struct Staging {
+  static constexpr unsigned kMostShared = 1024;
+
+  const double* source;
+  double* result;
+  unsigned size;
+  bool is_shared;  ///< The call's source is __shared__ memory in place of the heap.
+};
+
+/// A block of that many threads makes the call, first on wrong data that caches may keep. They write the source up to
+/// the call and read the destination straight after it, with no sync of their own.
+void launch_team_call(const TeamCall& call, const Staging& staging, unsigned threads);
 
 /// A short wavefront sums, then one thread broadcasts the sum's first element back into the source.
 void launch_small_groups(Team team, double* to, double* from, std::size_t count);

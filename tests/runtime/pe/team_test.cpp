@@ -4,6 +4,7 @@
 #include <set>
 #include <thread>
 
+#include "runtime/pe/order_kernels.hpp"
 #include "runtime/pe/symmetric.hpp"
 #include "runtime/pe/team_kernels.hpp"
 
@@ -65,6 +66,8 @@ void check_collectives(const Team& team, bool in_kernel, std::size_t count) {
   }
   const Symmetric<double> from(source);
   const Symmetric<double> to(size);
+  const Symmetric<double> original(source);
+  const Symmetric<double> result(size);
   const Symmetric<std::size_t> kernel_layout(layout);
   const std::size_t* const arrays = in_kernel ? kernel_layout.data() : layout.data();
   for (int kind = 0; team && kind <= static_cast<int>(Exchange::scattered_max); ++kind) {
@@ -77,9 +80,11 @@ void check_collectives(const Team& team, bool in_kernel, std::size_t count) {
                         exchange == Exchange::collect ? share_of(count, me) : count,
                         members - 1,
                         {arrays, arrays + members, arrays + 2 * members}};
-    in_kernel ? launch_team_call(call, 3) : call_from_host(call);
+    const bool is_shared = exchange == Exchange::sum && count % 2 == 0 && size <= Staging::kMostShared;
+    const Staging staging{original, result, static_cast<unsigned>(size), is_shared};
+    in_kernel ? launch_team_call(call, staging, count < 70 ? 3 : 70) : call_from_host(call);
     synchronize();
-    EXPECT_TRUE(to.values() == expected_of(exchange, members, me, count, size))
+    EXPECT_TRUE((in_kernel ? result : to).values() == expected_of(exchange, members, me, count, size))
         << "collective " << kind << " of " << count << " on member " << me << " of " << members;
   }
 }
@@ -198,6 +203,14 @@ TEST(Locks, ExcludeKernelsAndHostsAsTheirTicketsWrap) {
   }
   settle();
   EXPECT_EQ(g(guarded.data(), last), 6U * n_pes());
+}
+
+TEST(Locks, ExcludeTheLanesOfAWavefrontThatTakeTurns) {
+  const Symmetric<Word> word;
+  const Symmetric<Word> guarded;
+  launch_locking_lanes(word, guarded, 3, true);
+  settle();
+  EXPECT_EQ(g(guarded.data(), 0), 3U * n_pes());
 }
 
 TEST(Watches, FindTheWordsThatHold) {

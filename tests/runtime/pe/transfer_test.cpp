@@ -90,6 +90,13 @@ TEST(KernelTransfer, DivergedLanesShareTheRing) {
   EXPECT_EQ(errors.value(), 0U);
 }
 
+TEST(KernelTransfer, AnyValuePassesThroughTheRing) {
+  const Symmetric<Word> words(std::vector<Word>{1, 1, 1, 1, 0});
+  launch_awkward_values(words);
+  settle();
+  EXPECT_EQ(words.values(), (std::vector<Word>{detail::kUnwritten, detail::kUnwritten, detail::kUnwritten, 0, 5}));
+}
+
 TEST(KernelTransfer, PointerIsNullExactlyWhereTheHostsIs) {
   const Symmetric<Word> word;
   const Symmetric<Word> mapped;

@@ -4,7 +4,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <railyard/detail/words.hpp>
+#include <railyard/device/target/cpu_chaos.hpp>
 #include <railyard/error.hpp>
 
 struct dim3 {
@@ -26,7 +28,6 @@ struct Position {
   unsigned polls = 0;
   void* dynamic_shared = nullptr;
   bool in_kernel = false;
-  bool first_at_sync = true;  ///< It was the first to reach its last sync, and so to leave it.
 };
 
 RAILYARD_API extern constinit thread_local Position position;
@@ -58,6 +59,16 @@ inline void pause() {
 #endif
 }
 
+inline void prepare_to_store(const void* line) {
+#if defined(__x86_64__)
+  asm("prefetchw (%0)" : : "r"(line));  // the builtin needs -mprfchw
+#else
+  __builtin_prefetch(line, 1);
+#endif
+}
+
+inline bool is_chaotic() { return __builtin_expect(chaos::enabled, false); }
+
 }  // namespace railyard::cpu
 
 #define __global__
@@ -79,12 +90,10 @@ inline void __syncthreads() { railyard::cpu::sync_block(); }
 namespace railyard::target {
 
 inline constexpr unsigned kWaveSize = 64;
-inline constexpr bool kLanesRunTogether = false;
 
 inline unsigned thread_rank() { return cpu::position.rank; }
 inline unsigned block_size() { return blockDim.x * blockDim.y * blockDim.z; }
 inline unsigned block_rank() { return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z); }
-inline bool first_at_sync() { return cpu::position.first_at_sync; }
 inline void* dynamic_shared() { return cpu::position.dynamic_shared; }
 
 using cpu::exit_thread;
@@ -92,51 +101,127 @@ using cpu::sync_block;
 using cpu::sync_wave;
 
 template <class T>
+RAILYARD_DEVICE T* per_lane(T* pointer) {
+  return pointer;
+}
+
+template <class T>
 RAILYARD_DEVICE T* global(T* pointer) {
   return pointer;
 }
+
+inline unsigned opaque(unsigned value) { return value; }
 
 // The order rides on the accesses themselves, where ThreadSanitizer can see it.
 template <class T>
 RAILYARD_DEVICE T load(const T* from) {
   using Word = detail::Unsigned<sizeof(T)>;
+  if (cpu::is_chaotic()) cpu::chaos::land_stores_to(from, sizeof(T));
   return detail::same_bits<T>(__atomic_load_n(reinterpret_cast<const Word*>(from), __ATOMIC_ACQUIRE));
 }
 
 template <class T>
 RAILYARD_DEVICE void store(T* to, T value) {
+  if (cpu::is_chaotic()) return cpu::chaos::store(to, detail::to_word(value), sizeof(T));
   __atomic_store_n(reinterpret_cast<detail::Unsigned<sizeof(T)>*>(to), detail::to_word(value), __ATOMIC_RELEASE);
 }
 
-inline void store_release(std::uint64_t* to, std::uint64_t value) { store(to, value); }
-inline void acquire() {}
-inline void release() { __atomic_thread_fence(__ATOMIC_RELEASE); }
-inline void complete() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+template <class T>
+RAILYARD_DEVICE T load_cached(const T* from) {
+  if (!cpu::is_chaotic()) return *from;
+  T value = *from;
+  cpu::chaos::load_cached(&value, from, sizeof(T));
+  return value;
+}
+
+template <class T>
+RAILYARD_DEVICE void put(T* to, T value) {
+  if (cpu::is_chaotic()) return cpu::chaos::put(to, detail::to_word(value), sizeof(T));
+  store(to, value);
+}
+
+RAILYARD_DEVICE void put_words(std::uint64_t* to, std::uint64_t a, std::uint64_t b, std::uint64_t c, std::uint64_t d) {
+  if (cpu::is_chaotic()) {
+    for (const std::uint64_t word : {a, b, c, d}) cpu::chaos::put(to++, word, sizeof word);
+    return;
+  }
+  // The ring's next claim waits until these stores have left, so its line must be at hand by then.
+  cpu::prepare_to_store(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(to) + 3072));
+  __atomic_store_n(to, a, __ATOMIC_RELAXED);
+  __atomic_store_n(to + 1, b, __ATOMIC_RELAXED);
+  __atomic_store_n(to + 2, c, __ATOMIC_RELAXED);
+  __atomic_store_n(to + 3, d, __ATOMIC_RELEASE);
+}
 
 template <class Word>
 RAILYARD_DEVICE Word update(Word* word, detail::WordUpdate change) {
+  if (cpu::is_chaotic()) cpu::chaos::land_stores_to(word, sizeof(Word));
   return detail::update_on_cpu(word, change);
 }
 
-inline void prepare_to_store(const void* line) {
-#if defined(__x86_64__)
-  asm("prefetchw %0" : : "m"(*static_cast<const char*>(line)));  // the builtin needs -mprfchw
-#else
-  __builtin_prefetch(line, 1);
-#endif
+template <class Word>
+RAILYARD_DEVICE void post_update(Word* word, detail::WordUpdate change) {
+  if (cpu::is_chaotic()) return cpu::chaos::post_update(word, change);
+  detail::update_on_cpu(word, change);
 }
 
-struct Claim {
-  std::uint64_t mine;
-  std::uint64_t wave_end;
+inline void acquire() {
+  if (cpu::is_chaotic()) cpu::chaos::acquire();
+}
+
+inline void release() {
+  if (cpu::is_chaotic()) cpu::chaos::release();
+  __atomic_thread_fence(__ATOMIC_RELEASE);
+}
+
+inline void store_release(std::uint64_t* to, std::uint64_t value) {
+  release();
+  store(to, value);
+}
+
+inline void complete() {
+  release();
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  acquire();
+}
+
+// Fibers take turns, so with interleaved shares each would fetch every cache line again. One does all the work instead.
+
+template <unsigned Row, unsigned InFlight>
+RAILYARD_DEVICE void copy(Copy kind, void* to, const void* from, std::size_t bytes, Lane lane) {
+  if (cpu::is_chaotic()) return cpu::chaos::copy(kind, to, from, bytes, lane);
+  if (lane.rank == 0 && bytes != 0) __builtin_memmove(to, from, bytes);
+}
+
+template <class Visit>
+RAILYARD_DEVICE void for_each_index(std::size_t count, Lane lane, Visit visit) {
+  if (cpu::is_chaotic()) {
+    for (std::size_t index = lane.rank; index < count; index += lane.count) visit(index);
+  } else if (lane.rank == 0) {
+    for (std::size_t index = 0; index < count; ++index) visit(index);
+  }
+}
+
+inline unsigned useful_width(unsigned on_a_gpu) { return cpu::is_chaotic() ? on_a_gpu : 1; }
+
+RAILYARD_DEVICE std::uint64_t claim(std::uint64_t* counter) {
+  if (cpu::is_chaotic()) return cpu::chaos::claim(counter);
+  return __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
+}
+
+class Lockstep {
+ public:
+  RAILYARD_DEVICE Lockstep() : cohort_(cpu::is_chaotic() ? cpu::chaos::enter_loop() : nullptr) {}
+
+  RAILYARD_DEVICE void leave() const {
+    if (cohort_ != nullptr) cpu::chaos::leave_loop(cohort_);
+  }
+
+ private:
+  cpu::chaos::Cohort* cohort_;
 };
 
-inline Claim claim(std::uint64_t* counter) {
-  const std::uint64_t ticket = __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
-  return {ticket, ticket + 1};
-}
-
-RAILYARD_DEVICE void relax(std::uint64_t polls) {
+RAILYARD_DEVICE void relax(unsigned polls) {
   if (polls < cpu::position.spin_budget) {
     cpu::pause();
   } else {

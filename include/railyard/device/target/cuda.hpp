@@ -6,8 +6,18 @@ namespace railyard::target {
 
 inline constexpr unsigned kWaveSize = 32;
 
+RAILYARD_DEVICE unsigned opaque(unsigned value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 RAILYARD_DEVICE void sync_wave() { __syncwarp(); }
 RAILYARD_DEVICE void sync_block() { __syncthreads(); }
+
+template <class T>
+RAILYARD_DEVICE T* per_lane(T* pointer) {
+  return pointer;
+}
 
 template <class T>
 RAILYARD_DEVICE T* global(T* pointer) {
@@ -27,6 +37,10 @@ RAILYARD_DEVICE void store_word(Word* to, Word value) {
 
 RAILYARD_DEVICE void store_release(std::uint64_t* to, std::uint64_t value) {
   asm volatile("st.release.sys.u64 [%0], %1;" ::"l"(to), "l"(value) : "memory");
+}
+
+RAILYARD_DEVICE void store_pair(std::uint64_t* to, std::uint64_t a, std::uint64_t b) {
+  asm volatile("st.relaxed.sys.global.v2.u64 [%0], {%1, %2};" ::"l"(to), "l"(a), "l"(b) : "memory");
 }
 
 RAILYARD_DEVICE void acquire() {
@@ -60,7 +74,7 @@ RAILYARD_DEVICE Word compare_swap(Word* word, Word expected, Word desired) {
   return atomicCAS_system(reinterpret_cast<CudaWord<Word>*>(word), CudaWord<Word>{expected}, CudaWord<Word>{desired});
 }
 
-RAILYARD_DEVICE Claim claim(std::uint64_t* counter) {
+RAILYARD_DEVICE std::uint64_t claim(std::uint64_t* counter) {
   const unsigned active = __activemask();
   unsigned lower_lanes;
   asm("mov.u32 %0, %%lanemask_lt;" : "=r"(lower_lanes));
@@ -68,11 +82,10 @@ RAILYARD_DEVICE Claim claim(std::uint64_t* counter) {
   const unsigned long long count = __popc(active);
   unsigned long long first = 0;
   if (before == 0) first = atomicAdd(reinterpret_cast<unsigned long long*>(counter), count);
-  first = __shfl_sync(active, first, __ffs(active) - 1);
-  return {first + before, first + count};
+  return __shfl_sync(active, first, __ffs(active) - 1) + before;
 }
 
-RAILYARD_DEVICE void relax(std::uint64_t polls) {
+RAILYARD_DEVICE void relax(unsigned polls) {
   if (polls > 64) __nanosleep(64);
 }
 

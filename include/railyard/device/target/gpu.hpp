@@ -10,14 +10,7 @@
 #define RAILYARD_COLD __device__ __attribute__((noinline)) inline
 #define RAILYARD_ROLLED _Pragma("unroll 1")
 
-namespace railyard::target {
-
-struct Claim {
-  std::uint64_t mine;
-  std::uint64_t wave_end;
-};
-
-}  // namespace railyard::target
+#include <railyard/device/target/coalesced_copy.hpp>
 
 #if defined(__HIPCC__)
 #include <railyard/device/target/hip.hpp>
@@ -26,10 +19,6 @@ struct Claim {
 #endif
 
 namespace railyard::target {
-
-inline constexpr bool kLanesRunTogether = true;
-
-RAILYARD_DEVICE bool first_at_sync() { return true; }
 
 RAILYARD_DEVICE unsigned thread_rank() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
 RAILYARD_DEVICE unsigned block_size() { return blockDim.x * blockDim.y * blockDim.z; }
@@ -40,8 +29,6 @@ RAILYARD_DEVICE void* dynamic_shared() {
   return railyard_dynamic_shared;
 }
 
-RAILYARD_DEVICE void prepare_to_store(const void* /*line*/) {}
-
 template <class T>
 RAILYARD_DEVICE T load(const T* from) {
   return detail::same_bits<T>(load_word(global(reinterpret_cast<const detail::Unsigned<sizeof(T)>*>(from))));
@@ -50,6 +37,22 @@ RAILYARD_DEVICE T load(const T* from) {
 template <class T>
 RAILYARD_DEVICE void store(T* to, T value) {
   store_word(global(reinterpret_cast<detail::Unsigned<sizeof(T)>*>(to)), detail::to_word(value));
+}
+
+template <class T>
+RAILYARD_DEVICE T load_cached(const T* from) {
+  return *from;
+}
+
+template <class T>
+RAILYARD_DEVICE void put(T* to, T value) {
+  store(to, value);
+}
+
+/// `to` is aligned to 16 bytes. Each word arrives whole, but the four need not arrive together.
+RAILYARD_DEVICE void put_words(std::uint64_t* to, std::uint64_t a, std::uint64_t b, std::uint64_t c, std::uint64_t d) {
+  store_pair(to, a, b);
+  store_pair(to + 2, c, d);
 }
 
 template <class Word>
@@ -74,6 +77,41 @@ RAILYARD_DEVICE Word update(Word* word, detail::WordUpdate change) {
     old = seen;
   }
 }
+
+template <class Word>
+RAILYARD_DEVICE void post_update(Word* word, detail::WordUpdate change) {
+  update(word, change);
+}
+
+struct PlainMemory {
+  template <class Unit>
+  static RAILYARD_DEVICE decltype(Unit::bits) load(const Unit* from) {
+    return from->bits;
+  }
+
+  template <class Unit>
+  static RAILYARD_DEVICE void store(Unit* to, decltype(Unit::bits) bits) {
+    to->bits = bits;
+  }
+};
+
+template <unsigned Row, unsigned InFlight, class Size>
+RAILYARD_DEVICE void copy(Copy /*kind*/, void* to, const void* from, Size bytes, Lane lane) {
+  copy_coalesced<Row, InFlight>(to, from, bytes, lane, PlainMemory());
+}
+
+template <class Visit>
+RAILYARD_DEVICE void for_each_index(std::size_t count, Lane lane, Visit visit) {
+  RAILYARD_ROLLED
+  for (std::size_t index = lane.rank; index < count; index += lane.count) visit(index);
+}
+
+inline unsigned useful_width(unsigned on_a_gpu) { return on_a_gpu; }
+
+/// The hardware's own doing.
+struct Lockstep {
+  RAILYARD_DEVICE void leave() const {}
+};
 
 RAILYARD_DEVICE void relax_once() {}
 

@@ -12,6 +12,18 @@ inline constexpr unsigned kWaveSize = __AMDGCN_WAVEFRONT_SIZE;  // later compile
 inline constexpr unsigned kWaveSize = 64;
 #endif
 
+RAILYARD_DEVICE unsigned opaque(unsigned value) {
+  asm volatile("" : "+v"(value));
+  return value;
+}
+
+/// Scalar registers run out long before vector ones do.
+template <class T>
+RAILYARD_DEVICE T* per_lane(T* pointer) {
+  asm volatile("" : "+v"(pointer));
+  return pointer;
+}
+
 RAILYARD_DEVICE void sync_wave() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
   __builtin_amdgcn_wave_barrier();
@@ -50,6 +62,22 @@ RAILYARD_DEVICE void store_release(std::uint64_t* to, std::uint64_t value) {
   asm volatile("" ::: "memory");
 }
 
+/// The compiler has no 16-byte store at system scope. The s_nop keeps the next instruction off the store's registers.
+/// Being assembly, the store also stays in its branch, as that of store_release() does.
+RAILYARD_DEVICE void store_pair(std::uint64_t* to, std::uint64_t a, std::uint64_t b) {
+  using Pair = std::uint64_t __attribute__((ext_vector_type(2)));
+  [[maybe_unused]] const Pair pair = {a, b};
+#if defined(__gfx942__) || defined(__gfx950__)
+  asm volatile("global_store_dwordx4 %0, %1, off sc0 sc1\n\ts_nop 1" ::"v"(to), "v"(pair) : "memory");
+#elif defined(__gfx90a__)
+  asm volatile("global_store_dwordx4 %0, %1, off\n\ts_nop 1" ::"v"(to), "v"(pair) : "memory");
+#else
+  store_word(global(to), a);
+  store_word(global(to + 1), b);
+  asm volatile("" ::: "memory");
+#endif
+}
+
 // The empty scope is the system's: on gfx90a nothing less writes back the L2.
 RAILYARD_DEVICE void acquire() { __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, ""); }
 RAILYARD_DEVICE void release() { __builtin_amdgcn_fence(__ATOMIC_RELEASE, ""); }
@@ -74,7 +102,7 @@ RAILYARD_DEVICE Word compare_swap(Word* word, Word expected, Word desired) {
   return expected;
 }
 
-RAILYARD_DEVICE Claim claim(std::uint64_t* counter) {
+RAILYARD_DEVICE std::uint64_t claim(std::uint64_t* counter) {
   int present = 1;
   asm volatile("" : "+v"(present));  // or an older Clang may reuse a ballot that more lanes took
   const std::uint64_t active = __ballot(present);
@@ -84,11 +112,10 @@ RAILYARD_DEVICE Claim claim(std::uint64_t* counter) {
   if (before == 0) first = __hip_atomic_fetch_add(global(counter), count, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
   const auto low = static_cast<std::uint32_t>(__builtin_amdgcn_readfirstlane(static_cast<int>(first)));
   const auto high = static_cast<std::uint32_t>(__builtin_amdgcn_readfirstlane(static_cast<int>(first >> 32)));
-  first = std::uint64_t{high} << 32 | low;
-  return {first + before, first + count};
+  return (std::uint64_t{high} << 32 | low) + before;
 }
 
-RAILYARD_DEVICE void relax(std::uint64_t /*polls*/) { __builtin_amdgcn_s_sleep(1); }
+RAILYARD_DEVICE void relax(unsigned /*polls*/) { __builtin_amdgcn_s_sleep(1); }
 
 /// Ends the whole wavefront; a trap would end the process, and with it the message that names the cause.
 RAILYARD_DEVICE void exit_thread() { asm volatile("s_endpgm" ::: "memory"); }

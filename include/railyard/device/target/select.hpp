@@ -1,17 +1,25 @@
 #pragma once
 
+// All that differs between HIP, CUDA and the CPU. The rest of the device code is written once, over these primitives.
+//
 // Each target defines RAILYARD_DEVICE (always inlined), RAILYARD_COLD (kept out of the fast path), RAILYARD_ROLLED
 // (a loop not worth the registers that unrolling takes from the user's kernel) and, in railyard::target:
 //
 //   kWaveSize, thread_rank(), block_size(), block_rank(), sync_wave(), sync_block()
-//   kLanesRunTogether  false where one lane copies faster than all of them
-//   first_at_sync()    there, whether the caller runs first after its group's sync, and alone until it waits
 //   global()           tells the compiler that a pointer is not to the stack or to __shared__ memory
-//   load(), store()    single accesses that the whole system sees
-//   store_release(), acquire(), release(), complete()   ordering at system scope
-//   update()           an atomic at system scope
+//   opaque()           hides a value from the optimiser
+//   per_lane()         keeps a pointer, and all that is derived from it, out of the registers that lanes share
+//   load(), store()    single accesses that the whole system sees, in order with others to the same address
+//   load_cached()      a plain load, which may be stale until an acquire()
+//   put(), post_update(), put_words()   stores and atomics that nothing orders before a release()
+//   update()           an atomic at system scope, which returns the old word
+//   acquire(), release(), store_release()   ordering at system scope
+//   complete()         a release and an acquire, and sequentially consistent
+//   copy(), for_each_index()            one lane's part of a group's work
 //   claim()            tickets from a counter in GPU memory, one for each active lane
+//   Lockstep           marks a loop that a wavefront's lanes may be unable to leave one by one
 //   relax(), relax_once(), now_and_then(), exit_thread()   waiting
+//   useful_width()     on the host: how many threads or blocks to launch, given the number that suits a GPU
 
 #if defined(__HIPCC__) || defined(__CUDACC__)
 #include <railyard/device/target/gpu.hpp>

@@ -43,6 +43,11 @@ T sum(T a, T b, bool subtracts) {
   }
 }
 
+/// Under RAILYARD_CHAOS it takes a release to land the thread's earlier puts.
+inline void release_if_asked(int order) {
+  if (order == __ATOMIC_RELEASE || order == __ATOMIC_ACQ_REL || order == __ATOMIC_SEQ_CST) target::release();
+}
+
 inline void fence() {
   let_others_run();
   target::complete();
@@ -53,18 +58,19 @@ inline constexpr int kClockKilohertz = 1'000'000;
 
 }  // namespace railyard::hip
 
-#define RAILYARD_HIP_ATOMIC(name, builtin, next)                                                            \
-  template <class T>                                                                                        \
-  railyard::hip::Value<T> name(T* word, railyard::hip::Value<T> value) {                                    \
-    return railyard::hip::change(word, [=]([[maybe_unused]] auto old) { return next; });                    \
-  }                                                                                                         \
-  template <class T>                                                                                        \
-  railyard::hip::Value<T> name##_system(T* word, railyard::hip::Value<T> value) {                           \
-    return name(word, value);                                                                               \
-  }                                                                                                         \
-  template <class T>                                                                                        \
-  railyard::hip::Value<T> railyard_hip_atomic_##builtin(T* word, railyard::hip::Value<T> value, int, int) { \
-    return name(word, value);                                                                               \
+#define RAILYARD_HIP_ATOMIC(name, builtin, next)                                                                  \
+  template <class T>                                                                                              \
+  railyard::hip::Value<T> name(T* word, railyard::hip::Value<T> value) {                                          \
+    return railyard::hip::change(word, [=]([[maybe_unused]] auto old) { return next; });                          \
+  }                                                                                                               \
+  template <class T>                                                                                              \
+  railyard::hip::Value<T> name##_system(T* word, railyard::hip::Value<T> value) {                                 \
+    return name(word, value);                                                                                     \
+  }                                                                                                               \
+  template <class T>                                                                                              \
+  railyard::hip::Value<T> railyard_hip_atomic_##builtin(T* word, railyard::hip::Value<T> value, int order, int) { \
+    railyard::hip::release_if_asked(order);                                                                       \
+    return name(word, value);                                                                                     \
   }
 RAILYARD_HIP_ATOMIC(atomicAdd, fetch_add, railyard::hip::sum(old, value, false))
 RAILYARD_HIP_ATOMIC(atomicSub, fetch_sub, railyard::hip::sum(old, value, true))
@@ -101,7 +107,8 @@ T unsafeAtomicAdd(T* word, railyard::hip::Value<T> value) {
 }
 
 template <class T>
-bool railyard_hip_atomic_compare_exchange(T* word, T* expected, railyard::hip::Value<T> desired, int, int, int) {
+bool railyard_hip_atomic_compare_exchange(T* word, T* expected, railyard::hip::Value<T> desired, int order, int, int) {
+  railyard::hip::release_if_asked(order);
   const T wanted = *expected;
   *expected = atomicCAS(word, wanted, desired);
   return railyard::detail::to_word(*expected) == railyard::detail::to_word(wanted);
@@ -114,7 +121,8 @@ bool railyard_hip_atomic_compare_exchange(T* word, T* expected, railyard::hip::V
 #define __HIP_MEMORY_SCOPE_AGENT 4
 #define __HIP_MEMORY_SCOPE_SYSTEM 5
 #define __hip_atomic_load(word, order, scope) ::railyard::hip::load(word)
-#define __hip_atomic_store(word, value, order, scope) static_cast<void>(atomicExch(word, value))
+#define __hip_atomic_store(word, value, order, scope) \
+  static_cast<void>(railyard_hip_atomic_exchange(word, value, order, scope))
 #define __hip_atomic_exchange railyard_hip_atomic_exchange
 #define __hip_atomic_fetch_add railyard_hip_atomic_fetch_add
 #define __hip_atomic_fetch_sub railyard_hip_atomic_fetch_sub

@@ -1,0 +1,88 @@
+#include "gpu/cpu/chaos/lockstep.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <bit>
+
+#include "base/log.hpp"
+
+namespace railyard::cpu {
+namespace {
+
+using chaos::Cohort;
+
+/// Lanes that a GPU would never run together can meet here, such as those of different turns of a loop. So a lane is
+/// held only for a while, and a deadlock is a warning.
+constexpr std::chrono::seconds kLongestHold{1};
+constexpr std::chrono::milliseconds kPromptly{200};
+
+std::atomic<bool> has_warned = false;
+
+std::uint64_t own_bit() { return std::uint64_t{1} << position.rank % target::kWaveSize; }
+
+void warn_of_deadlock() {
+  if (has_warned.exchange(true)) return;
+  log(LogLevel::warning,
+      fmt::format(
+          "RAILYARD_CHAOS: thread {} of block {} got out of a wait only after another lane of its wavefront had "
+          "left that wait and run on. Where lanes run in lockstep, as on AMD GPUs, that is a deadlock; let the "
+          "lanes take turns, with Wave::sync() after each",
+          position.rank, target::block_rank()));
+}
+
+}  // namespace
+
+void Lockstep::start_block() {
+  cohorts_.clear();
+  origins_.fill(0);
+}
+
+void Lockstep::rejoin(unsigned first_rank, unsigned count) { std::fill_n(origins_.begin() + first_rank, count, 0); }
+
+std::uint64_t Lockstep::claim(std::uint64_t* counter, const void* place) {
+  Cohort& cohort = gather(place, 0);
+  if (!cohort.first_ticket) {
+    cohort.first_ticket = __atomic_fetch_add(counter, std::popcount(cohort.lanes), __ATOMIC_RELAXED);
+    cohort.serial = ++claims_;
+  }
+  origins_[position.rank] = cohort.serial;
+  const std::uint64_t ticket = *cohort.first_ticket + std::popcount(cohort.lanes & (own_bit() - 1));
+  part_from(cohort);
+  return ticket;
+}
+
+Cohort& Lockstep::enter_loop(const void* place) { return gather(place, origins_[position.rank]); }
+
+void Lockstep::leave_loop(Cohort& cohort) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point done = Clock::now();
+  if (cohort.let_go && done - *cohort.let_go < kPromptly) warn_of_deadlock();
+  --cohort.in_loop;
+  for (bool again = false; cohort.in_loop != 0 && !cohort.let_go && !has_warned; again = true) {
+    if (Clock::now() - done > kLongestHold) cohort.let_go = Clock::now();
+    give_way(again);
+  }
+  part_from(cohort);
+}
+
+/// The block's other threads each get one turn in which to come too.
+Cohort& Lockstep::gather(const void* place, std::uint64_t origin) {
+  const unsigned wave = position.rank / target::kWaveSize;
+  auto cohort = std::ranges::find_if(cohorts_, [&](const Cohort& other) {
+    return other.is_open && other.wave == wave && other.place == place && other.origin == origin;
+  });
+  if (cohort == cohorts_.end()) cohort = cohorts_.insert(cohorts_.begin(), {wave, place, origin});
+  cohort->lanes |= own_bit();
+  ++cohort->members;
+  ++cohort->in_loop;
+  if (target::block_size() > 1) give_way(false);
+  cohort->is_open = false;
+  return *cohort;
+}
+
+void Lockstep::part_from(Cohort& cohort) {
+  if (--cohort.members == 0) cohorts_.remove_if([](const Cohort& other) { return other.members == 0; });
+}
+
+}  // namespace railyard::cpu

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <list>
+#include <optional>
+
+#include "gpu/cpu/kernel.hpp"
+
+namespace railyard::cpu {
+
+/// Lanes of one wavefront that are at the same place in the program at the same time.
+struct chaos::Cohort {
+  unsigned wave;
+  const void* place;
+  std::uint64_t origin;  ///< What the lanes' last claim was; see Lockstep.
+  bool is_open = true;
+  std::uint64_t lanes = 0;  ///< A bit for each.
+  unsigned members = 0;     ///< Lanes that still refer to it.
+  unsigned in_loop = 0;
+  std::optional<std::uint64_t> first_ticket;
+  std::uint64_t serial = 0;
+  std::optional<std::chrono::steady_clock::time_point> let_go;
+};
+
+/// Makes the fibers of a block claim tickets together and leave a wait together, as the lanes of an AMD wavefront do.
+///
+/// Lanes that claimed apart are taken to be in different branches until their next claim or sync. On a GPU those run
+/// one after the other, so they never wait in one loop.
+class Lockstep {
+ public:
+  void start_block();
+  void rejoin(unsigned first_rank, unsigned count);
+
+  std::uint64_t claim(std::uint64_t* counter, const void* place);
+  chaos::Cohort& enter_loop(const void* place);
+  void leave_loop(chaos::Cohort& cohort);
+
+ private:
+  chaos::Cohort& gather(const void* place, std::uint64_t origin);
+  void part_from(chaos::Cohort& cohort);
+
+  std::list<chaos::Cohort> cohorts_;
+  std::array<std::uint64_t, kMostThreads> origins_{};
+  std::uint64_t claims_ = 0;
+};
+
+}  // namespace railyard::cpu

@@ -1,0 +1,102 @@
+// The calls of target/cpu_chaos.hpp. Outside the job's kernels they act at once.
+
+#include <cstring>
+#include <railyard/device/target/cpu.hpp>
+
+#include "gpu/cpu/block_runner.hpp"
+#include "memory/heap_access.hpp"
+
+// It needs the target's macros.
+#include <railyard/device/target/coalesced_copy.hpp>
+
+namespace railyard::cpu::chaos {
+namespace {
+
+Chaos* current() {
+  const BlockRunner* const runner = BlockRunner::current();
+  return runner != nullptr ? runner->chaos() : nullptr;
+}
+
+void store_word(void* to, std::uint64_t word, unsigned width, bool is_coherent) {
+  Chaos* const chaos = current();
+  chaos != nullptr ? chaos->store(to, &word, width, is_coherent)
+                   : store_shared(static_cast<std::byte*>(to), &word, width);
+}
+
+/// The two ends of a copy, for copy_coalesced().
+struct ChaoticMemory {
+  Chaos* chaos;
+  bool loads_are_stale;
+  bool stores_are_late;
+
+  template <class Unit>
+  decltype(Unit::bits) load(const Unit* from) const {
+    auto bits = from->bits;
+    if (loads_are_stale) chaos->load_cached(&bits, from, sizeof bits);
+    return bits;
+  }
+
+  template <class Unit>
+  void store(Unit* to, decltype(Unit::bits) bits) const {
+    if (stores_are_late) {
+      chaos->store(to, &bits, sizeof bits, false);
+    } else {
+      to->bits = bits;
+    }
+  }
+};
+
+}  // namespace
+
+bool enabled = false;
+
+void store(void* to, std::uint64_t word, unsigned width) { store_word(to, word, width, true); }
+void put(void* to, std::uint64_t word, unsigned width) { store_word(to, word, width, false); }
+
+void post_update(void* word, detail::WordUpdate change) {
+  if (Chaos* const chaos = current()) return chaos->post_update(word, change);
+  PlainHeapAccess(static_cast<std::byte*>(word)).atomic(0, change);
+}
+
+void land_stores_to(const void* address, std::size_t bytes) {
+  if (Chaos* const chaos = current()) chaos->land_stores_to(address, bytes);
+}
+
+void load_cached(void* value, const void* from, std::size_t bytes) {
+  if (Chaos* const chaos = current()) chaos->load_cached(value, from, bytes);
+}
+
+void acquire() {
+  if (Chaos* const chaos = current()) chaos->acquire();
+}
+
+void release() {
+  if (Chaos* const chaos = current()) chaos->release();
+}
+
+void copy(target::Copy kind, void* to, const void* from, std::size_t bytes, target::Lane lane) {
+  using enum target::Copy;
+  ChaoticMemory memory{current(), false, false};
+  if (memory.chaos != nullptr) {
+    memory.chaos->land_stores_to(from, bytes);
+    // The cache cannot see the block's plain stores to its own heap. A late store to a stack could outlive its frame.
+    memory.loads_are_stale = (kind == get || kind == get_nbi) && !memory.chaos->is_in_heap(from);
+    memory.stores_are_late = kind == put || (kind == get_nbi && memory.chaos->is_in_heap(to));
+  }
+  if (lane.count == 1) return target::copy_coalesced<1, 4>(to, from, bytes, lane, memory);
+  target::copy_coalesced<target::kRowLanes, 4>(to, from, bytes, lane, memory);
+}
+
+std::uint64_t claim(std::uint64_t* counter) {
+  if (Chaos* const chaos = current()) return chaos->lockstep().claim(counter, __builtin_return_address(0));
+  return __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
+}
+
+Cohort* enter_loop() {
+  Chaos* const chaos = current();
+  return chaos != nullptr ? &chaos->lockstep().enter_loop(__builtin_return_address(0)) : nullptr;
+}
+
+void leave_loop(Cohort* cohort) { current()->lockstep().leave_loop(*cohort); }
+
+}  // namespace railyard::cpu::chaos

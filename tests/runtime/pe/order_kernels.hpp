@@ -1,0 +1,41 @@
+#pragma once
+
+// Kernels that each lean on one release, acquire or sync of the library, with no other to make up for it. They are
+// right on any GPU, and under RAILYARD_CHAOS they fail without it.
+
+#include "runtime/pe/kernels.hpp"
+
+namespace railyard::on_pe {
+
+inline constexpr unsigned kOrderThreads = 70;
+inline constexpr std::size_t kOrderWords = 2 * kOrderThreads;  // too many for a bounce slot's shortcut
+
+/// Symmetric. In each round a PE sends `data` to the next, which checks it.
+struct Rounds {
+  Word source[kOrderWords];
+  Word data[kOrderWords];
+  Word sent;
+  Word checked;
+  Word errors;
+};
+
+/// How a block sends. With the first two nothing keeps the flag behind the data, which is a bug.
+enum class Send { unordered_words, unordered_put, fence, quiet, signal, strided };
+
+void launch_sends(Rounds* memory, Send how, Word rounds);
+
+/// What a thread calls between seeing a flag and loading the data behind it.
+enum class Admit { wait_until, test, wait_any, lock, try_lock, quiet };
+
+/// `locks` has a word for each PE.
+void launch_admissions(Rounds* memory, Word* locks, Admit how, Word rounds);
+
+/// How a block fetches what the previous PE has announced.
+enum class Fetch { get, get_nbi, strided, into_shared };
+
+void launch_fetches(Rounds* memory, Fetch how, Word rounds);
+
+/// Each lane of a wavefront adds 1 to `guarded` on PE 0 under the lock. Unless they take turns, that is a bug.
+void launch_locking_lanes(Word* lock, Word* guarded, unsigned lanes, bool take_turns);
+
+}  // namespace railyard::on_pe
