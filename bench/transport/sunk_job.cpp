@@ -49,7 +49,8 @@ SunkJob::SunkJob()
                                         .heap_size = kHeapAlignment,
                                         .mailbox = mailbox_,
                                         .ring = reinterpret_cast<detail::Request*>(ring_.data()),
-                                        .ring_mask = static_cast<std::uint32_t>(depth() - 1)})),
+                                        .ring_mask = static_cast<std::uint32_t>(depth() - 1),
+                                        .pe_count = 2})),
       transports_(
           [this](const Way& way, std::size_t exposed) {
             return open_verbs(way,

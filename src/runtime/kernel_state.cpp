@@ -30,7 +30,9 @@ KernelState::KernelState(Accelerator& accelerator, const Placement& placement, c
   detail::DeviceState state{.routes = reinterpret_cast<const detail::RouteEntry*>(routes_.data()),
                             .heap = heap.bytes().data(),
                             .heap_size = heap.bytes().size(),
-                            .mailbox = &mailbox};
+                            .mailbox = &mailbox,
+                            .pe_count = static_cast<std::uint32_t>(placement.pe_count()),
+                            .checks = checks};
   state.start = state.extent = Teams::header_bytes(placement.pe_count());
   if (network != nullptr) {
     state.ring = network->ring().data();

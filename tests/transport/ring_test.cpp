@@ -48,7 +48,7 @@ class Ring : public testing::Test {
   std::vector<detail::Request> ring_ = std::vector<detail::Request>(kDepth);
   detail::RouteEntry route_{0, detail::Carrier::queue};
   detail::DeviceState state_{&route_,      pe_.heap->bytes().data(), kHeapAlignment, &mailbox_,
-                             ring_.data(), bounce_.data(),           kDepth - 1};
+                             ring_.data(), bounce_.data(),           kDepth - 1,     1};
   RingReader reader_{ring_, bounce_.data(), mailbox_, pe_.dispatcher};
   std::atomic<std::uint64_t> ticket_sum_ = 0;
 };

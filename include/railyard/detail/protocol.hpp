@@ -167,6 +167,8 @@ struct DeviceState {
   Request* ring;
   std::byte* bounce;
   std::uint32_t ring_mask;  ///< The ring's size, a power of two, less one.
+  std::uint32_t pe_count;
+  bool checks;
   std::uint32_t fault_claimed;
   std::uint64_t start;   ///< Of the program's part of the heap.
   std::uint64_t extent;  ///< The allocated part of the heap ends here. Kept up only under RAILYARD_CHECK.

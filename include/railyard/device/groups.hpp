@@ -41,6 +41,12 @@ RAILYARD_DEVICE target::Lane lane_in() {
   return {target::opaque(Group::rank()), target::opaque(Group::size())};
 }
 
+/// Whether the caller is the one thread that acts for its group.
+template <class Group>
+RAILYARD_DEVICE bool is_leader() {
+  return std::is_same_v<Group, Thread> || target::opaque(Group::rank()) == 0;
+}
+
 /// The caller's part of a copy. The group syncs before and after it.
 template <class Group, unsigned InFlight = 4, class Size>
 RAILYARD_DEVICE void copy(target::Copy kind, void* to, const void* from, Size bytes) {

@@ -137,7 +137,7 @@ class Handle : public detail::PointToPoint {
 
   template <class Group, class... Reducing>
   RAILYARD_DEVICE void run(const Team& team, const detail::CollectiveCall& call) const {
-    detail::KernelPeers<Group, Reducing...>(*this, team.data(), call).run(call);
+    detail::KernelPeers<Group, Reducing...>(*this, team.data()).run(call);
   }
 
   template <class T>

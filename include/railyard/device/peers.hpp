@@ -9,30 +9,31 @@ namespace railyard::detail {
 struct NoReduction {};
 
 /// A thread group's link to the rest of a team, for the length of one collective. See algorithms.hpp.
+///
+/// The group is in sync between any two steps that depend on each other. get() and the put() of a direct team have no
+/// sync of their own, so a meeting, a finish() or a put() over the network must follow them.
 template <class Group, class Element = std::byte, class Reduction = NoReduction>
 class KernelPeers {
  public:
-  RAILYARD_DEVICE KernelPeers(const PointToPoint& job, const TeamData& team, const CollectiveCall& call,
-                              Reduction reduction = {})
-      : job_(job), team_(team), slot_(job.team_slot(team.slot)), signature_(signature_of(call)), reduction_(reduction) {
-    if (team.size == 0 || slot_->team.serial != team.serial) raise_fault(job.data_.state, Fault::bad_team, 0);
-    if (call.root < 0 || call.root >= team.size) raise_fault(job.data_.state, Fault::bad_root, call.root);
-  }
+  RAILYARD_DEVICE KernelPeers(const PointToPoint& job, const TeamData& team, Reduction reduction = {})
+      : job_(job), team_(team), slot_(job.team_slot(team.slot)), reduction_(reduction) {}
 
-  /// Others reach a buffer at the caller's own offset, so one outside the heap would be a wild access on every member.
   RAILYARD_DEVICE void run(CollectiveCall call) {
-    DeviceState* const state = job_.data_.state;
-    const bool is_pulled = call.kind == Collective::broadcast || call.kind == Collective::reduce_scatter;
-    if (call.count != 0 && !queued::in_heap(state, is_pulled ? call.from : call.to)) {
-      raise_fault(state, Fault::outside_heap, job_.my_pe());
+    // Or a loop round the call would have all that follows from these worked out ahead, and spilled.
+    call.to = target::per_lane(call.to);
+    call.from = target::per_lane(call.from);
+    call.count = target::per_lane(call.count);
+    if constexpr (!std::is_same_v<Group, Thread>) {
+      team_.size = target::per_wave(team_.size);
+      team_.rank = target::per_wave(team_.rank);
     }
-    if (call.kind == Collective::reduce && call.count != 0 && !queued::in_heap(state, call.from)) {
+    check(call);
+    signature_ = signature_of(call);
+    if (call.kind == Collective::reduce && call.count != 0 && !queued::in_heap(job_.data_.state, call.from)) {
       Group::sync();
       get(call.to, call.from, call.count * call.width, team_.rank);
       call.from = call.to;
     }
-    call.to = target::per_lane(call.to);
-    call.from = target::per_lane(call.from);
     algorithms::run(*this, call);
   }
 
@@ -46,7 +47,7 @@ class KernelPeers {
   /// One release and one acquire serve all rounds: each member's stores are out before its first flag is.
   RAILYARD_DEVICE void meet() {
     Group::sync();
-    if (Group::rank() == 0) {
+    if (is_leader<Group>()) {
       DeviceState* const state = job_.data_.state;
       const std::uint64_t epoch = current_epoch() + 1;
       target::release();
@@ -66,49 +67,44 @@ class KernelPeers {
 
   RAILYARD_DEVICE void put(void* to, const void* from, std::size_t bytes, int member) const {
     const target::Copy kind = member == team_.rank ? target::Copy::local : target::Copy::put;
-    const int pe = team_.pe_of(member);
+    const int pe = pe_of(member);
     // The algorithms for a network keep more in registers, which leaves room for fewer loads in flight.
     if (!team_.is_direct) return job_.put_bytes<Group, 2>(to, from, bytes, pe, false, kind);
-    const std::int64_t offset = job_.offset_to(pe, to, bytes);
-    Group::sync();
-    copy<Group>(kind, target::global(shifted(to, offset)), from, bytes);
-    Group::sync();
+    copy<Group>(kind, target::global(shifted(to, job_.offset_to(pe, to, bytes))), from, bytes);
   }
 
   /// From the caller or from a member that it maps, straight after a meeting or a sync.
   RAILYARD_DEVICE void get(void* to, const void* from, std::size_t bytes, int member) const {
     // Its own source need not be in the heap.
     const bool is_own = member == team_.rank;
-    const std::int64_t offset = is_own ? 0 : job_.offset_to(team_.pe_of(member), from, bytes);
+    const std::int64_t offset = is_own ? 0 : job_.offset_to(pe_of(member), from, bytes);
     copy<Group>(is_own ? target::Copy::local : target::Copy::get, to, shifted(from, offset), bytes);
-    Group::sync();
   }
 
   RAILYARD_DEVICE void put_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width,
                                    int member) const {
-    job_.move_strided<Group>(true, to, from, strides, count, width, team_.pe_of(member));
+    job_.move_strided<Group>(true, to, from, strides, count, width, pe_of(member));
   }
 
   RAILYARD_DEVICE void signal(int member, int step) const {
-    Group::sync();
-    if (Group::rank() != 0) return;
+    if (!is_leader<Group>()) return;
     target::release();
-    job_.post_signal({&slot_->kernels.steps[step], current_epoch()}, team_.pe_of(member));
+    job_.post_signal({&slot_->kernels.steps[step], current_epoch()}, pe_of(member));
   }
 
   RAILYARD_DEVICE void await(int /*member*/, int step) const {
-    if (Group::rank() == 0) job_.wait_until(&slot_->kernels.steps[step], Compare::ge, current_epoch());
+    if (is_leader<Group>()) job_.wait_until(&slot_->kernels.steps[step], Compare::ge, current_epoch());
     Group::sync();
   }
 
   RAILYARD_DEVICE void put_value(int member, int index, std::uint64_t word) const {
-    if (Group::rank() == 0) job_.p(&slot_->kernels.values[index], word, team_.pe_of(member));
+    if (is_leader<Group>()) job_.p(&slot_->kernels.values[index], word, pe_of(member));
   }
 
   RAILYARD_DEVICE std::uint64_t value(int index) const { return target::load(&slot_->kernels.values[index]); }
 
   RAILYARD_DEVICE void combine(void* to, const void* mine, const void* theirs, std::size_t count, int member) const {
-    const int pe = team_.pe_of(member);
+    const int pe = pe_of(member);
     const std::size_t bytes = count * width();
     const std::int64_t offset = job_.offset_to(pe, theirs, bytes);
     if (team_.is_direct || is_mapped(offset)) {
@@ -119,19 +115,35 @@ class KernelPeers {
       DeviceState* const state = job_.data_.state;
       const target::Lane lane = lane_in<Group>();
       RAILYARD_ROLLED
-      for (std::size_t at = lane.rank * kEach; at < bytes; at += lane.count * kEach) {
-        const unsigned share = bytes - at < kEach ? static_cast<unsigned>(bytes - at) : kEach;
-        const BounceSlot slot = queued::fetch_into_slot(state, shifted(theirs, at), share, pe);
-        combine_in_memory(shifted(to, at), shifted(mine, at), slot.data(state), share, lane_in<Thread>());
-        slot.hand_on(state);
+      for (std::size_t at = lane.rank * kEach; at < bytes; at += lane_in<Group>().count * kEach) {
+        const auto share = [&] { return bytes - at < kEach ? static_cast<unsigned>(bytes - at) : kEach; };
+        const BounceSlot fetched = queued::fetch_into_slot(state, shifted(theirs, at), share(), pe);
+        combine_in_memory(shifted(to, at), shifted(mine, at), fetched.data(state), share(), lane_in<Thread>());
+        fetched.hand_on(state);
       }
     }
     Group::sync();
   }
 
  private:
+  /// Others reach a buffer at the caller's own offset, so one outside the heap would be a wild access on every member.
+  RAILYARD_DEVICE void check(const CollectiveCall& call) const {
+    DeviceState* const state = job_.data_.state;
+    if (team_.size == 0 || slot_->team.serial != team_.serial) raise_fault(state, Fault::bad_team, 0);
+    if (call.root < 0 || call.root >= team_.size) raise_fault(state, Fault::bad_root, call.root);
+    const bool is_pulled = call.kind == Collective::broadcast || call.kind == Collective::reduce_scatter;
+    if (call.count != 0 && !queued::in_heap(state, is_pulled ? call.from : call.to)) {
+      raise_fault(state, Fault::outside_heap, job_.my_pe());
+    }
+  }
+
   /// Counts the team's meetings. It is read at each use, since every thread would pay for a register.
   RAILYARD_DEVICE std::uint64_t current_epoch() const { return target::load(&slot_->kernel_epoch); }
+
+  /// Beside a network's latency a load costs nothing, and it frees four registers.
+  RAILYARD_DEVICE int pe_of(int member) const {
+    return team_.is_direct ? team_.pe_of(member) : slot_->team.pe_of(member);
+  }
 
   RAILYARD_DEVICE unsigned width() const {
     if constexpr (std::is_same_v<Reduction, Arithmetic>) return reduction_.width;
@@ -161,19 +173,19 @@ class KernelPeers {
   const PointToPoint& job_;
   TeamData team_;
   TeamSlot* slot_;
-  std::uint32_t signature_;
+  std::uint32_t signature_ = 0;
   Reduction reduction_;
 };
 
 template <class Group>
 RAILYARD_DEVICE void reduce_numbers(const PointToPoint& job, const TeamData& team, const CollectiveCall& call,
                                     Arithmetic arithmetic) {
-  KernelPeers<Group, std::byte, Arithmetic>(job, team, call, arithmetic).run(call);
+  KernelPeers<Group, std::byte, Arithmetic>(job, team, arithmetic).run(call);
 }
 
 template <class Group>
 RAILYARD_DEVICE void run_collective(const PointToPoint& job, const TeamData& team, const CollectiveCall& call) {
-  KernelPeers<Group>(job, team, call).run(call);
+  KernelPeers<Group>(job, team).run(call);
 }
 
 }  // namespace railyard::detail

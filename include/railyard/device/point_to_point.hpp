@@ -75,13 +75,13 @@ class PointToPoint {
   template <class Group = Thread, class T>
   RAILYARD_DEVICE void put_signal(T* to, const T* from, std::size_t count, Signal signal, int pe) const {
     put<Group>(to, from, count, pe);
-    if (Group::rank() == 0) send_signal(signal, pe);
+    if (is_leader<Group>()) send_signal(signal, pe);
   }
 
   template <class Group = Thread, class T>
   RAILYARD_DEVICE void put_signal_nbi(T* to, const T* from, std::size_t count, Signal signal, int pe) const {
     put_nbi<Group>(to, from, count, pe);
-    if (Group::rank() == 0) send_signal(signal, pe);
+    if (is_leader<Group>()) send_signal(signal, pe);
   }
 
   template <AtomicType T>
@@ -134,7 +134,7 @@ class PointToPoint {
   template <class Group = Thread>
   RAILYARD_DEVICE void fence() const {
     Group::sync();
-    if (Group::rank() == 0) {
+    if (is_leader<Group>()) {
       target::release();
       if (data_.has_queue) queued::fence(data_.state);
     }
@@ -145,7 +145,7 @@ class PointToPoint {
   template <class Group = Thread>
   RAILYARD_DEVICE void quiet() const {
     Group::sync();
-    if (Group::rank() == 0) {
+    if (is_leader<Group>()) {
       target::complete();
       if (data_.has_queue) queued::quiet(data_.state);
     }
@@ -164,12 +164,8 @@ class PointToPoint {
     return static_cast<unsigned>(pe) - static_cast<unsigned>(data_.near_first);
   }
 
-  RAILYARD_DEVICE const RouteEntry& route_to(int pe, const void* symmetric, std::size_t bytes,
-                                             std::size_t alignment = 1) const {
-    Fault fault = data_.checks ? fault_in(data_.state, symmetric, bytes, alignment) : Fault::none;
-    if (static_cast<unsigned>(pe) >= static_cast<unsigned>(data_.pe_count)) fault = Fault::pe_out_of_range;
-    if (fault != Fault::none) raise_fault(data_.state, fault, pe);
-    return data_.state->routes[pe];
+  RAILYARD_DEVICE RouteEntry route_to(int pe, const void* symmetric, std::size_t bytes, unsigned alignment = 1) const {
+    return checked_route(data_.state, pe, symmetric, bytes, alignment);
   }
 
   RAILYARD_DEVICE void check_own(const void* symmetric, std::size_t bytes) const {
@@ -188,7 +184,7 @@ class PointToPoint {
   RAILYARD_DEVICE std::int64_t atomic_offset_to(int pe, const void* word, std::size_t width) const {
     const unsigned near = near_index(pe);
     if (near < kNearPes && (data_.near_atomics >> near & 1) != 0) return data_.near_offsets[near];
-    const RouteEntry& route = route_to(pe, word, width, width);
+    const RouteEntry route = route_to(pe, word, width, width);
     return route.atomics == Carrier::direct ? route.offset : kUnmapped;
   }
 
@@ -224,7 +220,7 @@ class PointToPoint {
     Group::sync();
     if (is_mapped(offset)) {
       // Any lane may have just fetched a flag, while the cache still holds the peer's older data.
-      if (Group::rank() == 0) target::acquire();
+      if (is_leader<Group>()) target::acquire();
       Group::sync();
       const target::Copy kind = blocking ? target::Copy::get : target::Copy::get_nbi;
       copy<Group, InFlight>(kind, to, target::global(shifted(from, offset)), bytes);

@@ -15,8 +15,7 @@
 namespace railyard::detail {
 
 /// Takes the ring's next slot and waits until it is free. The proxy cannot pass the slot before fill().
-RAILYARD_COLD std::uint64_t reserve(DeviceState* state) {
-  state = target::global(state);
+RAILYARD_DEVICE std::uint64_t reserve(DeviceState* state) {
   const std::uint64_t ticket = target::claim(&state->claimed);
   if (ticket >= target::load(&state->room_cache)) {
     std::uint64_t room = 0;
@@ -36,8 +35,9 @@ RAILYARD_DEVICE void fill(DeviceState* state, std::uint64_t ticket, const Reques
 
 /// Returns the count of requests up to and including this one. It has no fence (see Request), so a request that names
 /// memory which the kernel has written needs a release() first.
-RAILYARD_DEVICE std::uint64_t push(DeviceState* state, std::uint64_t header, std::uint64_t remote = 0,
-                                   std::uint64_t local = 0, std::uint64_t size = 0) {
+RAILYARD_COLD std::uint64_t push(DeviceState* state, std::uint64_t header, std::uint64_t remote = 0,
+                                 std::uint64_t local = 0, std::uint64_t size = 0) {
+  state = target::global(state);
   const std::uint64_t ticket = reserve(state);
   fill(state, ticket, {remote, local, size, header});
   return ticket + 1;

@@ -104,10 +104,14 @@ __global__ void fetch_kernel(Handle job, Rounds* memory, Word rounds) {
   Word* const to = How == Fetch::into_shared ? shared : memory->data;
   for (Word round = 1; round <= rounds; ++round) {
     for_own_words([&](std::size_t i) { target::store(&memory->source[i], round); });
-    job.fence<Block>();
-    if (is_last_thread()) {
-      job.p(&memory->sent, round, pes.next);
-      poll_for(job, &memory->sent, round);
+    if constexpr (How == Fetch::after_sync) {
+      job.sync<Block>(job.world());
+    } else {
+      job.fence<Block>();
+      if (is_last_thread()) {
+        job.p(&memory->sent, round, pes.next);
+        poll_for(job, &memory->sent, round);
+      }
     }
     for_own_words([&](std::size_t i) { to[i] = 0; });
     if constexpr (How == Fetch::strided) {
@@ -120,6 +124,14 @@ __global__ void fetch_kernel(Handle job, Rounds* memory, Word rounds) {
     }
     for_own_words([&](std::size_t i) { count_if_wrong(job, memory, to[i], round); });
     end_round(job, memory, round, pes.previous);
+  }
+}
+
+__global__ void many_gets_kernel(Handle job, const Word* counting, std::size_t count, Word* errors) {
+  __shared__ Word word;
+  for (std::size_t i = 0; i < count; ++i) {
+    job.get(&word, counting + i, 1, Neighbours(job).next);
+    if (word != i + 1) job.atomic(errors, Atomic::add, 1, job.my_pe());
   }
 }
 
@@ -151,8 +163,12 @@ void launch_admissions(Rounds* memory, Word* locks, Admit how, Word rounds) {
 
 void launch_fetches(Rounds* memory, Fetch how, Word rounds) {
   constexpr std::array kKernels{fetch_kernel<Fetch::get>, fetch_kernel<Fetch::get_nbi>, fetch_kernel<Fetch::strided>,
-                                fetch_kernel<Fetch::into_shared>};
+                                fetch_kernel<Fetch::into_shared>, fetch_kernel<Fetch::after_sync>};
   launch(kKernels.at(static_cast<std::size_t>(how)), {1, kOrderThreads}, handle(), memory, rounds);
+}
+
+void launch_many_gets(const Word* counting, std::size_t count, Word* errors) {
+  launch(many_gets_kernel, {}, handle(), counting, count, errors);
 }
 
 void launch_locking_lanes(Word* lock, Word* guarded, unsigned lanes, bool take_turns) {

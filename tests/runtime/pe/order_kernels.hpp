@@ -8,7 +8,7 @@
 namespace railyard::on_pe {
 
 inline constexpr unsigned kOrderThreads = 70;
-inline constexpr std::size_t kOrderWords = 2 * kOrderThreads;  // too many for a bounce slot's shortcut
+inline constexpr std::size_t kOrderWords = 2 * kOrderThreads;  // so many that a NIC reads a put's source where it lies
 
 /// Symmetric. In each round a PE sends `data` to the next, which checks it.
 struct Rounds {
@@ -31,9 +31,12 @@ enum class Admit { wait_until, test, wait_any, lock, try_lock, quiet };
 void launch_admissions(Rounds* memory, Word* locks, Admit how, Word rounds);
 
 /// How a block fetches what the previous PE has announced.
-enum class Fetch { get, get_nbi, strided, into_shared };
+enum class Fetch { get, get_nbi, strided, into_shared, after_sync };
 
 void launch_fetches(Rounds* memory, Fetch how, Word rounds);
+
+/// One thread gets words that hold 1, 2, 3 and so on from the next PE, one by one, into memory outside the heap.
+void launch_many_gets(const Word* counting, std::size_t count, Word* errors);
 
 /// Each lane of a wavefront adds 1 to `guarded` on PE 0 under the lock. Unless they take turns, that is a bug.
 void launch_locking_lanes(Word* lock, Word* guarded, unsigned lanes, bool take_turns);

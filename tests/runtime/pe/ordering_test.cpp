@@ -53,10 +53,19 @@ TEST(KernelOrder, PlainLoadsAreFreshAfterAWaitALockOrAQuiet) {
 }
 
 TEST(KernelOrder, ABlocksGetSeesWhatAnyOfItsThreadsWaitedFor) {
-  for (const Fetch how : {Fetch::get, Fetch::get_nbi, Fetch::strided, Fetch::into_shared}) {
+  for (const Fetch how : {Fetch::get, Fetch::get_nbi, Fetch::strided, Fetch::into_shared, Fetch::after_sync}) {
     EXPECT_EQ(errors_in_rounds([=](Rounds* memory) { launch_fetches(memory, how, kRounds); }), 0U)
         << static_cast<int>(how);
   }
+}
+
+TEST(KernelOrder, ABounceSlotThatComesRoundAgainHoldsTheNewData) {
+  constexpr std::size_t kCount = detail::kBounceSlots + 20;
+  const Symmetric<Word> words(counting(kCount));
+  const Symmetric<Word> errors;
+  launch_many_gets(words, kCount, errors);
+  settle();
+  EXPECT_EQ(errors.value(), 0U);
 }
 
 TEST(KernelOrder, FenceKeepsAPutBehindAnAtomic) {

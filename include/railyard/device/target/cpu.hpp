@@ -101,9 +101,11 @@ using cpu::sync_block;
 using cpu::sync_wave;
 
 template <class T>
-RAILYARD_DEVICE T* per_lane(T* pointer) {
-  return pointer;
+RAILYARD_DEVICE T per_lane(T value) {
+  return value;
 }
+
+RAILYARD_DEVICE int per_wave(int value) { return value; }
 
 template <class T>
 RAILYARD_DEVICE T* global(T* pointer) {

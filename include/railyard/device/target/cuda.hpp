@@ -15,9 +15,11 @@ RAILYARD_DEVICE void sync_wave() { __syncwarp(); }
 RAILYARD_DEVICE void sync_block() { __syncthreads(); }
 
 template <class T>
-RAILYARD_DEVICE T* per_lane(T* pointer) {
-  return pointer;
+RAILYARD_DEVICE T per_lane(T value) {
+  return value;
 }
+
+RAILYARD_DEVICE int per_wave(int value) { return value; }
 
 template <class T>
 RAILYARD_DEVICE T* global(T* pointer) {

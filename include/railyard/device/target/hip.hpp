@@ -19,10 +19,12 @@ RAILYARD_DEVICE unsigned opaque(unsigned value) {
 
 /// Scalar registers run out long before vector ones do.
 template <class T>
-RAILYARD_DEVICE T* per_lane(T* pointer) {
-  asm volatile("" : "+v"(pointer));
-  return pointer;
+RAILYARD_DEVICE T per_lane(T value) {
+  asm volatile("" : "+v"(value));
+  return value;
 }
+
+RAILYARD_DEVICE int per_wave(int value) { return __builtin_amdgcn_readfirstlane(per_lane(value)); }
 
 RAILYARD_DEVICE void sync_wave() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");

@@ -8,7 +8,7 @@
 //   kWaveSize, thread_rank(), block_size(), block_rank(), sync_wave(), sync_block()
 //   global()           tells the compiler that a pointer is not to the stack or to __shared__ memory
 //   opaque()           hides a value from the optimiser
-//   per_lane()         keeps a pointer, and all that is derived from it, out of the registers that lanes share
+//   per_lane(), per_wave()   the same where scalar registers are scarce; the second is for what all lanes agree on
 //   load(), store()    single accesses that the whole system sees, in order with others to the same address
 //   load_cached()      a plain load, which may be stale until an acquire()
 //   put(), post_update(), put_words()   stores and atomics that nothing orders before a release()
