@@ -28,9 +28,9 @@ std::vector<unsigned long> mask_of(int node) {
 
 unsigned long bits_in(const std::vector<unsigned long>& mask) { return mask.size() * kBitsPerWord; }
 
-[[noreturn]] void fail_to_place(const char* call, int node) {
-  fail(ErrorKind::system, "cannot place memory on NUMA node {}: {}: {}; in a container, grant CAP_SYS_NICE", node, call,
-       errno_text(errno));
+void warn_of_refusal(const char* call, int node) {
+  log(LogLevel::warning, fmt::format("cannot place memory on NUMA node {}: {}: {}; in a container, grant CAP_SYS_NICE",
+                                     node, call, errno_text(errno)));
 }
 
 }  // namespace
@@ -59,7 +59,7 @@ std::optional<int> placeable_node(std::optional<int> node) {
 void prefer_node(std::span<std::byte> range, int node) {
   const auto mask = mask_of(node);
   if (mbind(range.data(), range.size(), MPOL_PREFERRED, mask.data(), bits_in(mask), 0) != 0) {
-    fail_to_place("mbind", node);
+    warn_of_refusal("mbind", node);
   }
 }
 
@@ -89,20 +89,22 @@ void verify_placement(std::span<const std::byte> range, int node, const char* wh
   const auto mask = mask_of(node);
   mbind(const_cast<std::byte*>(range.data()), range.size(), MPOL_BIND, mask.data(), bits_in(mask), MPOL_MF_MOVE);
   const auto astray = count_astray();
-  if (astray != 0) {
-    fail(ErrorKind::system,
-         "{} of the {} pages of {} are not on NUMA node {}; free memory there (see numactl --hardware), and stop "
-         "balancers such as numad",
-         astray, (range.size() - 1) / page_size() + 1, what, node);
-  }
+  if (astray == 0) return;
+  log(LogLevel::warning,
+      fmt::format("{} of the {} pages of {} are not on NUMA node {}, which slows transfers; free memory there (see "
+                  "numactl --hardware), and stop balancers such as numad",
+                  astray, (range.size() - 1) / page_size() + 1, what, node));
 }
 
 NodeScope::NodeScope(int node) : nodes_(empty_mask()) {
-  if (get_mempolicy(&mode_, nodes_.data(), bits_in(nodes_), nullptr, 0) != 0) fail_to_place("get_mempolicy", node);
   const auto mask = mask_of(node);
-  if (set_mempolicy(MPOL_BIND, mask.data(), bits_in(mask)) != 0) fail_to_place("set_mempolicy", node);
+  is_set_ = get_mempolicy(&mode_, nodes_.data(), bits_in(nodes_), nullptr, 0) == 0 &&
+            set_mempolicy(MPOL_BIND, mask.data(), bits_in(mask)) == 0;
+  if (!is_set_) warn_of_refusal("set_mempolicy", node);
 }
 
-NodeScope::~NodeScope() { set_mempolicy(mode_, nodes_.data(), bits_in(nodes_)); }
+NodeScope::~NodeScope() {
+  if (is_set_) set_mempolicy(mode_, nodes_.data(), bits_in(nodes_));
+}
 
 }  // namespace railyard

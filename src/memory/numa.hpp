@@ -18,7 +18,7 @@ void prefer_node(std::span<std::byte> range, int node);
 /// The node of each page that the range overlaps; a negative errno for one that is not resident.
 std::vector<int> nodes_of_pages(std::span<const std::byte> range);
 
-/// Moves stray pages of a page-aligned range to `node`, and throws unless all then lie there. `what` names the memory.
+/// Moves stray pages of a page-aligned range to `node`, and warns unless all then lie there. `what` names the memory.
 void verify_placement(std::span<const std::byte> range, int node, const char* what);
 
 /// Makes the calling thread's allocations come from one node, and gives it its own policy back afterwards.
@@ -30,6 +30,7 @@ class NodeScope {
   ~NodeScope();
 
  private:
+  bool is_set_ = false;
   int mode_ = 0;
   std::vector<unsigned long> nodes_;
 };

@@ -68,8 +68,9 @@ TEST(Placement, EachPageIsChecked) {
   const MemoryBlock block = allocate_pages(8 * page_size(), node);
   EXPECT_THAT(nodes_of_pages(block.bytes()), testing::AllOf(testing::SizeIs(8), testing::Each(node)));
   ASSERT_EQ(madvise(block.data() + 5 * page_size(), page_size(), MADV_DONTNEED), 0);
-  EXPECT_THAT([&] { verify_placement(block.bytes(), node, "a ring"); },
-              ThrowsMessage<Error>(HasSubstr("1 of the 8 pages of a ring are not on NUMA node")));
+  testing::internal::CaptureStderr();
+  verify_placement(block.bytes(), node, "a ring");
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("warning: 1 of the 8 pages of a ring are not on NUMA"));
 }
 
 TEST(Placement, ANodeThatDoesNotExistIsNotUsed) { EXPECT_EQ(placeable_node(999), std::nullopt); }
