@@ -48,7 +48,7 @@ void launch(void (*kernel)(Parameters...), const Grid& grid, Arguments&&... argu
   detail::in_job("launch", [&] { target::launch<Parameters...>(kernel, grid, std::forward<Arguments>(arguments)...); });
 }
 
-/// How many blocks of this kernel and block shape can run at one time.
+/// How many blocks of this kernel and block shape can run at one time. PEs on one GPU get equal shares of it.
 template <class... Parameters>
 std::size_t resident_blocks(void (*kernel)(Parameters...), const Grid& grid) {
   return detail::in_job("resident_blocks", [&] { return target::resident_blocks(kernel, grid); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <railyard/detail/arithmetic.hpp>
@@ -12,6 +13,13 @@
 
 namespace railyard {
 
+/// What a GPU's driver says of it.
+struct GpuFacts {
+  BusId bus;
+  std::size_t instance = 0;         ///< Tells apart the parts of a GPU that have one address.
+  bool orders_rdma_writes = false;  ///< Kernels see a NIC's writes in the order that the NIC made them.
+};
+
 /// The host's side of what runs kernels. Any thread may call it. Failures are errors that name the device, the
 /// cause and the remedy; the runtime adds the PE.
 class Accelerator {
@@ -20,6 +28,17 @@ class Accelerator {
 
   /// The first call. `local_rank` counts the job's PEs on this physical machine.
   virtual std::optional<BusId> choose_gpu(const Machine& machine, const Settings& settings, int local_rank) = 0;
+
+  /// Of the GPU just chosen, even if the topology lacks it. Null for the CPU target.
+  virtual std::optional<GpuFacts> gpu_facts() const { return std::nullopt; }
+
+  /// Says how many PEs run their kernels on that GPU, this one included.
+  virtual void share_gpu(int /*pes*/) {}
+
+  /// A GPU may put off the host's copies and watched work until a kernel ends, while that kernel waits for them.
+  /// `on_stall` is then called, on another thread and while that work lasts, and must make the kernel end.
+  virtual void report_stalls(const std::function<void(const Error&)>& /*on_stall*/) {}
+  virtual void run_watched(const char* /*action*/, const std::function<void()>& work) { work(); }
 
   /// Says where the plan wants the PE's work to run. Kernels that have not started are dropped once the mailbox
   /// says that the job has ended.
@@ -37,7 +56,8 @@ class Accelerator {
   /// Whether the CPU can load and store there.
   virtual bool is_host_memory(const void* pointer) = 0;
 
-  /// Between any memories, mapped peers included. Done on return, and never waits for a running kernel.
+  /// Between any memories, mapped peers included. Done on return. Up to kWordwiseBytes, it moves each
+  /// aligned word whole.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
 
   /// The address of a variable of the program's kernels. `locate` asks the GPU runtime for it, and returns the status.

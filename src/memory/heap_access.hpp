@@ -9,9 +9,9 @@ namespace railyard {
 using detail::WordOp;
 using detail::WordUpdate;
 
-/// The host's one way into this PE's heap, which it may be unable to address. No call waits for a running kernel,
-/// and any thread may call. Reads and writes happen in order, but perhaps later: their buffers are in use until
-/// flush(). An aligned word of up to 8 bytes moves whole.
+/// The host's one way into this PE's heap, which it may be unable to address. Any thread may call. Reads and
+/// writes happen in order, but perhaps later: their buffers are in use until flush(). Up to kWordwiseBytes, they move
+/// each aligned word whole.
 class HeapAccess {
  public:
   virtual ~HeapAccess() = default;

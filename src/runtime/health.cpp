@@ -36,9 +36,13 @@ Health::Health(JobStatus& status, Bootstrap& bootstrap, Accelerator& accelerator
       memory_(accelerator.allocate_host(sizeof(detail::Mailbox), node)),
       mailbox_(new(memory_.data()) detail::Mailbox{}) {
   status_.mirror_to(&mailbox_->aborted);
+  accelerator.report_stalls([this](const Error& error) { fail(error); });
 }
 
-Health::~Health() { status_.mirror_to(nullptr); }
+Health::~Health() {
+  accelerator_.report_stalls(nullptr);
+  status_.mirror_to(nullptr);
+}
 
 void Health::fail(const Error& error) noexcept {
   if (status_.fail(error)) bootstrap_.abort(error.what());

@@ -171,8 +171,10 @@ std::uint64_t HostPath::direct_atomic(std::byte* word, WordUpdate update) {
   // The GPUs update this heap, so a kernel must do it for the host.
   const std::lock_guard lock(atomics_mutex_);
   if (!atomics_stream_) atomics_stream_ = accelerator_.create_urgent_stream();
-  launch_stream_op(handle_, {.kind = detail::StreamOp::Kind::atomic, .to = word, .update = update}, *atomics_stream_);
-  accelerator_.synchronize(*atomics_stream_);
+  accelerator_.run_watched("an atomic of the host", [&] {
+    launch_stream_op(handle_, {.kind = detail::StreamOp::Kind::atomic, .to = word, .update = update}, *atomics_stream_);
+    accelerator_.synchronize(*atomics_stream_);
+  });
   return __atomic_load_n(&health_.mailbox().fetched, __ATOMIC_ACQUIRE);
 }
 

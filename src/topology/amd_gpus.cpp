@@ -105,7 +105,7 @@ void add_amd_gpus(Machine& machine) {
   if (nodes.gpus.empty()) return;
 #ifdef RAILYARD_HAS_HSA
   try {
-    lay_over(nodes, read_hsa_agents());
+    if (may_read_hsa_agents()) lay_over(nodes, read_hsa_agents());
   } catch (const Error& error) {
     warn(machine, fmt::format("the AMD GPUs are described from the driver's files alone: {}. Check that "
                               "ROCm is installed and that you may open /dev/kfd (group render)",

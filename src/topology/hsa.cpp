@@ -1,7 +1,9 @@
+#include <dlfcn.h>
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
 
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <optional>
 
@@ -113,6 +115,15 @@ AmdGpuNode describe(const Hsa& hsa, hsa_agent_t agent) {
 }
 
 }  // namespace
+
+bool may_read_hsa_agents() {
+  const bool has_profiler = dlsym(RTLD_DEFAULT, "rocprofiler_configure") != nullptr ||
+                            std::getenv("ROCP_TOOL_LIBRARIES") != nullptr || std::getenv("HSA_TOOLS_LIB") != nullptr;
+  if (!has_profiler) return true;
+  auto* const get_info = reinterpret_cast<decltype(hsa_system_get_info)*>(dlsym(RTLD_DEFAULT, "hsa_system_get_info"));
+  std::uint16_t version = 0;
+  return get_info != nullptr && get_info(HSA_SYSTEM_INFO_VERSION_MAJOR, &version) == HSA_STATUS_SUCCESS;
+}
 
 AmdNodes read_hsa_agents() {
   const Hsa hsa;

@@ -106,6 +106,9 @@ struct Gpu {
 /// 90 for "sm_90"; none for any but an NVIDIA architecture.
 std::optional<int> compute_capability(const Gpu& gpu);
 
+/// Whether GPUs of its architecture show kernels a NIC's writes in order.
+bool orders_rdma_writes(const Gpu& gpu);
+
 enum class GidType { ib, roce_v1, roce_v2 };
 
 using GidAddress = std::array<std::uint8_t, 16>;

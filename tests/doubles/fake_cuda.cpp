@@ -9,6 +9,12 @@ using railyard::test::FakeGpu;
 using railyard::test::runtime_call;
 using Kind = FakeAllocation::Kind;
 
+bool railyard::test::admit_copy(FakeGpu& gpu, const void* to, const void* from, std::size_t /*bytes*/, int kind) {
+  const auto is_on_gpu = [&](const void* at) { return gpu.find(at) != nullptr && gpu.find(at)->kind != Kind::pinned; };
+  if (is_on_gpu(to) && is_on_gpu(from)) gpu.needs_room("a copy within GPU memory");
+  return kind <= cudaMemcpyDefault;
+}
+
 FAKE_CALL cudaError_t cudaHostAlloc(void** memory, std::size_t size, unsigned flags) {
   return railyard::test::allocate("HostMalloc", Kind::pinned, memory, size, flags);
 }
@@ -16,6 +22,11 @@ FAKE_CALL cudaError_t cudaHostAlloc(void** memory, std::size_t size, unsigned fl
 FAKE_CALL cudaError_t cudaFreeHost(void* memory) { return railyard::test::release("HostFree", Kind::pinned, memory); }
 
 FAKE_CALL cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
+  if (attribute == cudaDevAttrGPUDirectRDMAWritesOrdering) {
+    const bool orders = FakeGpu::get().has("orders-writes");
+    *value = orders ? cudaGPUDirectRDMAWritesOrderingOwner : cudaGPUDirectRDMAWritesOrderingNone;
+    return cudaSuccess;
+  }
   *value = 4;
   return attribute == cudaDevAttrMultiProcessorCount ? cudaSuccess : cudaErrorInvalidValue;
 }
@@ -35,8 +46,23 @@ FAKE_CALL CUresult cuCtxGetCurrent(CUcontext* context) {
   return CUDA_SUCCESS;
 }
 
+FAKE_CALL CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  *device = ordinal;
+  return CUDA_SUCCESS;
+}
+
+/// Under MIG, each process is given an instance of its own.
+FAKE_CALL CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
+  const FakeGpu& gpu = FakeGpu::get();
+  *uuid = {};
+  (gpu.has("mig") ? std::to_string(getpid()) : gpu.buses.at(device)).copy(uuid->bytes, sizeof uuid->bytes);
+  return CUDA_SUCCESS;
+}
+
 FAKE_CALL CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) {
-  *mode = FakeGpu::get().has("lazy") ? CU_MODULE_LAZY_LOADING : CU_MODULE_EAGER_LOADING;
+  const char* const asked = std::getenv("CUDA_MODULE_LOADING");
+  const bool is_lazy = FakeGpu::get().has("lazy") || asked == nullptr || asked != std::string_view("EAGER");
+  *mode = is_lazy ? CU_MODULE_LAZY_LOADING : CU_MODULE_EAGER_LOADING;
   return FakeGpu::get().fails("ModuleGetLoadingMode") ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
 }
 

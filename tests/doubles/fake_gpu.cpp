@@ -60,6 +60,7 @@ void FakeGpu::reset() {
   failing_call.clear();
   failing_at = 0;
   kernel_is_running = started = false;
+  before_copy = nullptr;
   calls.clear();
   complaints.clear();
   launches.clear();
@@ -75,6 +76,10 @@ bool FakeGpu::fails(const std::string& call) {
 
 void FakeGpu::waits_for_kernels(const std::string& call) {
   if (kernel_is_running) complaints.push_back(call + " waits for the running kernel");
+}
+
+void FakeGpu::needs_room(const std::string& work) {
+  if (has("full")) waits_for_kernels(work);
 }
 
 void* FakeGpu::allocate(Kind kind, std::size_t size, unsigned flags, FileDescriptor file) {
@@ -137,6 +142,7 @@ void FakeGpu::drain(FakeStream& stream) {
 
 std::vector<std::string> FakeGpu::leaks() const {
   std::vector<std::string> found(streams.size(), "a stream");
+  if (hsa_holders != 0) found.emplace_back("a reference to HSA");
   for (const auto& [address, allocation] : allocations) found.push_back(std::to_string(allocation.size) + " bytes");
   return found;
 }

@@ -47,11 +47,13 @@ struct FakeGpu {
   static FakeGpu& get();
 
   std::vector<std::string> buses{"0000:c1:00.0", "0000:0c:00.0"};  ///< By ordinal.
-  /// From: large-bar, unmapped-bar, no-peer-access, no-dmabuf, no-uncached, no-fine-grained, foreign, lazy.
+  /// From: large-bar, unmapped-bar, no-peer-access, no-dmabuf, no-uncached, no-fine-grained, foreign, lazy, mig,
+  /// orders-writes, rocm-6.2, rocm-6.3 (else it is 7.1), and full: kernels leave no room for another.
   std::set<std::string> traits;
   std::string failing_call;    ///< Fails each time. Without its prefix, as in "IpcOpenMemHandle".
   std::size_t failing_at = 0;  ///< The call with this number, from 1, fails.
   bool kernel_is_running = false;
+  std::function<void()> before_copy;  ///< May block, as a copy does while the launch queue is full.
 
   std::recursive_mutex mutex;
   std::vector<std::string> calls;
@@ -64,6 +66,7 @@ struct FakeGpu {
   std::map<const void*, std::string> variables;
   unsigned flush_register = 0;
   bool started = false;
+  int hsa_holders = 0;  ///< Beside the HIP runtime.
 
   struct Thread {
     int device = 0;
@@ -83,6 +86,9 @@ struct FakeGpu {
 
   /// Notes a call that on hardware waits for all running kernels.
   void waits_for_kernels(const std::string& call);
+
+  /// Notes work that on hardware is a kernel.
+  void needs_room(const std::string& work);
 
   /// Null if there is too little memory.
   void* allocate(FakeAllocation::Kind kind, std::size_t size, unsigned flags = 0, FileDescriptor file = {});

@@ -1,4 +1,4 @@
-// With fake_runtime.cpp, stands in for libamdhip64 and for the two calls of HSA that go with it.
+// With fake_runtime.cpp, stands in for libamdhip64 and for the calls of HSA that go with it.
 
 #include <cstring>
 
@@ -8,6 +8,29 @@ using railyard::test::FakeAllocation;
 using railyard::test::FakeGpu;
 using railyard::test::runtime_call;
 using Kind = FakeAllocation::Kind;
+
+// After KernelBlitManager::copyBuffer in ROCm's clr, whose kernel moves what is left of 16 bytes one by one.
+bool railyard::test::admit_copy(FakeGpu& gpu, const void* to, const void* from, std::size_t bytes, int kind) {
+  constexpr int kWithoutCus = 1024;
+  const bool is_older = gpu.has("rocm-6.2") || gpu.has("rocm-6.3");
+  const auto is_on_gpu = [&](const void* at) { return gpu.find(at) != nullptr && gpu.find(at)->kind != Kind::pinned; };
+  const bool is_refused = kind == kWithoutCus && !is_older && gpu.find(to) != nullptr && gpu.find(from) != nullptr;
+  const bool is_chosen = (is_on_gpu(to) && is_on_gpu(from)) || (bytes <= 16 << 10 && !gpu.has("rocm-6.2"));
+  const char* const sdma = std::getenv("HSA_ENABLE_SDMA");
+  if ((is_chosen && !is_refused) || (sdma != nullptr && sdma == std::string_view("0"))) {
+    gpu.needs_room("a copy by a kernel");
+    const bool tears = bytes <= kWordwiseBytes && bytes % 16 >= 2 && (is_on_gpu(to) || is_on_gpu(from));
+    if (tears) gpu.complaints.emplace_back("a word is copied byte by byte");
+  }
+  return kind <= hipMemcpyDefault || kind == kWithoutCus;
+}
+
+FAKE_CALL hipError_t hipRuntimeGetVersion(int* version) {
+  return runtime_call("RuntimeGetVersion", hipErrorUnknown, [=](FakeGpu& gpu) {
+    *version = gpu.has("rocm-6.2") ? 60241134 : gpu.has("rocm-6.3") ? 60342134 : 70125424;
+    return hipSuccess;
+  });
+}
 
 FAKE_CALL hipError_t hipExtMallocWithFlags(void** memory, std::size_t size, unsigned flags) {
   const FakeGpu& gpu = FakeGpu::get();
@@ -54,7 +77,17 @@ FAKE_CALL hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, 
 }
 
 FAKE_CALL unsigned hsa_system_get_info(unsigned /*attribute*/, void* /*value*/) {
-  return FakeGpu::get().started ? 0 : 0x100b;
+  return FakeGpu::get().started || FakeGpu::get().hsa_holders > 0 ? 0 : 0x100b;
+}
+
+FAKE_CALL unsigned hsa_init() {
+  ++FakeGpu::get().hsa_holders;
+  return 0;
+}
+
+FAKE_CALL unsigned hsa_shut_down() {
+  --FakeGpu::get().hsa_holders;
+  return 0;
 }
 
 FAKE_CALL unsigned hsa_amd_portable_export_dmabuf(const void* memory, std::size_t bytes, int* descriptor,

@@ -6,6 +6,7 @@
 
 #include <cstring>
 #include <railyard/detail/protocol.hpp>
+#include <thread>
 
 using railyard::test::FakeAllocation;
 using railyard::test::FakeGpu;
@@ -45,10 +46,27 @@ std::function<void()> update_for_host(FakeGpu& gpu, void** arguments) {
   using namespace railyard::detail;
   return [&gpu, word = *static_cast<void**>(arguments[0]), update = *static_cast<WordUpdate*>(arguments[1]),
           state = *static_cast<DeviceState**>(arguments[2])] {
+    Mailbox& mailbox = *reinterpret_cast<DeviceState*>(gpu.reach(state, sizeof *state))->mailbox;
+    // The kernels that fill the GPU wait for this one, or for the job to end.
+    while (gpu.has("full") && __atomic_load_n(&mailbox.aborted, __ATOMIC_ACQUIRE) == 0) std::this_thread::yield();
     std::byte* const at = gpu.reach(word, update.width);
     const std::uint64_t old = update.width == 4 ? update_on_cpu(reinterpret_cast<std::uint32_t*>(at), update)
                                                 : update_on_cpu(reinterpret_cast<std::uint64_t*>(at), update);
-    reinterpret_cast<DeviceState*>(gpu.reach(state, sizeof *state))->mailbox->fetched = old;
+    mailbox.fetched = old;
+  };
+}
+
+/// What the library's kernel copy_words does.
+std::function<void()> copy_words(FakeGpu& gpu, unsigned threads, void** arguments) {
+  auto* const to = *static_cast<std::byte**>(arguments[0]);
+  auto* const from = *static_cast<std::byte**>(arguments[1]);
+  const std::size_t bytes = *static_cast<std::size_t*>(arguments[2]);
+  const std::size_t lead = reinterpret_cast<std::uintptr_t>(to) % 8;
+  if (gpu.find(to) == nullptr || gpu.find(from) == nullptr) gpu.complaints.emplace_back("a kernel faults");
+  if (lead != reinterpret_cast<std::uintptr_t>(from) % 8) gpu.complaints.emplace_back("a kernel's load is misaligned");
+  gpu.needs_room("a kernel that copies words");
+  return [=, &gpu] {
+    std::memmove(gpu.reach(to, bytes), gpu.reach(from, bytes), std::min(bytes, threads * std::size_t{8} - lead));
   };
 }
 
@@ -193,10 +211,12 @@ FAKE_CALL Status RAILYARD_GPU(DeviceSynchronize)() {
   });
 }
 
-FAKE_CALL Status RAILYARD_GPU(MemcpyAsync)(void* to, const void* from, std::size_t bytes, RAILYARD_GPU(MemcpyKind),
+FAKE_CALL Status RAILYARD_GPU(MemcpyAsync)(void* to, const void* from, std::size_t bytes, RAILYARD_GPU(MemcpyKind) kind,
                                            StreamHandle stream) {
   return runtime_call("MemcpyAsync", kUnknown, [=](FakeGpu& gpu) {
     if (stream == nullptr) gpu.waits_for_kernels("a copy on the default stream");
+    if (!railyard::test::admit_copy(gpu, to, from, bytes, kind)) return RAILYARD_GPU(ErrorInvalidMemcpyDirection);
+    if (gpu.before_copy) gpu.before_copy();
     return enqueue(gpu, stream, [=, &gpu] { std::memmove(gpu.reach(to, bytes), gpu.reach(from, bytes), bytes); });
   });
 }
@@ -225,6 +245,8 @@ FAKE_CALL Status RAILYARD_GPU(LaunchKernel)(const void* kernel, dim3 /*blocks*/,
     if (gpu.loaded_kernels.insert(kernel).second) gpu.waits_for_kernels("loading a kernel");
     const std::string& name = gpu.kernels[kernel];
     gpu.launches.push_back({name, FakeGpu::thread().device, stream});
+    if (name.find("copy_words") != std::string::npos)
+      return enqueue(gpu, stream, copy_words(gpu, threads.x, arguments));
     const bool is_update = name.find("update_for_host") != std::string::npos;
     return is_update ? enqueue(gpu, stream, update_for_host(gpu, arguments)) : kSuccess;
   });

@@ -39,6 +39,9 @@ inline Status release(const char* name, FakeAllocation::Kind kind, void* memory)
                       [=](FakeGpu&) { return known ? kSuccess : RAILYARD_GPU(ErrorInvalidValue); });
 }
 
+/// Notes what this vendor's runtime would do to a copy, and says whether it takes the kind.
+bool admit_copy(FakeGpu& gpu, const void* to, const void* from, std::size_t bytes, int kind);
+
 /// A new descriptor of the allocation that holds `memory`, or -1.
 int fake_dmabuf(const void* memory, std::size_t bytes);
 

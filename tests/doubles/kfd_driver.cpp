@@ -1,5 +1,6 @@
 // Stands in for AMD's kernel driver when preloaded, so that the real HSA and HIP runtimes start and list GPUs.
 // FAKE_KFD names a folder that takes the place of the driver's topology files. No kernel can run.
+// With FAKE_KFD_ONE_START, a second start of HSA aborts, as it does under rocprofv3.
 #include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -15,6 +16,7 @@
 #include <fstream>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace {
 
@@ -73,8 +75,12 @@ void list_apertures(kfd_ioctl_get_process_apertures_new_args& request) {
 void answer(unsigned long request, void* argument) {
   static std::atomic<unsigned long> next_offset = 1 << 20;
   static std::atomic<unsigned> next_event = 1;
+  static bool has_started = false;
   switch (request) {
-    case AMDKFD_IOC_GET_VERSION: *static_cast<kfd_ioctl_get_version_args*>(argument) = {1, 11}; break;
+    case AMDKFD_IOC_GET_VERSION:
+      if (std::exchange(has_started, true) && std::getenv("FAKE_KFD_ONE_START") != nullptr) std::abort();
+      *static_cast<kfd_ioctl_get_version_args*>(argument) = {1, 11};
+      break;
     case AMDKFD_IOC_GET_PROCESS_APERTURES_NEW:
       list_apertures(*static_cast<kfd_ioctl_get_process_apertures_new_args*>(argument));
       break;

@@ -41,8 +41,14 @@ void admit_kernels(int signal, siginfo_t* fault, void* /*context*/) {
 class SimulatedGpu : public Accelerator {
  public:
   std::optional<BusId> choose_gpu(const Machine& machine, const Settings& settings, int local_rank) override {
-    return memory_->choose_gpu(machine, settings, local_rank);
+    kernels_->choose_gpu(machine, settings, local_rank);
+    Settings calm = settings;
+    calm.chaos = 0;  // it is the kernels' business
+    return memory_->choose_gpu(machine, calm, local_rank);
   }
+
+  std::optional<GpuFacts> gpu_facts() const override { return memory_->gpu_facts(); }
+  void report_stalls(const std::function<void(const Error&)>& on_stall) override { memory_->report_stalls(on_stall); }
 
   void prepare(const CpuSet& cpus, detail::Mailbox* mailbox) override {
     kernels_->prepare(cpus, mailbox);

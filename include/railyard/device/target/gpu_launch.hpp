@@ -41,7 +41,7 @@ std::size_t resident_blocks(Kernel kernel, const Grid& grid) {
     return RAILYARD_GPU(OccupancyMaxActiveBlocksPerMultiprocessor)(&each, reinterpret_cast<const void*>(kernel),
                                                                    threads, grid.shared_bytes);
   });
-  return static_cast<std::size_t>(processors) * each;
+  return static_cast<std::size_t>(processors) * each / detail::pes_on_job_gpu();
 }
 
 }  // namespace railyard::target
