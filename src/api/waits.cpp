@@ -35,7 +35,6 @@ std::uint64_t detail::wait_until(const WaitFor& wait) {
     std::uint64_t seen = 0;
     host.wait("wait_until",
               [&] { return wait.condition(seen = host.load(offset, wait.width), wait.compare, wait.reference); });
-    host.admit_arrivals();
     return seen;
   });
 }
@@ -67,11 +66,7 @@ std::size_t detail::scan(const WatchFor& watch, Quantifier quantifier, std::size
       });
     };
     if (waits) host.wait(call, look);
-    if (waits || look()) {
-      host.admit_arrivals();
-    } else {
-      host.give_way();
-    }
+    if (!waits && !look()) host.give_way();
     return scan.result;
   });
 }

@@ -221,9 +221,10 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
      "The farthest path over which a NIC reaches a GPU's memory: PXB, or PHB between neighbouring buses of an AMD Rome "
      "CPU.",
      [](Text text, Settings& to) { return store_unless_auto(text, to.gdr_level, parse_level(text)); }},
-    {"RAILYARD_NET_FORCE_FLUSH", "1", kSwitch,
-     "0 skips the flush after a NIC writes to an NVIDIA GPU of sm_90 or later.",
-     [](Text text, Settings& to) { return store(to.force_flush, parse_switch(text)); }},
+    {"RAILYARD_NET_FORCE_FLUSH", "auto", kAutoSwitch,
+     "Whether a flush follows a NIC's writes to a GPU. auto skips it where the driver keeps them in order, 1 never "
+     "does, and 0 skips it for an NVIDIA GPU of sm_90 or later alone, there after gets too.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.force_flush, parse_switch(text)); }},
     {"RAILYARD_NET_DISABLE_INTRA", "1", kSwitch,
      "0 sends two GPUs of one machine over their NICs where both have one within PXB that is wider than the path "
      "between them.",

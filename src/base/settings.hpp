@@ -73,7 +73,7 @@ struct Settings {
   bool p2p_disable = false;
   std::optional<PathType> gdr_level;
   std::optional<bool> gdr_read;
-  bool force_flush = true;
+  std::optional<bool> force_flush;
   bool net_disable_intra = true;
   bool pxn_disable = true;
   std::optional<bool> enable_intranet;

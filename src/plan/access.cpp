@@ -82,8 +82,13 @@ bool favours_gdr_reads(const Machine& machine, const Paths& paths, std::size_t g
   return machine.gpus.size() == 1;
 }
 
-bool needs_flush(const Gpu& gpu, const Settings& settings) {
-  return compute_capability(gpu).value_or(0) < 90 || settings.force_flush;
+bool needs_flush(const Gpu& gpu, std::optional<bool> driver_orders_writes, const Settings& settings) {
+  if (settings.force_flush) return needs_flush_of_completions(gpu, settings);
+  return !driver_orders_writes.value_or(orders_rdma_writes(gpu));
+}
+
+bool needs_flush_of_completions(const Gpu& gpu, const Settings& settings) {
+  return compute_capability(gpu).value_or(0) < 90 || settings.force_flush.value_or(true);
 }
 
 }  // namespace railyard

@@ -29,6 +29,10 @@ Verdict judge_gdr(const Machine& machine, const Paths& paths, std::size_t gpu, s
 /// What sending from a GPU's memory needs beyond judge_gdr().
 bool favours_gdr_reads(const Machine& machine, const Paths& paths, std::size_t gpu, const Settings& settings);
 
-bool needs_flush(const Gpu& gpu, const Settings& settings);
+/// Whether a NIC's writes may reach the GPU's kernels out of order. Without its driver's word, its architecture tells.
+bool needs_flush(const Gpu& gpu, std::optional<bool> driver_orders_writes, const Settings& settings);
+
+/// Whether a completion, which goes to the host, may overtake data on its way to the GPU.
+bool needs_flush_of_completions(const Gpu& gpu, const Settings& settings);
 
 }  // namespace railyard

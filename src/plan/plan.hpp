@@ -18,6 +18,10 @@ struct PePlace {
   std::optional<BusId> gpu;
   /// Where machines only pretend to be apart, the first of them: their PEs divide one set of cores.
   std::optional<std::size_t> real_machine;
+  /// A GPU that the machine does not list. Its PE gets NICs and cores as if it had none.
+  std::optional<BusId> unlisted_gpu;
+  /// What the GPU's driver says, if it has been asked: kernels see a NIC's writes in order.
+  std::optional<bool> orders_rdma_writes;
 };
 
 struct Rail {
@@ -26,8 +30,9 @@ struct Rail {
   int port = 1;
   std::optional<int> numa;
   PathType path = PathType::DIS;
-  bool gdr = false;    ///< The NIC may reach the GPU's memory itself.
-  bool flush = false;  ///< What it writes there needs a flush before a kernel reads it.
+  bool gdr = false;                ///< The NIC may reach the GPU's memory itself.
+  bool flush = false;              ///< Its writes there may overtake each other, unless a read comes between them.
+  bool flush_completions = false;  ///< Its word that a transfer is finished may overtake the data.
   std::string why;
   double gbps = 0;  ///< This GPU's share of the port while all its users send.
 };

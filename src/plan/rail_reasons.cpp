@@ -60,8 +60,14 @@ Rail describe_rail(const Seat& seat, std::size_t port, const Settings& settings)
   if (seat.gpu) {
     const Verdict gdr = judge_gdr(host.machine, host.paths, *seat.gpu, net.nic_index, net.port_index, settings);
     rail.gdr = gdr.allowed;
-    rail.flush = gdr.allowed && needs_flush(host.machine.gpus[*seat.gpu], settings);
     if (!gdr.allowed) rail.why += fmt::format("; no GDR: {}", gdr.why);
+  }
+  // NICs get a trial on an unlisted GPU, since nothing is known of their paths to it.
+  if (rail.gdr || seat.place.unlisted_gpu) {
+    const Gpu unknown{};
+    const Gpu& gpu = seat.gpu ? host.machine.gpus[*seat.gpu] : unknown;
+    rail.flush = needs_flush(gpu, seat.place.orders_rdma_writes, settings);
+    rail.flush_completions = needs_flush_of_completions(gpu, settings);
   }
   return rail;
 }

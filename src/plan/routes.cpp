@@ -70,6 +70,12 @@ Path local_path(const Seat& a, const Seat& b) {
 Verdict judge_mapping(const Seat& a, const Seat& b, const Settings& settings) {
   if (a.host != b.host) return {false, "they are on different machines"};
   if (!settings.transports.p2p) return {false, "RAILYARD_TRANSPORTS leaves it out", "add p2p to RAILYARD_TRANSPORTS"};
+  if (a.place.unlisted_gpu && b.place.unlisted_gpu) {
+    return {true, "their GPUs are missing from the topology, so the driver decides"};
+  }
+  if (a.place.unlisted_gpu || b.place.unlisted_gpu) {
+    return {false, "the GPU of one is missing from the topology", "check that /sys is mounted, and RAILYARD_TOPO_FILE"};
+  }
   if (!a.gpu && !b.gpu) return {true, "shared memory: neither has a GPU"};
   if (!a.gpu || !b.gpu) return {false, "one has a GPU and the other has none"};
   Verdict verdict = judge_p2p(a.host->machine, a.host->paths, *a.gpu, *b.gpu, settings);
@@ -96,6 +102,7 @@ bool Plan::has_p2p_atomics(int from, int to) const {
   const Seat& b = job_->seat(to);
   if (from == to) return true;
   if (!judge_mapping(a, b, job_->settings).allowed) return false;
+  if (a.place.unlisted_gpu) return a.place.unlisted_gpu == b.place.unlisted_gpu;  // no link between two is known
   if (a.gpu == b.gpu || local_path(a, b).type == PathType::NVL) return true;
   // XGMI passes traffic on through other GPUs; NVLink does not, and leaves it to PCIe.
   const bool xgmi = std::ranges::count(a.host->machine.gpus[*a.gpu].links, GpuLinkType::xgmi, &GpuLink::type) > 0;

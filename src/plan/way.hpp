@@ -27,9 +27,12 @@ struct Way {
   int lane = kSpare;
   double gbps = 1;
 
+  /// The peer's kernels are sure to see a write only once a read behind it has finished.
+  bool flush_peer = false;
+
   std::optional<int> numa;  ///< This and the rest describe the own end.
   bool gdr = false;
-  bool flush = false;
+  bool flush = false;  ///< As Rail::flush_completions.
 
   bool is_tcp() const { return own.nic.empty(); }
   bool has_ports_of(const Way& other) const { return own.has_port_of(other.own) && peer.has_port_of(other.peer); }

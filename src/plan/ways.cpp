@@ -107,7 +107,10 @@ std::vector<Way> Plan::ways(int from, int to) const {
     const Rail own = rail(from, way.own.nic, way.own.port);
     way.numa = own.numa;
     way.gdr = own.gdr;
-    way.flush = own.flush;
+    way.flush = own.flush_completions;
+    // A queue pair orders writes itself. Over libfabric, a flag is sent when its data has completed.
+    const Rail peer = rail(to, way.peer.nic, way.peer.port);
+    way.flush_peer = way.provider.empty() ? peer.flush : peer.flush_completions;
   }
   if (candidates.back().is_tcp() && !(has_rdma && is_forced(low, high, settings))) {
     list.ways.push_back({.provider = candidates.back().provider});

@@ -142,14 +142,6 @@ std::uint64_t HostPath::load(std::uint64_t offset, unsigned width) const {
   return word;
 }
 
-void HostPath::admit_arrivals() {
-  if (!handle_.flush_on_arrival) return;
-  proxy_->post([](Dispatcher& dispatcher) {
-    dispatcher.flush_inbound();
-    return true;
-  });
-}
-
 bool HostPath::poll() {
   health_.check();
   return proxy_ != nullptr && proxy_->lend_a_hand();

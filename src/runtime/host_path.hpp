@@ -38,9 +38,6 @@ class HostPath {
   /// A word of this PE's own heap.
   std::uint64_t load(std::uint64_t offset, unsigned width) const;
 
-  /// Makes what arrived before a word that was just loaded visible too.
-  void admit_arrivals();
-
   /// Keeps the network moving, and throws if the job has failed. True if anything happened.
   bool poll();
 

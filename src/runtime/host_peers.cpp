@@ -95,7 +95,6 @@ void HostPeers::signal(int member, int step) {
 
 void HostPeers::await(int member, int step) {
   await_notice(team_.pe_of(member), offsetof(TeamFlags, steps) + step * kWord);
-  path_.admit_arrivals();
 }
 
 void HostPeers::put_value(int member, int index, std::uint64_t word) {

@@ -46,7 +46,6 @@ KernelState::KernelState(Accelerator& accelerator, const Placement& placement, c
   handle_.pe = placement.me;
   handle_.pe_count = placement.pe_count();
   handle_.has_queue = network != nullptr;
-  handle_.flush_on_arrival = network != nullptr && network->kernels_need_flush();
   handle_.checks = checks;
   for (unsigned near = 0; near < kNearPes; ++near) {
     const std::size_t pe = handle_.near_first + near;

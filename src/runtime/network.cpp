@@ -20,13 +20,6 @@ std::size_t whole_pages(std::size_t bytes) { return round_up(bytes, page_size())
   return {{"net", "tcp"}, std::ranges::find(addresses, chosen, &bootstrap::InterfaceAddress::address)->name};
 }
 
-bool plan_asks_for_flush(const Placement& placement, const RouteTable& routes) {
-  const auto flushes = [](const Rail& rail) { return rail.gdr && rail.flush; };
-  const auto takes_a_rail = [](const auto& route) { return !route.second.rails.empty(); };
-  return placement.mine.gpu && std::ranges::any_of(placement.mine.rails, flushes) &&
-         std::ranges::any_of(routes.network_routes, takes_a_rail);
-}
-
 /// Any NIC may have to take over all peers, and a second port of it as many again.
 std::size_t most_links_of_a_nic(const Placement& placement, const RouteTable& routes) {
   constexpr std::size_t kSpares = 4;
@@ -52,7 +45,6 @@ Network::Network(const Parts& parts, std::size_t extent)
     : parts_(parts),
       extent_(extent),
       exposed_(parts.heap.on_gpu() ? parts.heap.bytes().size() : whole_pages(extent)),
-      kernels_need_flush_(plan_asks_for_flush(parts.placement, parts.routes)),
       ring_(parts.accelerator.allocate_host(parts.settings.queue_depth * sizeof(detail::Request),
                                             network_node(parts.placement.mine))),
       scratch_(parts.accelerator.allocate_host(Dispatcher::kScratchBytes + detail::kBounceSlots * detail::kBounceBytes,
@@ -76,8 +68,7 @@ Network::Network(const Parts& parts, std::size_t extent)
                                         .failover = parts.settings.failover,
                                         .learns = placement.pe_count() > parts.settings.prove_all_up_to},
                             .heap = parts.heap,
-                            .status = parts.health.status(),
-                            .kernels_need_flush = kernels_need_flush_};
+                            .status = parts.health.status()};
   for (const auto& [pe, route] : parts.routes.network_routes) {
     if (detail::is_mapped(parts.routes.entries[pe].offset)) wiring.mapped.push_back(pe);
   }
@@ -148,7 +139,6 @@ std::string Network::interface() const { return parts_.placement.shares_loopback
 std::unique_ptr<Transport> Network::open_transport(const Way& way, std::size_t exposed) {
   const PePlan& mine = parts_.placement.mine;
   const Settings& settings = parts_.settings;
-  const bool may_reach_gpu = way.gdr && (!way.flush || kernels_need_flush_);
   [[maybe_unused]] const TransportParts parts{
       .me = mine.pe,
       .settings = settings,
@@ -161,9 +151,9 @@ std::unique_ptr<Transport> Network::open_transport(const Way& way, std::size_t e
           },
       .most_links = most_links_of_a_nic(parts_.placement, parts_.routes),
       .rails = std::max<std::size_t>(1, mine.rails.size()),
-      .may_reach_heap = way.is_tcp() ? !parts_.heap.on_gpu() : !mine.gpu || may_reach_gpu,
+      .may_reach_heap = way.is_tcp() ? !parts_.heap.on_gpu() : !mine.gpu || way.gdr,
       .may_update = !settings.failover && !mine.rails.empty() && mine.rails.front().nic == way.own.nic,
-      .needs_flush = way.flush && kernels_need_flush_};
+      .needs_flush = way.flush};
 #if RAILYARD_TRANSPORT_VERBS
   if (way.provider.empty()) return open_verbs(way, parts);
 #endif

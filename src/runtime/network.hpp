@@ -29,7 +29,6 @@ class Network {
   Proxy& proxy() { return *proxy_; }
   std::span<detail::Request> ring() const;
   std::byte* bounce_slots() const { return scratch_.data() + Dispatcher::kScratchBytes; }
-  bool kernels_need_flush() const { return kernels_need_flush_; }
 
   /// The heap is now in use up to `extent`; NICs pin a heap in host memory only that far. A peer's new part may be
   /// reached once it has returned from this call too.
@@ -52,7 +51,6 @@ class Network {
   Parts parts_;
   std::size_t extent_;
   std::size_t exposed_;
-  bool kernels_need_flush_;
   MemoryBlock ring_;
   MemoryBlock scratch_;
   UdpMail mail_;

@@ -59,9 +59,22 @@ ino_t network_namespace() {
 struct Seat {
   ino_t network_namespace;
   int host_group;
-  bool has_gpu;
-  BusId gpu;
+  std::optional<BusId> gpu;  ///< As the topology lists it.
+  std::optional<GpuFacts> facts;
 };
+
+/// For two PEs of one machine.
+bool on_one_gpu(const Seat& a, const Seat& b) {
+  return a.facts && b.facts && a.facts->bus == b.facts->bus && a.facts->instance == b.facts->instance;
+}
+
+PePlace place_of(const Seat& seat, std::size_t machine, CpuSet cpus) {
+  PePlace place{machine, std::move(cpus), seat.gpu};
+  if (!seat.facts) return place;
+  if (!seat.gpu) place.unlisted_gpu = seat.facts->bus;
+  place.orders_rdma_writes = seat.facts->orders_rdma_writes;
+  return place;
+}
 
 /// Each kind once, from PE 0, so that a large job does not repeat itself for every PE.
 void report_warnings(Bootstrap& bootstrap, const Plan& plan) {
@@ -112,8 +125,8 @@ Placement place_job(Bootstrap& bootstrap, Accelerator& accelerator, const Enviro
     return read_snapshot(snapshots[first], fmt::format("the machine of PE {}", first));
   };
   const std::optional<BusId> gpu = accelerator.choose_gpu(machine_of(me), settings, local_rank);
-  const auto seats = bootstrap.all_gather(
-      to_bytes(Seat{network_namespace(), bootstrap.host_group(), gpu.has_value(), gpu.value_or(BusId{})}));
+  const Seat mine{network_namespace(), bootstrap.host_group(), gpu, accelerator.gpu_facts()};
+  const auto seats = bootstrap.all_gather(to_bytes(mine));
 
   Placement placement{.me = me,
                       .pes_here = pes_here,
@@ -121,17 +134,19 @@ Placement place_job(Bootstrap& bootstrap, Accelerator& accelerator, const Enviro
                       .shares_loopback = pes_here == bootstrap.size()};
   std::vector<Machine> machines;
   std::map<std::pair<std::string_view, int>, std::size_t> index_of;
+  int pes_on_gpu = 0;
   for (int pe = 0; pe < bootstrap.size(); ++pe) {
     const auto seat = from_bytes<Seat>(seats[pe]);
-    placement.shares_loopback &= seat.network_namespace == from_bytes<Seat>(seats[me]).network_namespace;
+    placement.shares_loopback &= seat.network_namespace == mine.network_namespace;
+    if (identities[pe] == identities[me] && on_one_gpu(seat, mine)) ++pes_on_gpu;
     const auto [entry, is_new] = index_of.try_emplace({identities[pe], seat.host_group}, machines.size());
     if (is_new) machines.push_back(machine_of(pe));
     if (is_new && seat.host_group != 0) machines.back().host += fmt::format("+{}", seat.host_group);
-    placement.places.push_back(
-        {entry->second, vector_from_bytes<int>(cpus[pe]), seat.has_gpu ? std::optional(seat.gpu) : std::nullopt});
+    placement.places.push_back(place_of(seat, entry->second, vector_from_bytes<int>(cpus[pe])));
     placement.places[pe].real_machine = placement.places[first_pe_of.at(identities[pe])].machine;
     placement.names.push_back(fmt::format("PE {} on {}", pe, machines[entry->second].host));
   }
+  accelerator.share_gpu(pes_on_gpu);
   placement.plan = plan(std::move(machines), placement.places, settings);
   placement.mine = placement.plan.pe(me);
   report_warnings(bootstrap, placement.plan);

@@ -32,7 +32,7 @@ Dispatcher::Dispatcher(const Wiring& wiring)
       failover_(wiring.network.failover),
       scratch_(wiring.network.scratch),
       status_(wiring.status),
-      heap_(wiring.heap, wiring.network.transports, wiring.kernels_need_flush),
+      heap_(wiring.heap, wiring.network.transports),
       messenger_(me_, wiring.network.pe_count, heap_),
       switchboard_(wiring.network, messenger_, heap_),
       completions_(scratch_.first(kScratchBytes).subspan(Switchboard::kScratchBytes), heap_),
@@ -46,7 +46,8 @@ bool Dispatcher::put(int pe, std::uint64_t remote, Local from, std::size_t bytes
   ++peer.counts.puts;
   peer.counts.bytes_put += bytes;
   if (bytes <= sizeof(std::uint64_t) && !from.is_heap()) {
-    Held word{.pe = pe, .remote = remote, .update = {.width = static_cast<std::uint8_t>(bytes)}, .is_put = true};
+    Held word{
+        .pe = pe, .remote = remote, .update = {.width = static_cast<std::uint8_t>(bytes)}, .kind = Held::Kind::put};
     std::memcpy(&word.update.operand, from.pointer(), bytes);
     if (hold_behind_fence(word)) return true;
   }
@@ -74,19 +75,6 @@ std::size_t Dispatcher::put_values(int pe, std::span<const detail::Request> run,
   return run.size();
 }
 
-void Dispatcher::notify(int pe, std::uint64_t remote, std::uint64_t word) {
-  Channel& channel = *reach(pe, remote, sizeof word).channel;
-  insist([&] {
-    if (!channel.is_open()) return std::size_t{0};
-    bool copied = true;
-    if (path_for(channel, sizeof word, true) == Path::main) {
-      return try_write(channel.main(), remote, Local::at(&word), sizeof word, copied, false);
-    }
-    if (!channel.main().link.limits.ordered) channel.doubt_arrival();
-    return messenger_.put(pe, remote, Local::at(&word), sizeof word, false);
-  });
-}
-
 void Dispatcher::get(int pe, std::uint64_t remote, Local to, std::size_t bytes) {
   Peer& peer = reach(pe, remote, bytes);
   if (to.is_heap()) check_range(to.offset(), bytes, me_);
@@ -111,7 +99,7 @@ void Dispatcher::atomic(int pe, std::uint64_t remote, WordUpdate update, void* o
     return;
   }
   const Peer& peer = reach(pe, remote, update.width);
-  if (old_word == nullptr && hold_behind_fence({.pe = pe, .remote = remote, .update = update})) return;
+  if (old_word == nullptr && hold_behind_fence({0, pe, remote, update, Held::Kind::atomic})) return;
   insist([&] { return try_atomic(pe, remote, update, old_word); });
   // The caller's next store to a mapped heap bypasses this queue, so the flush cannot wait for a quiet.
   if (peer.is_mapped) insist([&] { return peer.channel->is_open() && flush(peer.channel->main()); });
@@ -205,7 +193,7 @@ std::size_t Dispatcher::try_get(int pe, std::uint64_t remote, Local to, std::siz
     if (bytes == kStagedShare) switchboard_.ring();
   }
   if (path == Path::stripes) charge(lane, bytes);
-  read_into_heap_ |= to.is_heap();
+  owes_inbound_flush_ |= to.is_heap() && lane.attempt.way.flush;
   return bytes;
 }
 
@@ -230,6 +218,17 @@ bool Dispatcher::try_atomic(int pe, std::uint64_t remote, WordUpdate update, voi
   lane.unrepeatable = link.issued;
   if (update.op != WordOp::load) note_update(pe, lane);
   return true;
+}
+
+bool Dispatcher::try_notify(int pe, std::uint64_t remote, std::uint64_t word) {
+  Channel& channel = *peers_[pe].channel;
+  if (!channel.is_open()) return false;
+  bool copied = true;
+  if (path_for(channel, sizeof word, true) == Path::main) {
+    return try_write(channel.main(), remote, Local::at(&word), sizeof word, copied, false) != 0;
+  }
+  if (!channel.main().link.limits.ordered) channel.doubt_arrival();
+  return messenger_.put(pe, remote, Local::at(&word), sizeof word, false) != 0;
 }
 
 Dispatcher::Peer& Dispatcher::reach(int pe, std::uint64_t remote, std::size_t bytes) {

@@ -24,7 +24,6 @@ class Dispatcher {
     HeapMemory& heap;
     const JobStatus& status;
     std::vector<int> mapped;  ///< The PEs to which only atomics go this way.
-    bool kernels_need_flush = false;
   };
 
   struct Counts {
@@ -83,8 +82,6 @@ class Dispatcher {
   /// Once the next ticket is done, all earlier updates are in their targets' memory.
   void quiet();
 
-  void flush_inbound() { heap_.flush_inbound(); }
-
   /// Starts all operations so far, and returns the ticket that stands for them.
   std::uint64_t submit();
   bool is_done(std::uint64_t ticket) const { return completions_.is_done(ticket); }
@@ -109,24 +106,28 @@ class Dispatcher {
     std::uint64_t epoch = 0;
 
     // What came before the last fence:
-    std::uint64_t after_ticket = 0;  ///< Stripes, for which every update waits.
+    std::uint64_t after_ticket = 0;  ///< Stripes and flushes, for which every update waits.
     std::uint64_t after_packet = 0;  ///< Messages, for which one-sided updates wait.
     bool main_before_message = false;
     bool main_before_stripes = false;
 
     unsigned held = 0;
+    bool holds_data = false;  ///< An update that the next signal must follow may be among those.
     bool is_mapped = false;
     bool touched = false;
     bool unflushed = false;
   };
 
-  /// An update of one word that waits for stripes, while the operations behind it go on.
+  /// An update of one word that waits for stripes or for a flush, while the operations behind it go on.
   struct Held {
+    enum class Kind : std::uint8_t { put, atomic, notify };
+
     std::uint64_t ticket;
     int pe;
     std::uint64_t remote;
     WordUpdate update;
-    bool is_put;
+    Kind kind;
+    bool follows_held_data = false;  ///< That had not left when the ticket was drawn, so it needs another.
     bool is_fenced = false;
   };
 
@@ -134,6 +135,7 @@ class Dispatcher {
   std::size_t try_put(int pe, std::uint64_t remote, Local from, std::size_t left, std::size_t whole, bool& copied);
   std::size_t try_get(int pe, std::uint64_t remote, Local to, std::size_t left, std::size_t whole);
   bool try_atomic(int pe, std::uint64_t remote, WordUpdate update, void* old_word);
+  bool try_notify(int pe, std::uint64_t remote, std::uint64_t word);
   std::size_t try_write(Lane& lane, std::uint64_t remote, Local from, std::size_t bytes, bool& copied, bool repeatable);
 
   Peer& reach(int pe, std::uint64_t remote, std::size_t bytes);
@@ -149,9 +151,11 @@ class Dispatcher {
   void fence_main(int pe);
   bool ticket_for_lanes(int pe, bool with_main, std::uint64_t& ticket);
   bool flush(Lane& lane);
-  bool hold_behind_fence(const Held& held);
+  bool hold_behind_fence(Held held);
+  bool hold_behind_updates(Held held);
   void hold(const Held& held);
   bool release_held();
+  bool try_release(Held& held);
   void note_update(int pe, Lane& lane);
   void touch(int pe);
 
@@ -182,7 +186,7 @@ class Dispatcher {
   std::size_t extent_ = 0;
   std::uint64_t epoch_ = 1;
   std::uint64_t express_count_ = 1;
-  bool read_into_heap_ = false;
+  bool owes_inbound_flush_ = false;
   bool is_releasing_ = false;  ///< A held update has waited for its own fence, and no later one concerns it.
 };
 

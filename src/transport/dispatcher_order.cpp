@@ -1,5 +1,6 @@
 // Fence, signal and quiet. A fence costs nothing until the next update of a PE, and nothing then unless the way of
-// delivery changes or stripes are under way.
+// delivery changes, stripes are under way, or the target's GPU needs a flush. The sender does that flush, since a
+// kernel that waits for a word cannot know who wrote it.
 
 #include "transport/dispatcher.hpp"
 
@@ -9,15 +10,21 @@ void Dispatcher::signal(int pe, std::uint64_t remote, WordOp op, std::uint64_t v
   const WordUpdate update{op, sizeof value, value, 0};
   if (pe == me_) return atomic(pe, remote, update, nullptr);
   Peer& peer = reach(pe, remote, sizeof value);
-  std::uint64_t ticket = peer.after_ticket;
-  insist([&] { return peer.channel->is_open() && ticket_for_lanes(pe, false, ticket); });
-  if (peer.held != 0 || !completions_.is_done(ticket)) {
+  if (hold_behind_updates({0, pe, remote, update, op == WordOp::set ? Held::Kind::put : Held::Kind::atomic})) {
     ++(op == WordOp::set ? peer.counts.puts : peer.counts.atomics);
     if (op == WordOp::set) peer.counts.bytes_put += sizeof value;
-    return hold({ticket, pe, remote, update, op == WordOp::set});
+    return;
   }
   peer.epoch = peer.express_until = 0;
   op == WordOp::set ? void(put(pe, remote, Local::at(&value), sizeof value)) : atomic(pe, remote, update, nullptr);
+}
+
+void Dispatcher::notify(int pe, std::uint64_t remote, std::uint64_t word) {
+  const Channel& channel = *reach(pe, remote, sizeof word).channel;
+  insist([&] { return channel.is_open(); });
+  const Held flag{0, pe, remote, {WordOp::set, sizeof word, word, 0}, Held::Kind::notify};
+  if (channel.main().flushes_peer() && hold_behind_updates(flag)) return;
+  insist([&] { return try_notify(pe, remote, word); });
 }
 
 void Dispatcher::quiet() {
@@ -37,7 +44,7 @@ void Dispatcher::quiet() {
 std::uint64_t Dispatcher::submit() {
   send_and_ring();
   ++express_count_;
-  const bool flushes = std::exchange(read_into_heap_, false) && heap_.kernels_need_flush();
+  const bool flushes = std::exchange(owes_inbound_flush_, false);
   for (const int pe : touched_) {
     Peer& peer = peers_[pe];
     peer.touched = false;
@@ -94,7 +101,7 @@ void Dispatcher::fence_main(int pe) {
 bool Dispatcher::ticket_for_lanes(int pe, bool with_main, std::uint64_t& ticket) {
   const Channel& channel = *peers_[pe].channel;
   const auto counts = [&](const Lane& lane) {
-    return lane.has_updates_under_way() && (with_main || &lane != &channel.main() || !lane.link.limits.ordered);
+    return lane.has_updates_under_way() && (with_main || &lane != &channel.main() || !lane.keeps_order());
   };
   for (const auto& lane : channel.lanes()) {
     if (counts(*lane) && !flush(*lane)) return false;
@@ -110,9 +117,9 @@ bool Dispatcher::ticket_for_lanes(int pe, bool with_main, std::uint64_t& ticket)
 /// On a queue pair an update is acknowledged before it has crossed the target's PCIe link; a read behind it is not.
 bool Dispatcher::flush(Lane& lane) {
   if (!lane.unflushed) return true;
-  if (lane.link.limits.ordered) {
+  if (lane.link.limits.ordered || lane.flushes_peer()) {
     if (!lane.link.has_room()) return false;
-    lane.link.read(0, discard(), sizeof(std::uint64_t));
+    lane.link.read_behind_writes(discard());
   }
   lane.unflushed = false;
   lane.updates_end = lane.link.issued;
@@ -120,12 +127,26 @@ bool Dispatcher::flush(Lane& lane) {
   return true;
 }
 
-bool Dispatcher::hold_behind_fence(const Held& held) {
+bool Dispatcher::hold_behind_fence(Held held) {
   Peer& peer = peers_[held.pe];
   if (peer.epoch != epoch_) insist([&] { return peer.channel->is_open() && pass_fence(held.pe); });
   if (completions_.is_done(peer.after_ticket)) [[likely]]
     return false;
-  hold({peer.after_ticket, held.pe, held.remote, held.update, held.is_put});
+  held.ticket = peer.after_ticket;
+  hold(held);
+  peer.holds_data = true;
+  return true;
+}
+
+/// False if nothing before it needs waiting for.
+bool Dispatcher::hold_behind_updates(Held held) {
+  Peer& peer = peers_[held.pe];
+  held.ticket = peer.after_ticket;
+  insist([&] { return peer.channel->is_open() && ticket_for_lanes(held.pe, false, held.ticket); });
+  // Data that left during that wait has been flushed with the rest.
+  held.follows_held_data = std::exchange(peer.holds_data, false) && peer.held != 0;
+  if (peer.held == 0 && completions_.is_done(held.ticket)) return false;
+  hold(held);
   return true;
 }
 
@@ -139,23 +160,29 @@ void Dispatcher::hold(const Held& held) {
 bool Dispatcher::release_held() {
   const std::size_t before = held_.size();
   is_releasing_ = true;
-  for (; !held_.empty(); held_.pop_front()) {
-    Held& next = held_.front();
-    Peer& peer = peers_[next.pe];
-    if (!completions_.is_done(next.ticket) || !peer.channel->is_open()) break;
-    if (!std::exchange(next.is_fenced, true)) fence_main(next.pe);
-    const std::size_t bytes = next.update.width;
-    bool copied = true;
-    if (next.is_put ? try_put(next.pe, next.remote, Local::at(&next.update.operand), bytes, bytes, copied) == 0
-                    : !try_atomic(next.pe, next.remote, next.update, nullptr)) {
-      break;
-    }
+  for (; !held_.empty() && try_release(held_.front()); held_.pop_front()) {
+    Peer& peer = peers_[held_.front().pe];
     --peer.held;
     peer.express_until = 0;
   }
   is_releasing_ = false;
   send_and_ring();
   return held_.size() != before;
+}
+
+bool Dispatcher::try_release(Held& held) {
+  if (!peers_[held.pe].channel->is_open()) return false;
+  if (held.follows_held_data && peers_[held.pe].channel->main().flushes_peer()) {
+    if (!ticket_for_lanes(held.pe, false, held.ticket)) return false;
+    held.follows_held_data = false;
+  }
+  if (!completions_.is_done(held.ticket)) return false;
+  if (!std::exchange(held.is_fenced, true)) fence_main(held.pe);
+  if (held.kind == Held::Kind::notify) return try_notify(held.pe, held.remote, held.update.operand);
+  if (held.kind == Held::Kind::atomic) return try_atomic(held.pe, held.remote, held.update, nullptr);
+  const std::size_t bytes = held.update.width;
+  bool copied = true;
+  return try_put(held.pe, held.remote, Local::at(&held.update.operand), bytes, bytes, copied) != 0;
 }
 
 void Dispatcher::note_update(int pe, Lane& lane) {

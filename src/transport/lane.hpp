@@ -36,6 +36,12 @@ struct Lane {
     while (!transfers.empty() && transfers.front().count <= link.done) transfers.pop_front();
   }
 
+  /// Whether the target is sure to see this lane's writes only after a read behind them.
+  bool flushes_peer() const { return attempt.way.flush_peer && link.limits.one_sided; }
+
+  /// Whether the target sees this lane's writes in order with no help.
+  bool keeps_order() const { return link.limits.ordered && !flushes_peer(); }
+
   /// Whether an update may not have reached the target's memory yet.
   bool has_updates_under_way() const { return unflushed || link.done < updates_end; }
 

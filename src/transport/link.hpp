@@ -76,6 +76,10 @@ class Link {
   virtual void write(std::uint64_t remote, Local from, std::size_t bytes) = 0;
   virtual void read(std::uint64_t remote, Local to, std::size_t bytes) = 0;
 
+  /// Reads the first word of the peer's heap, by the way that the earlier writes took and after them. That pushes them
+  /// into its memory. An ordered link needs no more than read().
+  virtual void read_behind_writes(Local to) { read(0, to, sizeof(std::uint64_t)); }
+
   /// Only within the limits, which by default allow neither. An inline write's source is free on return; an atomic is
   /// one that is_nic_atomic() accepts.
   virtual void write_inline(std::uint64_t /*remote*/, const void* /*from*/, std::size_t /*bytes*/) { std::abort(); }

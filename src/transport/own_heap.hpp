@@ -10,18 +10,11 @@ namespace railyard {
 /// This PE's heap as the proxy sees it: offsets only, and one updater for each word.
 class OwnHeap {
  public:
-  OwnHeap(HeapMemory& memory, const TransportSet& transports, bool kernels_need_flush)
-      : access_(memory.access()),
-        size_(memory.bytes().size()),
-        on_gpu_(memory.on_gpu()),
-        kernels_need_flush_(kernels_need_flush),
-        transports_(transports) {}
+  OwnHeap(HeapMemory& memory, const TransportSet& transports)
+      : access_(memory.access()), size_(memory.bytes().size()), on_gpu_(memory.on_gpu()), transports_(transports) {}
 
   std::size_t size() const { return size_; }
   bool on_gpu() const { return on_gpu_; }
-
-  /// Whether kernels need flush_inbound() before they read what a NIC has written.
-  bool kernels_need_flush() const { return kernels_need_flush_; }
 
   /// The host buffers of these two are in use until finish_copies().
   void read(Local from, void* to, std::size_t bytes) {
@@ -67,7 +60,6 @@ class OwnHeap {
   HeapAccess& access_;
   std::size_t size_;
   bool on_gpu_;
-  bool kernels_need_flush_;
   const TransportSet& transports_;
   bool copying_ = false;
 };

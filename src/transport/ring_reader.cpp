@@ -132,7 +132,6 @@ std::size_t RingReader::carry_out(std::span<const detail::Request> next) {
     case RequestOp::notify: dispatcher_.notify(pe, request.remote, request.local); break;
     case RequestOp::fence: dispatcher_.fence(); break;
     case RequestOp::quiet: dispatcher_.quiet(); break;
-    case RequestOp::flush: dispatcher_.flush_inbound(); break;
   }
   return 1;
 }

@@ -258,17 +258,18 @@ TEST(Gdr, ReadsNeedALoneGpuOrAnNvlPath) {
   EXPECT_FALSE(reads(box, {{"NET_GDR_READ", "0"}}));
 }
 
-TEST(Gdr, OnlyNvidiaFromSm90MaySkipTheFlush) {
+TEST(Gdr, TheArchitectureTellsWhetherToFlushUnlessTheUserDoes) {
   const auto flushes = [](const Environment& settings) {
     std::vector<bool> found;
-    for (const char* arch : {"sm_80", "sm_90", "gfx942", "gfx90a"}) {
+    for (const char* arch : {"sm_80", "sm_90", "gfx942", "gfx908"}) {
       Machine box = railed_machine(1);
       box.gpus[0].arch = arch;
       found.push_back(first_rail(box, settings).flush);
     }
     return found;
   };
-  EXPECT_THAT(flushes({}), Each(true));
+  EXPECT_THAT(flushes({}), ElementsAre(true, false, false, true));
+  EXPECT_THAT(flushes({{"NET_FORCE_FLUSH", "1"}}), Each(true));
   EXPECT_THAT(flushes({{"NET_FORCE_FLUSH", "0"}}), ElementsAre(true, false, true, true));
   EXPECT_THAT(flushes({{"NET_GDR_LEVEL", "LOC"}}), Each(false));
 }

@@ -41,6 +41,38 @@ TEST(Ways, TheFirstSpareSharesNoPortWithTheRail) {
   EXPECT_EQ(std::pair(spare.own.nic, spare.peer.nic), (std::pair<std::string, std::string>("rail1", "rail1")));
 }
 
+TEST(Ways, TheTargetsDriverSaysWhetherTheSenderFlushes) {
+  const auto ways_between = [](const Environment& settings) {
+    std::vector machines(2, railed_machine(1));
+    for (Machine& box : machines) box.gpus[0].arch = "sm_90";
+    std::vector<PePlace> pes = place_pes(machines);
+    pes[0].orders_rdma_writes = true;
+    pes[1].orders_rdma_writes = false;
+    const Plan made = plan(machines, pes, settings_of(settings));
+    return std::pair(made.ways(0, 1).front(), made.ways(1, 0).front());
+  };
+  const auto [to_weak, to_ordered] = ways_between({});
+  EXPECT_TRUE(to_weak.flush_peer);
+  EXPECT_FALSE(to_ordered.flush_peer);
+  EXPECT_TRUE(to_weak.flush) << "a get's completion takes another path than its data";
+
+  EXPECT_TRUE(ways_between({{"NET_FORCE_FLUSH", "1"}}).second.flush_peer);
+  const Way unflushed = ways_between({{"NET_FORCE_FLUSH", "0"}}).first;
+  EXPECT_FALSE(unflushed.flush_peer || unflushed.flush);
+  EXPECT_FALSE(ways_between({{"NET_GDR_LEVEL", "LOC"}}).first.flush_peer);
+}
+
+TEST(Ways, AGpuThatTheMachineDoesNotListIsNotTakenForHostMemory) {
+  const std::vector<PePlace> pes{
+      {.unlisted_gpu = at(0xe0)}, {.unlisted_gpu = at(0xe0)}, {.unlisted_gpu = at(0xe1)}, {.gpu = at(0x12)}};
+  const Plan made = plan({railed_machine(1)}, pes, {});
+  EXPECT_THAT(made.route(0, 2).why, testing::HasSubstr("their GPUs are missing from the topology"));
+  EXPECT_THAT(made.route(0, 3).why, testing::HasSubstr("the GPU of one is missing from the topology"));
+  EXPECT_TRUE(made.has_p2p_atomics(0, 1));
+  EXPECT_FALSE(made.has_p2p_atomics(0, 2));
+  EXPECT_TRUE(made.ways(3, 0).front().flush_peer);
+}
+
 TEST(Ways, BondsAndRoutedFabricsGetSeveralQueuePairs) {
   Machine bonded = subnet_railed_machine(2, 1);
   const auto lanes = [&](int to, const Environment& settings = {}) {

@@ -1,5 +1,5 @@
-railyard_test(transport SOURCES dispatcher_test.cpp mail_test.cpp rails_test.cpp ring_test.cpp simulated_rails.cpp
-  LINK railyard_transport railyard_gpu_cpu LABELS sanitize)
+railyard_test(transport SOURCES dispatcher_test.cpp flush_test.cpp mail_test.cpp
+  rails_test.cpp ring_test.cpp simulated_rails.cpp LINK railyard_transport railyard_gpu_cpu LABELS sanitize)
 
 if(RAILYARD_HAS_VERBS)
   target_sources(transport_test PRIVATE path_test.cpp)

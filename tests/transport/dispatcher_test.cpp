@@ -22,6 +22,7 @@ class RecordingNic final : public Transport, public FakeLink {
  public:
   Link& open(int /*pe*/, const Way& /*way*/) override { return *this; }
   void ring() override {}
+  void flush_inbound() override { events.emplace_back("loopback"); }
 
   void write_inline(std::uint64_t /*remote*/, const void* /*from*/, std::size_t /*bytes*/) override { add("inline"); }
   void write(std::uint64_t /*remote*/, Local /*from*/, std::size_t bytes) override {
@@ -71,13 +72,14 @@ class RecordingNic final : public Transport, public FakeLink {
   std::uint64_t unacked_ = 0;
 };
 
-template <bool ReachesHeaps, bool Failover = false, bool MapsPeer = false>
+template <bool ReachesHeaps, bool Failover = false, bool MapsPeer = false, bool Flushes = false>
 class Delivery : public testing::Test {
  protected:
   Delivery() {
-    nic_.limits = {.ordered = true, .inline_bytes = 64, .transfer_bytes = 1000, .in_flight = 100};
+    nic_.limits = {
+        .one_sided = ReachesHeaps, .ordered = true, .inline_bytes = 64, .transfer_bytes = 1000, .in_flight = 100};
     while (!dispatcher_.switchboard().channel(1).is_open()) dispatcher_.poll();
-    nic_.limits.one_sided = nic_.limits.atomics = ReachesHeaps;
+    nic_.limits.atomics = ReachesHeaps;
     nic_.events.clear();
   }
 
@@ -85,7 +87,10 @@ class Delivery : public testing::Test {
 
   std::unique_ptr<RecordingNic> unopened_ = std::make_unique<RecordingNic>();
   RecordingNic& nic_ = *unopened_;
-  FakePe pe_{{.timeout = 200ms, .failover = Failover, .maps_peer = MapsPeer},
+  FakePe pe_{{.ways = {{.own = {"nic"}, .lane = 0, .flush_peer = Flushes, .flush = Flushes}},
+              .timeout = 200ms,
+              .failover = Failover,
+              .maps_peer = MapsPeer},
              [this](const Way&, std::size_t) { return std::move(unopened_); }};
   Dispatcher& dispatcher_ = pe_.dispatcher;
 };
@@ -94,6 +99,50 @@ using OneSidedDelivery = Delivery<true>;
 using MessageDelivery = Delivery<false>;
 using FailoverDelivery = Delivery<true, true>;
 using NeighbourlyDelivery = Delivery<true, false, true>;
+using FlushedDelivery = Delivery<true, false, false, true>;
+
+TEST_F(FlushedDelivery, ASignalThatWaitsForItsFlushHoldsUpNothingElse) {
+  nic_.silent = true;
+  put_word(0);
+  dispatcher_.signal(1, 64, WordOp::add, 1);
+  dispatcher_.put(1, 1000, Local::in_heap(0), 1000);
+  dispatcher_.poll();
+  EXPECT_THAT(nic_.events, ElementsAre("inline", "read", "write 1000"));
+  nic_.silent = false;
+  dispatcher_.poll();
+  EXPECT_EQ(nic_.events.back(), "atomic");
+}
+
+TEST_F(FlushedDelivery, ABarrierReadsOnce) {
+  put_word(0);
+  dispatcher_.quiet();
+  pe_.wait_for_all();
+  dispatcher_.notify(1, 8, 1);
+  dispatcher_.notify(1, 16, 1);
+  EXPECT_THAT(nic_.events, ElementsAre("inline", "read", "inline", "inline"));
+}
+
+TEST_F(FlushedDelivery, QuietReadsBehindWritesOnAnUnorderedLinkToo) {
+  nic_.limits.ordered = false;
+  dispatcher_.put(1, 0, Local::in_heap(0), 1000);
+  dispatcher_.quiet();
+  EXPECT_THAT(nic_.events, ElementsAre("write 1000", "read"));
+}
+
+TEST_F(FlushedDelivery, AGetIntoTheOwnHeapEndsWithALocalFlush) {
+  dispatcher_.get(1, 0, Local::in_heap(0), 8);
+  pe_.wait_for_all();
+  EXPECT_THAT(nic_.events, ElementsAre("read", "loopback"));
+}
+
+TEST_F(OneSidedDelivery, NoFlushIsAddedWhereThePlanAsksForNone) {
+  dispatcher_.get(1, 0, Local::in_heap(0), 8);
+  nic_.limits.ordered = false;
+  dispatcher_.put(1, 0, Local::in_heap(0), 1000);
+  dispatcher_.quiet();
+  pe_.wait_for_all();
+  EXPECT_THAT(nic_.events, ElementsAre("read", "fence", "write 1000"));
+}
 
 TEST_F(FailoverDelivery, AllThatATargetCanWatchGoesByMessage) {
   dispatcher_.put(1, 0, Local::in_heap(0), 1000);

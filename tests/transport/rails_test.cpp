@@ -155,6 +155,14 @@ TEST_F(SimulatedJob, FlagsFollowTheirDataOverAnyRails) {
   }
 }
 
+TEST_F(SimulatedJob, FlagsFollowTheirDataIntoAGpuThatReordersWrites) {
+  for (unsigned seed = 0; seed < 90 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    const bool failover = seed % 4 == 0;
+    run_with_cuts({std::vector<double>(1 + seed % 3, 100), 1, failover, seed, true, true}, failover ? 1 : 0);
+  }
+}
+
 TEST_F(SimulatedJob, StripesFollowTheRailsSpeeds) {
   SimulatedRails rails({.gbps = {400, 200, 100, 100}});
   for (int round = 0; round < 8; ++round) rails.pe(0).dispatcher.put(1, kBlocks, Local::in_heap(kBlocks), 1 << 20);

@@ -1,5 +1,6 @@
 #include "transport/simulated_rails.hpp"
 
+#include <algorithm>
 #include <railyard/detail/protocol.hpp>
 
 namespace railyard::test {
@@ -39,7 +40,7 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
     ++counts.packets_sent;
     unacknowledged_.emplace_back(issued + 1, bytes);
     add([=](Nic& far) {
-      far.reach_memory();
+      far.keep_order();
       far.arrived_.push_back(bytes);
     });
   }
@@ -58,6 +59,7 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
   }
 
   void read(std::uint64_t remote, Local to, std::size_t bytes) override {
+    counts.bytes_read += bytes;
     add([=, this](Nic& far) {
       far.reach_memory();
       if (!rails_.cuts_.contains(rail_)) std::memcpy(own(to), far.own(Local::in_heap(remote)), bytes);
@@ -66,7 +68,7 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
 
   void atomic(std::uint64_t remote, WordUpdate update, Local old_word) override {
     add([=, this](Nic& far) {
-      far.reach_memory();
+      far.keep_order();
       const std::uint64_t old = rails_.pe(far.me_).heap->access().atomic(remote, update);
       std::memcpy(own(old_word), &old, sizeof old);
       rails_.watch();
@@ -90,7 +92,7 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
     Nic& far = *found->second;
     const auto cut = rails_.cuts_.find(rail_);
     const bool is_cut = cut != rails_.cuts_.end();
-    if (choice == 0) reach_memory();
+    if (choice == 0) rails_.reorders_ ? land_the_last() : reach_memory();
     if (choice == 1 && executed_ < rung_ && !far.is_silent_ && (!is_cut || cut->second)) {
       ++executed_;
       requests_.front()(far);
@@ -107,6 +109,23 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
   void add(std::function<void(Nic&)> request) {
     requests_.push_back(std::move(request));
     ++issued;
+  }
+
+  void keep_order() {
+    if (!rails_.reorders_) reach_memory();
+  }
+
+  /// Even such a GPU keeps the order of writes to one place.
+  void land_the_last() {
+    if (in_transit_.empty()) return;
+    const auto [remote, data] = in_transit_.back();
+    const auto overlaps = [first = remote, end = remote + data.size()](const auto& write) {
+      return write.first < end && first < write.first + write.second.size();
+    };
+    if (std::ranges::count_if(in_transit_, overlaps) > 1) return reach_memory();
+    in_transit_.pop_back();
+    std::memcpy(own(Local::in_heap(remote)), data.data(), data.size());
+    rails_.watch();
   }
 
   void reach_memory() {
@@ -129,13 +148,16 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
   bool is_silent_ = false;
 };
 
-SimulatedRails::SimulatedRails(const Shape& shape) : random_(shape.seed) {
+SimulatedRails::SimulatedRails(const Shape& shape) : reorders_(shape.reorders), random_(shape.seed) {
   std::vector<Way> ways;
   for (int rail = 0; rail < std::ssize(shape.gbps) + shape.spares; ++rail) {
     const bool is_lane = rail < std::ssize(shape.gbps);
     const Way::End end{std::to_string(rail)};
-    ways.push_back(
-        {.own = end, .peer = end, .lane = is_lane ? rail : Way::kSpare, .gbps = is_lane ? shape.gbps[rail] : 1});
+    ways.push_back({.own = end,
+                    .peer = end,
+                    .lane = is_lane ? rail : Way::kSpare,
+                    .gbps = is_lane ? shape.gbps[rail] : 1,
+                    .flush_peer = shape.flushes});
   }
   for (const int me : {0, 1}) {
     const auto open = [this, me](const Way& way, std::size_t) {
@@ -154,6 +176,8 @@ SimulatedRails::~SimulatedRails() = default;
 void SimulatedRails::cut(int rail, bool loses_only_acks) { cuts_[rail] = loses_only_acks; }
 
 std::uint64_t SimulatedRails::bytes_sent_on(int rail) const { return nics_.at({0, rail})->counts.bytes_sent; }
+
+std::uint64_t SimulatedRails::bytes_read_on(int rail) const { return nics_.at({0, rail})->counts.bytes_read; }
 
 void SimulatedRails::step(int me) {
   if (me == 1) return;

@@ -15,6 +15,8 @@ class SimulatedRails {
     int spares = 0;
     bool failover = false;
     unsigned seed = 0;
+    bool reorders = false;  ///< As into some GPUs, writes reach memory in any order until a read pushes them.
+    bool flushes = false;   ///< The plan knows that.
   };
 
   explicit SimulatedRails(const Shape& shape);
@@ -23,6 +25,7 @@ class SimulatedRails {
   FakePe& pe(int number) { return *pes_.at(number); }
   void cut(int rail, bool loses_only_acks);
   std::uint64_t bytes_sent_on(int rail) const;
+  std::uint64_t bytes_read_on(int rail) const;
 
   /// Runs whenever the memory of PE 1 may have changed.
   std::function<void()> watch = [] {};
@@ -32,6 +35,7 @@ class SimulatedRails {
 
   void step(int me);
 
+  bool reorders_;
   std::mt19937 random_;
   std::array<std::unique_ptr<FakePe>, 2> pes_;
   std::map<std::pair<int, int>, Nic*> nics_;  ///< By PE and rail.

@@ -40,7 +40,6 @@ enum class RequestOp : std::uint8_t {
   notify,  ///< a barrier's flag: a put that no later quiet has to vouch for
   fence,
   quiet,
-  flush,  ///< makes what the network has written to this heap visible to kernels
 };
 
 inline constexpr unsigned kOffsetBits = 48;
@@ -190,7 +189,6 @@ struct HandleData {
   int pe;
   int pe_count;
   bool has_queue;
-  bool flush_on_arrival;
   bool checks;  ///< No PE is near then, so that each operation takes the path that checks it.
 };
 

@@ -53,12 +53,18 @@ void FabricLink::send(std::span<std::byte> packet) {
 
 void FabricLink::write(std::uint64_t remote, Local from, std::size_t bytes) {
   counts.bytes_sent += bytes;
-  transfer(Operation::Kind::write, remote, from, bytes);
+  enqueue(add_transfer(Operation::Kind::write, remote, from, bytes));
 }
 
 void FabricLink::read(std::uint64_t remote, Local to, std::size_t bytes) {
   counts.bytes_read += bytes;
-  transfer(Operation::Kind::read, remote, to, bytes);
+  enqueue(add_transfer(Operation::Kind::read, remote, to, bytes));
+}
+
+void FabricLink::read_behind_writes(Local to) {
+  if (!has_unfinished()) return read(0, to, sizeof(std::uint64_t));
+  counts.bytes_read += sizeof(std::uint64_t);
+  add_transfer(Operation::Kind::read, 0, to, sizeof(std::uint64_t)).is_deferred = true;
 }
 
 /// libfabric cannot stop what the provider has taken, so a link that was in use is never replaced.
@@ -94,15 +100,17 @@ void FabricLink::complete(Operation& operation) {
     return packets_.give_back(static_cast<std::byte*>(operation.local.iov_base));
   operation.is_finished = true;
   while (has_unfinished() && transfers_.at(done % kTransfersInFlight).is_finished) ++done;
+  Operation& next = transfers_.at(done % kTransfersInFlight);
+  if (has_unfinished() && std::exchange(next.is_deferred, false)) enqueue(next);
 }
 
-void FabricLink::transfer(Operation::Kind kind, std::uint64_t remote, Local local, std::size_t bytes) {
-  enqueue(transfers_.at(issued++ % kTransfersInFlight) = {
-              .kind = kind,
-              .link = this,
-              .local = {local.is_heap() ? station_.heap + local.offset() : local.pointer(), bytes},
-              .descriptor = local.is_heap() ? station_.heap_registration.descriptor : station_.scratch_descriptor,
-              .remote = peer_heap_.address + remote});
+Operation& FabricLink::add_transfer(Operation::Kind kind, std::uint64_t remote, Local local, std::size_t bytes) {
+  return transfers_.at(issued++ % kTransfersInFlight) = {
+             .kind = kind,
+             .link = this,
+             .local = {local.is_heap() ? station_.heap + local.offset() : local.pointer(), bytes},
+             .descriptor = local.is_heap() ? station_.heap_registration.descriptor : station_.scratch_descriptor,
+             .remote = peer_heap_.address + remote};
 }
 
 void FabricLink::enqueue(Operation& operation) {

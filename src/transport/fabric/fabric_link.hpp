@@ -22,6 +22,7 @@ struct Operation {
   iovec local;
   void* descriptor;
   std::uint64_t remote;
+  bool is_deferred;  ///< It is posted once the transfers before it have finished.
 };
 
 /// What the links of one endpoint share.
@@ -62,6 +63,7 @@ class FabricLink final : public Link {
 
   void write(std::uint64_t remote, Local from, std::size_t bytes) override;
   void read(std::uint64_t remote, Local to, std::size_t bytes) override;
+  void read_behind_writes(Local to) override;
   std::vector<std::string> silence() override;
   std::string describe() const override;
 
@@ -78,7 +80,7 @@ class FabricLink final : public Link {
     bool reaches_heap;
   };
 
-  void transfer(Operation::Kind kind, std::uint64_t remote, Local local, std::size_t bytes);
+  Operation& add_transfer(Operation::Kind kind, std::uint64_t remote, Local local, std::size_t bytes);
   void enqueue(Operation& operation);
   bool post_all();
   ssize_t post(Operation& operation);
