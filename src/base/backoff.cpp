@@ -40,7 +40,7 @@ void Backoff::give_way() {
     if (spins_ != 0) go_home();
   }
   const auto waited = now - since_;
-  if (waited >= kYieldFor) {
+  if (sleeps_ && waited >= kYieldFor) {
     const std::chrono::nanoseconds sleep = sleep_after(waited);
     dozing_ = sleep > 1ms;
     return std::this_thread::sleep_for(sleep);

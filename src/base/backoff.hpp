@@ -29,6 +29,13 @@ class Backoff {
  public:
   explicit Backoff(unsigned spins = spin_budget()) : spins_(spins) {}
 
+  /// One that goes on yielding where others sleep.
+  static Backoff sleepless() {
+    Backoff backoff;
+    backoff.sleeps_ = false;
+    return backoff;
+  }
+
   void wait() {
     if (polls_ < spins_) {
       ++polls_;
@@ -57,6 +64,7 @@ class Backoff {
 
   unsigned spins_;
   unsigned polls_ = 0;
+  bool sleeps_ = true;
   bool dozing_ = false;
   std::chrono::steady_clock::time_point since_;
 };

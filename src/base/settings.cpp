@@ -180,6 +180,10 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
      [](Text text, Settings& to) { return store(to.log_level, parse_log_level(text)); }},
     {"RAILYARD_FAILOVER", "0", kSwitch, "1 lets a job survive any failed rail, at some cost in speed.",
      [](Text text, Settings& to) { return store(to.failover, parse_switch(text)); }},
+    {"RAILYARD_PROXY_SPIN", "auto", kAutoSwitch,
+     "1 keeps an idle proxy polling, so that it answers within microseconds. 0 lets it sleep for up to 4 ms, which "
+     "frees its core. auto polls if the heap is on a GPU and the proxy has a core of its own.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.proxy_spin, parse_switch(text)); }},
     {"RAILYARD_PROVE_ALL_UP_TO", "128", "a number of PEs",
      "A larger job proves a sample of its routes at init, and connects the rest on first use.",
      [](Text text, Settings& to) { return store(to.prove_all_up_to, parse_between(text, 0, 1 << 30)); }},

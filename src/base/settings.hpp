@@ -59,6 +59,7 @@ struct Settings {
   LogLevel log_level = LogLevel::warning;
 
   bool failover = false;
+  std::optional<bool> proxy_spin;
   bool stats = false;
   int prove_all_up_to = 128;
   int traffic_class = 0;

@@ -20,6 +20,17 @@ std::size_t whole_pages(std::size_t bytes) { return round_up(bytes, page_size())
   return {{"net", "tcp"}, std::ranges::find(addresses, chosen, &bootstrap::InterfaceAddress::address)->name};
 }
 
+/// The proxy of a GPU job stays awake for peers' kernels as much as for its own PE's, and neither can wake it.
+Proxy::Idle idle_policy(const Network::Parts& parts) {
+  const bool has_core = parts.placement.proxies_have_cores();
+  const bool pays = parts.heap.on_gpu() && has_core && !parts.routes.network_routes.empty();
+  if (parts.settings.proxy_spin.value_or(pays)) {
+    log(LogLevel::info, "the proxy keeps polling when idle; RAILYARD_PROXY_SPIN=0 frees its core");
+    return Proxy::Idle::spins;
+  }
+  return has_core ? Proxy::Idle::spins_then_sleeps : Proxy::Idle::yields_then_sleeps;
+}
+
 /// Any NIC may have to take over all peers, and a second port of it as many again.
 std::size_t most_links_of_a_nic(const Placement& placement, const RouteTable& routes) {
   constexpr std::size_t kSpares = 4;
@@ -98,7 +109,7 @@ void Network::connect_at_init() {
     if (placement.plan.proves_at_init(placement.me, pe)) dispatcher_->switchboard().channel(pe);
   }
   proxy_.emplace(*dispatcher_, *reader_, parts_.health.status(), std::bind_front(&Health::fail, &parts_.health),
-                 placement.mine.proxy_cpus, placement.proxies_have_cores());
+                 placement.mine.proxy_cpus, idle_policy(parts_));
   wait_for_channels();
 }
 

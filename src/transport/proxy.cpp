@@ -1,18 +1,18 @@
 #include "transport/proxy.hpp"
 
-#include "base/backoff.hpp"
+#include "base/stopwatch.hpp"
 #include "base/threads.hpp"
 
 namespace railyard {
 
 Proxy::Proxy(Dispatcher& dispatcher, RingReader& ring, const JobStatus& status,
-             std::function<void(const Error&)> on_failure, const std::vector<int>& cpus, bool has_core)
+             std::function<void(const Error&)> on_failure, const std::vector<int>& cpus, Idle idle)
     : dispatcher_(dispatcher),
       ring_(ring),
       status_(status),
       on_failure_(std::move(on_failure)),
       cpus_(cpus),
-      has_core_(has_core) {
+      idle_(idle) {
   start();
 }
 
@@ -102,6 +102,18 @@ bool Proxy::rest_while_relieved() {
   return true;
 }
 
+Backoff Proxy::idle_backoff() const {
+  if (idle_ == Idle::spins) return Backoff::sleepless();
+  return Backoff(idle_ == Idle::spins_then_sleeps ? spin_budget() : 0);
+}
+
+/// The host thread may stop working or fall asleep at any moment, so a thread that is to answer at once stays near.
+void Proxy::stand_aside(std::chrono::microseconds nap) const {
+  constexpr std::chrono::microseconds kLongestSpin{4};
+  if (idle_ != Idle::spins) return std::this_thread::sleep_for(nap);
+  for (Stopwatch spun; spun.elapsed() < kLongestSpin;) spin_budget() != 0 ? cpu_pause() : std::this_thread::yield();
+}
+
 void Proxy::serve(const std::stop_token& stop) {
   using namespace std::chrono_literals;
   constexpr std::uint64_t kBusyTurns = 8;
@@ -110,14 +122,14 @@ void Proxy::serve(const std::stop_token& stop) {
   std::uint64_t host_turns = 0;
   std::uint64_t consumed = 0;
   std::chrono::microseconds nap = kShortestNap;
-  for (Backoff backoff(has_core_ ? spin_budget() : 0); !stop.stop_requested() && !status_.failed();) {
+  for (Backoff backoff = idle_backoff(); !stop.stop_requested() && !status_.failed();) {
     // A host thread that is busy with the network does all the work. Each look at it costs it time, so the looks grow
     // rare, unless kernels need the thread too.
     const std::uint64_t now = host_turns_.load(std::memory_order_relaxed);
     const bool stands_aside = now - host_turns >= kBusyTurns;
     if (stands_aside) {
       host_turns = now;
-      std::this_thread::sleep_for(nap);
+      stand_aside(nap);
       nap = std::min(nap + nap / 4, kLongestNap);
     } else {
       nap = kShortestNap;

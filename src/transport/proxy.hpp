@@ -6,6 +6,7 @@
 #include <shared_mutex>
 #include <thread>
 
+#include "base/backoff.hpp"
 #include "transport/ring_reader.hpp"
 
 namespace railyard {
@@ -14,10 +15,12 @@ namespace railyard {
 /// stands aside for host threads, which skip the ring and drive the network themselves while they wait.
 class Proxy {
  public:
-  /// `on_failure` must make `status` fail. It is called on whichever thread meets the error. A thread that has no
-  /// core of its own never spins.
+  /// What the thread does while it has no work.
+  enum class Idle : std::uint8_t { yields_then_sleeps, spins_then_sleeps, spins };
+
+  /// `on_failure` must make `status` fail. It is called on whichever thread meets the error.
   Proxy(Dispatcher& dispatcher, RingReader& ring, const JobStatus& status, std::function<void(const Error&)> on_failure,
-        const std::vector<int>& cpus, bool has_core = true);
+        const std::vector<int>& cpus, Idle idle = Idle::spins_then_sleeps);
 
   /// Starts what `operations` gives the dispatcher, and waits for it if that returns false.
   template <class Operations>
@@ -98,6 +101,8 @@ class Proxy {
   void await(std::uint64_t ticket);
   bool catch_up();
   bool rest_while_relieved();
+  Backoff idle_backoff() const;
+  void stand_aside(std::chrono::microseconds nap) const;
   void serve(const std::stop_token& stop);
 
   Dispatcher& dispatcher_;
@@ -105,7 +110,7 @@ class Proxy {
   const JobStatus& status_;
   std::function<void(const Error&)> on_failure_;
   std::vector<int> cpus_;
-  bool has_core_;
+  Idle idle_;
   std::mutex mutex_;
   std::shared_timed_mutex relieved_;
   std::atomic<unsigned> contenders_ = 0;
