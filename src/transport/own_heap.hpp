@@ -39,9 +39,10 @@ class OwnHeap {
     if (std::exchange(copying_, false)) access_.flush();
   }
 
-  /// No NIC touches a 4-byte word, so the host stays the updater of those.
+  /// NICs have no atomics of 4 bytes, so the proxy stays the updater of those. It still reaches a GPU's through the
+  /// NIC, which unlike a copy never waits for a kernel.
   std::uint64_t atomic(std::uint64_t offset, WordUpdate update) {
-    if (Transport* const nic = transports_.updater(); nic != nullptr && update.width == 8) {
+    if (Transport* const nic = transports_.updater(); nic != nullptr && (update.width == 8 || on_gpu_)) {
       finish_copies();
       const std::uint64_t old = nic->update(offset, update);
       // The NIC's completion follows its write to host memory, but may overtake one to a GPU.

@@ -1,4 +1,4 @@
-railyard_test(transport SOURCES dispatcher_test.cpp flush_test.cpp mail_test.cpp proxy_test.cpp
+railyard_test(transport SOURCES dispatcher_test.cpp flush_test.cpp mail_test.cpp own_heap_test.cpp proxy_test.cpp
   rails_test.cpp ring_test.cpp simulated_rails.cpp LINK railyard_transport railyard_gpu_cpu LABELS sanitize)
 
 if(RAILYARD_HAS_VERBS)

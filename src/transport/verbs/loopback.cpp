@@ -1,5 +1,7 @@
 #include "transport/verbs/loopback.hpp"
 
+#include <cstring>
+
 #include "base/backoff.hpp"
 #include "base/error.hpp"
 
@@ -23,6 +25,7 @@ void Loopback::flush() {
 }
 
 std::uint64_t Loopback::atomic(std::uint64_t offset, WordUpdate update) {
+  if (update.width == 4) return read_and_write(offset, update);
   if (is_nic_atomic(update)) return nic_atomic(offset, update);
   for (std::uint64_t guess = 0;;) {
     const std::uint64_t seen = nic_atomic(offset, {WordOp::compare_swap, 8, detail::updated(guess, update), guess});
@@ -36,8 +39,24 @@ std::uint64_t Loopback::nic_atomic(std::uint64_t offset, WordUpdate update) {
   return run(request);
 }
 
-std::uint64_t Loopback::run(ibv_send_wr& request) {
-  ibv_sge result{reinterpret_cast<std::uintptr_t>(result_.data()), sizeof(std::uint64_t), result_region_->lkey};
+std::uint32_t Loopback::read_and_write(std::uint64_t offset, WordUpdate update) {
+  const auto transfer = [&](ibv_wr_opcode opcode) {
+    ibv_send_wr request{.opcode = opcode, .wr = {.rdma = {heap_ + offset, heap_key_}}};
+    run(request, sizeof(std::uint32_t));
+  };
+  transfer(IBV_WR_RDMA_READ);
+  std::uint32_t old = 0;
+  std::memcpy(&old, result_.data(), sizeof old);
+  // A compare-and-swap that fails must not store: a lock's holder may be releasing it with a plain put.
+  if (const std::uint32_t next = detail::updated(old, update); next != old) {
+    std::memcpy(result_.data(), &next, sizeof next);
+    transfer(IBV_WR_RDMA_WRITE);
+  }
+  return old;
+}
+
+std::uint64_t Loopback::run(ibv_send_wr& request, std::uint32_t bytes) {
+  ibv_sge result{reinterpret_cast<std::uintptr_t>(result_.data()), bytes, result_region_->lkey};
   request.sg_list = &result;
   request.num_sge = 1;
   request.send_flags = IBV_SEND_SIGNALED;

@@ -16,12 +16,13 @@ class Loopback {
   /// A read cannot overtake the NIC's earlier writes on their way to the heap.
   void flush();
 
-  /// Any update of an 8-byte word.
+  /// Any update. One of 4 bytes is a read and a write, so nothing else may update that word meanwhile.
   std::uint64_t atomic(std::uint64_t offset, WordUpdate update);
 
  private:
   std::uint64_t nic_atomic(std::uint64_t offset, WordUpdate update);
-  std::uint64_t run(ibv_send_wr& request);
+  std::uint32_t read_and_write(std::uint64_t offset, WordUpdate update);
+  std::uint64_t run(ibv_send_wr& request, std::uint32_t bytes = sizeof(std::uint64_t));
 
   std::uint64_t heap_;
   const std::uint32_t& heap_key_;
