@@ -2,28 +2,35 @@
 include(${CMAKE_CURRENT_LIST_DIR}/GpuToolchains.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/GpuKernels.cmake)
 
+# With the feature forced on, an architecture that the user has asked for must be built.
+function(_railyard_report_skipped vendor compiler remedy)
+  if(NOT RAILYARD_HAS_${vendor} OR NOT RAILYARD_${vendor}_SKIPPED)
+    return()
+  endif()
+  list(JOIN RAILYARD_${vendor}_SKIPPED ", " skipped)
+  set(reason "${compiler} cannot compile for ${skipped}")
+  string(APPEND remedy ", or change RAILYARD_${vendor}_ARCHITECTURES")
+  string(TOUPPER "${RAILYARD_WITH_${vendor}}" wanted)
+  if(NOT wanted STREQUAL AUTO AND NOT "${RAILYARD_${vendor}_ARCHITECTURES}" STREQUAL "${RAILYARD_${vendor}_DEFAULTS}")
+    message(FATAL_ERROR "RAILYARD_WITH_${vendor} is on, but ${reason}: ${remedy}")
+  endif()
+  add_feature_info("${vendor} for ${skipped}" OFF "${reason} (${remedy})")
+endfunction()
+
 if(RAILYARD_WITH_HIP)
   railyard_find_hip()
 endif()
 list(JOIN RAILYARD_HIP_BUILT ", " built)
 railyard_feature(HIP RAILYARD_HIP_BUILT "kernels for AMD GPUs ${built}" "install ROCm 5.2 or later, or set ROCM_PATH")
-if(RAILYARD_HAS_HIP AND RAILYARD_HIP_SKIPPED)
-  list(JOIN RAILYARD_HIP_SKIPPED ", " skipped)
-  set(reason "${RAILYARD_HIPCC} cannot compile for ${skipped}")
-  set(remedy "install a newer ROCm, run scripts/gpu-toolchains, or change RAILYARD_HIP_ARCHITECTURES")
-  string(TOUPPER "${RAILYARD_WITH_HIP}" wanted)
-  if(NOT wanted STREQUAL AUTO)
-    message(FATAL_ERROR "RAILYARD_WITH_HIP is on, but ${reason}: ${remedy}")
-  endif()
-  add_feature_info("HIP for ${skipped}" OFF "${reason} (${remedy})")
-endif()
+_railyard_report_skipped(HIP "the HIP compiler" "install a newer ROCm, run scripts/gpu-toolchains for gfx942")
 
 if(RAILYARD_WITH_CUDA)
   railyard_find_cuda()
 endif()
-list(JOIN RAILYARD_CUDA_ARCHITECTURES ", sm_" built)
-railyard_feature(CUDA RAILYARD_CUDA_COMMAND "kernels for NVIDIA GPUs sm_${built}"
+list(JOIN RAILYARD_CUDA_BUILT ", sm_" built)
+railyard_feature(CUDA RAILYARD_CUDA_BUILT "kernels for NVIDIA GPUs sm_${built}"
   "install CUDA 12 or later, or set CUDAToolkit_ROOT")
+_railyard_report_skipped(CUDA "${CUDAToolkit_NVCC_EXECUTABLE}" "install another CUDA")
 
 # Discovery needs only headers: it loads the libraries at run time.
 find_path(RAILYARD_HSA_INCLUDE_DIR hsa/hsa_ext_amd.h

@@ -6,9 +6,9 @@ function(_railyard_gpu_compiler result gpu)
   if(gpu STREQUAL hip AND RAILYARD_HIP_BUILT)
     list(TRANSFORM RAILYARD_HIP_BUILT PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
     set(${result} ${RAILYARD_HIP_COMMAND} ${architectures} -fPIC PARENT_SCOPE)
-  elseif(gpu STREQUAL cuda AND RAILYARD_CUDA_COMMAND)
+  elseif(gpu STREQUAL cuda AND RAILYARD_CUDA_BUILT)
     # The PTX beside each binary lets a later GPU run the kernels.
-    list(TRANSFORM RAILYARD_CUDA_ARCHITECTURES REPLACE "^.+$"
+    list(TRANSFORM RAILYARD_CUDA_BUILT REPLACE "^.+$"
       "--generate-code=arch=compute_\\0,code=[compute_\\0,sm_\\0]" OUTPUT_VARIABLE architectures)
     set(${result} ${RAILYARD_CUDA_COMMAND} ${architectures} -Xcompiler=-fPIC PARENT_SCOPE)
   elseif(gpu MATCHES "^(hip|cuda)$")

@@ -1,8 +1,11 @@
 # Finds the GPU compilers. The installed package includes this file too.
 include_guard(GLOBAL)
 
-set(RAILYARD_HIP_ARCHITECTURES gfx90a gfx942 CACHE STRING "AMD GPUs to compile kernels for")
-set(RAILYARD_CUDA_ARCHITECTURES 90 CACHE STRING "Compute capabilities to compile kernels for")
+# Those that a compiler does not know are left out.
+set(RAILYARD_HIP_DEFAULTS gfx90a gfx942 gfx950 CACHE INTERNAL "")
+set(RAILYARD_CUDA_DEFAULTS 80 90 100 CACHE INTERNAL "")
+set(RAILYARD_HIP_ARCHITECTURES ${RAILYARD_HIP_DEFAULTS} CACHE STRING "AMD GPUs to compile kernels for")
+set(RAILYARD_CUDA_ARCHITECTURES ${RAILYARD_CUDA_DEFAULTS} CACHE STRING "Compute capabilities to compile kernels for")
 
 if(DEFINED ENV{RAILYARD_GPU_TOOLCHAINS})
   set(railyard_toolchains $ENV{RAILYARD_GPU_TOOLCHAINS})
@@ -44,12 +47,19 @@ function(railyard_find_hip_compiler)
   # Debian 12's hipcc predates gfx942. A newer Clang with newer device libraries compiles the same headers.
   find_program(RAILYARD_HIP_CLANG clang++-19)
   set(device_libraries ${RAILYARD_GPU_TOOLCHAINS}/lib/amdgcn/bitcode)
-  if(skipped AND hip_VERSION VERSION_LESS 5.3 AND RAILYARD_HIP_CLANG AND EXISTS ${device_libraries})
+  set(newer "")
+  if(hip_VERSION VERSION_LESS 5.3 AND RAILYARD_HIP_CLANG AND EXISTS ${device_libraries})
     cmake_path(GET hip_INCLUDE_DIR PARENT_PATH rocm)
-    set(command ${RAILYARD_HIP_CLANG} --rocm-path=${rocm} --rocm-device-lib-path=${device_libraries}
+    set(newer ${RAILYARD_HIP_CLANG} --rocm-path=${rocm} --rocm-device-lib-path=${device_libraries}
       -mcode-object-version=4) # the newest that this runtime loads
+  endif()
+  set(newer_prelude -include ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/hip_work_item_fence.hpp)
+  set(RAILYARD_HIP_NEWER_COMMAND "${newer}" CACHE INTERNAL "")
+  set(RAILYARD_HIP_NEWER_PRELUDE "${newer_prelude}" CACHE INTERNAL "")
+  if(skipped AND newer)
+    set(command ${newer})
+    set(prelude ${newer_prelude})
     _railyard_hip_rejects(skipped ${command})
-    set(prelude -include ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/hip_work_item_fence.hpp)
   endif()
 
   set(built ${RAILYARD_HIP_ARCHITECTURES})
@@ -77,11 +87,29 @@ macro(railyard_find_hip)
   endif()
 endmacro()
 
+# Splits the wanted architectures into RAILYARD_CUDA_BUILT and RAILYARD_CUDA_SKIPPED.
+function(_railyard_sort_cuda_architectures)
+  execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code OUTPUT_VARIABLE known ERROR_QUIET)
+  set(built "")
+  set(skipped "")
+  foreach(architecture IN LISTS RAILYARD_CUDA_ARCHITECTURES)
+    string(REGEX MATCH "^[0-9]+" number ${architecture}) # the list has no variants such as 90a
+    if(known MATCHES "sm_${number}\n")
+      list(APPEND built ${architecture})
+    else()
+      list(APPEND skipped ${architecture})
+    endif()
+  endforeach()
+  set(RAILYARD_CUDA_BUILT "${built}" CACHE INTERNAL "")
+  set(RAILYARD_CUDA_SKIPPED "${skipped}" CACHE INTERNAL "")
+endfunction()
+
 # Gives CUDA::cudart and the compiler, if CUDA 12 or later is installed.
 macro(railyard_find_cuda)
   find_package(CUDAToolkit 12 QUIET)
-  set(RAILYARD_CUDA_COMMAND "" CACHE INTERNAL "")
+  set(RAILYARD_CUDA_BUILT "" CACHE INTERNAL "")
   if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
     set(RAILYARD_CUDA_COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -ccbin ${CMAKE_CXX_COMPILER} CACHE INTERNAL "")
+    _railyard_sort_cuda_architectures()
   endif()
 endmacro()

@@ -27,7 +27,7 @@ function(railyard_test name)
       ${PROJECT_SOURCE_DIR}/scripts/rdma-vm --numa 2 --nics ${arg_NICS} --memory 2048 --timeout 1700 --
       $<TARGET_FILE:${name}_test>)
     list(APPEND arg_LABELS vm)
-    set_tests_properties(${name} PROPERTIES COST 100) # the longest, so they start first
+    set_tests_properties(${name} PROPERTIES COST ${arg_NICS}) # the longest starts first
   else()
     add_test(NAME ${name} COMMAND ${name}_test)
   endif()

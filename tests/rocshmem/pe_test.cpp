@@ -282,6 +282,31 @@ TEST_F(Groups, TransferAndSignalOnce) {
   EXPECT_EQ(std::count(to, to + 6 * kCount, previous + 1), 6 * kCount);
 }
 
+TEST_F(Groups, AllThreadsFetchTheSameSignal) {
+  constexpr unsigned kThreads = 70;
+  constexpr unsigned kRounds = 8;
+  auto* const signals = zeroed<std::uint64_t>(kRounds);
+  std::iota(signals, signals + kRounds, 1);
+  in_kernel(1, kThreads, [&] {
+    for (unsigned round = 0; round < kRounds; ++round) EXPECT_EQ(rocshmem_signal_fetch_wg(signals + round), round + 1);
+  });
+}
+
+TEST_F(Groups, ASystemFenceOrdersPutsToAMappedPe) {
+  int* const words = zeroed<int>(2);
+  const bool is_mapped = rocshmem_ptr(words, next) != nullptr;
+  in_kernel(1, 1, [&] {
+    for (int round = 1; round <= 30; ++round) {
+      rocshmem_int_p(words, round, next);
+      is_mapped ? rocshmem_threadfence_system() : rocshmem_fence();
+      rocshmem_int_p(words + 1, round, next);
+      rocshmem_int_wait_until(words + 1, ROCSHMEM_CMP_GE, round);
+      EXPECT_EQ(words[0], round);
+      rocshmem_barrier_all();
+    }
+  });
+}
+
 TEST_F(Groups, MoveDataAmongATeam) {
   int* const from = zeroed<int>(pes);
   int* const to = zeroed<int>(3 * pes + 3);

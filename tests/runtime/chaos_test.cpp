@@ -68,7 +68,8 @@ TEST_P(Chaos, AFlagWithNoFenceOvertakesItsData) {
 }
 
 TEST_P(Chaos, AKernelsFaultIsStillNamed) {
-  EXPECT_THAT(job(scenario("kernel-names-no-pe")).err, HasSubstr("thread 0 of a kernel's block 0 named PE 99"));
+  EXPECT_THAT(job(scenario("kernel-names-no-pe-while-the-host-waits")).err,
+              HasSubstr("thread 0 of a kernel's block 0 named PE 99"));
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Chaos,

@@ -162,6 +162,13 @@ const std::map<std::string_view, std::function<void()>>& scenarios() {
          launch_put(allocate<Word>(), 1, my_pe() == 0 ? 99 : 0);
          settle();
        }},
+      {"kernel-names-no-pe-while-the-host-waits",
+       [] {
+         Word* const word = allocate<Word>();
+         p(word, 0, my_pe());
+         if (my_pe() == 0) launch_put(word, 1, 99);
+         wait_until(word, Compare::eq, 1);
+       }},
       {"kernel-leaves-the-heap",
        [] {
          launch_put(allocate<Word>() + (my_pe() == 0 ? 1 << 20 : 0), 1, next_pe());

@@ -22,10 +22,6 @@ __global__ void probe_get(Handle job, char* to, const char* from, std::size_t by
   job.get<Wave>(to, from, bytes, pe);
 }
 
-__global__ void probe_push(railyard::detail::DeviceState* state, Word header) {
-  railyard::detail::push(state, header, 1, 2, 3);
-}
-
 __global__ void probe_signal(Handle job, Word* word, int pe) {
   job.put_signal<Thread, char>(nullptr, nullptr, 0, {word, 1}, pe);
 }

@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 
 #include <cstring>
-#include <map>
 #include <nlohmann/json.hpp>
 #include <regex>
 
@@ -13,14 +12,12 @@
 namespace railyard::test {
 namespace {
 
-constexpr unsigned kMostThreads = 1024;
-
 struct Kernel {
   std::string name;
   std::string architecture;
   unsigned registers = 0;
-  unsigned register_file = 0;       ///< What one block's threads share.
-  unsigned threads = kMostThreads;  ///< The most that it may be launched with.
+  unsigned register_file = 0;  ///< What one block's threads share.
+  unsigned threads = 0;        ///< The most that it may be launched with.
   unsigned spills = 0;
   unsigned stack_bytes = 0;
 };
@@ -48,7 +45,7 @@ std::vector<Kernel> amd_kernels_in(const std::string& file) {
   return kernels;
 }
 
-/// A spill goes to the stack. No kernel of ours has launch bounds.
+/// A spill goes to the stack. On sm_90 a kernel must fit the largest block; elsewhere, the largest that we launch.
 std::vector<Kernel> nvidia_kernels_in(const std::string& file) {
   const Outcome outcome = run({RAILYARD_CUOBJDUMP, "--dump-resource-usage", file});
   EXPECT_EQ(outcome.status, 0) << outcome;
@@ -63,20 +60,11 @@ std::vector<Kernel> nvidia_kernels_in(const std::string& file) {
                          .architecture = architecture,
                          .registers = static_cast<unsigned>(std::stoul(match->str(3))),
                          .register_file = 64 << 10,
+                         .threads = architecture == "sm_90" ? 1024U : 512U,
                          .stack_bytes = static_cast<unsigned>(std::stoul(match->str(4)))});
     }
   }
   return kernels;
-}
-
-/// The bytes of stack that a kernel's source asks for, with the padding that compilers add.
-unsigned declared_stack_of(const std::string& name) {
-  const std::map<std::string, unsigned> sources_of_puts = {
-      {"4play", 32}, {"awkward_values_kernel", 32}, {"diverged_kernel", 80}, {"stack_transfer_kernel", 4224}};
-  for (const auto& [kernel, bytes] : sources_of_puts) {
-    if (name.find(kernel) != std::string::npos) return bytes;
-  }
-  return 0;
 }
 
 void expect_to_fit(const std::vector<Kernel>& kernels, const std::string& file) {
@@ -84,25 +72,28 @@ void expect_to_fit(const std::vector<Kernel>& kernels, const std::string& file) 
   for (const Kernel& kernel : kernels) {
     SCOPED_TRACE(kernel.name + " for " + kernel.architecture + " in " + file);
     EXPECT_LE(kernel.registers * kernel.threads, kernel.register_file) << kernel.registers << " registers";
+    // The device tests must start, but they pile calls up and put from their stacks on purpose.
+    if (kernel.name.find("on_pe") != std::string::npos) continue;
     EXPECT_EQ(kernel.spills, 0U);
-    EXPECT_LE(kernel.stack_bytes, declared_stack_of(kernel.name));
+    // The ping-pong example puts 16 bytes from its stack, which a compiler may pad.
+    EXPECT_LE(kernel.stack_bytes, file.find("ping_pong") != std::string::npos ? 32U : 0U);
   }
 }
 
 /// The build lists them, one on each line.
 std::vector<std::string> files_for(const std::string& vendor) {
-  const std::string text = contents_of(build_path("tests/gpu/vendor/kernel-files-" + vendor));
+  const std::string text = contents_of(build_path("tests/gpu/compiled/kernel-files-" + vendor));
   const auto lines = split(text, "\n");
   return {lines.begin(), lines.end()};
 }
 
-TEST(KernelResources, OnAmdEveryKernelFitsAFullBlockAndNoneSpills) {
+TEST(KernelResources, OnAmdEveryKernelFitsItsBlockAndNoneSpills) {
   const std::vector<std::string> files = files_for("hip");
   if (files.empty()) GTEST_SKIP() << "this build has no HIP";
   for (const std::string& file : files) expect_to_fit(amd_kernels_in(file), file);
 }
 
-TEST(KernelResources, OnNvidiaEveryKernelFitsAFullBlockAndNoneSpills) {
+TEST(KernelResources, OnNvidiaEveryKernelFitsItsBlockAndNoneSpills) {
   const std::vector<std::string> files = files_for("cuda");
   if (files.empty()) GTEST_SKIP() << "this build has no CUDA";
   if (!is_installed(RAILYARD_CUOBJDUMP)) GTEST_SKIP() << "cuobjdump is not installed; see scripts/gpu-toolchains";

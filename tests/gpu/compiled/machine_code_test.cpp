@@ -42,6 +42,7 @@ struct Dialect {
   std::string wide_store;
   std::string store;
   std::string word_store;
+  std::string pair_store;
   std::string system_release;
   std::string system_acquire;
   std::string system_load;
@@ -55,6 +56,7 @@ const Dialect kSm90{.architecture = "sm_90",
                     .wide_store = "STG.E.128",
                     .store = "STG?\\.E",
                     .word_store = "STG?\\.E\\.64\\.STRONG\\.SYS",
+                    .pair_store = "STG\\.E\\.128\\.STRONG\\.SYS",
                     .system_release = "MEMBAR\\.(ALL|SC)\\.SYS",
                     .system_acquire = "CCTL.IVALL",
                     .system_load = "LDG.E.*STRONG.SYS",
@@ -67,6 +69,7 @@ const Dialect kGfx90a{.architecture = "gfx90a",
                       .wide_store = "global_store_dwordx4",
                       .store = "(global|flat)_store",
                       .word_store = "global_store_dwordx2",
+                      .pair_store = "global_store_dwordx4",
                       .system_release = "buffer_wbl2",
                       .system_acquire = "buffer_invl2",
                       .system_load = "global_load.* glc",
@@ -74,9 +77,10 @@ const Dialect kGfx90a{.architecture = "gfx90a",
                       .stack = "scratch_(load|store)|buffer_(load|store)|v_writelane|v_accvgpr",
                       .exit = "s_endpgm"};
 
-Dialect gfx942() {
+Dialect like_gfx942(const std::string& architecture) {
   Dialect dialect = kGfx90a;
-  dialect.architecture = "gfx942";
+  dialect.architecture = architecture;
+  dialect.pair_store += ".* sc0 sc1";
   dialect.word_store += ".* sc0 sc1";
   dialect.system_release = "buffer_wbl2 sc0 sc1";
   dialect.system_acquire = "buffer_inv sc0 sc1";
@@ -89,7 +93,7 @@ void PrintTo(const Dialect& dialect, std::ostream* stream) { *stream << dialect.
 class MachineCode : public testing::TestWithParam<Dialect> {
  protected:
   void SetUp() override {
-    const std::string path = test::build_path("tests/gpu/vendor/listings/" + GetParam().architecture + ".s");
+    const std::string path = test::build_path("tests/gpu/compiled/" + GetParam().architecture + ".s");
     if (!std::filesystem::exists(path)) {
       GTEST_SKIP() << "no compiler or disassembler for " << GetParam().architecture << "; see scripts/gpu-toolchains";
     }
@@ -102,6 +106,15 @@ class MachineCode : public testing::TestWithParam<Dialect> {
     if (label == listing_.end()) throw std::runtime_error("the listing lacks " + name);
     const auto starts_function = [](const std::string& line) { return line.back() == ':' && line[0] != '.'; };
     return {label + 1, std::find_if(label + 1, listing_.end(), starts_function)};
+  }
+
+  /// The first function that has this in its mangled name. On NVIDIA each kernel has copies of its own.
+  Code function(const std::string& name) const {
+    const auto label = std::ranges::find_if(listing_, [&](const std::string& line) {
+      return line.back() == ':' && line[0] != '.' && line.find(std::to_string(name.size()) + name + "E") != line.npos;
+    });
+    if (label == listing_.end()) throw std::runtime_error("the listing lacks " + name);
+    return kernel(label->substr(0, label->size() - 1));
   }
 
   Code listing_;
@@ -119,17 +132,22 @@ TEST_P(MachineCode, CopiesAreSixteenBytesWide) {
   }
 }
 
-TEST_P(MachineCode, TheQueueReleasesAtSystemScopeBetweenARequestAndItsHeader) {
-  const Dialect& dialect = GetParam();
-  const Code order = only(kernel("probe_push"), dialect.store + "|" + dialect.system_release);
-  ASSERT_GE(order.size(), 4U);
-  EXPECT_THAT(order.end()[-3], ContainsRegex(dialect.store));
-  EXPECT_THAT(order.end()[-2], ContainsRegex(dialect.system_release));
-  EXPECT_THAT(order.end()[-1], ContainsRegex(dialect.word_store));
+TEST_P(MachineCode, AQueuedWordTakesTwoWideStoresAndNoFence) {
+  const std::string any_fence = "MEMBAR|FENCE|CCTL|buffer_(wbl2|inv|wbinv)";
+  EXPECT_THAT(kernel("probe_put_word"), Contains(ContainsRegex("4pushE")));
+  for (const Code& code : {kernel("probe_put_word"), function("push")}) {
+    EXPECT_THAT(only(code, any_fence), testing::IsEmpty());
+  }
+  EXPECT_EQ(only(function("push"), GetParam().pair_store).size(), 2U);
 }
 
 TEST_P(MachineCode, AWavefrontClaimsItsSlotsWithOneAtomic) {
-  EXPECT_EQ(only(kernel("probe_push"), GetParam().atomic).size(), 1U);
+  EXPECT_EQ(only(function("push"), GetParam().atomic).size(), 1U);
+}
+
+TEST_P(MachineCode, ABounceSlotIsReleasedBeforeItsRequest) {
+  const Code order = only(function("send_slot"), GetParam().pair_store + "|" + GetParam().system_release);
+  EXPECT_THAT(order, testing::ElementsAre(ContainsRegex(GetParam().system_release), testing::_, testing::_));
 }
 
 TEST_P(MachineCode, ASignalFollowsASystemRelease) {
@@ -155,7 +173,8 @@ TEST_P(MachineCode, NothingSpills) {
   EXPECT_THAT(only(listing_, GetParam().stack), testing::IsEmpty());
 }
 
-INSTANTIATE_TEST_SUITE_P(All, MachineCode, testing::Values(kSm90, kGfx90a, gfx942()),
+INSTANTIATE_TEST_SUITE_P(All, MachineCode,
+                         testing::Values(kSm90, kGfx90a, like_gfx942("gfx942"), like_gfx942("gfx950")),
                          testing::PrintToStringParamName());
 
 /// The fewest SASS instructions that lead from a kernel's entry through one that matches `goal`.
