@@ -41,10 +41,10 @@ __global__ void solve(railyard::Handle job, Strip* strips) {
 
     const int from = static_cast<int>(sweep % 2);
     const int to = 1 - from;
-    for (int row = 1; row <= kRows; ++row) {
-      for (unsigned column = 1 + threadIdx.x; column < kColumns - 1; column += blockDim.x) {
-        mine.cells[to][row][column] = relaxed(&mine.cells[from][0][0] + row * kColumns + column);
-      }
+    for (unsigned cell = threadIdx.x; cell < kRows * (kColumns - 2); cell += blockDim.x) {
+      const unsigned row = 1 + cell / (kColumns - 2);
+      const unsigned column = 1 + cell % (kColumns - 2);
+      mine.cells[to][row][column] = relaxed(&mine.cells[from][0][0] + row * kColumns + column);
     }
 
     if (has_above) {

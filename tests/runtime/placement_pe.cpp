@@ -29,7 +29,7 @@ int main(int argc, char** argv) try {
   railyard::barrier();
   const detail::DeviceState& state = *detail::handle_data().state;
   fmt::print("PE {}: heap {} ring {} bounce {} mailbox {}\n", railyard::my_pe(), nodes_of(data, kBytes),
-             nodes_of(state.ring, sizeof(detail::Request) << state.depth_bits),
+             nodes_of(state.ring, sizeof(detail::Request) * (state.ring_mask + 1)),
              nodes_of(state.bounce, detail::kBounceSlots * detail::kBounceBytes),
              nodes_of(state.mailbox, sizeof(detail::Mailbox)));
   railyard::finalize();

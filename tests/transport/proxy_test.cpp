@@ -52,7 +52,7 @@ class IdleProxy {
   FakePe pe_{{}, nullptr};
   detail::Mailbox mailbox_{};
   std::vector<detail::Request> ring_ = std::vector<detail::Request>(64);
-  RingReader reader_{ring_, nullptr, mailbox_, pe_.dispatcher, true};
+  RingReader reader_{ring_, nullptr, mailbox_, pe_.dispatcher};
   Proxy proxy_;
   Path thread_;
 };

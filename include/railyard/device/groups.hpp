@@ -41,6 +41,13 @@ RAILYARD_DEVICE target::Lane lane_in() {
   return {target::opaque(Group::rank()), target::opaque(Group::size())};
 }
 
+/// For an argument that the whole group shares. In a loop round a call, the compiler would otherwise work out ahead all
+/// that follows from it, and spill the results.
+template <class Group>
+RAILYARD_DEVICE int unhoisted(int argument) {
+  return std::is_same_v<Group, Thread> ? argument : target::per_wave(argument);
+}
+
 /// Whether the caller is the one thread that acts for its group.
 template <class Group>
 RAILYARD_DEVICE bool is_leader() {

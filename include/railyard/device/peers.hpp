@@ -19,14 +19,12 @@ class KernelPeers {
       : job_(job), team_(team), slot_(job.team_slot(team.slot)), reduction_(reduction) {}
 
   RAILYARD_DEVICE void run(CollectiveCall call) {
-    // Or a loop round the call would have all that follows from these worked out ahead, and spilled.
+    team_.size = unhoisted<Group>(team_.size);
+    team_.rank = unhoisted<Group>(team_.rank);
+    // For the same reason.
     call.to = target::per_lane(call.to);
     call.from = target::per_lane(call.from);
     call.count = target::per_lane(call.count);
-    if constexpr (!std::is_same_v<Group, Thread>) {
-      team_.size = target::per_wave(team_.size);
-      team_.rank = target::per_wave(team_.rank);
-    }
     check(call);
     signature_ = signature_of(call);
     if (call.kind == Collective::reduce && call.count != 0 && !queued::in_heap(job_.data_.state, call.from)) {

@@ -75,13 +75,13 @@ class PointToPoint {
   template <class Group = Thread, class T>
   RAILYARD_DEVICE void put_signal(T* to, const T* from, std::size_t count, Signal signal, int pe) const {
     put<Group>(to, from, count, pe);
-    if (is_leader<Group>()) send_signal(signal, pe);
+    if (is_leader<Group>()) send_signal(signal, unhoisted<Group>(pe));
   }
 
   template <class Group = Thread, class T>
   RAILYARD_DEVICE void put_signal_nbi(T* to, const T* from, std::size_t count, Signal signal, int pe) const {
     put_nbi<Group>(to, from, count, pe);
-    if (is_leader<Group>()) send_signal(signal, pe);
+    if (is_leader<Group>()) send_signal(signal, unhoisted<Group>(pe));
   }
 
   template <AtomicType T>
@@ -204,6 +204,7 @@ class PointToPoint {
   template <class Group, unsigned InFlight = 4>
   RAILYARD_DEVICE void put_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking,
                                  target::Copy kind = target::Copy::put) const {
+    pe = unhoisted<Group>(pe);
     const std::int64_t offset = offset_to(pe, to, bytes);
     Group::sync();
     if (is_mapped(offset)) {
@@ -216,6 +217,7 @@ class PointToPoint {
 
   template <class Group, unsigned InFlight = 4>
   RAILYARD_DEVICE void get_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking) const {
+    pe = unhoisted<Group>(pe);
     const std::int64_t offset = offset_to(pe, from, bytes);
     Group::sync();
     if (is_mapped(offset)) {

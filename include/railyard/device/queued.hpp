@@ -54,11 +54,10 @@ RAILYARD_COLD void copy_out_of_slot(void* to, const std::byte* slot, unsigned by
   copy<Thread>(target::Copy::get, to, target::global(slot), bytes);
 }
 
-RAILYARD_COLD void send_slot(DeviceState* state, BounceSlot slot, void* to, unsigned bytes, int pe) {
-  state = target::global(state);
+RAILYARD_DEVICE void send_slot(DeviceState* state, BounceSlot slot, void* to, unsigned bytes, int pe) {
   const std::uint64_t ticket = reserve(state);
   slot.hand_on(state, ticket + 1);  // its release serves the request too
-  fill(state, ticket, {offset_of(state, to), slot.index(), bytes, header_of(RequestOp::put_bounce, pe)});
+  fill(state, ticket, header_of(RequestOp::put_bounce, pe), offset_of(state, to), slot.index(), bytes);
 }
 
 /// Returns a slot that holds the data. The caller must hand it on.

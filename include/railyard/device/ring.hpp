@@ -15,7 +15,8 @@
 namespace railyard::detail {
 
 /// Takes the ring's next slot and waits until it is free. The proxy cannot pass the slot before fill().
-RAILYARD_DEVICE std::uint64_t reserve(DeviceState* state) {
+RAILYARD_COLD std::uint64_t reserve(DeviceState* state) {
+  state = target::global(state);
   const std::uint64_t ticket = target::claim(&state->claimed);
   if (ticket >= target::load(&state->room_cache)) {
     std::uint64_t room = 0;
@@ -26,8 +27,10 @@ RAILYARD_DEVICE std::uint64_t reserve(DeviceState* state) {
   return ticket;
 }
 
-RAILYARD_DEVICE void fill(DeviceState* state, std::uint64_t ticket, const Request& given) {
-  Request request = given;
+RAILYARD_COLD void fill(DeviceState* state, std::uint64_t ticket, std::uint64_t header, std::uint64_t remote,
+                        std::uint64_t local, std::uint64_t size) {
+  state = target::global(state);
+  Request request{remote, local, size, header};
   escape(request);
   target::put_words(reinterpret_cast<std::uint64_t*>(&state->ring[ticket & state->ring_mask]), request.remote,
                     request.local, request.size, request.header);
@@ -35,11 +38,10 @@ RAILYARD_DEVICE void fill(DeviceState* state, std::uint64_t ticket, const Reques
 
 /// Returns the count of requests up to and including this one. It has no fence (see Request), so a request that names
 /// memory which the kernel has written needs a release() first.
-RAILYARD_COLD std::uint64_t push(DeviceState* state, std::uint64_t header, std::uint64_t remote = 0,
-                                 std::uint64_t local = 0, std::uint64_t size = 0) {
-  state = target::global(state);
+RAILYARD_DEVICE std::uint64_t push(DeviceState* state, std::uint64_t header, std::uint64_t remote = 0,
+                                   std::uint64_t local = 0, std::uint64_t size = 0) {
   const std::uint64_t ticket = reserve(state);
-  fill(state, ticket, {remote, local, size, header});
+  fill(state, ticket, header, remote, local, size);
   return ticket + 1;
 }
 

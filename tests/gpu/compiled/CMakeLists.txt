@@ -60,6 +60,7 @@ if(RAILYARD_HAS_HIP)
   set(hip_7 ${RAILYARD_GPU_TOOLCHAINS}/hip-7)
   if(NOT gfx950 IN_LIST RAILYARD_HIP_BUILT AND RAILYARD_HIP_7_CLANG AND RAILYARD_HIP_7_LINKER AND EXISTS ${hip_7})
     add_hip_toolchain(gfx950 ${RAILYARD_HIP_7_CLANG} --rocm-path=${hip_7} --hip-version=7.1.0 -isystem ${hip_7}/include
+      --no-offload-new-driver # which writes no list of dependencies for assembly
       --rocm-device-lib-path=${RAILYARD_GPU_TOOLCHAINS}/lib/amdgcn/bitcode)
 
     # The host's side of the library, against the same headers.

@@ -24,7 +24,7 @@ struct Arguments {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are statements
 #define CALL(name, statement) \
-  __global__ void call_##name([[maybe_unused]] Handle job, Arguments a) { statement; }
+  __global__ void call_##name([[maybe_unused]] Handle job, [[maybe_unused]] Arguments a) { statement; }
 
 CALL(p, job.p(a.word, 1, a.pe))
 CALL(g, *a.to = job.g(a.from, a.pe))

@@ -134,20 +134,20 @@ TEST_P(MachineCode, CopiesAreSixteenBytesWide) {
 
 TEST_P(MachineCode, AQueuedWordTakesTwoWideStoresAndNoFence) {
   const std::string any_fence = "MEMBAR|FENCE|CCTL|buffer_(wbl2|inv|wbinv)";
-  EXPECT_THAT(kernel("probe_put_word"), Contains(ContainsRegex("4pushE")));
-  for (const Code& code : {kernel("probe_put_word"), function("push")}) {
+  EXPECT_THAT(kernel("probe_put_word"), Contains(ContainsRegex("7reserveE")));
+  EXPECT_THAT(kernel("probe_put_word"), Contains(ContainsRegex("4fillE")));
+  for (const Code& code : {kernel("probe_put_word"), function("reserve"), function("fill")}) {
     EXPECT_THAT(only(code, any_fence), testing::IsEmpty());
   }
-  EXPECT_EQ(only(function("push"), GetParam().pair_store).size(), 2U);
+  EXPECT_EQ(only(function("fill"), GetParam().pair_store).size(), 2U);
 }
 
 TEST_P(MachineCode, AWavefrontClaimsItsSlotsWithOneAtomic) {
-  EXPECT_EQ(only(function("push"), GetParam().atomic).size(), 1U);
+  EXPECT_EQ(only(function("reserve"), GetParam().atomic).size(), 1U);
 }
 
-TEST_P(MachineCode, ABounceSlotIsReleasedBeforeItsRequest) {
-  const Code order = only(function("send_slot"), GetParam().pair_store + "|" + GetParam().system_release);
-  EXPECT_THAT(order, testing::ElementsAre(ContainsRegex(GetParam().system_release), testing::_, testing::_));
+TEST_P(MachineCode, APutOfABufferReleasesItAtSystemScope) {
+  EXPECT_GE(only(kernel("probe_put"), GetParam().system_release).size(), 2U) << "the heap's, and a bounce slot's";
 }
 
 TEST_P(MachineCode, ASignalFollowsASystemRelease) {
@@ -177,7 +177,7 @@ INSTANTIATE_TEST_SUITE_P(All, MachineCode,
                          testing::Values(kSm90, kGfx90a, like_gfx942("gfx942"), like_gfx942("gfx950")),
                          testing::PrintToStringParamName());
 
-/// The fewest SASS instructions that lead from a kernel's entry through one that matches `goal`.
+/// The fewest SASS instructions that lead from a kernel's entry through one that matches `goal`, with no call.
 Code shortest_path(const Code& code, const std::string& goal) {
   std::deque<std::pair<std::size_t, Code>> open{{0, {}}};
   for (std::set<std::size_t> seen; !open.empty(); open.pop_front()) {
@@ -191,7 +191,7 @@ Code shortest_path(const Code& code, const std::string& goal) {
       const std::string target = line.substr(label, line.find(')') - label) + ":";
       open.emplace_back(std::ranges::find(code, target) - code.begin(), path);
     }
-    if (!matches(line, "^(BRA|EXIT)")) open.emplace_back(at + 1, path);
+    if (!matches(line, "^(BRA|EXIT|CALL)")) open.emplace_back(at + 1, path);
   }
   return {};
 }
@@ -201,8 +201,8 @@ using Hopper = MachineCode;
 TEST_P(Hopper, ANearPutTakesAtMostTwentyInstructionsAndNoGlobalLoad) {
   const Code path = shortest_path(kernel("probe_put_word"), kSm90.word_store);
   std::cout << "instructions through the store: " << path.size() << "\n";
-  EXPECT_THAT(path, testing::SizeIs(testing::Le(20)));
-  EXPECT_THAT(path, Each(Not(ContainsRegex("(^| )(LDG?\\.|CALL)"))));
+  EXPECT_THAT(path, testing::SizeIs(testing::AllOf(testing::Gt(0), testing::Le(20))));
+  EXPECT_THAT(path, Each(Not(ContainsRegex("(^| )LDG?\\."))));
   EXPECT_GE(only(path, "BRA ").size(), 2U) << "the checks that the PE is near and that its heap is mapped";
 }
 

@@ -7,7 +7,12 @@
 #include <railyard/detail/words.hpp>
 
 #define RAILYARD_DEVICE __device__ __attribute__((always_inline)) inline
+#if defined(__HIPCC__)
+// Merged with that of a sibling branch, a call would be put off until lanes there have stopped waiting for it.
+#define RAILYARD_COLD __device__ __attribute__((noinline, nomerge)) inline
+#else
 #define RAILYARD_COLD __device__ __attribute__((noinline)) inline
+#endif
 #define RAILYARD_ROLLED _Pragma("unroll 1")
 
 #include <railyard/device/target/coalesced_copy.hpp>

@@ -65,7 +65,6 @@ RAILYARD_DEVICE void store_release(std::uint64_t* to, std::uint64_t value) {
 }
 
 /// The compiler has no 16-byte store at system scope. The s_nop keeps the next instruction off the store's registers.
-/// Being assembly, the store also stays in its branch, as that of store_release() does.
 RAILYARD_DEVICE void store_pair(std::uint64_t* to, std::uint64_t a, std::uint64_t b) {
   using Pair = std::uint64_t __attribute__((ext_vector_type(2)));
   [[maybe_unused]] const Pair pair = {a, b};
@@ -76,7 +75,6 @@ RAILYARD_DEVICE void store_pair(std::uint64_t* to, std::uint64_t a, std::uint64_
 #else
   store_word(global(to), a);
   store_word(global(to + 1), b);
-  asm volatile("" ::: "memory");
 #endif
 }
 
