@@ -27,8 +27,9 @@ _railyard_report_skipped(HIP "the HIP compiler" "install a newer ROCm, run scrip
 if(RAILYARD_WITH_CUDA)
   railyard_find_cuda()
 endif()
-list(JOIN RAILYARD_CUDA_BUILT ", sm_" built)
-railyard_feature(CUDA RAILYARD_CUDA_BUILT "kernels for NVIDIA GPUs sm_${built}"
+list(TRANSFORM RAILYARD_CUDA_BUILT PREPEND sm_ OUTPUT_VARIABLE built)
+list(JOIN built ", " built)
+railyard_feature(CUDA RAILYARD_CUDA_BUILT "kernels for NVIDIA GPUs ${built}"
   "install CUDA 12 or later, or set CUDAToolkit_ROOT")
 _railyard_report_skipped(CUDA "${CUDAToolkit_NVCC_EXECUTABLE}" "install another CUDA")
 

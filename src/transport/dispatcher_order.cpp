@@ -129,6 +129,7 @@ bool Dispatcher::flush(Lane& lane) {
 
 bool Dispatcher::hold_behind_fence(Held held) {
   Peer& peer = peers_[held.pe];
+  if (peer.is_mapped) return false;  // its caller takes the next ticket for the update's arrival
   if (peer.epoch != epoch_) insist([&] { return peer.channel->is_open() && pass_fence(held.pe); });
   if (completions_.is_done(peer.after_ticket)) [[likely]]
     return false;
@@ -141,6 +142,7 @@ bool Dispatcher::hold_behind_fence(Held held) {
 /// False if nothing before it needs waiting for.
 bool Dispatcher::hold_behind_updates(Held held) {
   Peer& peer = peers_[held.pe];
+  if (peer.is_mapped) return false;
   held.ticket = peer.after_ticket;
   insist([&] { return peer.channel->is_open() && ticket_for_lanes(held.pe, false, held.ticket); });
   // Data that left during that wait has been flushed with the rest.

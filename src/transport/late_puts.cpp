@@ -10,7 +10,10 @@ namespace railyard {
 bool LatePuts::hold(int pe, std::uint64_t remote, Local from, std::size_t bytes) {
   constexpr std::size_t kMostHeld = 256;
   constexpr std::size_t kLargest = 4 << 20;
-  const auto delay = chaos_delay(random_);
+  // The flag behind a large put may itself be late in the ring, or wait until the put's source is free.
+  constexpr std::chrono::milliseconds kTimeForTheFlag{3};
+  auto delay = chaos_delay(random_);
+  if (delay.count() != 0 && bytes > detail::kRequestValueBytes) delay += kTimeForTheFlag;
   if (delay.count() == 0 || held_.size() == kMostHeld || bytes > kLargest) return false;
   if (from.is_heap() && from.offset() + bytes > heap_.size()) return false;  // for the dispatcher to refuse
 
@@ -23,7 +26,9 @@ bool LatePuts::hold(int pe, std::uint64_t remote, Local from, std::size_t bytes)
 bool LatePuts::step() {
   start_due(Clock::now());
   while (!started_.empty() && dispatcher_.is_done(started_.front().ticket)) started_.pop_front();
-  return !held_.empty();
+  if (held_.empty()) return false;
+  std::this_thread::yield();  // the reader of the flag may need this core
+  return true;
 }
 
 bool LatePuts::release() {

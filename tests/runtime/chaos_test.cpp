@@ -84,5 +84,11 @@ TEST(Lockstep, LanesThatWaitForEachOthersLockGetAWarning) {
   EXPECT_THAT(outcome.err, HasSubstr("as on AMD GPUs, that is a deadlock"));
 }
 
+TEST(Lockstep, LanesInDifferentBranchesDoNotWaitTogether) {
+  const Outcome outcome = run(scenario("branches-share-a-wait"), {{"RAILYARD_CHAOS", "1"}});
+  EXPECT_EQ(outcome.out, "1") << outcome;
+  EXPECT_THAT(outcome.err, Not(HasSubstr("RAILYARD_CHAOS")));
+}
+
 }  // namespace
 }  // namespace railyard::test

@@ -232,6 +232,13 @@ const std::map<std::string_view, std::function<void()>>& scenarios() {
        }},
       {"forgets-a-fence", [] { send_with_no_fence(Send::unordered_words); }},
       {"forgets-a-fence-after-a-large-put", [] { send_with_no_fence(Send::unordered_put); }},
+      {"branches-share-a-wait",
+       [] {
+         const Symmetric<Word> words(std::vector<Word>{1, 0, 0});
+         launch_waiting_branches(words);
+         settle();
+         std::fputs(std::to_string(words.values()[2]).c_str(), stdout);
+       }},
       {"lanes-share-a-lock",
        [] {
          const Symmetric<Word> words(2);

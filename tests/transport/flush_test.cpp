@@ -110,5 +110,20 @@ TEST_P(SendersFlush, CostsOtherTargetsNoRead) {
   EXPECT_EQ(result.reads, 0U);
 }
 
+// The kernel's next store to that heap takes no queue, so nothing else could keep it behind the update.
+TEST(MappedPeer, HasEachUpdateInMemoryOnceItsTicketIsDone) {
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    SimulatedRails rails({.gbps = {100}, .seed = seed, .reorders = true, .flushes = true, .maps_peer = true});
+    Dispatcher& sender = rails.pe(0).dispatcher;
+    const WordUpdate add{WordOp::add, sizeof(Word), 1, 0};
+    sender.atomic(1, kFlag, add, nullptr);
+    sender.fence();
+    sender.atomic(1, kFlag, add, nullptr);
+    sender.signal(1, kFlag, WordOp::add, 1);
+    rails.pe(0).wait_for_all();
+    ASSERT_EQ(*reinterpret_cast<Word*>(rails.pe(1).at(Local::in_heap(kFlag))), 3U) << seed;
+  }
+}
+
 }  // namespace
 }  // namespace railyard::test

@@ -163,7 +163,8 @@ SimulatedRails::SimulatedRails(const Shape& shape) : reorders_(shape.reorders), 
     const auto open = [this, me](const Way& way, std::size_t) {
       return std::make_unique<Nic>(*this, me, std::stoi(way.own.nic));
     };
-    pes_.at(me) = std::make_unique<FakePe>(FakePe::Options{me, ways, Seconds(60), shape.failover}, open);
+    pes_.at(me) =
+        std::make_unique<FakePe>(FakePe::Options{me, ways, Seconds(60), shape.failover, shape.maps_peer}, open);
     std::memcpy(pe(me).at(Local::in_heap(offsetof(detail::HeapHeader, nic_trial))), &kTrialWord, sizeof kTrialWord);
   }
   pe(0).mail.partner = &pe(1).mail;

@@ -17,6 +17,7 @@ class SimulatedRails {
     unsigned seed = 0;
     bool reorders = false;  ///< As into some GPUs, writes reach memory in any order until a read pushes them.
     bool flushes = false;   ///< The plan knows that.
+    bool maps_peer = false;
   };
 
   explicit SimulatedRails(const Shape& shape);

@@ -42,14 +42,15 @@ class KernelPeers {
     if (!team_.is_direct) quiet();
   }
 
-  /// One release and one acquire serve all rounds: each member's stores are out before its first flag is.
+  /// One release and one acquire serve all rounds: a release completes a member's stores at their targets, so a flag
+  /// that another member passes on cannot overtake them.
   RAILYARD_DEVICE void meet() {
     Group::sync();
     if (is_leader<Group>()) {
       DeviceState* const state = job_.data_.state;
       const std::uint64_t epoch = current_epoch() + 1;
-      target::release();
       target::store(&slot_->kernel_epoch, epoch);
+      target::release();
       algorithms::disseminate(team_, [&](int to, int from, int round) {
         std::uint64_t* const flag = &slot_->kernels.meetings[epoch % 2][round];
         const std::uint64_t word = epoch << kSignatureBits | signature_;

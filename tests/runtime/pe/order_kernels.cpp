@@ -135,6 +135,47 @@ __global__ void many_gets_kernel(Handle job, const Word* counting, std::size_t c
   }
 }
 
+template <class T>
+__global__ void whole_words_kernel(Handle job, T* words, Word* errors) {
+  constexpr T kOnes = ~T{0} / 255;
+  constexpr unsigned kCount = 5;
+  for (T round = 1; round <= 20; ++round) {
+    T source[kCount];
+    for (T& word : source) word = round * kOnes;
+    job.put(words, source, 1, Neighbours(job).next);
+    job.put(words + 1, source + 1, kCount - 1, Neighbours(job).next);
+    job.fence();
+    for (unsigned i = 0; i < kCount; ++i) {
+      for (T seen = 0; seen < round * kOnes;) {
+        seen = job.g(words + i, job.my_pe());
+        if (seen % kOnes != 0) job.atomic(errors, Atomic::add, 1, job.my_pe());
+      }
+    }
+  }
+}
+
+__global__ void alternating_barriers_kernel(Handle job, Word* turn, Word rounds) {
+  for (Word round = target::block_rank(); round < rounds; round += 2) {
+    job.wait_until(turn, Compare::ge, round);
+    job.barrier();
+    job.p(turn, round + 1, job.my_pe());
+  }
+}
+
+__device__ __attribute__((noinline)) void await_word(const Handle& job, const Word* word) {
+  job.wait_until(word, Compare::ne, 0);
+}
+
+__global__ void branches_wait_kernel(Handle job, Word* words) {
+  if (Block::rank() == 0) {
+    await_word(job, words);
+    job.p(words + 1, 1, job.my_pe());
+  } else {
+    await_word(job, words + 1);
+    job.atomic(words + 2, Atomic::add, 1, job.my_pe());
+  }
+}
+
 __global__ void locking_lanes_kernel(Handle job, Word* lock, Word* guarded, bool take_turns) {
   for (unsigned turn = 0; turn < (take_turns ? Wave::size() : 1); ++turn) {
     if (!take_turns || turn == Wave::rank()) {
@@ -170,6 +211,17 @@ void launch_fetches(Rounds* memory, Fetch how, Word rounds) {
 void launch_many_gets(const Word* counting, std::size_t count, Word* errors) {
   launch(many_gets_kernel, {}, handle(), counting, count, errors);
 }
+
+void launch_whole_words(Word* words, std::uint32_t* halves, Word* errors) {
+  launch(whole_words_kernel<Word>, {}, handle(), words, errors);
+  launch(whole_words_kernel<std::uint32_t>, {}, handle(), halves, errors);
+}
+
+void launch_alternating_barriers(Word* turn, Word rounds) {
+  launch(alternating_barriers_kernel, {2, 1}, handle(), turn, rounds);
+}
+
+void launch_waiting_branches(Word* words) { launch(branches_wait_kernel, {1, 2}, handle(), words); }
 
 void launch_locking_lanes(Word* lock, Word* guarded, unsigned lanes, bool take_turns) {
   launch(locking_lanes_kernel, {1, lanes}, handle(), lock, guarded, take_turns);

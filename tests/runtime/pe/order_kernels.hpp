@@ -38,6 +38,15 @@ void launch_fetches(Rounds* memory, Fetch how, Word rounds);
 /// One thread gets words that hold 1, 2, 3 and so on from the next PE, one by one, into memory outside the heap.
 void launch_many_gets(const Word* counting, std::size_t count, Word* errors);
 
+/// Puts runs of words whose bytes are all alike to the next PE, which polls them. Each array has 5 words.
+void launch_whole_words(Word* words, std::uint32_t* halves, Word* errors);
+
+/// Two blocks take turns at being the PE's one caller of barrier().
+void launch_alternating_barriers(Word* turn, Word rounds);
+
+/// Two lanes wait in one function, called from two branches. The first waits for words[0], the second for the first.
+void launch_waiting_branches(Word* words);
+
 /// Each lane of a wavefront adds 1 to `guarded` on PE 0 under the lock. Unless they take turns, that is a bug.
 void launch_locking_lanes(Word* lock, Word* guarded, unsigned lanes, bool take_turns);
 

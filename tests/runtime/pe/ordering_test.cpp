@@ -68,6 +68,22 @@ TEST(KernelOrder, ABounceSlotThatComesRoundAgainHoldsTheNewData) {
   EXPECT_EQ(errors.value(), 0U);
 }
 
+TEST(KernelOrder, APutsWordsArriveWhole) {
+  const Symmetric<Word> words(5);
+  const Symmetric<std::uint32_t> halves(5);
+  const Symmetric<Word> errors;
+  launch_whole_words(words, halves, errors);
+  settle();
+  EXPECT_EQ(errors.value(), 0U);
+}
+
+TEST(KernelOrder, BlocksMayTakeTurnsAtABarrier) {
+  const Symmetric<Word> turn;
+  launch_alternating_barriers(turn, 2 * kRounds);
+  settle();
+  EXPECT_EQ(turn.value(), 2 * kRounds);
+}
+
 TEST(KernelOrder, FenceKeepsAPutBehindAnAtomic) {
   const Symmetric<Word> words(40);
   launch_atomic_then_put(words, 40);

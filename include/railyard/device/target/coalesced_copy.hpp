@@ -15,13 +15,18 @@ struct __attribute__((may_alias, aligned(Bytes))) Unit {
   std::conditional_t<Bytes == 16, __uint128_t, detail::Unsigned<Bytes>> bits;
 };
 
+template <unsigned Bytes, class Memory>
+RAILYARD_DEVICE void copy_unit(std::byte* to, const std::byte* from, Memory memory) {
+  memory.store(reinterpret_cast<Unit<Bytes>*>(to), memory.load(reinterpret_cast<const Unit<Bytes>*>(from)));
+}
+
 /// Neighbouring lanes move neighbouring units, from byte `first` on.
 template <unsigned Bytes, class Size, class Memory>
 RAILYARD_DEVICE void copy_units(std::byte* to, const std::byte* from, detail::Given<Size> first, Size bytes, Lane lane,
                                 Memory memory) {
   RAILYARD_ROLLED
   for (Size at = first + lane.rank * Bytes; at < bytes; at += lane.count * Bytes) {
-    memory.store(reinterpret_cast<Unit<Bytes>*>(to + at), memory.load(reinterpret_cast<const Unit<Bytes>*>(from + at)));
+    copy_unit<Bytes>(to + at, from + at, memory);
   }
 }
 
@@ -59,10 +64,18 @@ RAILYARD_DEVICE void copy_coalesced(void* destination, const void* source, Size 
   const unsigned head = to_boundary < bytes ? to_boundary : static_cast<unsigned>(bytes);
   const unsigned edges = head + (static_cast<unsigned>(bytes - head) & (unit - 1));
   bytes -= edges;
+  // Words stay whole there too, since a peer may poll one as a flag.
+  const unsigned grain = skew | head | edges | address;
   RAILYARD_ROLLED
   for (unsigned edge = lane.rank; edge < edges; edge += lane.count) {
     const Size at = edge < head ? edge : bytes + edge;
-    memory.store(reinterpret_cast<Unit<1>*>(to + at), memory.load(reinterpret_cast<const Unit<1>*>(from + at)));
+    if (grain % 8 == 0) {
+      if (edge % 8 == 0) copy_unit<8>(to + at, from + at, memory);
+    } else if (grain % 4 == 0) {
+      if (edge % 4 == 0) copy_unit<4>(to + at, from + at, memory);
+    } else {
+      copy_unit<1>(to + at, from + at, memory);
+    }
   }
   to += head;
   from += head;

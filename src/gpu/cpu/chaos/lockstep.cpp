@@ -26,8 +26,8 @@ void warn_of_deadlock() {
   log(LogLevel::warning,
       fmt::format(
           "RAILYARD_CHAOS: thread {} of block {} got out of a wait only after another lane of its wavefront had "
-          "left that wait and run on. Where lanes run in lockstep, as on AMD GPUs, that is a deadlock; let the "
-          "lanes take turns, with Wave::sync() after each",
+          "left that wait and run on. If it waited for that lane, then where lanes run in lockstep, as on AMD GPUs, "
+          "that is a deadlock; let the lanes take turns, with Wave::sync() after each",
           position.rank, target::block_rank()));
 }
 
@@ -40,7 +40,7 @@ void Lockstep::start_block() {
 
 void Lockstep::rejoin(unsigned first_rank, unsigned count) { std::fill_n(origins_.begin() + first_rank, count, 0); }
 
-std::uint64_t Lockstep::claim(std::uint64_t* counter, const void* place) {
+std::uint64_t Lockstep::claim(std::uint64_t* counter, std::uintptr_t place) {
   Cohort& cohort = gather(place, 0);
   if (!cohort.first_ticket) {
     cohort.first_ticket = __atomic_fetch_add(counter, std::popcount(cohort.lanes), __ATOMIC_RELAXED);
@@ -52,7 +52,7 @@ std::uint64_t Lockstep::claim(std::uint64_t* counter, const void* place) {
   return ticket;
 }
 
-Cohort& Lockstep::enter_loop(const void* place) { return gather(place, origins_[position.rank]); }
+Cohort& Lockstep::enter_loop(std::uintptr_t place) { return gather(place, origins_[position.rank]); }
 
 void Lockstep::leave_loop(Cohort& cohort) {
   using Clock = std::chrono::steady_clock;
@@ -67,7 +67,7 @@ void Lockstep::leave_loop(Cohort& cohort) {
 }
 
 /// The block's other threads each get one turn in which to come too.
-Cohort& Lockstep::gather(const void* place, std::uint64_t origin) {
+Cohort& Lockstep::gather(std::uintptr_t place, std::uint64_t origin) {
   const unsigned wave = position.rank / target::kWaveSize;
   auto cohort = std::ranges::find_if(cohorts_, [&](const Cohort& other) {
     return other.is_open && other.wave == wave && other.place == place && other.origin == origin;

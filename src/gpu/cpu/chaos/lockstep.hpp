@@ -12,7 +12,7 @@ namespace railyard::cpu {
 /// Lanes of one wavefront that are at the same place in the program at the same time.
 struct chaos::Cohort {
   unsigned wave;
-  const void* place;
+  std::uintptr_t place;
   std::uint64_t origin;  ///< What the lanes' last claim was; see Lockstep.
   bool is_open = true;
   std::uint64_t lanes = 0;  ///< A bit for each.
@@ -32,12 +32,12 @@ class Lockstep {
   void start_block();
   void rejoin(unsigned first_rank, unsigned count);
 
-  std::uint64_t claim(std::uint64_t* counter, const void* place);
-  chaos::Cohort& enter_loop(const void* place);
+  std::uint64_t claim(std::uint64_t* counter, std::uintptr_t place);
+  chaos::Cohort& enter_loop(std::uintptr_t place);
   void leave_loop(chaos::Cohort& cohort);
 
  private:
-  chaos::Cohort& gather(const void* place, std::uint64_t origin);
+  chaos::Cohort& gather(std::uintptr_t place, std::uint64_t origin);
   void part_from(chaos::Cohort& cohort);
 
   std::list<chaos::Cohort> cohorts_;

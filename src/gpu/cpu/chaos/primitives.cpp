@@ -1,5 +1,8 @@
 // The calls of target/cpu_chaos.hpp. Outside the job's kernels they act at once.
 
+#include <execinfo.h>
+
+#include <array>
 #include <cstring>
 #include <railyard/device/target/cpu.hpp>
 
@@ -46,6 +49,15 @@ struct ChaoticMemory {
   }
 };
 
+/// Tells places in a kernel apart by the calls that led there, as lanes in different branches do not run together.
+std::uintptr_t place_in_program() {
+  std::array<void*, 12> callers{};
+  backtrace(callers.data(), callers.size());
+  std::uintptr_t place = 0;
+  for (const void* const caller : callers) place = place * 31 + reinterpret_cast<std::uintptr_t>(caller);
+  return place;
+}
+
 }  // namespace
 
 bool enabled = false;
@@ -88,13 +100,15 @@ void copy(target::Copy kind, void* to, const void* from, std::size_t bytes, targ
 }
 
 std::uint64_t claim(std::uint64_t* counter) {
-  if (Chaos* const chaos = current()) return chaos->lockstep().claim(counter, __builtin_return_address(0));
+  if (Chaos* const chaos = current()) {
+    return chaos->lockstep().claim(counter, reinterpret_cast<std::uintptr_t>(__builtin_return_address(0)));
+  }
   return __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
 }
 
 Cohort* enter_loop() {
   Chaos* const chaos = current();
-  return chaos != nullptr ? &chaos->lockstep().enter_loop(__builtin_return_address(0)) : nullptr;
+  return chaos != nullptr && target::block_size() > 1 ? &chaos->lockstep().enter_loop(place_in_program()) : nullptr;
 }
 
 void leave_loop(Cohort* cohort) { current()->lockstep().leave_loop(*cohort); }
