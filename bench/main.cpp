@@ -8,8 +8,8 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "report/bench/output.hpp"
 #include "tests.hpp"
+#include "tools/report/bench/output.hpp"
 
 namespace railyard::bench {
 namespace {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <railyard/host.hpp>
 
-#include "report/bench/links.hpp"
 #include "tests.hpp"
+#include "tools/report/bench/links.hpp"
 #include "tournament.hpp"
 
 namespace railyard::bench {

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "progress.hpp"
-#include "report/bench/report.hpp"
+#include "tools/report/bench/report.hpp"
 #include "work.hpp"
 
 namespace railyard::bench {

@@ -3,7 +3,14 @@ include(CMakePackageConfigHelpers)
 
 set(CMAKE_INSTALL_DOCDIR ${CMAKE_INSTALL_DATAROOTDIR}/doc/railyard) # not that of a project that embeds this one
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/railyard)
-install(DIRECTORY include/ TYPE INCLUDE)
+# In the checkout, include/railyard/device is a link to the folder device.
+install(DIRECTORY include/ TYPE INCLUDE REGEX /include/railyard/device$ EXCLUDE)
+install(DIRECTORY device DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/railyard)
+# Release 0.1 installed these parts of handle.hpp, so their paths must stay.
+foreach(header peers point_to_point queued ring wait)
+  file(CONFIGURE OUTPUT moved/${header}.hpp CONTENT "#pragma once\n#include <railyard/device/handle.hpp>\n")
+  install(FILES ${PROJECT_BINARY_DIR}/moved/${header}.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/railyard/device)
+endforeach()
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 install(EXPORT railyard-targets NAMESPACE railyard:: DESTINATION ${package_folder})

@@ -1,8 +1,9 @@
-# One folder of src/ as an internal static library, railyard_<name>.
+# One folder as an internal static library, railyard_<name>.
 function(railyard_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
   add_library(railyard_${name} STATIC ${arg_SOURCES})
-  target_include_directories(railyard_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(railyard_${name} PUBLIC
+    ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(railyard_${name} PUBLIC ${arg_LINK})
 endfunction()
 

@@ -3,6 +3,7 @@ find_package(rapidcheck REQUIRED)
 
 add_custom_target(sanitized_tests)
 
-foreach(folder support doubles base topology plan bootstrap memory gpu transport openshmem rocshmem runtime gpu/compiled doctor report cli fuzz examples released docs)
+foreach(folder support doubles base topology plan bootstrap memory gpu transport api/openshmem api/rocshmem runtime
+    device tools/doctor tools/report tools/cli fuzz examples released docs)
   add_subdirectory(${folder})
 endforeach()

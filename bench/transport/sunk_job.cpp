@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "memory/shared_heap.hpp"
-#include "topology/discover.hpp"
+#include "topology/discover/discover.hpp"
 #include "transport/producer.hpp"
 #include "transport/sink_nic.hpp"
 #include "transport/verbs/verbs_transport.hpp"

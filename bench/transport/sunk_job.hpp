@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gpu/accelerator.hpp"
-#include "transport/proxy.hpp"
+#include "transport/proxy/proxy.hpp"
 
 namespace railyard::bench {
 

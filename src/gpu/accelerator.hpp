@@ -9,7 +9,7 @@
 
 #include "base/settings.hpp"
 #include "memory/heap_memory.hpp"
-#include "topology/machine.hpp"
+#include "topology/model/machine.hpp"
 
 namespace railyard {
 

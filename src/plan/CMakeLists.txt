@@ -1,29 +1,29 @@
 railyard_module(plan
   SOURCES
-    access.cpp
-    advice.cpp
-    assignment.cpp
-    candidates.cpp
-    channels.cpp
-    client.cpp
+    paths/access.cpp
+    advice/advice.cpp
+    rails/assignment.cpp
+    routes/candidates.cpp
+    advice/channels.cpp
+    rails/client.cpp
     cores.cpp
-    fabric.cpp
-    gids.cpp
-    graph.cpp
+    rails/network_choice.cpp
+    routes/gids.cpp
+    paths/graph.cpp
     job.cpp
-    link_speeds.cpp
-    lost_fabric.cpp
-    main_rails.cpp
-    matching.cpp
-    paths.cpp
+    paths/link_speeds.cpp
+    rails/lost_bandwidth.cpp
+    rails/main_rails.cpp
+    rails/matching.cpp
+    paths/paths.cpp
     plan.cpp
-    ports.cpp
-    rail_groups.cpp
-    rail_reasons.cpp
-    rejections.cpp
-    routes.cpp
-    sample.cpp
-    user_choices.cpp
-    warnings.cpp
-    ways.cpp
+    rails/ports.cpp
+    rails/rail_groups.cpp
+    rails/rail_reasons.cpp
+    routes/rejections.cpp
+    routes/routes.cpp
+    routes/sample.cpp
+    rails/user_choices.cpp
+    advice/warnings.cpp
+    routes/candidate_paths.cpp
   LINK railyard_base railyard_topology Boost::headers)

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "topology/machine.hpp"
+#include "topology/model/machine.hpp"
 
 namespace railyard {
 

@@ -6,8 +6,8 @@
 
 #include "base/error.hpp"
 #include "plan/cores.hpp"
-#include "plan/fabric.hpp"
-#include "plan/user_choices.hpp"
+#include "plan/rails/network_choice.hpp"
+#include "plan/rails/user_choices.hpp"
 
 namespace railyard {
 namespace {

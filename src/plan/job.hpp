@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "plan/assignment.hpp"
 #include "plan/plan.hpp"
+#include "plan/rails/assignment.hpp"
 
 namespace railyard {
 

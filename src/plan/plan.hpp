@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/settings.hpp"
-#include "plan/way.hpp"
-#include "topology/machine.hpp"
+#include "plan/routes/candidate_path.hpp"
+#include "topology/model/machine.hpp"
 
 namespace railyard {
 

@@ -2,7 +2,7 @@
 
 #include <railyard/detail/entry_points.hpp>
 
-#include "runtime/letterboxes.hpp"
+#include "runtime/eager_buffers.hpp"
 
 namespace railyard {
 

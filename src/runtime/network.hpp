@@ -4,8 +4,8 @@
 
 #include "runtime/health.hpp"
 #include "runtime/route_table.hpp"
-#include "transport/proxy.hpp"
-#include "transport/udp_mail.hpp"
+#include "transport/connection/udp_out_of_band.hpp"
+#include "transport/proxy/proxy.hpp"
 
 namespace railyard {
 

@@ -10,8 +10,8 @@
 #include "base/bytes.hpp"
 #include "base/text.hpp"
 #include "base/threads.hpp"
-#include "topology/discover.hpp"
-#include "topology/snapshot.hpp"
+#include "topology/discover/discover.hpp"
+#include "topology/formats/snapshot.hpp"
 
 namespace railyard {
 namespace {

@@ -1,6 +1,6 @@
 railyard_module(transport
-  SOURCES channel.cpp completions.cpp dispatcher.cpp dispatcher_order.cpp late_puts.cpp messenger.cpp messenger_target.cpp
-    negotiation.cpp proof.cpp proxy.cpp ring_reader.cpp switchboard.cpp transport_set.cpp udp_mail.cpp
+  SOURCES connection/endpoint.cpp protocol/completions.cpp protocol/dispatcher.cpp protocol/dispatcher_order.cpp proxy/late_puts.cpp active_messages/active_messages.cpp active_messages/receive.cpp
+    connection/wireup.cpp connection/probe.cpp proxy/proxy.cpp proxy/ring_reader.cpp connection/connection_manager.cpp transport_set.cpp connection/udp_out_of_band.cpp
   LINK railyard_base railyard_bootstrap railyard_memory)
 target_compile_definitions(railyard_transport PUBLIC
   RAILYARD_TRANSPORT_VERBS=$<BOOL:${RAILYARD_HAS_VERBS}> RAILYARD_TRANSPORT_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}>)

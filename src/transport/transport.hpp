@@ -5,7 +5,7 @@
 
 #include "base/settings.hpp"
 #include "memory/heap_memory.hpp"
-#include "plan/way.hpp"
+#include "plan/routes/candidate_path.hpp"
 #include "transport/link.hpp"
 
 namespace railyard {

@@ -10,7 +10,7 @@
 
 #include "base/bytes.hpp"
 #include "bootstrap/backends.hpp"
-#include "bootstrap/call.hpp"
+#include "bootstrap/socket/call.hpp"
 #include "checked_exchange.hpp"
 
 namespace railyard::bootstrap {

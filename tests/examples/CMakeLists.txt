@@ -1,7 +1,7 @@
 railyard_test(bench_checks SOURCES bench_checks_test.cpp ${PROJECT_SOURCE_DIR}/bench/checks.cpp LINK railyard::cpu)
 target_include_directories(bench_checks_test PRIVATE ${PROJECT_SOURCE_DIR})
 
-railyard_test(bench SOURCES ../report/bench_test.cpp bench_test.cpp LINK railyard_bench_report)
+railyard_test(bench SOURCES ../tools/report/bench_test.cpp bench_test.cpp LINK railyard_bench_report)
 target_include_directories(bench_test PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(bench_test PRIVATE RAILYARD_TEST_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}>)
 add_dependencies(bench_test railyard_tool railyard-bench-cpu)

@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "report/bench/report.hpp"
 #include "support/job.hpp"
+#include "tools/report/bench/report.hpp"
 
 namespace railyard::test {
 namespace {

@@ -40,13 +40,13 @@ TEST_F(Installed, PkgConfigBuildsAnExample) {
 
 TEST_F(Installed, PkgConfigBuildsAnOpenShmemProgram) {
   const std::string program = folder.path() + "/program";
-  compile_with("railyard-shmem", {"cc", "-O2", source_path("tests/openshmem/scenario.c"), "-o", program});
+  compile_with("railyard-shmem", {"cc", "-O2", source_path("tests/api/openshmem/scenario.c"), "-o", program});
   EXPECT_EQ(run({railyard, "run", "-n", "2", program, "profiles"}).out, "11");
   if (RAILYARD_TEST_MPI != 0) succeed(under_mpirun(2, {program, "profiles"}));
 }
 
 TEST_F(Installed, PkgConfigAndFindPackageBuildARocshmemProgram) {
-  configure(source_path("tests/rocshmem/consumer"));
+  configure(source_path("tests/api/rocshmem/consumer"));
   succeed({"cmake", "--build", build});
   compile_with("railyard-cpu", {"c++", source_path("examples/moe.cpp"), "-o", build + "/by-hand"});
   for (const char* const program : {"/moe", "/by-hand"}) succeed({railyard, "run", "-n", "2", build + program});

@@ -4,9 +4,9 @@
 
 #include "base/bytes.hpp"
 #include "bootstrap/cluster.hpp"
-#include "bootstrap/wire.hpp"
+#include "bootstrap/socket/wire.hpp"
 #include "fuzz/harness.hpp"
-#include "transport/udp_mail.hpp"
+#include "transport/connection/udp_out_of_band.hpp"
 
 namespace railyard::fuzz {
 namespace {

@@ -1,8 +1,8 @@
 #include "base/error.hpp"
 #include "fuzz/harness.hpp"
-#include "topology/nccl_xml.hpp"
-#include "topology/snapshot.hpp"
-#include "topology/xml_file.hpp"
+#include "topology/formats/nccl_xml.hpp"
+#include "topology/formats/snapshot.hpp"
+#include "topology/formats/xml_file.hpp"
 
 namespace railyard::fuzz {
 namespace {

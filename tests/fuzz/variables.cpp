@@ -6,7 +6,7 @@
 #include "base/setting_help.hpp"
 #include "base/text.hpp"
 #include "bootstrap/cluster.hpp"
-#include "bootstrap/wire.hpp"
+#include "bootstrap/socket/wire.hpp"
 #include "fuzz/harness.hpp"
 
 namespace railyard::fuzz {

@@ -1,4 +1,4 @@
-#include "plan/advice.hpp"
+#include "plan/advice/advice.hpp"
 
 #include "plan/builder.hpp"
 

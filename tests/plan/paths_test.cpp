@@ -1,8 +1,8 @@
-#include "plan/paths.hpp"
+#include "plan/paths/paths.hpp"
 
-#include "plan/access.hpp"
 #include "plan/builder.hpp"
-#include "plan/link_speeds.hpp"
+#include "plan/paths/access.hpp"
+#include "plan/paths/link_speeds.hpp"
 
 namespace railyard::test {
 namespace {

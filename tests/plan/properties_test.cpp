@@ -10,9 +10,9 @@
 
 #include "plan/builder.hpp"
 #include "plan/job.hpp"
-#include "report/plan/plan_report.hpp"
-#include "topology/machine_file.hpp"
-#include "topology/snapshot.hpp"
+#include "tools/report/plan/plan_report.hpp"
+#include "topology/formats/machine_file.hpp"
+#include "topology/formats/snapshot.hpp"
 
 namespace railyard::test {
 namespace {

@@ -1,8 +1,8 @@
 #include <set>
 
 #include "plan/builder.hpp"
-#include "plan/gids.hpp"
-#include "plan/rejections.hpp"
+#include "plan/routes/gids.hpp"
+#include "plan/routes/rejections.hpp"
 
 namespace railyard::test {
 namespace {

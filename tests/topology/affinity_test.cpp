@@ -1,4 +1,4 @@
-#include "topology/affinity.hpp"
+#include "topology/discover/affinity.hpp"
 
 #include <gmock/gmock.h>
 

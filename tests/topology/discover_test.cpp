@@ -1,4 +1,4 @@
-#include "topology/discover.hpp"
+#include "topology/discover/discover.hpp"
 
 #include <numa.h>
 
@@ -6,11 +6,11 @@
 #include <fstream>
 
 #include "support/process.hpp"
+#include "topology/discover/live_nics.hpp"
+#include "topology/hwloc/hwloc_topology.hpp"
 #include "topology/hwloc_text.hpp"
-#include "topology/hwloc_topology.hpp"
-#include "topology/live_nics.hpp"
 #include "topology/machines.hpp"
-#include "topology/overlay.hpp"
+#include "topology/model/overlay.hpp"
 
 namespace railyard::test {
 namespace {

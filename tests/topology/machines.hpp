@@ -5,8 +5,8 @@
 #include <railyard/error.hpp>
 #include <string>
 
-#include "topology/machine_file.hpp"
-#include "topology/snapshot.hpp"
+#include "topology/formats/machine_file.hpp"
+#include "topology/formats/snapshot.hpp"
 
 namespace railyard {
 

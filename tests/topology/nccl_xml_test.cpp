@@ -1,4 +1,4 @@
-#include "topology/nccl_xml.hpp"
+#include "topology/formats/nccl_xml.hpp"
 
 #include <fmt/core.h>
 

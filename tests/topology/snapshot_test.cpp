@@ -4,9 +4,9 @@
 #include <random>
 
 #include "support/process.hpp"
-#include "topology/limits.hpp"
 #include "topology/machines.hpp"
-#include "topology/normalise.hpp"
+#include "topology/model/limits.hpp"
+#include "topology/model/normalise.hpp"
 
 namespace railyard::test {
 namespace {

@@ -1,9 +1,9 @@
 // Live discovery over real verbs. CTest runs this program inside scripts/rdma-vm, with 2 NUMA nodes and 2 NICs.
 
 #include "support/process.hpp"
-#include "topology/discover.hpp"
+#include "topology/discover/discover.hpp"
+#include "topology/discover/sysfs.hpp"
 #include "topology/machines.hpp"
-#include "topology/sysfs.hpp"
 
 namespace railyard::test {
 namespace {

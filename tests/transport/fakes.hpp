@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "memory/shared_heap.hpp"
-#include "transport/dispatcher.hpp"
+#include "transport/protocol/dispatcher.hpp"
 
 namespace railyard::test {
 

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "transport/udp_mail.hpp"
+#include "transport/connection/udp_out_of_band.hpp"
 
 namespace railyard {
 namespace {

@@ -1,6 +1,6 @@
 // What the proxy's thread does while it has no work, by the kernel's count of its sleeps.
 
-#include "transport/proxy.hpp"
+#include "transport/proxy/proxy.hpp"
 
 #include <gtest/gtest.h>
 

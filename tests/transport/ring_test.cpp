@@ -6,7 +6,7 @@
 
 #include "gpu/accelerator.hpp"
 #include "transport/fakes.hpp"
-#include "transport/proxy.hpp"
+#include "transport/proxy/proxy.hpp"
 
 namespace railyard {
 namespace {

@@ -8,7 +8,7 @@
 #include <span>
 
 #include "gpu/cpu/stack_pool.hpp"
-#include "topology/machine.hpp"
+#include "topology/model/machine.hpp"
 
 namespace railyard::cpu {
 

@@ -1,7 +1,7 @@
 #include "gpu/cpu/kernel_queue.hpp"
 
 #include "base/threads.hpp"
-#include "gpu/cpu/crew.hpp"
+#include "gpu/cpu/worker_pool.hpp"
 
 namespace railyard::cpu {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <rdma/fi_rma.h>
 
-#include "transport/packet.hpp"
+#include "transport/active_messages/packet.hpp"
 
 namespace railyard::fabric {
 namespace {

@@ -4,8 +4,8 @@
 #include <random>
 
 #include "base/fifo.hpp"
+#include "transport/buffer_pool.hpp"
 #include "transport/fabric/endpoint.hpp"
-#include "transport/packet_pool.hpp"
 
 namespace railyard::fabric {
 

@@ -5,8 +5,8 @@
 #include "base/backoff.hpp"
 #include "base/log.hpp"
 #include "base/stopwatch.hpp"
+#include "transport/active_messages/packet.hpp"
 #include "transport/fabric/fabric_link.hpp"
-#include "transport/packet.hpp"
 
 namespace railyard {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <unordered_map>
 
-#include "transport/packet_pool.hpp"
+#include "transport/buffer_pool.hpp"
 #include "transport/verbs/nic_heap.hpp"
 #include "transport/verbs/receive_buffers.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "transport/proof.hpp"
+#include "transport/connection/probe.hpp"
 
 namespace railyard::verbs {
 namespace {

@@ -1,0 +1,168 @@
+#include <dlfcn.h>
+
+#include <atomic>
+#include <climits>
+#include <cstdio>
+#include <filesystem>
+#include <mutex>
+
+#include "base/backoff.hpp"
+#include "base/error.hpp"
+#include "base/shared_library.hpp"
+#include "bootstrap/backends.hpp"
+#include "bootstrap/mpi/mpi_link.hpp"
+#include "bootstrap/socket/rendezvous.hpp"
+
+namespace railyard::bootstrap {
+namespace {
+
+decltype(railyard_open_mpi_link)* load_plugin() {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&load_plugin), &self);
+  // It lies beside the runtime library. The tool finds that folder by its run path.
+  const auto beside = std::filesystem::path(self.dli_fname).replace_filename(RAILYARD_MPI_PLUGIN);
+  try {
+    const SharedLibrary plugin(exists(beside) ? beside.string() : RAILYARD_MPI_PLUGIN);
+    return plugin.get<decltype(railyard_open_mpi_link)>("railyard_open_mpi_link");
+  } catch (const Error& error) {
+    fail(ErrorKind::system, "{}; build Railyard where MPI is installed, or start the job with `railyard run`",
+         error.what());
+  }
+}
+
+int checked_size(std::size_t bytes) {
+  if (bytes > INT_MAX) fail(ErrorKind::system, "cannot exchange {} bytes at once over MPI; its limit is 2 GiB", bytes);
+  return static_cast<int>(bytes);
+}
+
+/// Each PE's bytes, end to end.
+class Pieces {
+ public:
+  explicit Pieces(std::vector<int> sizes) : sizes_(std::move(sizes)) {
+    std::size_t total = 0;
+    for (const int size : sizes_) offsets_.push_back(checked_size(std::exchange(total, total + size)));
+    data_.resize(checked_size(total));
+  }
+
+  MpiLink::Layout layout() { return {data_.data(), sizes_.data(), offsets_.data()}; }
+  void set(int rank, const std::string& piece) { piece.copy(data_.data() + offsets_[rank], piece.size()); }
+
+  std::vector<std::string> split() const {
+    std::vector<std::string> pieces(sizes_.size());
+    for (std::size_t i = 0; i < pieces.size(); ++i) pieces[i] = data_.substr(offsets_[i], sizes_[i]);
+    return pieces;
+  }
+
+ private:
+  std::vector<int> sizes_;
+  std::vector<int> offsets_;
+  std::string data_;
+};
+
+class MpiBootstrap : public Bootstrap {
+ public:
+  MpiBootstrap(const void* comm, Seconds timeout)
+      : timeout_(timeout), link_(load_plugin()(comm, [this](const char* what_happened) {
+          end_job(fmt::format("PE {} {}", link_->rank(), what_happened));
+        })) {
+    finish("init");
+  }
+
+  ~MpiBootstrap() override {
+    if (!left_) MpiBootstrap::abort(fmt::format("PE {} left the job without calling finalize", link_->rank()));
+  }
+
+  int rank() const override { return link_->rank(); }
+  int size() const override { return link_->size(); }
+
+  std::vector<std::string> all_gather(std::string_view mine) override {
+    const int bytes = checked_size(mine.size());
+    const std::vector<int> sizes = begin_step(Tag::all_gather, bytes);
+    Pieces all(sizes);
+    if (sizes != std::vector<int>(size())) {
+      link_->start_all_gather(mine.data(), bytes, all.layout());
+      finish();
+    }
+    return all.split();
+  }
+
+  std::vector<std::string> all_to_all(std::vector<std::string> outgoing) override {
+    check_piece_count(outgoing.size(), size());
+    begin_step(Tag::all_to_all, 0);
+    std::vector<int> sizes_out(size());
+    std::vector<int> sizes_in(size());
+    for (int pe = 0; pe < size(); ++pe) sizes_out[pe] = checked_size(outgoing[pe].size());
+    link_->start_all_to_all(sizes_out.data(), sizes_in.data());
+    finish();
+
+    Pieces sent(sizes_out);
+    Pieces received(sizes_in);
+    for (int pe = 0; pe < size(); ++pe) sent.set(pe, outgoing[pe]);
+    link_->start_all_to_all(sent.layout(), received.layout());
+    finish();
+    return received.split();
+  }
+
+  void exit_job(int status) override { link_->abort(status); }
+
+  void abort(std::string_view reason) noexcept override {
+    if (link_->size() > 1 && !left_) end_job(describe_abort(link_->rank(), reason));
+  }
+
+  void leave() override {
+    begin_step(Tag::leave, 0);
+    left_ = true;
+  }
+
+ private:
+  /// Every call begins alike, so that PEs in different calls find out. Returns each PE's `bytes`.
+  std::vector<int> begin_step(Tag tag, int bytes) {
+    struct Call {
+      Tag tag;
+      std::int64_t bytes;
+    };
+    const Call mine{tag, bytes};
+    std::vector<Call> calls(size());
+    link_->start_all_gather(&mine, sizeof mine, calls.data());
+    finish();
+    std::vector<int> sizes(size());
+    for (int pe = 0; pe < size(); ++pe) {
+      if (calls[pe].tag != tag) end_job(out_of_step(rank(), tag, pe, calls[pe].tag).what());
+      sizes[pe] = static_cast<int>(calls[pe].bytes);
+    }
+    return sizes;
+  }
+
+  /// MPI cannot cancel a collective or give its buffers back, so one that takes too long ends the job.
+  void finish(const char* where = "a collective call") {
+    const auto began = std::chrono::steady_clock::now();
+    for (Backoff backoff(0); !link_->done(); backoff.wait()) {
+      if (std::chrono::steady_clock::now() - began < timeout_) continue;
+      end_job(
+          fmt::format("PE {} waited {} s in {} for the others; look for what holds them up, or raise "
+                      "RAILYARD_TIMEOUT",
+                      link_->rank(), timeout_.count(), where));
+    }
+  }
+
+  [[noreturn]] void end_job(const std::string& message) noexcept {
+    ending_.lock();  // for good: a second thread waits here for the process to end
+    log(LogLevel::error, message);
+    std::fflush(stdout);
+    link_->abort(1);
+    std::_Exit(1);
+  }
+
+  Seconds timeout_;
+  std::mutex ending_;
+  std::atomic<bool> left_ = false;
+  std::unique_ptr<MpiLink> link_;
+};
+
+}  // namespace
+
+std::unique_ptr<Bootstrap> join_over_mpi(const void* comm, Seconds timeout) {
+  return std::make_unique<MpiBootstrap>(comm, timeout);
+}
+
+}  // namespace railyard::bootstrap

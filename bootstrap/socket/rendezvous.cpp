@@ -1,0 +1,258 @@
+#include "bootstrap/socket/rendezvous.hpp"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <sys/timerfd.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "bootstrap/socket/exchange.hpp"
+
+namespace railyard::bootstrap {
+namespace {
+
+constexpr int kTimerKey = -1;
+constexpr std::size_t kMostNamed = 8;
+constexpr int kUsualDescriptors = 1024;
+
+// A dying process closes its sockets just before its parent learns why it died, which makes the better message.
+constexpr itimerspec kWaitForExitStatus{.it_value = {.tv_nsec = 300'000'000}};
+
+std::string name_pes(std::vector<int> ranks) {
+  const std::size_t count = ranks.size();
+  ranks.resize(std::min(count, kMostNamed));
+  return fmt::format("PE{} {}{}", count == 1 ? "" : "s", fmt::join(ranks, ", "),
+                     count > kMostNamed ? fmt::format(" and {} more", count - kMostNamed) : "");
+}
+
+/// Leaves the program its usual share. A small job changes nothing, since select() breaks above that.
+void allow_connections(int count) {
+  rlimit limit{};
+  if (count < kUsualDescriptors / 8 || getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = std::clamp<rlim_t>(kUsualDescriptors + count, limit.rlim_cur, limit.rlim_max);
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+std::string describe_abort(int rank, std::string_view reason) {
+  const bool named = reason.starts_with(fmt::format("PE {}:", rank)) || reason.starts_with(fmt::format("PE {} ", rank));
+  return named ? std::string(reason) : fmt::format("PE {} failed: {}", rank, reason);
+}
+
+Rendezvous::Rendezvous() = default;
+
+Rendezvous::Rendezvous(int size)
+    : in_launcher_(true), timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)), members_(size) {
+  if (!timer_) fail(ErrorKind::system, "cannot make a timer: {}; raise ulimit -n", errno_text(errno));
+  poller_.watch(timer_.get(), kTimerKey);
+}
+
+template <class MessageFor>
+void Rendezvous::tell_all(MessageFor message_for) {
+  for (int each = 1; each <= size(); ++each) {
+    const int rank = (host_.value_or(0) + each) % size();
+    if (members_[rank].connection) members_[rank].connection->send(message_for(rank));
+  }
+}
+
+std::string Rendezvous::name(int rank) const {
+  const std::optional<Join>& joined = members_[rank].joined;
+  return joined ? fmt::format("PE {} on {}", rank, stored_text(joined->host)) : fmt::format("PE {}", rank);
+}
+
+std::optional<std::string> Rendezvous::objection_to(const Claim& claim) const {
+  if (claim.protocol != kProtocol) {
+    return fmt::format(
+        "PE {} uses another version of Railyard than the process in which the PEs meet; give the PEs "
+        "and their launcher one build",
+        claim.rank);
+  }
+  if (claim.rank < 0 || claim.rank >= claim.size || claim.size > kMostPes) {
+    return fmt::format("a process calls itself PE {} of {}; number the PEs from 0", claim.rank, claim.size);
+  }
+  if (members_.empty()) return std::nullopt;
+  if (claim.size != size()) {
+    const int other = std::ranges::find(members_, true, &Member::called) - members_.begin();
+    return fmt::format("PE {} takes the job to have {} PEs, but {} to have {}; give all PEs the same size", claim.rank,
+                       claim.size, other < size() ? name(other) : "its launcher", size());
+  }
+  if (!members_[claim.rank].called) return std::nullopt;
+  return fmt::format("another process is {} already; {}", name(claim.rank),
+                     in_launcher_ ? "a PE that starts a job of its own must unset the RAILYARD_RUN_* variables for it"
+                                  : "give each PE a rank of its own");
+}
+
+void Rendezvous::admit(Listener::Caller caller) {
+  const Claim& claim = caller.claim;
+  const std::optional<std::string> objection = objection_to(claim);
+  if (!objection && members_.empty()) {
+    members_.resize(claim.size);
+    allow_connections(claim.size);
+  }
+  if (claim.rank >= 0 && claim.rank < size() && !std::exchange(members_[claim.rank].called, true)) ++called_;
+
+  if (failure_) {
+    caller.connection.send(Failure{failure_->kind(), failure_->what()});
+  } else if (objection) {
+    caller.connection.send(Failure{ErrorKind::usage, *objection});
+    if (members_.empty() || joined_ < members_.size()) fail_job(ErrorKind::usage, *objection);
+  } else {
+    poller_.watch(caller.connection.descriptor(), claim.rank);
+    if (host_) caller.connection.send(HostedBy{name(*host_)});
+    members_[claim.rank].connection = std::move(caller.connection);
+    ++connected_;
+  }
+}
+
+void Rendezvous::serve() {
+  const std::optional<int> key = poller_.next();
+  if (key >= 0) {
+    hear(*key);
+  } else if (key == kTimerKey) {
+    poller_.forget(timer_.get());
+    fail_job(ErrorKind::remote, fmt::format("PE {} left the job without calling finalize", *lost_));
+  }
+}
+
+void Rendezvous::hear(int rank) try {
+  std::optional<Connection>& connection = members_[rank].connection;
+  while (connection) {
+    const std::optional<Message> message = connection->receive();
+    if (!message) break;
+    if (!failure_) handle(rank, *message);
+  }
+  if (connection && connection->closed()) lose(rank);
+} catch (const Error& error) {
+  fail_job(error.kind(), fmt::format("from {}: {}", name(rank), error.what()));
+  hang_up(members_[rank]);
+}
+
+void Rendezvous::handle(int rank, const Message& message) {
+  if (const auto* const joining = std::get_if<Join>(&message); joining != nullptr && !members_[rank].joined) {
+    join(rank, *joining);
+  } else if (const auto* const waiting = std::get_if<Waiting>(&message)) {
+    members_[rank].waits_in = waiting->step;
+  } else if (const auto* const overdue = std::get_if<Overdue>(&message)) {
+    name_the_late(rank, *overdue);
+  } else if (const auto* const abort = std::get_if<Abort>(&message)) {
+    fail_job(ErrorKind::remote, describe_abort(rank, abort->reason));
+  } else if (const auto* const exit = std::get_if<Exit>(&message)) {
+    exit_job(rank, exit->status);
+  } else if (std::holds_alternative<Leave>(message)) {
+    leave();
+  } else {
+    fail(ErrorKind::remote, "a message came out of turn; give all PEs one build of Railyard");
+  }
+}
+
+void Rendezvous::join(int rank, const Join& join) {
+  members_[rank].joined = join;
+  members_[rank].connection->expect_acknowledgements(Seconds(join.timeout));
+  if (!host_ && join.process == this_process()) {
+    host_ = rank;
+    tell_all([&](int) { return HostedBy{name(rank)}; });
+  }
+  ++joined_;
+  check_for_absentee();
+  if (joined_ == members_.size() && !failure_ && !lost_) introduce_all();
+}
+
+void Rendezvous::introduce_all() {
+  tell_all([&](int rank) {
+    // A PE that listens on all addresses is on this machine, which the other has just reached.
+    const SocketAddress this_machine = SocketAddress::of(members_[rank].connection->descriptor());
+    Peers peers;
+    for (int round = 0; round < round_count(size()); ++round) {
+      const SocketAddress& listener = members_[receiver_in(round, rank, size())].joined->listener;
+      peers.listeners.push_back(listener.is_any() ? this_machine.with_port(listener.port) : listener);
+    }
+    return peers;
+  });
+}
+
+void Rendezvous::leave() {
+  if (++left_ < members_.size() || lost_) return;
+  tell_all([](int) { return Leave{}; });
+  for (Member& member : members_) {
+    hang_up(member);
+    member = {};
+  }
+  called_ = joined_ = left_ = warned_in_ = 0;
+}
+
+void Rendezvous::exit_job(int rank, int status) {
+  ended_well_ = status == 0;
+  failure_ = Error(ErrorKind::remote, fmt::format("PE {} ended the job with status {}", rank, status));
+  tell_all([&](int each) { return each == rank ? Message(Leave{}) : Exit{status}; });
+}
+
+void Rendezvous::name_the_late(int rank, const Overdue& wait) {
+  if (wait.step != 0 && wait.step <= warned_in_) return;
+  std::vector<int> late;
+  for (int each = 0; each < size(); ++each) {
+    if (each != rank && (!members_[each].joined || members_[each].waits_in < wait.step)) late.push_back(each);
+  }
+  const std::string names = late.empty() ? "the others" : name_pes(late);
+  if (wait.step != 0) {
+    warned_in_ = wait.step;
+    members_[rank].connection->send(
+        Warning{fmt::format("still in a collective call after {} s, waiting for {}", wait.seconds, names)});
+  } else if (!late.empty()) {
+    fail_job(ErrorKind::timeout, fmt::format("PE {} waited {} s in init for {}; start a process for each rank and look "
+                                             "for what holds it up, or raise RAILYARD_TIMEOUT",
+                                             rank, wait.seconds, names));
+  }
+}
+
+void Rendezvous::lose(int rank) {
+  const bool silent = members_[rank].connection->fell_silent();
+  hang_up(members_[rank]);
+  if (lost_) return;
+  lost_ = rank;
+  if (in_launcher_) {
+    timerfd_settime(timer_.get(), 0, &kWaitForExitStatus, nullptr);
+  } else if (silent) {
+    fail_job(ErrorKind::timeout, fmt::format("{} is cut off: its machine has stopped answering {}; check that machine "
+                                             "and its network, or raise RAILYARD_TIMEOUT",
+                                             name(rank), host_name()));
+  } else {
+    fail_job(ErrorKind::remote,
+             fmt::format("{} left the job without calling finalize; see its output for why it ended", name(rank)));
+  }
+}
+
+void Rendezvous::hang_up(Member& member) {
+  if (!member.connection) return;
+  poller_.forget(member.connection->descriptor());
+  member.connection.reset();
+  --connected_;
+}
+
+void Rendezvous::process_ended(int rank, bool succeeded, const std::string& how) {
+  hear(rank);
+  if (!succeeded) {
+    fail_job(ErrorKind::remote, fmt::format("PE {} {}", rank, how));
+  } else if (members_[rank].joined) {
+    fail_job(ErrorKind::remote, fmt::format("PE {} {} without calling finalize", rank, how));
+  } else if (!absentee_) {
+    absentee_ = rank;
+    check_for_absentee();
+  }
+}
+
+void Rendezvous::check_for_absentee() {
+  if (!absentee_ || joined_ == 0) return;
+  fail_job(
+      ErrorKind::remote,
+      fmt::format("PE {} exited with status 0 while others wait for it in init; all PEs must call init", *absentee_));
+}
+
+void Rendezvous::fail_job(ErrorKind kind, const std::string& message) {
+  if (failure_) return;
+  failure_ = Error(kind, message);
+  tell_all([&](int) { return Failure{kind, message}; });
+}
+
+}  // namespace railyard::bootstrap

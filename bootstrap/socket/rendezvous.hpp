@@ -1,0 +1,83 @@
+#pragma once
+
+#include "bootstrap/socket/listener.hpp"
+
+namespace railyard::bootstrap {
+
+/// Introduces a job's PEs to each other, any number of times in a row, and tells them all when one fails. Their
+/// collectives bypass it. It has no thread: its host calls serve() whenever the descriptor is readable.
+class Rendezvous {
+ public:
+  /// For a host that knows only what the PEs tell it.
+  Rendezvous();
+
+  /// For a launcher, which watches the PEs' processes.
+  explicit Rendezvous(int size);
+
+  void admit(Listener::Caller caller);
+
+  int descriptor() const { return poller_.descriptor(); }
+  void serve();
+
+  /// `how` is as in "exited with status 3".
+  void process_ended(int rank, bool succeeded, const std::string& how);
+
+  /// Ends the job, unless it has ended already.
+  void fail_job(ErrorKind kind, const std::string& message);
+
+  const std::optional<Error>& failure() const { return failure_; }
+
+  /// Whether that failure is only a PE's wish to end the job with status 0.
+  bool ended_well() const { return ended_well_; }
+
+  /// Whether every rank has called.
+  bool complete() const { return !members_.empty() && called_ == members_.size(); }
+
+  bool deserted() const { return connected_ == 0; }
+
+ private:
+  struct Member {
+    bool called = false;
+    std::optional<Connection> connection;
+    std::optional<Join> joined;
+    std::uint64_t waits_in = 0;
+  };
+
+  int size() const { return static_cast<int>(members_.size()); }
+  std::string name(int rank) const;
+  std::optional<std::string> objection_to(const Claim& claim) const;
+  void hear(int rank);
+  void handle(int rank, const Message& message);
+  void join(int rank, const Join& join);
+  void introduce_all();
+  void leave();
+  void exit_job(int rank, int status);
+  void name_the_late(int rank, const Overdue& wait);
+  void lose(int rank);
+  void hang_up(Member& member);
+  void check_for_absentee();
+
+  /// A PE in this process comes last, since it may end the process as soon as it has heard.
+  template <class MessageFor>
+  void tell_all(MessageFor message_for);
+
+  bool in_launcher_ = false;
+  Poller poller_;
+  FileDescriptor timer_;
+  std::vector<Member> members_;
+  std::size_t called_ = 0;
+  std::size_t connected_ = 0;
+  std::size_t joined_ = 0;
+  std::size_t left_ = 0;
+  std::uint64_t warned_in_ = 0;
+  std::optional<int> host_;      ///< The PE whose process this is.
+  std::optional<int> lost_;      ///< The first whose connection broke.
+  std::optional<int> absentee_;  ///< The first whose process ended well, between jobs.
+  std::optional<Error> failure_;
+  bool ended_well_ = false;
+};
+
+/// "PE 3 failed: why", unless the reason begins by naming that PE.
+std::string describe_abort(int rank, std::string_view reason);
+
+}  // namespace railyard::bootstrap

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <chrono>
+
+#include "base/file_descriptor.hpp"
+#include "bootstrap/socket/wire.hpp"
+
+namespace railyard::bootstrap {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+/// As poll() takes it, rounded up.
+int poll_milliseconds(Seconds time);
+
+/// A socket that a forked child does not hold open, so that its far end learns at once of this process's death.
+class Socket {
+ public:
+  Socket() = default;
+  explicit Socket(int descriptor);
+  Socket(Socket&& other) noexcept = default;
+  Socket& operator=(Socket other) noexcept;
+  ~Socket();
+
+  int get() const { return descriptor_.get(); }
+  explicit operator bool() const { return static_cast<bool>(descriptor_); }
+
+ private:
+  FileDescriptor descriptor_;
+};
+
+/// No socket if the port is taken.
+Socket listen_on(const SocketAddress& address);
+
+/// TCP, as bytes or as frames. No call blocks, and a broken connection is closed(), not an error.
+class Connection {
+ public:
+  explicit Connection(Socket socket);
+
+  /// Starts to connect.
+  explicit Connection(const SocketAddress& address);
+
+  int descriptor() const { return socket_.get(); }
+  bool closed() const { return error_.has_value(); }
+
+  /// The errno that closed it, or 0 if the far end did.
+  int error() const { return error_.value_or(0); }
+
+  /// Whether it was closed by silence, as when a machine has lost its power or its link.
+  bool fell_silent() const;
+
+  /// Has the kernel probe an idle connection, and close it once the far machine has been silent for half of `timeout`.
+  /// The far kernel answers, however busy its process is.
+  void keep_alive(Seconds timeout);
+
+  /// The same while data is under way. Only for a connection whose far end always reads.
+  void expect_acknowledgements(Seconds timeout);
+
+  void send_bytes(std::string_view bytes);
+  void send(Tag tag, std::string_view payload);
+  void send(const Message& message);
+
+  /// Sends what the socket takes, and says whether nothing is left to send.
+  bool flush();
+
+  /// Reads no further than that.
+  std::optional<std::string> receive_bytes(std::size_t count);
+
+  // These throw if the far end breaks the protocol.
+  std::optional<Frame> receive_frame(std::size_t longest);
+  std::optional<Message> receive();
+
+ private:
+  bool read_some(std::size_t most);
+
+  Socket socket_;
+  std::string outgoing_;
+  std::size_t sent_ = 0;
+  std::string incoming_;
+  std::optional<int> error_;
+};
+
+/// An epoll instance: one descriptor that is readable when any of those that it watches is.
+class Poller {
+ public:
+  Poller();
+
+  int descriptor() const { return epoll_.get(); }
+  void watch(int descriptor, int key);
+  void forget(int descriptor);
+
+  /// The key of a readable descriptor. Those that stay readable take turns.
+  std::optional<int> next();
+
+ private:
+  FileDescriptor epoll_;
+};
+
+}  // namespace railyard::bootstrap

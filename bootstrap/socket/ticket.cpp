@@ -1,0 +1,119 @@
+#include "bootstrap/socket/ticket.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "base/bytes.hpp"
+#include "base/text.hpp"
+
+namespace railyard::bootstrap {
+namespace {
+
+constexpr auto kAddress = "RAILYARD_RUN_ADDRESS";
+constexpr auto kSecret = "RAILYARD_RUN_SECRET";
+constexpr auto kRank = "RAILYARD_RUN_RANK";
+constexpr auto kSize = "RAILYARD_RUN_SIZE";
+constexpr auto kHostGroup = "RAILYARD_RUN_HOST_GROUP";
+
+/// The same in all versions: it is the rendezvous that tells a PE of another version so.
+struct IdFields {
+  SocketAddress address;
+  Secret secret;
+  std::array<char, 78> maker;
+  Token checksum;
+};
+
+Token checksum_of(const IdFields& id) { return sign(id.secret, "id" + to_bytes(id.address) + to_bytes(id.maker)); }
+
+std::optional<Secret> secret_from_hex(std::string_view text) {
+  Secret secret{};
+  if (text.size() != 2 * secret.size()) return std::nullopt;
+  for (std::size_t i = 0; i < secret.size(); ++i) {
+    const auto byte = parse_number<std::uint8_t>(text.substr(2 * i, 2), 16);
+    if (!byte) return std::nullopt;
+    secret[i] = *byte;
+  }
+  return secret;
+}
+
+}  // namespace
+
+Ticket launcher_ticket(const SocketAddress& address, const Secret& secret, int rank, int size) {
+  return {.host = address.host(),
+          .ports = {address.port},
+          .secret = secret,
+          .rank = rank,
+          .size = size,
+          .one_machine = true,
+          .host_title = "the job's launcher",
+          .remedy = "if its job is over, unset the RAILYARD_RUN_* variables"};
+}
+
+Environment variables_of(const Ticket& ticket) {
+  return {{kAddress, fmt::format("{}:{}", ticket.host, ticket.ports.at(0))},
+          {kSecret, fmt::format("{:02x}", fmt::join(ticket.secret, ""))},
+          {kRank, std::to_string(ticket.rank)},
+          {kSize, std::to_string(ticket.size)},
+          {kHostGroup, std::to_string(ticket.host_group)}};
+}
+
+std::optional<Ticket> ticket_from(const Environment& environment) {
+  if (!environment.contains(kAddress)) return std::nullopt;
+  const auto value = [&](const char* name) { return environment.contains(name) ? environment.at(name) : ""; };
+  const auto number = [&](const char* name) { return parse_number<int>(value(name)).value_or(-1); };
+  const auto address = parse_host_and_port(value(kAddress));
+  const auto secret = secret_from_hex(value(kSecret));
+  if (!address || !address->port || !secret || number(kRank) < 0 || number(kRank) >= number(kSize) ||
+      number(kSize) > kMostPes || number(kHostGroup) < 0) {
+    fail(ErrorKind::usage,
+         "the RAILYARD_RUN_* variables are not as `railyard run` sets them; pass them on unchanged, "
+         "or unset them all");
+  }
+  Ticket ticket =
+      launcher_ticket(SocketAddress::loopback().with_port(*address->port), *secret, number(kRank), number(kSize));
+  ticket.host_group = number(kHostGroup);
+  return ticket;
+}
+
+UniqueId write_id(const SocketAddress& address, const Secret& secret) {
+  IdFields id{address, secret};
+  store_text(id.maker, host_name());
+  id.checksum = checksum_of(id);
+  return std::bit_cast<UniqueId>(id);
+}
+
+Ticket read_id(const UniqueId& id, int rank, int size) {
+  if (size < 1 || size > kMostPes) {
+    fail(ErrorKind::usage, "init: the job's size is given as {}; pass the number of PEs, from 1 to {}", size, kMostPes);
+  }
+  if (rank < 0 || rank >= size) {
+    fail(ErrorKind::usage, "init: rank {} is out of range; number the PEs from 0 to {}", rank, size - 1);
+  }
+  const auto fields = std::bit_cast<IdFields>(id);
+  if (fields.checksum != checksum_of(fields)) {
+    const bool zeroed = std::ranges::all_of(id.bytes, [](unsigned char byte) { return byte == 0; });
+    fail(ErrorKind::usage,
+         "PE {}: init: the job's id is {}; copy all {} bytes of one unique_id() to every PE, as binary", rank,
+         zeroed ? "all zeros" : "damaged", sizeof id);
+  }
+  const std::string maker = stored_text(fields.maker);
+  Ticket ticket{.venue = Venue::id_maker,
+                .host = fields.address.host(),
+                .ports = {fields.address.port},
+                .secret = fields.secret,
+                .rank = rank,
+                .size = size,
+                .one_machine = fields.address.is_loopback(),
+                .host_title = fmt::format("the process on {} that made the job's id", maker),
+                .remedy = "an id is stale once its job has started or its maker has ended, so make one for each job"};
+  if (maker != host_name()) {
+    ticket.remedy = fmt::format("{}set RAILYARD_IFACE on {} to an interface that all machines reach. Also, {}",
+                                ticket.one_machine ? "the id serves one machine only, so " : "check the firewall, or ",
+                                maker, ticket.remedy);
+  }
+  return ticket;
+}
+
+}  // namespace railyard::bootstrap

@@ -1,0 +1,117 @@
+#pragma once
+
+// What travels once a caller has been let in. All here is pure: any bytes give a value or an Error.
+
+#include <railyard/error.hpp>
+#include <variant>
+
+#include "bootstrap/socket/address.hpp"
+
+namespace railyard::bootstrap {
+
+/// Changes with anything in this file.
+inline constexpr std::uint32_t kProtocol = 2;
+
+inline constexpr int kMostPes = 1 << 20;
+
+/// Of a frame to or from the rendezvous; small enough for one send to take it whole.
+inline constexpr std::size_t kLongestMessage = 9000;
+
+enum class Tag : std::uint64_t {
+  join,
+  peers,
+  waiting,
+  overdue,
+  abort,
+  failure,  ///< Keeps its number and its form, so that any version can be told why it is refused.
+  leave,    ///< Between PEs too.
+  all_gather,
+  all_to_all,
+  exit,
+  host,
+  warning,
+};
+
+struct Frame {
+  Tag tag;
+  std::string payload;
+};
+
+std::string frame_header(Tag tag, std::size_t payload_bytes);
+
+/// Takes a frame off the front of `bytes`, if a whole one is there.
+std::optional<Frame> take_frame(std::string_view& bytes, std::size_t longest);
+
+// From a PE to the rendezvous.
+
+struct Join {
+  double timeout;
+  std::uint64_t process;  ///< As this_process() gives it.
+  SocketAddress listener;
+  std::array<char, 70> host;
+};
+
+/// A step is taking long. Joining is step 0, and each collective call is one more.
+struct Waiting {
+  std::uint64_t step;
+};
+
+/// It has taken RAILYARD_TIMEOUT.
+struct Overdue {
+  std::uint64_t step;
+  double seconds;
+};
+
+struct Abort {
+  std::string reason;
+};
+
+// From the rendezvous to a PE.
+
+/// Those that it sends to, by round.
+struct Peers {
+  std::vector<SocketAddress> listeners;
+};
+
+/// Names the PE in whose process the rendezvous runs.
+struct HostedBy {
+  std::string name;
+};
+
+struct Warning {
+  std::string text;
+};
+
+struct Failure {
+  ErrorKind kind;
+  std::string text;
+};
+
+// Both ways.
+
+struct Leave {};
+
+struct Exit {
+  int status;
+};
+
+using Message = std::variant<Join, Waiting, Overdue, Abort, Peers, HostedBy, Warning, Failure, Leave, Exit>;
+
+/// Cuts a text that is too long.
+Frame encode(const Message& message);
+Message decode(const Frame& frame);
+
+/// Fills a field of fixed size as far as it goes, and reads it back.
+template <std::size_t N>
+void store_text(std::array<char, N>& field, std::string_view text) {
+  field = {};
+  text.copy(field.data(), N);
+}
+
+template <std::size_t N>
+std::string stored_text(const std::array<char, N>& field) {
+  const std::string_view all(field.data(), N);
+  return std::string(all.substr(0, all.find('\0')));
+}
+
+}  // namespace railyard::bootstrap

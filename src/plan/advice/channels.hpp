@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "base/settings.hpp"
+#include "plan/paths/graph.hpp"
+
+// How many channels a collective library should open. The runtime has none, so this is advice.
+namespace railyard {
+
+/// For two GPUs of one machine.
+int local_pair_channels(const Gpu& gpu, const Path& path);
+
+struct ChannelFacts {
+  int collective = 1;       ///< The channels that collectives use.
+  int least_of_a_pair = 1;  ///< Over the machine's GPUs and all their peers.
+  bool all_direct = false;  ///< Every pair of the machine's GPUs has an NVL path.
+  bool lone_gpus = false;   ///< No NUMA node has two GPUs.
+  bool nvidia = false;
+};
+
+struct Channels {
+  int total = 0;
+  int per_peer = 0;
+  std::vector<int> order;  ///< Bit-reversed, so that neighbouring peers take channels far apart.
+};
+
+Channels count_channels(const ChannelFacts& facts, const Settings& settings);
+
+}  // namespace railyard

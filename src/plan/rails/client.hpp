@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "plan/paths/paths.hpp"
+#include "plan/rails/ports.hpp"
+
+namespace railyard {
+
+enum class Tier { pcie_switch, numa_node, machine };
+
+/// How far a port is from a client.
+struct Reach {
+  Tier tier = Tier::machine;
+  int numa_distance = 0;
+  bool other_host_bridge = true;
+  Path path;
+
+  auto distance() const { return std::tuple(tier, numa_distance, other_host_bridge, path.hops); }
+};
+
+/// What needs rails: a GPU, or a PE that has none.
+struct Client {
+  std::optional<int> numa;
+  std::vector<Reach> reach;         ///< To each port of the machine.
+  std::vector<std::size_t> mapped;  ///< Its rails, if the user chose them.
+};
+
+Client gpu_client(const Machine& machine, const Paths& paths, const PortTable& table, std::size_t gpu);
+Client process_client(const Machine& machine, const Paths& paths, const PortTable& table, std::optional<int> numa);
+
+}  // namespace railyard

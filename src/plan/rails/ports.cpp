@@ -1,0 +1,139 @@
+#include "plan/rails/ports.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "plan/paths/link_speeds.hpp"
+#include "plan/routes/gids.hpp"
+
+namespace railyard {
+namespace {
+
+struct UnfitText {
+  std::string_view description;
+  std::string_view remedy;
+};
+
+constexpr auto kUnfitTexts = std::to_array<UnfitText>({
+    {"has no RDMA", ""},
+    {"cannot be opened",
+     "give the process its device under /dev/infiniband, and a verbs provider that fits the driver"},
+    {"is down", "bring its link up"},
+    {"has no bandwidth", "check its link"},
+    {"has no usable GID", "give its interface an address"},
+    {"is a member of a bond, which is used in its place", ""},
+    {"needs a transport that RAILYARD_TRANSPORTS leaves out", "add it to RAILYARD_TRANSPORTS"},
+    {"is left out by RAILYARD_NICS", "change RAILYARD_NICS"},
+    {"is not on the job's fabric", "name it in RAILYARD_NICS or RAILYARD_NIC_MAP"},
+});
+
+// What the machine as a whole says about its ports.
+struct Context {
+  bool lists_gids = false;
+  std::set<std::string_view> bonded;
+};
+
+Context survey(const Machine& machine) {
+  Context context;
+  for (const Nic& nic : machine.nics) {
+    for (const Port& port : nic.ports) {
+      context.lists_gids |= !port.gids.empty();
+      context.bonded.insert(port.bond.begin(), port.bond.end());
+    }
+  }
+  return context;
+}
+
+std::optional<Unfit> judge(const Nic& nic, const Port& port, const Context& context, const Settings& settings) {
+  const bool verbs = nic.api == NicApi::verbs;
+  const bool needs_gid = verbs && port.link == LinkLayer::ethernet && context.lists_gids;
+  const auto is_bonded = [&](const Gid& gid) { return context.bonded.contains(gid.netdev); };
+  if (nic.api == NicApi::sockets) return Unfit::no_rdma;
+  if (!nic.usable) return Unfit::cannot_open;
+  if (!port.active) return Unfit::down;
+  if (port_gbs(nic, port) <= 0) return Unfit::no_speed;
+  if (needs_gid && std::ranges::none_of(port.gids, is_usable)) return Unfit::no_gid;
+  if (port.bond.empty() && std::ranges::any_of(port.gids, is_bonded)) return Unfit::bond_member;
+  if (!(verbs ? settings.transports.verbs : settings.transports.fabric)) return Unfit::transport;
+  if (!settings.nics.passes(nic.name, port.number)) return Unfit::filtered;
+  return std::nullopt;
+}
+
+bool share_link(const Nic& a, const Nic& b) {
+  if (&a == &b) return true;
+  return a.bus && b.bus && a.bus->domain == b.bus->domain && a.bus->bus == b.bus->bus &&
+         a.bus->device == b.bus->device && a.numa == b.numa && a.bridges == b.bridges;
+}
+
+void find_limit(Card& card, const std::vector<NetPort>& ports) {
+  double wires = 0;
+  for (const std::size_t i : card.ports) {
+    if (!ports[i].unfit && ports[i].port->gbps) wires += ports[i].gbs;
+  }
+  const std::optional<double> link = nic_link_gbs(*ports[card.ports.front()].nic);
+  if (link && *link < wires) card.gbs = link;
+}
+
+// A storage NIC tends to be alone in its subnet. But where each rail is a subnet, it is the storage NICs that share
+// one, so a subnet counts only if the lone ports do not outnumber it.
+void size_subnets(std::vector<NetPort>& ports) {
+  std::map<GidAddress, std::vector<NetPort*>> subnets;
+  for (NetPort& port : ports) {
+    const Gid* gid = best_gid(*port.port);
+    if (gid != nullptr && !is_link_local(*gid)) subnets[subnet_of(*gid)].push_back(&port);
+  }
+  const auto lone = std::ranges::count_if(subnets, [](const auto& subnet) { return subnet.second.size() == 1; });
+  for (const auto& [subnet, members] : subnets) {
+    if (std::ssize(members) < lone) continue;
+    for (NetPort* port : members) port->subnet_size = static_cast<int>(members.size());
+  }
+}
+
+}  // namespace
+
+PortTable list_ports(const Machine& machine, const Settings& settings) {
+  const Context context = survey(machine);
+  PortTable table;
+  for (std::size_t n = 0; n < machine.nics.size(); ++n) {
+    const Nic& nic = machine.nics[n];
+    for (std::size_t p = 0; p < nic.ports.size(); ++p) {
+      const NetPort* before = table.ports.empty() ? nullptr : &table.ports.back();
+      if (before == nullptr || !share_link(*before->nic, nic)) table.cards.emplace_back();
+      table.cards.back().ports.push_back(table.ports.size());
+      const std::size_t function = before != nullptr && nic.bus && nic.bus == before->nic->bus ? before->function : n;
+      const Port& port = nic.ports[p];
+      table.ports.push_back({&nic, &port, n, p, table.cards.size() - 1, function, port_gbs(nic, port),
+                             judge(nic, port, context, settings)});
+    }
+  }
+  for (Card& card : table.cards) find_limit(card, table.ports);
+  size_subnets(table.ports);
+  return table;
+}
+
+std::string_view describe(Unfit reason) { return kUnfitTexts.at(static_cast<std::size_t>(reason)).description; }
+
+std::string_view remedy(Unfit reason) { return kUnfitTexts.at(static_cast<std::size_t>(reason)).remedy; }
+
+void share_card(const PortTable& table, const Card& card, const std::vector<int>& users, std::vector<double>& shares) {
+  int waiting = 0;
+  for (const std::size_t port : card.ports) {
+    shares[port] = users[port] == 0 ? 0 : table.ports[port].gbs / users[port];
+    waiting += users[port];
+  }
+  if (!card.gbs) return;
+  // What the users of a slow wire cannot take of the link is left to the others.
+  std::vector<std::size_t> poorest_first = card.ports;
+  std::ranges::stable_sort(poorest_first, {}, [&](std::size_t port) { return shares[port]; });
+  double left = *card.gbs;
+  for (const std::size_t port : poorest_first) {
+    if (users[port] == 0) continue;
+    shares[port] = std::min(shares[port], left / waiting);
+    left -= shares[port] * users[port];
+    waiting -= users[port];
+  }
+}
+
+}  // namespace railyard

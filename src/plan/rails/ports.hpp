@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/settings.hpp"
+#include "topology/model/machine.hpp"
+
+namespace railyard {
+
+/// Why a port carries none of a job's traffic. The faults of the port itself come first.
+enum class Unfit { no_rdma, cannot_open, down, no_speed, no_gid, bond_member, transport, filtered, other_fabric };
+
+/// One port of a machine, which must outlive it.
+struct NetPort {
+  const Nic* nic = nullptr;
+  const Port* port = nullptr;
+  std::size_t nic_index = 0;
+  std::size_t port_index = 0;
+  std::size_t card = 0;
+  std::size_t function = 0;  ///< The same for ports at one PCI address.
+  double gbs = 0;
+  std::optional<Unfit> unfit;
+  bool mapped = false;  ///< Named in RAILYARD_NIC_MAP.
+  int subnet_size = 1;  ///< The machine's ports in its subnet, where that hints at the compute fabric.
+};
+
+/// The ports behind one PCIe link: those of one device, over all its functions.
+struct Card {
+  std::vector<std::size_t> ports;
+  std::optional<double> gbs;  ///< The link's, where it is known to be narrower than the wires together.
+};
+
+struct PortTable {
+  std::vector<NetPort> ports;  ///< In PCI order.
+  std::vector<Card> cards;
+};
+
+/// Every port, judged by itself. The choice of the job's fabric comes later.
+PortTable list_ports(const Machine& machine, const Settings& settings);
+
+inline std::string port_name(const NetPort& port) { return port_name(*port.nic, port.port->number); }
+
+/// Ends a sentence that starts with the port's name, as in "is down".
+std::string_view describe(Unfit reason);
+std::string_view remedy(Unfit reason);
+
+/// What each user of each port gets, in GB/s, when `users[p]` of them share port p, and a card's ports its link.
+/// Only the card's own entries of `shares` are written.
+void share_card(const PortTable& table, const Card& card, const std::vector<int>& users, std::vector<double>& shares);
+
+}  // namespace railyard

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/settings.hpp"
+#include "topology/model/machine.hpp"
+
+namespace railyard {
+
+/// Worst first.
+enum class AddressClass { link_local, ipv4_link_local, ipv6, ipv4 };
+
+AddressClass address_class(const Gid& gid);
+
+/// A RoCE row in fe80::/64 or 169.254.0.0/16.
+bool is_link_local(const Gid& gid);
+
+/// Not all zeros, and on Ethernet not the bare "fe80::".
+bool is_usable(const Gid& gid);
+
+/// As in "RoCEv2 IPv4-mapped IPv6".
+std::string_view gid_label(const Gid& gid);
+
+/// The row that a port would take by itself: address class, then version, then the lowest index. Null if none.
+const Gid* best_gid(const Port& port);
+
+const Gid* find_gid(const Port& port, int index);
+
+/// The row that RAILYARD_GID_INDEX forces, else the best.
+const Gid* own_choice(const Port& port, const Settings& settings);
+
+/// An address with its host part cleared. Where the prefix is unknown, IPv4 counts as /24 (link-local
+/// as /16) and the rest as /64.
+GidAddress subnet_of(const Gid& gid);
+
+/// As in "192.0.2.0/24".
+std::string describe_subnet(const Gid& gid);
+
+/// Why two rows cannot carry a connection; empty if they can.
+std::string_view gid_mismatch(const Gid& a, const Gid& b, bool cross_rail);
+
+/// The rows for a connection between two ports. Either is null where its port lists none.
+struct GidPair {
+  const Gid* gid = nullptr;
+  const Gid* peer_gid = nullptr;
+  bool crosses_subnets = false;
+  bool link_local = false;
+};
+
+/// The best pair of rows, or none if the ports cannot talk. Ties go to the first port's lowest index.
+std::optional<GidPair> pair_gids(const Port& port, const Port& peer, const Settings& settings);
+
+/// The next best pairs, in order, with other addresses than the two rows that are named. None if a row is forced.
+std::vector<GidPair> other_gids(const Port& port, const Port& peer, int index, int peer_index,
+                                const Settings& settings);
+
+}  // namespace railyard

@@ -1,0 +1,3 @@
+foreach(folder doctor report library cli)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,55 @@
+#include <cstdio>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "tools/cli/commands.hpp"
+
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kBadUsage = 2;
+
+int run(int argc, char** argv) {
+  CLI::App app("Plan, check and run jobs of Railyard, a SHMEM runtime for GPUs", "railyard");
+  app.set_version_flag("--version", RAILYARD_VERSION);
+  app.require_subcommand(1);
+  railyard::cli::add_topo_command(app);
+  railyard::cli::add_plan_command(app);
+  railyard::cli::add_explain_command(app);
+  railyard::cli::add_diff_command(app);
+  railyard::cli::add_affinity_command(app);
+  railyard::cli::add_doctor_command(app);
+  railyard::cli::add_env_command(app);
+  railyard::cli::add_run_command(app);
+  railyard::cli::add_bench_command(app);
+  railyard::cli::add_reference_commands(app);
+  // Last, or each command would inherit it.
+  app.footer("The exit status is 0 for success, 1 if a job or check failed, and 2 for bad usage or input.");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::RuntimeError& error) {
+    return error.get_exit_code();
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kBadUsage;
+  }
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    railyard::fail(railyard::ErrorKind::system, "cannot write the output: {}", railyard::errno_text(errno));
+  }
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(argc, argv);
+  } catch (const railyard::Error& error) {
+    railyard::log(railyard::LogLevel::error, railyard::printable(error.what()));
+    return error.kind() == railyard::ErrorKind::usage ? kBadUsage : kFailed;
+  } catch (const std::exception& error) {
+    railyard::log(railyard::LogLevel::error, railyard::printable(error.what()));
+    return kFailed;
+  }
+}

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/settings.hpp"
+#include "topology/model/condition.hpp"
+
+namespace railyard::doctor {
+
+/// Something that keeps jobs from their full speed.
+struct Finding {
+  std::string code;
+  std::string message;
+  std::string remedy;
+};
+
+/// Worst last. A check is skipped where the machine or the settings leave it nothing to look at.
+enum class Status { skipped, ok, unknown, problem };
+
+std::string_view to_string(Status status);
+
+struct Check {
+  std::string name;
+  Status status = Status::ok;
+  std::string summary;  ///< What it saw, or why it cannot tell.
+  std::vector<Finding> findings;
+
+  /// Counts once, however often it is found.
+  void add(Finding finding);
+
+  /// Sets the summary, and the status unless there is a finding.
+  void conclude(Status verdict, std::string text);
+};
+
+struct Diagnosis {
+  std::string host;
+  std::vector<Check> checks;
+};
+
+/// A pure function.
+Diagnosis diagnose(const Machine& machine, const Condition& condition, const Settings& settings);
+
+/// Drops the findings that have one of these codes.
+void ignore(Diagnosis& diagnosis, const std::vector<std::string>& codes);
+
+std::span<const std::string_view> finding_codes();
+
+}  // namespace railyard::doctor

@@ -1,0 +1,68 @@
+#include "tools/doctor/patient.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "plan/routes/gids.hpp"
+
+namespace railyard::doctor {
+namespace {
+
+// Without GPUs, each NUMA node gets a PE, so that each NIC has a user nearby.
+Plan plan_alone(const Machine& machine, const Settings& settings) {
+  const std::vector<Machine> machines{machine};
+  const int pes = machine.gpus.empty() ? std::max<int>(2, machine.numa.size()) : machine.gpus.size();
+  return plan(machines, place_pes(machines, pes), settings);
+}
+
+}  // namespace
+
+Patient::Patient(const Machine& source, const Condition& its_condition, const Settings& settings)
+    : condition(its_condition) {
+  try {
+    plan_ = plan_alone(source, settings);
+  } catch (const Error& error) {
+    // A fault of the machine may be the reason, so the other checks go on.
+    unmet_setting = error.what();
+    Settings relaxed = settings;
+    relaxed.nics.included.clear();
+    relaxed.nic_map.clear();
+    relaxed.gid_index.reset();
+    plan_ = plan_alone(source, relaxed);
+  }
+  std::set<const NetPort*> used;
+  std::set<const NetPort*> faulty;
+  std::set<std::string> said;
+  for (const Seat& seat : job().seats) {
+    for (const std::size_t rail : seat.rails) used.insert(&host().port(rail));
+    for (PortWarning& warning : port_warnings(seat, job().settings)) {
+      if (warning.code == "port-unusable") faulty.insert(warning.port);
+      if (said.insert(warning.text).second) warnings.push_back(std::move(warning));
+    }
+  }
+  for (const NetPort& port : host().table.ports) {
+    if (used.empty() && port.unfit && is_fault(*port.unfit) && !leaves_out(port)) faulty.insert(&port);
+  }
+  rails.assign(used.begin(), used.end());
+  missed.assign(faulty.begin(), faulty.end());
+}
+
+bool Patient::leaves_out(const NetPort& port) const {
+  const Transports& allowed = settings().transports;
+  return !(port.nic->api == NicApi::verbs ? allowed.verbs : allowed.fabric) ||
+         !settings().nics.passes(port.nic->name, port.port->number);
+}
+
+std::string interface_of(const NetPort& port) {
+  const Gid* gid = best_gid(*port.port);
+  return gid != nullptr && !gid->netdev.empty() ? shell_word(gid->netdev) : "INTERFACE";
+}
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '-'; };
+  return !text.empty() && std::ranges::all_of(text, is_plain) ? std::string(text) : shell_quoted(text);
+}
+
+}  // namespace railyard::doctor

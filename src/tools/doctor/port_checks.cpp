@@ -1,0 +1,130 @@
+// Whether the NICs open, their ports are up and fast, and each GPU has one to itself nearby.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "tools/doctor/patient.hpp"
+#include "topology/discover/open_fault.hpp"
+
+namespace railyard::doctor {
+namespace {
+
+std::string link_remedy(const NetPort& port) {
+  if (port.port->link == LinkLayer::ethernet) {
+    return fmt::format("run `sudo ip link set {} up`, and check its cable and its switch port", interface_of(port));
+  }
+  return fmt::format("run `ibstat {}`; Polling means its cable or its switch port, Initializing no subnet manager",
+                     shell_word(port.nic->name));
+}
+
+// A slower NIC of another model is slow by design, and so is a management NIC that no GPU misses.
+bool is_held_back(const Patient& patient, const Seat& seat, std::size_t index, const NetPort& fastest) {
+  const NetPort& port = seat.host->port(index);
+  if (port.unfit || !port.port->gbps || !is_clear_gain(*fastest.port->gbps, *port.port->gbps)) return false;
+  if (std::ranges::count(seat.rails, index) > 0) return true;
+  if (port.nic->model != fastest.nic->model) return false;
+  const Tier tier = seat.client().reach[index].tier;
+  const Tier rail_tier = seat.client().reach[seat.rails.front()].tier;
+  if (tier != rail_tier) return tier < rail_tier;
+  const bool is_like_card = port.nic->pcie == fastest.nic->pcie && (port.nic->pcie || patient.missed.empty());
+  return is_like_card && seat.gpu && gets_less_by_sharing(seat);
+}
+
+void find_slow_ports(const Patient& patient, const NetPort& fastest, Check& check) {
+  for (const Seat& seat : patient.job().seats) {
+    for (std::size_t i = 0; i < seat.host->table.ports.size() && !seat.rails.empty(); ++i) {
+      if (!is_held_back(patient, seat, i, fastest)) continue;
+      const NetPort& port = seat.host->port(i);
+      check.add({"port-slow",
+                 fmt::format("{} runs at {:g} Gb/s, where {} runs at {:g}", port_name(port), *port.port->gbps,
+                             port_name(fastest), *fastest.port->gbps),
+                 fmt::format("check its cable and its switch port's speed with `{}`; if it is no compute NIC, run "
+                             "`export RAILYARD_NICS=^{}`",
+                             port.port->link == LinkLayer::ethernet ? "ethtool " + interface_of(port)
+                                                                    : "ibstat " + shell_word(port.nic->name),
+                             shell_word(port.nic->name))});
+    }
+  }
+}
+
+}  // namespace
+
+void check_devices(const Patient& patient, Check& check) {
+  std::set<const Nic*> listed;
+  std::size_t open = 0;
+  for (const NetPort& port : patient.host().table.ports) {
+    if (port.unfit == Unfit::no_rdma || patient.leaves_out(port) || !listed.insert(port.nic).second) continue;
+    open += static_cast<std::size_t>(port.nic->usable);
+    if (port.nic->usable) continue;
+    const std::optional<OpenFault> fault = patient.condition.nic(port.nic->name).fault;
+    const std::string message = fmt::format("{} {}", port.nic->name, describe(Unfit::cannot_open));
+    check.add({fault == OpenFault::no_provider ? "no-provider" : "cannot-open",
+               fault ? fmt::format("{}: {}", message, describe(*fault).cause) : message,
+               std::string(fault ? describe(*fault).remedy : remedy(Unfit::cannot_open))});
+  }
+  if (!listed.empty())
+    return check.conclude(Status::ok, fmt::format("{} of {} can be opened", open, counted(listed.size(), "RDMA NIC")));
+  if (patient.settings().transports.verbs) {
+    check.add({"no-rdma", "there is no RDMA NIC to use, so jobs reach other machines over TCP only",
+               "load its driver, as in `sudo modprobe mlx5_ib`, and look at `rdma link`; if there is none, run "
+               "`export RAILYARD_TRANSPORTS=p2p,fabric`"});
+  }
+  check.conclude(Status::skipped, "no RDMA NIC is in use");
+}
+
+void check_ports(const Patient& patient, Check& check) {
+  for (const NetPort* port : patient.missed) {
+    if (port->unfit == Unfit::down || port->unfit == Unfit::no_speed) {
+      check.add({"port-down", fmt::format("{} {}", port_name(*port), describe(*port->unfit)), link_remedy(*port)});
+    } else if (port->unfit == Unfit::other_fabric && !lacks_address(*port)) {
+      check.add({"port-unusable", fmt::format("{} {}", port_name(*port), describe(*port->unfit)),
+                 "check its cable, and compare its addresses with the others' in `railyard topo --format json`"});
+    }
+  }
+  if (patient.rails.empty()) return check.conclude(Status::skipped, "no port is a rail");
+  const auto wire = [](const NetPort* port) { return port->port->gbps; };
+  const auto [slowest, fastest] = std::ranges::minmax(patient.rails, {}, wire);
+  if (wire(fastest)) find_slow_ports(patient, *fastest, check);
+  std::string summary = counted(patient.rails.size(), "rail") + " up";
+  if (!wire(slowest)) {
+    summary += ", but not every speed is known";
+  } else {
+    summary += wire(slowest) == wire(fastest) ? fmt::format(" at {:g} Gb/s", *wire(fastest))
+                                              : fmt::format(" at {:g} to {:g} Gb/s", *wire(slowest), *wire(fastest));
+  }
+  std::vector<std::string> down;
+  for (const NetPort& port : patient.host().table.ports) {
+    if (port.unfit == Unfit::down && std::ranges::count(patient.missed, &port) == 0) down.push_back(port_name(port));
+  }
+  if (!down.empty()) summary += fmt::format("; down but not missed: {}", fmt::join(down, ", "));
+  check.conclude(wire(slowest) ? Status::ok : Status::unknown, summary);
+}
+
+void check_rails(const Patient& patient, Check& check) {
+  if (!patient.unmet_setting.empty()) {
+    check.add(
+        {"setting-unmet", patient.unmet_setting, "mend the port, or change the setting; `railyard env` lists them"});
+  }
+  for (const PortWarning& warning : patient.warnings) {
+    if (warning.code != "nic-shared" && warning.code != "nic-across-sockets") continue;
+    check.add({std::string(warning.code), warning.text,
+               "mend any port named above, or give those GPUs a NIC beside them; `railyard topo` shows where each is"});
+  }
+  const std::vector<Gpu>& gpus = patient.machine().gpus;
+  if (gpus.empty() || patient.rails.empty())
+    return check.conclude(Status::skipped, gpus.empty() ? "no GPU" : "no rail");
+  const bool is_placed = std::ranges::all_of(patient.job().seats, [&](const Seat& seat) {
+    return seat.rails.empty() || seat.client().reach[seat.rails.front()].tier != Tier::machine ||
+           (seat.client().numa && patient.host().port(seat.rails.front()).nic->numa);
+  });
+  const int users = std::ranges::max(patient.host().gpus.assignment.users);
+  check.conclude(is_placed ? Status::ok : Status::unknown,
+                 fmt::format("{} on {}{}{}", counted(gpus.size(), "GPU"), counted(patient.rails.size(), "rail"),
+                             users > 1 ? fmt::format(", up to {} sharing one", users) : "",
+                             is_placed ? "" : "; not every NUMA node is known"));
+}
+
+}  // namespace railyard::doctor

@@ -1,0 +1,136 @@
+#include "tools/doctor/rounds.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/bytes.hpp"
+#include "base/text.hpp"
+#include "base/threads.hpp"
+#include "tools/doctor/probe.hpp"
+#include "topology/discover/discover.hpp"
+#include "topology/formats/snapshot.hpp"
+
+namespace railyard::doctor {
+namespace {
+
+/// The ranks on each machine. The first stands for it.
+std::vector<std::vector<int>> ranks_by_machine(Bootstrap& job) {
+  const auto identities = job.all_gather(fmt::format("{} {}", machine_identity(), job.host_group()));
+  std::map<std::string_view, std::size_t> index_of;
+  std::vector<std::vector<int>> machines;
+  for (int rank = 0; rank < job.size(); ++rank) {
+    const auto [entry, is_new] = index_of.try_emplace(identities[rank], machines.size());
+    if (is_new) machines.emplace_back();
+    machines[entry->second].push_back(rank);
+  }
+  return machines;
+}
+
+Snapshot look_at_own_machine(const Bootstrap& job, const std::vector<int>& ranks, const std::vector<std::string>& cpus,
+                             const Settings& settings) {
+  Snapshot own{discover(settings)};
+  if (job.host_group() != 0) own.machine.host += fmt::format("+{}", job.host_group());
+  own.condition = inspect(own.machine);
+  if (job.size() == 1) return own;
+  std::set<int> together;
+  for (const int rank : ranks)
+    std::ranges::copy(vector_from_bytes<int>(cpus[rank]), std::inserter(together, together.end()));
+  own.condition.cpus.assign(together.begin(), together.end());
+  own.condition.every_gpu &= ranks.size() >= own.machine.gpus.size();
+  return own;
+}
+
+std::vector<std::string> gather_at_first(Bootstrap& job, std::string mine) {
+  std::vector<std::string> outgoing(job.size());
+  outgoing[0] = std::move(mine);
+  return job.all_to_all(std::move(outgoing));
+}
+
+/// One line for each trial in which this machine wrote.
+std::string outcomes_of(const std::vector<ProbeWork>& work) {
+  std::string lines;
+  for (const ProbeWork& share : work) {
+    if (!share.writes) continue;
+    for (const Trial& trial : share.trials) lines += static_cast<char>(trial.outcome) + trial.why + '\n';
+  }
+  return lines;
+}
+
+class Rounds {
+ public:
+  Rounds(Bootstrap& job, const Settings& settings) : job_(job), settings_(settings), ranks_(ranks_by_machine(job)) {}
+
+  Report make() {
+    const auto cpus = job_.all_gather(to_bytes(allowed_cpus()));
+    const auto place = std::ranges::find(ranks_, job_.rank(), [](const auto& ranks) { return ranks.front(); });
+    const int me = static_cast<int>(place - ranks_.begin());
+    const bool leads = place != ranks_.end();
+    const Snapshot own = leads ? look_at_own_machine(job_, *place, cpus, settings_) : Snapshot{};
+    for (const std::string& warning : own.machine.warnings) log(LogLevel::warning, printable(warning));
+    Report report;
+    for (const std::string& text : gather_at_first(job_, leads ? write_snapshot(own.machine, own.condition) : "")) {
+      if (text.empty()) continue;
+      const Snapshot found = read_whole_snapshot(text, "a machine of the job");
+      report.machines.push_back(diagnose(found.machine, found.condition, settings_));
+    }
+    if (ranks_.size() == 1) return report;
+
+    rails_ = job_.all_gather(leads ? write_snapshot(only_rails(own.machine, settings_)) : "");
+    std::vector<ProbeWork> work;
+    for (const int other : leads ? neighbours_of(me, machine_count()) : std::vector<int>{}) {
+      work.push_back({ranks_[other].front(), me < other, crossing(std::min(me, other), std::max(me, other)).trials});
+    }
+    probe(job_, work, settings_);
+    const auto outcomes = gather_at_first(job_, outcomes_of(work));
+    if (job_.rank() != 0) return report;
+    for (int machine = 0; machine < machine_count(); ++machine) add_crossings(machine, outcomes, report);
+    report.between.checks.push_back(judge_reach(report.crossings, settings_));
+    return report;
+  }
+
+ private:
+  int machine_count() const { return static_cast<int>(ranks_.size()); }
+
+  Crossing crossing(int from, int to) const {
+    const auto rails_of = [&](int machine) {
+      return read_snapshot(rails_[ranks_[machine].front()], "a machine's rails");
+    };
+    const Machine first = rails_of(from);
+    const Machine second = rails_of(to);
+    return {first.host, second.host, trials_between(first, second, settings_)};
+  }
+
+  void add_crossings(int machine, const std::vector<std::string>& outcomes, Report& report) const {
+    const std::vector<std::string_view> lines = split(outcomes[ranks_[machine].front()], "\n");
+    std::size_t next = 0;
+    for (const int other : neighbours_of(machine, machine_count())) {
+      if (other < machine) continue;
+      for (Trial& trial : report.crossings.emplace_back(crossing(machine, other)).trials) {
+        const std::string_view line = lines.at(next++);
+        trial.outcome = static_cast<Outcome>(line.front());
+        trial.why = line.substr(1);
+      }
+    }
+  }
+
+  Bootstrap& job_;
+  const Settings& settings_;
+  std::vector<std::vector<int>> ranks_;
+  std::vector<std::string> rails_;  ///< By rank, as snapshots.
+};
+
+}  // namespace
+
+std::size_t Report::finding_count() const {
+  std::size_t count = 0;
+  for (const Check& check : between.checks) count += check.findings.size();
+  for (const Diagnosis& machine : machines) {
+    for (const Check& check : machine.checks) count += check.findings.size();
+  }
+  return count;
+}
+
+Report make_rounds(Bootstrap& job, const Settings& settings) { return Rounds(job, settings).make(); }
+
+}  // namespace railyard::doctor

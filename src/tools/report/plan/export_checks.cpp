@@ -1,0 +1,85 @@
+#include "tools/report/plan/export_checks.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "plan/routes/candidates.hpp"
+#include "plan/routes/gids.hpp"
+#include "plan/routes/routes.hpp"
+#include "tools/report/plan/words.hpp"
+
+namespace railyard {
+namespace {
+
+constexpr std::int64_t kMostRoutesToCheck = 1 << 17;
+
+bool is_port(const NetPort& port, const std::string& nic, int number) {
+  return port.nic->name == nic && port.port->number == number;
+}
+
+std::optional<int> gid_index_of(const NetPort& port, const std::vector<Candidate>& candidates,
+                                const Settings& settings) {
+  if (port.port->link == LinkLayer::infiniband) return std::nullopt;
+  for (const Candidate& candidate : candidates) {
+    for (const RailPair& pair : candidate.rails) {
+      if (is_port(port, pair.nic, pair.port)) return pair.gid_index;
+    }
+  }
+  const Gid* own = own_choice(*port.port, settings);
+  return own == nullptr ? std::nullopt : std::optional(own->index);
+}
+
+}  // namespace
+
+// A port's row is the one that it uses towards the PE's like on the next machine, or else its own best.
+SharedGid shared_gid(const Plan& plan, int pe, std::span<const std::size_t> ports) {
+  const Job& job = plan.job();
+  const Seat& seat = job.seat(pe);
+  const int peer = (pe + static_cast<int>(seat.host->pes.size())) % plan.pe_count();
+  const Route route = plan.network_route(pe, job.seat(peer).rails.empty() ? pe : peer);
+  SharedGid shared;
+  std::string first;
+  for (const std::size_t place : ports) {
+    const NetPort& port = seat.host->port(place);
+    const std::optional<int> index = gid_index_of(port, route.candidates, job.settings);
+    if (!index || index == shared.index) continue;
+    if (shared.index) {
+      return {.conflict = fmt::format("{} needs row {} and {} row {}", first, *shared.index, port_name(port), *index)};
+    }
+    shared.index = index;
+    first = port_name(port);
+  }
+  return shared;
+}
+
+// A device that is really so named comes from live discovery, which lists its GIDs.
+bool has_invented_name(const Nic& nic) {
+  const bool numbered = nic.name.starts_with("nic") && nic.name.size() > 3 &&
+                        nic.name.find_first_not_of("0123456789", 3) == std::string::npos;
+  return numbered && std::ranges::all_of(nic.ports, [](const Port& port) { return port.gids.empty(); });
+}
+
+std::optional<std::string> find_route_off_main_rails(const Plan& plan, std::optional<int> pe) {
+  const Job& job = plan.job();
+  const int count = plan.pe_count();
+  const int step = pe ? count : static_cast<int>(1 + std::int64_t{count} * count / kMostRoutesToCheck);
+  for (int from = pe.value_or(0); from < count; from += step) {
+    for (int to = 0; to < count; ++to) {
+      const Seat& low = job.seat(std::min(from, to));
+      const Seat& high = job.seat(std::max(from, to));
+      if (from == to || judge_mapping(low, high, job.settings).allowed) continue;
+      const std::vector<Candidate> candidates = rdma_candidates(low, high, job.settings);
+      if (candidates.empty()) continue;
+      const RailPair& pair = candidates.front().rails.front();
+      if (!is_port(low.host->port(low.rails.front()), pair.nic, pair.port) ||
+          !is_port(high.host->port(high.rails.front()), pair.peer_nic, pair.peer_port)) {
+        return fmt::format("PEs {} and {} by {}", std::min(from, to), std::max(from, to), describe(pair));
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace railyard

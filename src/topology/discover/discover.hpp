@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/settings.hpp"
+#include "topology/model/machine.hpp"
+
+namespace railyard {
+
+class HwlocTopology;
+class Sysfs;
+
+/// The live machine, with RAILYARD_TOPO_FILE laid over it. The caller shows Machine::warnings.
+Machine discover(const Settings& settings);
+
+/// The same for the processes of one machine, and for no others.
+std::string machine_identity();
+
+/// The part of discovery that needs no driver: CPUs, the PCIe tree, and the GPUs and NICs on it.
+Machine survey(const HwlocTopology& topology, const Sysfs& sysfs);
+
+}  // namespace railyard

@@ -1,0 +1,33 @@
+#include "transport/connection/probe.hpp"
+
+#include <railyard/detail/protocol.hpp>
+
+#include "transport/active_messages/packet.hpp"
+
+namespace railyard {
+
+bool Proof::advance() {
+  while (step_ != Step::wait && try_step()) step_ = static_cast<Step>(static_cast<int>(step_) + 1);
+  return step_ == Step::wait && link_.done == link_.issued;
+}
+
+bool Proof::try_step() {
+  using detail::HeapHeader;
+  using detail::kTrialBytes;
+  constexpr std::uint64_t kTrialArea = offsetof(HeapHeader, route_trial);
+  if (step_ == Step::packet) {
+    const std::span<std::byte> buffer = link_.take_packet();
+    if (!buffer.empty()) link_.send(packet::bare_put(buffer, me_, kTrialArea, kTrialBytes).whole);
+    return !buffer.empty();
+  }
+  if (!link_.limits.one_sided) return true;
+  if (!link_.has_room()) return false;
+  if (step_ == Step::write) link_.write(kTrialArea, Local::at(places_.data), kTrialBytes);
+  if (step_ == Step::read) link_.read(kTrialArea, Local::at(places_.data), kTrialBytes);
+  if (step_ == Step::atomic && link_.limits.atomics) {
+    link_.atomic(offsetof(HeapHeader, nic_trial), {WordOp::add, sizeof(std::uint64_t), 1, 0}, Local::at(places_.word));
+  }
+  return true;
+}
+
+}  // namespace railyard

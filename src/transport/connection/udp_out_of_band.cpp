@@ -1,0 +1,159 @@
+#include "transport/connection/udp_out_of_band.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <random>
+#include <span>
+
+#include "base/bytes.hpp"
+
+namespace railyard {
+namespace {
+
+using bootstrap::SocketAddress;
+using namespace std::chrono_literals;
+
+/// Fits the least MTU of IPv6.
+constexpr std::size_t kDatagramBytes = 1200;
+constexpr auto kFirstRepeat = 20ms;
+constexpr unsigned kDoublings = 4;
+
+std::vector<SocketAddress> own_addresses(const std::string& interface) {
+  const auto all = bootstrap::interface_addresses();
+  std::vector addresses{bootstrap::choose_address(all, interface)};
+  for (const auto& [name, address, has_default_route] : all) {
+    const bool is_other = !address.is_loopback() && address != addresses[0] && address.is_v4() == addresses[0].is_v4();
+    if (interface.empty() && is_other) addresses.push_back(address);
+  }
+  return addresses;
+}
+
+}  // namespace
+
+UdpMail::UdpMail(int me, const std::string& interface) : me_(me) {
+  const std::vector<SocketAddress> addresses = own_addresses(interface);
+  sockaddr_storage local{};
+  const socklen_t size = addresses[0].fill(local);
+  const sa_family_t family = local.ss_family;
+  if (addresses.size() > 1) local = {.ss_family = family};
+  socket_ = FileDescriptor(socket(family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (!socket_ || bind(socket_.get(), reinterpret_cast<sockaddr*>(&local), size) != 0) {
+    fail(ErrorKind::system, "cannot open a UDP socket on {}: {}; check ulimit -n, or set RAILYARD_IFACE",
+         addresses[0].host(), errno_text(errno));
+  }
+  const std::uint16_t port = SocketAddress::of(socket_.get()).port;
+  own_.socket_count = std::min(addresses.size(), own_.sockets.size());
+  for (std::uint32_t i = 0; i < own_.socket_count; ++i) own_.sockets.at(i) = addresses[i].with_port(port);
+  std::random_device random;
+  std::ranges::generate(own_.secret, std::ref(random));
+}
+
+void UdpMail::post(int pe, std::string letter) {
+  Correspondent& correspondent = correspondents_[pe];
+  letter.resize(std::min(letter.size(), kLongestLetter));
+  correspondent.untaken.push_back(std::move(letter));
+  correspondent.due = {};
+  owed_.insert(pe);
+}
+
+bool UdpMail::exchange(const Deliver& deliver) {
+  constexpr int kMostAtOnce = 256;  // so that a flood cannot keep the proxy from its work
+  bool arrived = false;
+  for (int count = 0; count < kMostAtOnce; ++count) {
+    std::array<char, kDatagramBytes> datagram;
+    sockaddr_storage source;
+    socklen_t size = sizeof source;
+    auto* const sender = reinterpret_cast<sockaddr*>(&source);
+    const ssize_t bytes = recvfrom(socket_.get(), datagram.data(), datagram.size(), 0, sender, &size);
+    if (bytes < 0) break;
+    arrived |= take({datagram.data(), static_cast<std::size_t>(bytes)}, SocketAddress::from(sender), deliver);
+  }
+  if (owed_.empty()) return arrived;
+  const Clock::time_point now = Clock::now();
+  std::erase_if(owed_, [&](int pe) {
+    Correspondent& correspondent = correspondents_[pe];
+    if (now >= correspondent.due) {
+      if (correspondent.due != Clock::time_point{}) {
+        ++correspondent.tries;
+        correspondent.socket = (correspondent.socket + 1) % addresses_[pe].socket_count;
+      }
+      correspondent.due = now + kFirstRepeat * (1 << std::min(correspondent.tries, kDoublings));
+      send(pe, correspondent);
+    }
+    return correspondent.untaken.empty();
+  });
+  return arrived;
+}
+
+bool UdpMail::is_under_way(int pe) const {
+  const auto found = correspondents_.find(pe);
+  return found != correspondents_.end() && !found->second.untaken.empty();
+}
+
+std::string UdpMail::describe(int pe) const {
+  const Address& address = addresses_[pe];
+  std::vector<std::string> names;
+  for (const SocketAddress& each : std::span(address.sockets).first(address.socket_count)) {
+    names.push_back(to_string(each));
+  }
+  return fmt::format("UDP {}{}", fmt::join(names, " or "), last_error_ != 0 ? ", " + errno_text(last_error_) : "");
+}
+
+bool UdpMail::take(std::string_view datagram, const std::optional<SocketAddress>& source, const Deliver& deliver) {
+  if (datagram.size() < sizeof(Head)) return false;
+  const auto head = from_bytes<Head>(datagram.substr(0, sizeof(Head)));
+  if (head.secret != own_.secret || head.from >= addresses_.size()) return false;
+  datagram.remove_prefix(sizeof head);
+  const int from = static_cast<int>(head.from);
+  Correspondent& correspondent = correspondents_[from];
+
+  const auto known = std::span(addresses_[from].sockets).first(addresses_[from].socket_count);
+  if (const auto found = std::ranges::find(known, source); found != known.end()) {
+    correspondent.socket = found - known.begin();
+  }
+  const std::uint32_t newly_taken = head.taken - correspondent.first_untaken;
+  const bool is_receipt = newly_taken != 0 && newly_taken <= correspondent.untaken.size();
+  if (is_receipt) {
+    correspondent.untaken.erase(correspondent.untaken.begin(), correspondent.untaken.begin() + newly_taken);
+    correspondent.first_untaken = head.taken;
+    correspondent.tries = 0;
+  }
+  if (!datagram.empty()) {
+    correspondent.due = {};
+    owed_.insert(from);
+  }
+
+  const std::uint32_t before = correspondent.taken;
+  for (std::uint32_t number = head.first; datagram.size() >= sizeof(std::uint16_t); ++number) {
+    const auto length = from_bytes<std::uint16_t>(datagram.substr(0, sizeof(std::uint16_t)));
+    datagram.remove_prefix(sizeof length);
+    if (length > datagram.size()) break;
+    if (number == correspondent.taken) {
+      ++correspondent.taken;
+      deliver(from, datagram.substr(0, length));
+    }
+    datagram.remove_prefix(length);
+  }
+  // Letters that did not fit the last datagram can go now.
+  if (is_receipt && !correspondent.untaken.empty()) correspondent.due = {};
+  return correspondent.taken != before;
+}
+
+void UdpMail::send(int pe, Correspondent& correspondent) {
+  const Address& address = addresses_[pe];
+  std::string datagram =
+      to_bytes(Head{address.secret, static_cast<std::uint32_t>(me_), correspondent.first_untaken, correspondent.taken});
+  for (const std::string& letter : correspondent.untaken) {
+    if (datagram.size() + sizeof(std::uint16_t) + letter.size() > kDatagramBytes) break;
+    datagram += to_bytes(static_cast<std::uint16_t>(letter.size())) + letter;
+  }
+  sockaddr_storage target{};
+  const socklen_t size = address.sockets.at(correspondent.socket).fill(target);
+  // One that fails is repeated like one that is lost.
+  if (sendto(socket_.get(), datagram.data(), datagram.size(), 0, reinterpret_cast<sockaddr*>(&target), size) < 0) {
+    last_error_ = errno;
+  }
+}
+
+}  // namespace railyard
