@@ -24,7 +24,7 @@ MemoryBlock upload(Accelerator& accelerator, const T& value) {
   return block;
 }
 
-FarPe sink(int /*pe*/) { return {"the sink", {{.own = {kSinkName}, .peer = {kSinkName}, .lane = 0}}}; }
+FarPe sink(int /*pe*/) { return {"the sink", {{.own = {kSinkName}, .peer = {kSinkName}, .stripe = 0}}}; }
 
 }  // namespace
 
@@ -52,7 +52,7 @@ SunkJob::SunkJob()
                                         .ring_mask = static_cast<std::uint32_t>(depth() - 1),
                                         .pe_count = 2})),
       transports_(
-          [this](const Way& way, std::size_t exposed) {
+          [this](const CandidatePath& way, std::size_t exposed) {
             return open_verbs(way,
                               {0, settings_, *heap_, exposed, scratch_.bytes(), allocate_pages, 1, 1, true, false});
           },

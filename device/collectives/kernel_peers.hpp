@@ -44,7 +44,7 @@ class KernelPeers {
 
   /// One release and one acquire serve all rounds: a release completes a member's stores at their targets, so a flag
   /// that another member passes on cannot overtake them.
-  RAILYARD_DEVICE void meet() {
+  RAILYARD_DEVICE void sync() {
     Group::sync();
     if (is_leader<Group>()) {
       DeviceState* const state = job_.data_.state;
@@ -52,7 +52,7 @@ class KernelPeers {
       target::store(&slot_->kernel_epoch, epoch);
       target::release();
       algorithms::disseminate(team_, [&](int to, int from, int round) {
-        std::uint64_t* const flag = &slot_->kernels.meetings[epoch % 2][round];
+        std::uint64_t* const flag = &slot_->kernels.syncs[epoch % 2][round];
         const std::uint64_t word = epoch << kSignatureBits | signature_;
         job_.put_word(RequestOp::notify, flag, word, team_.pe_of(to));
         std::uint64_t seen = 0;

@@ -85,7 +85,7 @@ void quiet() {
 }
 
 void barrier() {
-  with_job("barrier", [](Runtime& job) { job.teams().meet_all(detail::Collective::barrier); });
+  with_job("barrier", [](Runtime& job) { job.teams().sync_all(detail::Collective::barrier); });
 }
 
 }  // namespace railyard

@@ -113,7 +113,7 @@ class Plan {
   Route network_route(int from, int to) const;
 
   /// The connections behind network_route(), with all that can stand in for them.
-  std::vector<Way> ways(int from, int to) const;
+  std::vector<CandidatePath> candidate_paths(int from, int to) const;
 
   /// The connections on each of the route's rails.
   int flows(const Route& route) const;

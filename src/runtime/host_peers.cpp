@@ -53,10 +53,10 @@ void HostPeers::finish() {
   if (!team_.is_direct) path_.quiet();
 }
 
-void HostPeers::meet() {
+void HostPeers::sync() {
   if (context_.boxes != nullptr) return exchange_letters(nullptr);
   if (context_.pairs == nullptr) ++context_.epoch;
-  const std::size_t flags = offsetof(TeamFlags, meetings) + context_.epoch % 2 * sizeof(TeamFlags::meetings[0]);
+  const std::size_t flags = offsetof(TeamFlags, syncs) + context_.epoch % 2 * sizeof(TeamFlags::syncs[0]);
   detail::algorithms::disseminate(team_, [&](int to, int from, int round) {
     const Notice notice = outgoing(team_.pe_of(to), flags + round * kWord);
     path_.notify(team_.pe_of(to), notice.flag, notice.word);

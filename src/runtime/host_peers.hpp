@@ -40,7 +40,7 @@ class HostPeers {
   const detail::TeamData& team() const { return team_; }
   void quiet() { path_.quiet(); }
   void finish();
-  void meet();
+  void sync();
 
   void put(void* to, const void* from, std::size_t bytes, int member);
   void get(void* to, const void* from, std::size_t bytes, int member);

@@ -97,9 +97,9 @@ void Network::connect_at_init() {
   const Placement& placement = parts_.placement;
   const auto& routes = parts_.routes.network_routes;
   // Opening takes long, and would count as silence with the peers. A failure is told by the ways that need the device.
-  for (const Way& way : routes.empty() ? std::vector<Way>() : peer(routes.begin()->first).ways) {
+  for (const CandidatePath& way : routes.empty() ? std::vector<CandidatePath>() : peer(routes.begin()->first).ways) {
     try {
-      if (way.lane != Way::kSpare || transports_.all().empty()) transports_.for_way(way);
+      if (way.stripe != CandidatePath::kSpare || transports_.all().empty()) transports_.for_way(way);
     } catch (const Error& error) {
       log(LogLevel::info, error.what());
     }
@@ -141,13 +141,13 @@ FarPe Network::peer(int pe) const {
          "route; add verbs or fabric to RAILYARD_TRANSPORTS",
          pe);
   }
-  return {parts_.placement.names[pe], parts_.placement.plan.ways(parts_.placement.me, pe),
+  return {parts_.placement.names[pe], parts_.placement.plan.candidate_paths(parts_.placement.me, pe),
           parts_.placement.places[pe].machine};
 }
 
 std::string Network::interface() const { return parts_.placement.shares_loopback ? "lo" : parts_.settings.iface; }
 
-std::unique_ptr<Transport> Network::open_transport(const Way& way, std::size_t exposed) {
+std::unique_ptr<Transport> Network::open_transport(const CandidatePath& way, std::size_t exposed) {
   const PePlan& mine = parts_.placement.mine;
   const Settings& settings = parts_.settings;
   [[maybe_unused]] const TransportParts parts{
@@ -166,15 +166,16 @@ std::unique_ptr<Transport> Network::open_transport(const Way& way, std::size_t e
       .may_update = !settings.failover && !mine.rails.empty() && mine.rails.front().nic == way.own.nic,
       .needs_flush = way.flush};
 #if RAILYARD_TRANSPORT_VERBS
-  if (way.provider.empty()) return open_verbs(way, parts);
+  if (way.kind == TransportKind::verbs) return open_verbs(way, parts);
 #endif
 #if RAILYARD_TRANSPORT_FABRIC
-  if (!way.provider.empty() && !way.is_tcp())
+  if (way.kind == TransportKind::fabric)
     return open_fabric({{way.provider}, way.own.nic, FabricChoice::Role::rail}, way.numa, parts);
   if (way.is_tcp()) return open_fabric(tcp_choice(settings, interface()), network_node(mine), parts);
 #endif
   fail(ErrorKind::system, "this build lacks {}; build with it, or leave {} out of RAILYARD_TRANSPORTS",
-       way.provider.empty() ? "libibverbs" : "libfabric", way.provider.empty() ? "verbs" : "fabric");
+       way.kind == TransportKind::verbs ? "libibverbs" : "libfabric",
+       way.kind == TransportKind::verbs ? "verbs" : "fabric");
 }
 
 }  // namespace railyard

@@ -43,7 +43,7 @@ class Network {
 
  private:
   FarPe peer(int pe) const;
-  std::unique_ptr<Transport> open_transport(const Way& way, std::size_t exposed);
+  std::unique_ptr<Transport> open_transport(const CandidatePath& way, std::size_t exposed);
   std::string interface() const;
   void connect_at_init();
   void wait_for_channels();

@@ -28,7 +28,7 @@ std::vector<RailCounters> Network::rail_counters() {
     for (const auto& channel : dispatcher_->switchboard().channels()) {
       if (!channel) continue;
       for (const auto& lane : channel->lanes()) {
-        const Way& way = lane->attempt.way;
+        const CandidatePath& way = lane->attempt.way;
         RailCounters& rail = by_name[way.is_tcp() ? "tcp" : fmt::format("{}:{}", way.own.nic, way.own.port)];
         const Link::Counts& counts = lane->link.counts;
         rail.bytes_sent += counts.bytes_sent;

@@ -74,7 +74,7 @@ void Runtime::finish() {
     health_->check();
     accelerator_->synchronize_all();
     health_->check();
-    teams_->meet_all(detail::Collective::finalize);
+    teams_->sync_all(detail::Collective::finalize);
     // All flags of that meeting have arrived only once every PE has left it.
     bootstrap_->barrier();
     if (network_) network_->proxy().stop();
@@ -98,17 +98,17 @@ void Runtime::pause() {
 }
 
 void* Runtime::allocate(std::size_t bytes, std::size_t alignment, WhenFull when_full, WhenUnequal when_unequal) {
-  teams_->meet_all(detail::Collective::allocate);
+  teams_->sync_all(detail::Collective::allocate);
   void* const pointer = heap_->allocate(bytes, alignment, when_full, when_unequal);
   if (network_) network_->extend(heap_->extent());
   kernels_->set_extent(heap_->extent());
   // All have each other's keys after this. They also leave together, on which programs that skip a barrier rely.
-  teams_->meet_all(detail::Collective::allocate);
+  teams_->sync_all(detail::Collective::allocate);
   return pointer;
 }
 
 void Runtime::deallocate(void* pointer) {
-  teams_->meet_all(detail::Collective::deallocate);
+  teams_->sync_all(detail::Collective::deallocate);
   heap_->deallocate(pointer);
 }
 

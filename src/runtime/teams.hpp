@@ -26,7 +26,7 @@ class Teams {
 
   /// An error in here ends the job, since the other members would wait for ever.
   void run(const detail::TeamData& team, const detail::CollectiveCall& call, detail::Combine combine = nullptr);
-  void meet_all(detail::Collective kind) { run(slots_[detail::kWorldSlot].team, {kind}); }
+  void sync_all(detail::Collective kind) { run(slots_[detail::kWorldSlot].team, {kind}); }
 
   /// A broadcast or a reduction of memory outside the heap, which passes through the team's flags in small pieces.
   void run_staged(const detail::TeamData& team, const detail::CollectiveCall& call, detail::Combine combine);

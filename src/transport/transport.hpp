@@ -24,7 +24,7 @@ class Transport {
   virtual ~Transport() = default;
 
   /// The link lives as long as the transport does.
-  virtual Link& open(int pe, const Way& way) = 0;
+  virtual Link& open(int pe, const CandidatePath& way) = 0;
 
   /// Opens the heap's first `bytes` to peers, who must then be given new keys.
   virtual void expose(std::size_t /*bytes*/) {}

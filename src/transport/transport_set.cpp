@@ -4,7 +4,7 @@
 
 namespace railyard {
 
-Transport& TransportSet::for_way(const Way& way) {
+Transport& TransportSet::for_way(const CandidatePath& way) {
   const auto [entry, is_new] = by_nic_.try_emplace(way.own.nic);
   Opened& opened = entry->second;
   if (is_new) {

@@ -10,12 +10,12 @@ namespace railyard {
 class TransportSet {
  public:
   /// Takes the first way over the device, and how much of the heap is exposed.
-  using Open = std::function<std::unique_ptr<Transport>(const Way& way, std::size_t exposed)>;
+  using Open = std::function<std::unique_ptr<Transport>(const CandidatePath& way, std::size_t exposed)>;
 
   TransportSet(Open open, std::size_t exposed) : open_(std::move(open)), exposed_(exposed) {}
 
   /// A device that could not be opened is not tried again, and throws the same error each time.
-  Transport& for_way(const Way& way);
+  Transport& for_way(const CandidatePath& way);
 
   const std::vector<std::unique_ptr<Transport>>& all() const { return all_; }
 

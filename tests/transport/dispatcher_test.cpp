@@ -20,7 +20,7 @@ constexpr WordUpdate kSwap{WordOp::set, 8, 1, 0};
 /// A NIC with one peer, which finishes all and acknowledges all at each poll unless it is told to be silent.
 class RecordingNic final : public Transport, public FakeLink {
  public:
-  Link& open(int /*pe*/, const Way& /*way*/) override { return *this; }
+  Link& open(int /*pe*/, const CandidatePath& /*way*/) override { return *this; }
   void ring() override {}
   void flush_inbound() override { events.emplace_back("loopback"); }
 
@@ -87,11 +87,11 @@ class Delivery : public testing::Test {
 
   std::unique_ptr<RecordingNic> unopened_ = std::make_unique<RecordingNic>();
   RecordingNic& nic_ = *unopened_;
-  FakePe pe_{{.ways = {{.own = {"nic"}, .lane = 0, .flush_peer = Flushes, .flush = Flushes}},
+  FakePe pe_{{.ways = {{.own = {"nic"}, .stripe = 0, .flush_peer = Flushes, .flush = Flushes}},
               .timeout = 200ms,
               .failover = Failover,
               .maps_peer = MapsPeer},
-             [this](const Way&, std::size_t) { return std::move(unopened_); }};
+             [this](const CandidatePath&, std::size_t) { return std::move(unopened_); }};
   Dispatcher& dispatcher_ = pe_.dispatcher;
 };
 

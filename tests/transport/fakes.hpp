@@ -51,7 +51,7 @@ class FakeLink : public Link {
 struct FakePe {
   struct Options {
     int me = 0;
-    std::vector<Way> ways = {{.own = {"nic"}, .lane = 0}};
+    std::vector<CandidatePath> ways = {{.own = {"nic"}, .stripe = 0}};
     Seconds timeout{60};
     bool failover = false;
     bool maps_peer = false;

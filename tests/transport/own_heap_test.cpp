@@ -28,7 +28,7 @@ class SmallHeap final : public HeapMemory {
 struct UpdatingNic final : Transport {
   static constexpr std::uint64_t kOldWord = 7;
 
-  Link& open(int /*pe*/, const Way& /*way*/) override { std::abort(); }
+  Link& open(int /*pe*/, const CandidatePath& /*way*/) override { std::abort(); }
   void ring() override {}
   bool poll(PacketReceiver& /*receiver*/) override { return false; }
   bool is_updater() const override { return true; }
@@ -36,7 +36,7 @@ struct UpdatingNic final : Transport {
 };
 
 TEST(OwnHeap, OnAGpuEvenAtomicsOfFourBytesTakeTheNicAndNoCopy) {
-  TransportSet transports([](const Way&, std::size_t) { return std::make_unique<UpdatingNic>(); }, 0);
+  TransportSet transports([](const CandidatePath&, std::size_t) { return std::make_unique<UpdatingNic>(); }, 0);
   transports.for_way({});
   for (const bool on_gpu : {true, false}) {
     SmallHeap memory(on_gpu);

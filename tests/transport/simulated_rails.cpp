@@ -17,7 +17,7 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
     rails.nics_[{me, rail}] = this;
   }
 
-  Link& open(int /*pe*/, const Way& /*way*/) override { return *this; }
+  Link& open(int /*pe*/, const CandidatePath& /*way*/) override { return *this; }
   void ring() override { rung_ = issued; }
 
   bool poll(PacketReceiver& receiver) override {
@@ -149,18 +149,18 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
 };
 
 SimulatedRails::SimulatedRails(const Shape& shape) : reorders_(shape.reorders), random_(shape.seed) {
-  std::vector<Way> ways;
+  std::vector<CandidatePath> ways;
   for (int rail = 0; rail < std::ssize(shape.gbps) + shape.spares; ++rail) {
     const bool is_lane = rail < std::ssize(shape.gbps);
-    const Way::End end{std::to_string(rail)};
+    const CandidatePath::End end{std::to_string(rail)};
     ways.push_back({.own = end,
                     .peer = end,
-                    .lane = is_lane ? rail : Way::kSpare,
+                    .stripe = is_lane ? rail : CandidatePath::kSpare,
                     .gbps = is_lane ? shape.gbps[rail] : 1,
                     .flush_peer = shape.flushes});
   }
   for (const int me : {0, 1}) {
-    const auto open = [this, me](const Way& way, std::size_t) {
+    const auto open = [this, me](const CandidatePath& way, std::size_t) {
       return std::make_unique<Nic>(*this, me, std::stoi(way.own.nic));
     };
     pes_.at(me) =

@@ -2,7 +2,7 @@
 
 // The collectives, written once for kernels and for the host. `Peers` is one member's link to the others:
 //
-//   team(), meet(), quiet()
+//   team(), sync(), quiet()
 //   put(), get(), put_strided(), finish()     transfers, which are complete after finish()
 //   signal(member, step), await(member, step) a flag that follows the caller's earlier stores and puts
 //   put_value(member, index, word), value(index)
@@ -48,7 +48,7 @@ RAILYARD_ALGORITHM void broadcast(Peers& peers, const CollectiveCall& call) {
   if (is_root ? !call.root_keeps_its_own && call.to != call.from : team.is_direct) {
     peers.get(call.to, call.from, bytes, call.root);
   }
-  if (team.is_direct) return peers.meet();
+  if (team.is_direct) return peers.sync();
 
   const int place = ahead(team, team.rank, -call.root);
   int span = 1;
@@ -73,7 +73,7 @@ RAILYARD_ALGORITHM void fcollect(Peers& peers, const CollectiveCall& call) {
       peers.put(own, call.from, bytes, ahead(team, team.rank, distance));
     }
     peers.finish();
-    return peers.meet();
+    return peers.sync();
   }
 
   peers.get(own, call.from, bytes, team.rank);
@@ -109,7 +109,7 @@ RAILYARD_ALGORITHM void collect(Peers& peers, const CollectiveCall& call) {
     peers.put(shifted(call.to, end - bytes), call.from, bytes, ahead(team, team.rank, distance));
   }
   peers.finish();
-  peers.meet();
+  peers.sync();
 }
 
 template <class Peers>
@@ -127,7 +127,7 @@ RAILYARD_ALGORITHM void all_to_all(Peers& peers, const CollectiveCall& call) {
     }
   }
   peers.finish();
-  peers.meet();
+  peers.sync();
 }
 
 /// Each member first tells its senders where their parts belong, as many at a time as the flags hold.
@@ -142,7 +142,7 @@ RAILYARD_ALGORITHM void all_to_all_shares(Peers& peers, const CollectiveCall& ca
       peers.put_value(sender, index, shares.to_offsets[sender]);
     }
     peers.finish();
-    peers.meet();
+    peers.sync();
     for (int index = 0; index < count; ++index) {
       const int member = ahead(team, team.rank, first + index);
       peers.put(shifted(call.to, peers.value(index) * call.width),
@@ -150,7 +150,7 @@ RAILYARD_ALGORITHM void all_to_all_shares(Peers& peers, const CollectiveCall& ca
                 member);
     }
     peers.finish();
-    peers.meet();
+    peers.sync();
   }
 }
 
@@ -180,7 +180,7 @@ RAILYARD_ALGORITHM void reduce_directly(Peers& peers, const CollectiveCall& call
       peers.put(to, to, count * call.width, ahead(team, team.rank, distance));
     }
   }
-  peers.meet();
+  peers.sync();
 }
 
 /// What is left to a member after so many halvings.
@@ -236,7 +236,7 @@ RAILYARD_ALGORITHM void reduce_by_halving(Peers& peers, const CollectiveCall& ca
 template <class Peers>
 RAILYARD_ALGORITHM void run(Peers& peers, const CollectiveCall& call) {
   if (call.kind == Collective::barrier || call.kind >= Collective::allocate) peers.quiet();
-  peers.meet();
+  peers.sync();
   switch (call.kind) {
     case Collective::broadcast: return broadcast(peers, call);
     case Collective::collect: return collect(peers, call);
@@ -249,7 +249,7 @@ RAILYARD_ALGORITHM void run(Peers& peers, const CollectiveCall& call) {
     case Collective::reduce_scatter:
       reduce_range(peers, call.to, shifted(call.from, peers.team().rank * call.count * call.width), call.count,
                    call.width);
-      return peers.meet();
+      return peers.sync();
     default: return;
   }
 }

@@ -131,7 +131,7 @@ inline constexpr int kRounds = 32;
 /// Flags hold epochs, which only grow, so none is ever reset.
 struct alignas(128) TeamFlags {
   /// For even and odd epochs: a peer can be one meeting ahead but not two, so it never overwrites an unread flag.
-  std::uint64_t meetings[2][kRounds];
+  std::uint64_t syncs[2][kRounds];
   std::uint64_t steps[2 * kRounds];
   std::uint64_t values[kRounds];
 };

@@ -1,12 +1,20 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
 namespace railyard {
 
-/// One connection that two PEs may make. Both have the same list of these, mirrored, so a position names one.
-struct Way {
+enum class TransportKind : std::uint8_t {
+  verbs,
+  fabric,  ///< An RDMA NIC that libfabric drives, such as EFA or Slingshot.
+  tcp,     ///< Through libfabric too, on an interface that the plan does not name.
+};
+
+/// One connection that two PEs may make. Both compute the same list of these, with the ends swapped, so they can name a
+/// path by its index.
+struct CandidatePath {
   static constexpr int kSpare = -1;
 
   struct End {
@@ -18,24 +26,27 @@ struct Way {
     auto operator<=>(const End&) const = default;
   };
 
-  std::string provider;  ///< libfabric's; empty for verbs.
+  TransportKind kind = TransportKind::verbs;
+  std::string provider;  ///< libfabric's, for TransportKind::fabric.
   End own;
   End peer;
 
-  /// Lanes carry traffic side by side, each on the first of its ways that works. Spares stand in, one at a time, when
-  /// no lane is left.
-  int lane = kSpare;
+  /// Each stripe is one connection, over the first of its paths that works, and all stripes carry traffic at once.
+  /// Paths marked kSpare are tried one at a time when no stripe has a connection left.
+  int stripe = kSpare;
   double gbps = 1;
 
-  /// The peer's kernels are sure to see a write only once a read behind it has finished.
+  /// The peer's kernels are sure to see an RDMA write only once an RDMA read behind it has completed.
   bool flush_peer = false;
 
   std::optional<int> numa;  ///< This and the rest describe the own end.
   bool gdr = false;
   bool flush = false;  ///< As Rail::flush_completions.
 
-  bool is_tcp() const { return own.nic.empty(); }
-  bool has_ports_of(const Way& other) const { return own.has_port_of(other.own) && peer.has_port_of(other.peer); }
+  bool is_tcp() const { return kind == TransportKind::tcp; }
+  bool has_ports_of(const CandidatePath& other) const {
+    return own.has_port_of(other.own) && peer.has_port_of(other.peer);
+  }
 };
 
 }  // namespace railyard

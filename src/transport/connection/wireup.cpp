@@ -15,13 +15,13 @@ using State = Negotiation::State;
 
 bool is_alive(const Attempt& attempt) { return attempt.state != State::untried && attempt.state != State::failed; }
 
-std::string name_of(const Way::End& end) {
+std::string name_of(const CandidatePath::End& end) {
   return fmt::format("{}:{}{}", end.nic, end.port, end.gid_index ? fmt::format(", GID {}", *end.gid_index) : "");
 }
 
 /// A NIC answers by itself; libfabric may need the far end's processor, which can be slow to come.
-Seconds patience_for(const Way& way, Seconds timeout) {
-  return way.provider.empty() ? std::min(timeout / 8, Seconds(3)) : timeout / 4;
+Seconds patience_for(const CandidatePath& way, Seconds timeout) {
+  return way.kind == TransportKind::verbs ? std::min(timeout / 8, Seconds(3)) : timeout / 4;
 }
 
 void add_once(std::vector<std::string>& list, std::string text) {
@@ -133,7 +133,7 @@ bool Negotiation::has_other_way(const Attempt& attempt) const {
   return std::ranges::any_of(attempts_, [&](const Attempt& other) {
     if (&other == &attempt || other.state == State::failed) return false;
     return !attempt.was_up || (!other.way.own.has_port_of(attempt.way.own) && !other.way.is_tcp() &&
-                               (is_alive(other) || other.way.lane == Way::kSpare));
+                               (is_alive(other) || other.way.stripe == CandidatePath::kSpare));
   });
 }
 
@@ -152,7 +152,7 @@ void Negotiation::send_heap_keys() {
 }
 
 std::string Negotiation::describe(const Attempt& attempt) const {
-  const Way& way = attempt.way;
+  const CandidatePath& way = attempt.way;
   const std::string ends = attempt.link != nullptr ? attempt.link->describe()
                            : way.is_tcp()          ? "TCP"
                                                    : fmt::format("{} to {}", name_of(way.own), name_of(way.peer));
@@ -215,12 +215,12 @@ void Negotiation::open_what_is_wanted() {
     return attempt.state == State::failed && !attempt.has_told_peer;
   };
   if (std::ranges::any_of(attempts_, is_untold)) return;
-  int served_lane = Way::kSpare;
+  int served_lane = CandidatePath::kSpare;
   for (Attempt& attempt : attempts_) {
-    const bool is_spare = attempt.way.lane == Way::kSpare;
-    if (is_spare ? std::ranges::any_of(attempts_, is_alive) : attempt.way.lane == served_lane) continue;
+    const bool is_spare = attempt.way.stripe == CandidatePath::kSpare;
+    if (is_spare ? std::ranges::any_of(attempts_, is_alive) : attempt.way.stripe == served_lane) continue;
     if (attempt.state == State::untried && (!is_spare || is_worth_trying(attempt))) open(attempt);
-    if (is_alive(attempt) || attempt.was_up) served_lane = attempt.way.lane;
+    if (is_alive(attempt) || attempt.was_up) served_lane = attempt.way.stripe;
   }
   if (std::ranges::none_of(attempts_, is_alive)) fail_for_good();
 }

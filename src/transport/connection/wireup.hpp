@@ -28,13 +28,13 @@ struct Exchange {
   Seconds timeout;
   bool failover;  ///< All that a target can watch goes by message.
   bool learns;    ///< Ends that have failed with two machines and worked with none are not tried again.
-  std::map<std::pair<Way::End, Way::End>, Record> records;
+  std::map<std::pair<CandidatePath::End, CandidatePath::End>, Record> records;
   int warnings = 0;
 };
 
 struct FarPe {
   std::string name;  ///< As in "PE 3 on node7".
-  std::vector<Way> ways;
+  std::vector<CandidatePath> ways;
   std::size_t machine = 0;
 };
 
@@ -45,7 +45,7 @@ class Negotiation {
   enum class State : std::uint8_t { untried, opened, proving, proven, up, failed };
 
   struct Attempt {
-    Way way;
+    CandidatePath way;
     Link* link = nullptr;
     State state = State::untried;
     bool was_up = false;

@@ -35,7 +35,7 @@ class FabricTransport final : public Transport {
     post_receives();
   }
 
-  Link& open(int pe, const Way& /*way*/) override {
+  Link& open(int pe, const CandidatePath& /*way*/) override {
     FabricLink& link = *links_.emplace_back(std::make_unique<FabricLink>(station_));
     by_sender_[sender_key(pe, link.token())] = &link;
     return link;

@@ -36,7 +36,7 @@ unsigned inline_bytes_for(std::size_t links) { return links <= 256 ? Link::kMost
 
 }  // namespace
 
-Adapter::Adapter(const Way& way, const TransportParts& parts)
+Adapter::Adapter(const CandidatePath& way, const TransportParts& parts)
     : me_(parts.me),
       settings_(parts.settings),
       device_(way.own.nic),
@@ -54,13 +54,13 @@ Adapter::Adapter(const Way& way, const TransportParts& parts)
 
 Adapter::~Adapter() = default;
 
-Link& Adapter::open(int pe, const Way& way) {
+Link& Adapter::open(int pe, const CandidatePath& way) {
   if (!failure_.empty()) fail(ErrorKind::system, "{}", failure_);
   const auto is_alive = [](const auto& link) { return !link->has_failed(); };
   if (links_.size() >= most_links_ && std::cmp_greater_equal(std::ranges::count_if(links_, is_alive), most_links_)) {
     fail(ErrorKind::system, "{} has all the {} connections that its queues were made for", device_.name(), most_links_);
   }
-  const QueuePair::Shape shape{.source = {way.own.port, way.own.gid_index.value_or(0), flow_label(me_, pe, way.lane)},
+  const QueuePair::Shape shape{.source = {way.own.port, way.own.gid_index.value_or(0), flow_label(me_, pe, way.stripe)},
                                .depth = depth_,
                                .completions = completions_.get(),
                                .inline_bytes = inline_bytes_,
@@ -176,7 +176,7 @@ void Adapter::give_up(const std::string& cause) {
 
 }  // namespace verbs
 
-std::unique_ptr<Transport> open_verbs(const Way& way, const TransportParts& parts) {
+std::unique_ptr<Transport> open_verbs(const CandidatePath& way, const TransportParts& parts) {
   return std::make_unique<verbs::Adapter>(way, parts);
 }
 

@@ -32,10 +32,10 @@ class Adapter final : public Transport {
   /// A request's id is its count on its link, shifted by this, over the link's number.
   static constexpr unsigned kCountShift = 24;
 
-  Adapter(const Way& way, const TransportParts& parts);
+  Adapter(const CandidatePath& way, const TransportParts& parts);
   ~Adapter() override;
 
-  Link& open(int pe, const Way& way) override;
+  Link& open(int pe, const CandidatePath& way) override;
   void expose(std::size_t bytes) override { heap_.expose(bytes); }
   void ring() override;
   bool poll(PacketReceiver& receiver) override;

@@ -50,7 +50,7 @@ bool atomics_agree_with_memory(Loopback& loopback, HeapAccess& heap) {
 }
 
 /// A few rows beside the planned one that are filled in.
-std::vector<int> other_gids(const Device& device, const Way::End& end) {
+std::vector<int> other_gids(const Device& device, const CandidatePath::End& end) {
   constexpr std::size_t kMost = 3;
   std::vector<int> rows;
   const int length = std::min(device.port(end.port).gid_tbl_len, UINT8_MAX + 1);
@@ -64,7 +64,7 @@ std::vector<int> other_gids(const Device& device, const Way::End& end) {
 
 }  // namespace
 
-NicHeap::NicHeap(const Device& device, const Way& way, const TransportParts& parts)
+NicHeap::NicHeap(const Device& device, const CandidatePath& way, const TransportParts& parts)
     : device_(device), heap_(parts.heap) {
   if (parts.may_reach_heap) add_region(parts.exposed);
   if (!is_reached()) return;
@@ -78,7 +78,7 @@ NicHeap::NicHeap(const Device& device, const Way& way, const TransportParts& par
   }
 }
 
-void NicHeap::try_atomics(const Way::End& end, const Settings& settings) {
+void NicHeap::try_atomics(const CandidatePath::End& end, const Settings& settings) {
   try {
     is_updater_ = atomics_agree_with_memory(*loopback_, heap_.access());
   } catch (const Error& error) {
@@ -101,7 +101,7 @@ void NicHeap::add_region(std::size_t bytes) {
   regions_.push_back(std::move(region));
 }
 
-void NicHeap::open_loopback(const Way::End& end, const Settings& settings) {
+void NicHeap::open_loopback(const CandidatePath::End& end, const Settings& settings) {
   const auto open_on = [&](int row) {
     loopback_ = std::make_unique<Loopback>(device_, Source{end.port, row}, address(), remote_key_, settings);
     loopback_->flush();

@@ -8,7 +8,7 @@ namespace railyard::verbs {
 /// A NIC's access to this PE's heap: its registrations, and the loopback that proves and flushes them.
 class NicHeap {
  public:
-  NicHeap(const Device& device, const Way& way, const TransportParts& parts);
+  NicHeap(const Device& device, const CandidatePath& way, const TransportParts& parts);
 
   bool is_reached() const { return !regions_.empty(); }
   bool is_updater() const { return is_updater_; }
@@ -25,8 +25,8 @@ class NicHeap {
 
  private:
   void add_region(std::size_t bytes);
-  void open_loopback(const Way::End& end, const Settings& settings);
-  void try_atomics(const Way::End& end, const Settings& settings);
+  void open_loopback(const CandidatePath::End& end, const Settings& settings);
+  void try_atomics(const CandidatePath::End& end, const Settings& settings);
 
   const Device& device_;
   HeapMemory& heap_;

@@ -18,7 +18,7 @@ constexpr std::size_t kLargestTransfer = std::size_t{64} << 20;
 }  // namespace
 
 PairLink::PairLink(Adapter& adapter, std::uint64_t number, const QueuePair::Shape& shape, const Settings& settings,
-                   const Way::End& peer)
+                   const CandidatePath::End& peer)
     : adapter_(adapter),
       packets_(adapter.packets()),
       number_(number),

@@ -11,7 +11,7 @@ class PairLink final : public Link {
  public:
   /// Completions find it by `number`.
   PairLink(Adapter& adapter, std::uint64_t number, const QueuePair::Shape& shape, const Settings& settings,
-           const Way::End& peer);
+           const CandidatePath::End& peer);
 
   QueuePair& pair() { return pair_; }
 

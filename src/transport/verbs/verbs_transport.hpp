@@ -5,6 +5,6 @@
 namespace railyard {
 
 /// Opens the NIC at the way's own end. Each of its links is a reliable queue pair.
-std::unique_ptr<Transport> open_verbs(const Way& way, const TransportParts& parts);
+std::unique_ptr<Transport> open_verbs(const CandidatePath& way, const TransportParts& parts);
 
 }  // namespace railyard

@@ -45,14 +45,15 @@ void describe_end(Page& page, const Plan& plan, int number) {
   }
 }
 
-void describe_fallbacks(Page& page, const std::vector<Way>& ways) {
+void describe_fallbacks(Page& page, const std::vector<CandidatePath>& paths) {
   std::vector<std::string> lines;
-  for (std::size_t i = 1; i < ways.size(); ++i) {
-    const Way& way = ways[i];
-    if (way.lane != Way::kSpare && way.lane != ways[i - 1].lane) continue;
+  for (std::size_t i = 1; i < paths.size(); ++i) {
+    const CandidatePath& path = paths[i];
+    if (path.stripe != CandidatePath::kSpare && path.stripe != paths[i - 1].stripe) continue;
     const std::string ends = describe(
-        RailPair{way.own.nic, way.own.port, way.own.gid_index, way.peer.nic, way.peer.port, way.peer.gid_index});
-    std::string line = way.is_tcp() ? "TCP" : (way.lane == Way::kSpare ? "another NIC: " : "another GID: ") + ends;
+        RailPair{path.own.nic, path.own.port, path.own.gid_index, path.peer.nic, path.peer.port, path.peer.gid_index});
+    std::string line =
+        path.is_tcp() ? "TCP" : (path.stripe == CandidatePath::kSpare ? "another NIC: " : "another GID: ") + ends;
     if (std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
   }
   if (!lines.empty()) page.heading("Fallbacks, in order");
@@ -71,7 +72,7 @@ void describe_route(Page& page, const Plan& plan, const Route& route) {
   }
   page.line("  {}: {}", to_string(route.via), route.why);
   for (const RailPair& pair : route.rails) page.line("  {}", describe(pair));
-  describe_fallbacks(page, plan.ways(route.from, route.to));
+  describe_fallbacks(page, plan.candidate_paths(route.from, route.to));
 }
 
 void describe_rejections(Page& page, const std::vector<Rejection>& rejected) {
