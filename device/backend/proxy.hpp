@@ -1,27 +1,9 @@
 #pragma once
 
-// Operations on a PE that the proxy reaches for the kernel.
-
 #include <railyard/device/backend/proxy_ring.hpp>
+#include <railyard/device/core/checks.hpp>
 
-namespace railyard::detail::queued {
-
-/// Up to here, a copy into a bounce slot frees a blocking put's source sooner than a round trip does.
-inline constexpr std::size_t kEagerBytes = 512;
-
-RAILYARD_DEVICE std::uint64_t offset_of(const DeviceState* state, const void* symmetric) {
-  return reinterpret_cast<std::uintptr_t>(symmetric) - reinterpret_cast<std::uintptr_t>(state->heap);
-}
-
-RAILYARD_DEVICE bool in_heap(const DeviceState* state, const void* pointer) {
-  return offset_of(state, pointer) < state->heap_size;
-}
-
-RAILYARD_DEVICE unsigned bounce_share(std::size_t left) { return left < kBounceBytes ? left : kBounceBytes; }
-
-RAILYARD_DEVICE void put_word(DeviceState* state, RequestOp op, void* to, std::uint64_t word, unsigned width, int pe) {
-  push(state, header_of(op, pe, width), offset_of(state, to), word);
-}
+namespace railyard::detail {
 
 /// Up to 8 bytes from any address, as the low bytes of a word.
 RAILYARD_COLD std::uint64_t pack(const void* from, unsigned first, unsigned end) {
@@ -31,21 +13,7 @@ RAILYARD_COLD std::uint64_t pack(const void* from, unsigned first, unsigned end)
   return word;
 }
 
-RAILYARD_DEVICE void put_in_request(DeviceState* state, void* to, const void* from, unsigned bytes, int pe) {
-  const std::uint64_t high = bytes > 8 ? pack(from, 8, bytes) : 0;
-  const std::uint64_t low = pack(from, 0, bytes > 8 ? 8 : bytes);
-  push(state, header_of(RequestOp::put_value, pe, bytes), offset_of(state, to), low, high);
-}
-
-RAILYARD_DEVICE void between_heaps(DeviceState* state, RequestOp op, const void* remote, const void* local,
-                                   std::size_t bytes, int pe, bool blocking) {
-  target::release();  // a NIC is to read or overwrite what the group has stored
-  const std::uint64_t request =
-      push(state, header_of(op, pe), offset_of(state, remote), offset_of(state, local), bytes);
-  if (blocking) await_completion(state, request);
-}
-
-/// The source is near, so one load in flight will do.
+/// The source is in the GPU's own memory, so one load in flight will do.
 RAILYARD_COLD void copy_into_slot(std::byte* slot, const void* from, unsigned bytes) {
   copy<Thread, 1>(target::Copy::put, target::global(slot), from, bytes);
 }
@@ -54,79 +22,177 @@ RAILYARD_COLD void copy_out_of_slot(void* to, const std::byte* slot, unsigned by
   copy<Thread>(target::Copy::get, to, target::global(slot), bytes);
 }
 
-RAILYARD_DEVICE void send_slot(DeviceState* state, BounceSlot slot, void* to, unsigned bytes, int pe) {
-  const std::uint64_t ticket = reserve(state);
-  slot.hand_on(state, ticket + 1);  // its release serves the request too
-  fill(state, ticket, header_of(RequestOp::put_bounce, pe), offset_of(state, to), slot.index(), bytes);
-}
+/// Operations as requests, which a host thread takes from a queue and carries out over the network.
+/// dispatch.hpp describes each call.
+class ProxyBackend {
+ public:
+  RAILYARD_DEVICE ProxyBackend(DeviceState* state, unsigned queue, int pe) : state_(state), queue_(queue), pe_(pe) {}
 
-/// Returns a slot that holds the data. The caller must hand it on.
-RAILYARD_DEVICE BounceSlot fetch_into_slot(DeviceState* state, const void* from, unsigned bytes, int pe) {
-  const BounceSlot slot = take_bounce_slot(state);
-  const std::uint64_t header = header_of(RequestOp::get_bounce, pe);
-  await_completion(state, push(state, header, offset_of(state, from), slot.index(), bytes));
-  return slot;
-}
+  template <class T>
+  RAILYARD_DEVICE void put_word(RequestOp op, T* to, T value) const {
+    in_queue([&](QueueRef queue) { push(queue, header_of(op, pe_, sizeof(T)), offset_of(to), to_word(value)); });
+  }
 
-RAILYARD_DEVICE void put(DeviceState* state, void* to, const void* from, std::size_t bytes, int pe, target::Lane lane,
-                         bool blocking) {
-  if (bytes <= kRequestValueBytes) {
-    if (lane.rank == 0 && bytes != 0) put_in_request(state, to, from, static_cast<unsigned>(bytes), pe);
-  } else if (in_heap(state, from) && (!blocking || bytes > kEagerBytes)) {
-    if (lane.rank == 0) between_heaps(state, RequestOp::put_heap, to, from, bytes, pe, blocking);
-  } else {
+  template <class T>
+  RAILYARD_DEVICE T get_word(const T* from) const {
+    std::uint64_t word = 0;
+    in_queue([&](QueueRef queue) { word = take_word(queue, fetch_into_slot(queue, from, sizeof(T))); });
+    return from_word<T>(word);
+  }
+
+  template <class Group, unsigned InFlight>
+  RAILYARD_DEVICE void put(void* to, const void* from, std::size_t bytes, bool blocking, target::Copy /*kind*/) const {
+    // Up to here, a copy into a bounce slot frees a blocking put's source sooner than a round trip does.
+    constexpr std::size_t kEagerBytes = 512;
+    in_queue<Group>([&](QueueRef queue) {
+      const target::Lane lane = lane_in<Group>();
+      if (bytes <= kRequestValueBytes) {
+        if (lane.rank == 0 && bytes != 0) put_in_request(queue, to, from, static_cast<unsigned>(bytes));
+      } else if (in_heap(state_, from) && (!blocking || bytes > kEagerBytes)) {
+        if (lane.rank == 0) between_heaps(queue, RAILYARD_REQUEST_PUT_HEAP, to, from, bytes, blocking);
+      } else {
+        RAILYARD_ROLLED
+        for (std::size_t at = lane.rank * kBounceBytes; at < bytes; at += lane.count * kBounceBytes) {
+          const BounceSlot slot = take_bounce_slot(queue);
+          copy_into_slot(slot.data(queue), shifted(from, at), bounce_share(bytes - at));
+          send_slot(queue, slot, shifted(to, at), bounce_share(bytes - at));
+        }
+      }
+    });
+  }
+
+  template <class Group, unsigned InFlight>
+  RAILYARD_DEVICE void get(void* to, const void* from, std::size_t bytes, bool blocking) const {
+    in_queue<Group>([&](QueueRef queue) {
+      const target::Lane lane = lane_in<Group>();
+      if (in_heap(state_, to)) {
+        if (lane.rank == 0 && bytes != 0) between_heaps(queue, RAILYARD_REQUEST_GET_HEAP, from, to, bytes, blocking);
+      } else {
+        // Only this thread can copy a slot to where the data belongs, so even a non-blocking get waits.
+        RAILYARD_ROLLED
+        for (std::size_t at = lane.rank * kBounceBytes; at < bytes; at += lane.count * kBounceBytes) {
+          const BounceSlot slot = fetch_into_slot(queue, shifted(from, at), bounce_share(bytes - at));
+          copy_out_of_slot(shifted(to, at), slot.data(queue), bounce_share(bytes - at));
+          slot.free(queue);
+        }
+      }
+    });
+  }
+
+  template <class Group, std::size_t ElementBytes, class Use>
+  RAILYARD_DEVICE void read(const void* from, std::size_t bytes, Use use) const {
+    static_assert(ElementBytes <= kBounceBytes, "an element must fit in a bounce slot");
+    constexpr unsigned kEach = kBounceBytes / ElementBytes * ElementBytes;
+    in_queue<Group>([&](QueueRef queue) {
+      RAILYARD_ROLLED
+      for (std::size_t at = lane_in<Group>().rank * kEach; at < bytes; at += lane_in<Group>().count * kEach) {
+        const auto share = [&] { return bytes - at < kEach ? static_cast<unsigned>(bytes - at) : kEach; };
+        const BounceSlot slot = fetch_into_slot(queue, shifted(from, at), share());
+        use(at, slot.data(queue), share(), lane_in<Thread>());
+        slot.free(queue);
+      }
+    });
+  }
+
+  template <class Word>
+  RAILYARD_DEVICE void atomic(RequestOp op, Word* word, WordUpdate update) const {
+    in_queue([&](QueueRef queue) {
+      const std::uint64_t header = header_of(op, pe_, update.width, update.op);
+      const std::uint64_t end = push(queue, header, offset_of(word), update.operand);
+      // Puts to a mapped heap bypass the queue, so no fence could keep a later one behind this atomic.
+      if (is_mapped(state_->routes[pe_].offset)) await_completion(queue, pe_, end);
+    });
+  }
+
+  template <class Word>
+  RAILYARD_DEVICE Word fetch_atomic(Word* word, WordUpdate update) const {
+    std::uint64_t old = 0;
+    in_queue([&](QueueRef queue) {
+      const BounceSlot slot = take_bounce_slot(queue);
+      const std::uint64_t header = header_of(RAILYARD_REQUEST_FETCH_ATOMIC, pe_, update.width, update.op);
+      // An address outside the heap must not spill into the slot's bits, and must stay outside for the proxy to refuse.
+      const std::uint64_t offset = in_heap(state_, word) ? offset_of(word) : state_->heap_size;
+      const std::uint64_t remote = slot.index() << kOffsetBits | offset;
+      await_completion(queue, pe_, push(queue, header, remote, update.operand, update.expected));
+      old = take_word(queue, slot);
+    });
+    return static_cast<Word>(old);
+  }
+
+  /// The proxy keeps a signal's request behind those of its data.
+  RAILYARD_DEVICE void order_before_signal() const {}
+
+  static RAILYARD_DEVICE void fence(const HandleData& job) {
     RAILYARD_ROLLED
-    for (std::size_t at = lane.rank * kBounceBytes; at < bytes; at += lane.count * kBounceBytes) {
-      const BounceSlot slot = take_bounce_slot(state);
-      copy_into_slot(slot.data(state), shifted(from, at), bounce_share(bytes - at));
-      send_slot(state, slot, shifted(to, at), bounce_share(bytes - at), pe);
+    for (QueueRef queue{job.state, 0}; queue.index < job.queue_count; ++queue.index) {
+      if (target::load(&queue->claimed) == target::load(&queue->fence_end)) continue;  // it ends in a fence already
+      const std::uint64_t end = push(queue, header_of(RAILYARD_REQUEST_FENCE));
+      target::store(&queue->fence_end, end);
     }
   }
-}
 
-RAILYARD_DEVICE void get(DeviceState* state, void* to, const void* from, std::size_t bytes, int pe, target::Lane lane,
-                         bool blocking) {
-  if (in_heap(state, to)) {
-    if (lane.rank == 0 && bytes != 0) between_heaps(state, RequestOp::get_heap, from, to, bytes, pe, blocking);
-  } else {
-    // Only this thread can copy a slot to where the data belongs, so even a non-blocking get waits.
+  /// It asks all queues before it waits for any, so that their round trips overlap.
+  static RAILYARD_DEVICE void quiet(const HandleData& job) {
     RAILYARD_ROLLED
-    for (std::size_t at = lane.rank * kBounceBytes; at < bytes; at += lane.count * kBounceBytes) {
-      const BounceSlot slot = fetch_into_slot(state, shifted(from, at), bounce_share(bytes - at), pe);
-      copy_out_of_slot(shifted(to, at), slot.data(state), bounce_share(bytes - at));
-      slot.hand_on(state);
+    for (QueueRef queue{job.state, 0}; queue.index < job.queue_count; ++queue.index) {
+      const std::uint64_t end = push(queue, header_of(RAILYARD_REQUEST_QUIET));
+      target::store_max(&queue->quiet_end, end);
+    }
+    RAILYARD_ROLLED
+    for (QueueRef queue{job.state, 0}; queue.index < job.queue_count; ++queue.index) await_quiet(queue);
+  }
+
+ private:
+  template <class Group = Thread, class Body>
+  RAILYARD_DEVICE void in_queue(Body body) const {
+    if constexpr (std::is_same_v<Group, Thread>) {
+      target::by_value(queue_, [&](unsigned index) { body(QueueRef{state_, index}); });
+    } else {
+      // A group's lanes name one PE. Should its entry change under them, they all take the first lane's queue.
+      body(QueueRef{state_, static_cast<unsigned>(target::per_wave(static_cast<int>(queue_)))});
     }
   }
-}
 
-RAILYARD_DEVICE std::uint64_t take_word(DeviceState* state, BounceSlot slot) {
-  const std::uint64_t word = target::load(reinterpret_cast<const std::uint64_t*>(slot.data(state)));
-  slot.hand_on(state);
-  return word;
-}
+  RAILYARD_DEVICE std::uint64_t offset_of(const void* symmetric) const { return heap_offset(state_, symmetric); }
 
-/// The bytes beyond `width` are arbitrary.
-RAILYARD_DEVICE std::uint64_t get_word(DeviceState* state, const void* from, unsigned width, int pe) {
-  return take_word(state, fetch_into_slot(state, from, width, pe));
-}
+  static RAILYARD_DEVICE unsigned bounce_share(std::size_t left) { return left < kBounceBytes ? left : kBounceBytes; }
 
-RAILYARD_DEVICE std::uint64_t fetch_atomic(DeviceState* state, const void* word, WordUpdate update, int pe) {
-  const BounceSlot slot = take_bounce_slot(state);
-  const std::uint64_t header = header_of(RequestOp::fetch_atomic, pe, update.width, update.op);
-  // An address outside the heap must stay outside, for the proxy to refuse.
-  const std::uint64_t offset = in_heap(state, word) ? offset_of(state, word) : state->heap_size;
-  await_completion(state, push(state, header, slot.index() << kOffsetBits | offset, update.operand, update.expected));
-  return take_word(state, slot);
-}
+  RAILYARD_DEVICE void put_in_request(QueueRef queue, void* to, const void* from, unsigned bytes) const {
+    const std::uint64_t high = bytes > 8 ? pack(from, 8, bytes) : 0;
+    const std::uint64_t low = pack(from, 0, bytes > 8 ? 8 : bytes);
+    push(queue, header_of(RAILYARD_REQUEST_PUT_VALUE, pe_, bytes), offset_of(to), low, high);
+  }
 
-/// On a mapped heap it waits, since a fence cannot hold a later direct store back until the proxy is done.
-RAILYARD_DEVICE void atomic(DeviceState* state, RequestOp op, void* word, WordUpdate update, int pe) {
-  const std::uint64_t header = header_of(op, pe, update.width, update.op);
-  const std::uint64_t request = push(state, header, offset_of(state, word), update.operand);
-  if (is_mapped(state->routes[pe].offset)) await_completion(state, request);
-}
+  RAILYARD_DEVICE void between_heaps(QueueRef queue, RequestOp op, const void* remote, const void* local,
+                                     std::size_t bytes, bool blocking) const {
+    target::release();  // a NIC is to read or overwrite what the group has stored
+    const std::uint64_t end = push(queue, header_of(op, pe_), offset_of(remote), offset_of(local), bytes);
+    if (blocking) await_completion(queue, pe_, end);
+  }
 
-RAILYARD_DEVICE void fence(DeviceState* state) { push(state, header_of(RequestOp::fence)); }
-RAILYARD_DEVICE void quiet(DeviceState* state) { await_completion(state, push(state, header_of(RequestOp::quiet))); }
+  RAILYARD_DEVICE void send_slot(QueueRef queue, BounceSlot slot, void* to, unsigned bytes) const {
+    const std::uint64_t number = reserve(queue);
+    slot.free_after(queue, pe_, number + 1);  // its release also puts the slot's data before the request
+    fill(queue, number, header_of(RAILYARD_REQUEST_PUT_BOUNCE, pe_), offset_of(to), slot.index(), bytes);
+  }
 
-}  // namespace railyard::detail::queued
+  /// Returns a slot that holds the data. The caller must free it.
+  RAILYARD_DEVICE BounceSlot fetch_into_slot(QueueRef queue, const void* from, unsigned bytes) const {
+    const BounceSlot slot = take_bounce_slot(queue);
+    const std::uint64_t header = header_of(RAILYARD_REQUEST_GET_BOUNCE, pe_);
+    await_completion(queue, pe_, push(queue, header, offset_of(from), slot.index(), bytes));
+    return slot;
+  }
+
+  static RAILYARD_DEVICE std::uint64_t take_word(QueueRef queue, BounceSlot slot) {
+    const std::uint64_t word = target::load(reinterpret_cast<const std::uint64_t*>(slot.data(queue)));
+    slot.free(queue);
+    return word;
+  }
+
+  DeviceState* state_;
+  unsigned queue_;
+  int pe_;
+};
+
+}  // namespace railyard::detail

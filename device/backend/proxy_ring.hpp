@@ -1,10 +1,10 @@
 #pragma once
 
-// The producer's side of the request ring and of the bounce slots.
+// The kernels' side of one of the proxy's queues: its ring of requests and its bounce slots.
 //
-// Both hand out tickets in order, and a thread waits only on holders of earlier tickets. A wavefront's lanes claim
-// together and no lane waits for another's slot, so lanes that run in lockstep cannot deadlock. That needs at least
-// as many slots as a wavefront has lanes.
+// Both are handed out in order, by a counter, and a thread waits only for threads that drew earlier numbers. A
+// wavefront's lanes draw together, so none waits for another's slot, and lanes that run in lockstep cannot deadlock.
+// That needs at least as many slots as a wavefront has lanes, and one queue at a time (target::by_value()).
 //
 // The cold functions are small and call nothing. A kernel needs the registers of its largest callee on top of its
 // own, and on AMD GPUs a callee that calls another, or nests its branches deeply, spills.
@@ -14,72 +14,93 @@
 
 namespace railyard::detail {
 
-/// Takes the ring's next slot and waits until it is free. The proxy cannot pass the slot before fill().
-RAILYARD_COLD std::uint64_t reserve(DeviceState* state) {
-  state = target::global(state);
-  const std::uint64_t ticket = target::claim(&state->claimed);
-  if (ticket >= target::load(&state->room_cache)) {
+/// Passed as an index, which takes half the registers of a pointer.
+struct QueueRef {
+  DeviceState* state;
+  unsigned index;
+
+  RAILYARD_DEVICE QueueState* operator->() const { return &target::global(state)->queues[index]; }
+};
+
+/// Takes the number of the next request, and waits until its slot is free. The proxy cannot pass it before fill().
+RAILYARD_COLD std::uint64_t reserve(QueueRef queue) {
+  const std::uint64_t number = target::claim(&queue->claimed);
+  if (number >= target::load(&queue->room_cache)) {
     std::uint64_t room = 0;
-    poll_until(state, [&] { return ticket < (room = target::load(&state->mailbox->room)); });
-    // Racing writers may set the cache back, which only costs another look at the host.
-    target::store(&state->room_cache, room);
+    poll_until(target::global(queue.state), [&] { return number < (room = target::load(&queue->progress->room)); });
+    // Racing writers may set the cache back, which only costs another load from host memory.
+    target::store(&queue->room_cache, room);
   }
-  return ticket;
+  return number;
 }
 
-RAILYARD_COLD void fill(DeviceState* state, std::uint64_t ticket, std::uint64_t header, std::uint64_t remote,
+RAILYARD_COLD void fill(QueueRef queue, std::uint64_t number, std::uint64_t header, std::uint64_t remote,
                         std::uint64_t local, std::uint64_t size) {
-  state = target::global(state);
   Request request{remote, local, size, header};
   escape(request);
-  target::put_words(reinterpret_cast<std::uint64_t*>(&state->ring[ticket & state->ring_mask]), request.remote,
+  target::put_words(reinterpret_cast<std::uint64_t*>(&queue->ring[number & queue->ring_mask]), request.remote,
                     request.local, request.size, request.header);
 }
 
-/// Returns the count of requests up to and including this one. It has no fence (see Request), so a request that names
-/// memory which the kernel has written needs a release() first.
-RAILYARD_DEVICE std::uint64_t push(DeviceState* state, std::uint64_t header, std::uint64_t remote = 0,
+/// Returns one past the request's number. It has no fence, so a request that names memory which the kernel has written
+/// needs a release() first.
+RAILYARD_DEVICE std::uint64_t push(QueueRef queue, std::uint64_t header, std::uint64_t remote = 0,
                                    std::uint64_t local = 0, std::uint64_t size = 0) {
-  const std::uint64_t ticket = reserve(state);
-  fill(state, ticket, header, remote, local, size);
-  return ticket + 1;
+  const std::uint64_t number = reserve(queue);
+  fill(queue, number, header, remote, local, size);
+  return number + 1;
 }
 
-RAILYARD_DEVICE void poll_for_completion(const DeviceState* state, std::uint64_t requests) {
-  poll_until(state, [=] { return target::load(&state->mailbox->completed) >= requests; });
+/// Waits until a counter that the proxy raises reaches `end`.
+RAILYARD_DEVICE void poll_for_proxy(const DeviceState* state, const std::uint64_t* counter, std::uint64_t end) {
+  poll_until(target::global(state), [=] { return target::load(counter) >= end; });
   target::acquire();
 }
 
-RAILYARD_COLD void await_completion(const DeviceState* state, std::uint64_t requests) {
-  poll_for_completion(target::global(state), requests);
+/// Waits for the requests to `pe` below `end`. Those to other PEs do not matter.
+RAILYARD_COLD void await_completion(QueueRef queue, int pe, std::uint64_t end) {
+  poll_for_proxy(queue.state, queue->completed + pe, end);
 }
 
-/// Registered host memory for data that a NIC cannot reach where it lies.
+RAILYARD_COLD void await_quiet(QueueRef queue) {
+  poll_for_proxy(queue.state, &queue->progress->quieted, target::load(&queue->quiet_end));
+}
+
+/// Registered host memory, for data that lies where a NIC cannot reach it.
 struct BounceSlot {
-  std::uint64_t ticket;
+  std::uint64_t number;
 
-  RAILYARD_DEVICE std::uint64_t index() const { return ticket % kBounceSlots; }
+  RAILYARD_DEVICE std::uint64_t index() const { return number % kBounceSlots; }
 
-  RAILYARD_DEVICE std::byte* data(const DeviceState* state) const {
-    return target::global(state->bounce + index() * kBounceBytes);
+  RAILYARD_DEVICE std::byte* data(QueueRef queue) const {
+    return target::global(reinterpret_cast<std::byte*>(queue->bounce) + index() * kBounceBytes);
   }
 
-  /// The next owner may use the slot once so many requests are complete. Includes a release().
-  RAILYARD_DEVICE void hand_on(DeviceState* state, std::uint64_t requests = 0) const {
-    BounceTurn* const turn = &state->bounce_turns[index()];
-    target::store(&turn->busy_until, requests);
-    target::store_release(&turn->lap, ticket / kBounceSlots + 1);
+  /// The next owner may use the slot once the requests to `pe` below `end` are complete. Includes a release().
+  RAILYARD_DEVICE void free_after(QueueRef queue, int pe, std::uint64_t end) const {
+    target::store(&queue->bounce_turns[index()].busy_pe, pe);
+    pass_on(queue, end);
+  }
+
+  RAILYARD_DEVICE void free(QueueRef queue) const { pass_on(queue, 0); }
+
+ private:
+  RAILYARD_DEVICE void pass_on(QueueRef queue, std::uint64_t busy_until) const {
+    BounceTurn* const turn = &queue->bounce_turns[index()];
+    target::store(&turn->busy_until, busy_until);
+    target::store_release(&turn->lap, number / kBounceSlots + 1);
   }
 };
 
-/// The caller must hand the slot on.
-RAILYARD_COLD BounceSlot take_bounce_slot(DeviceState* state) {
-  state = target::global(state);
-  const BounceSlot slot{target::claim(&state->bounce_claimed)};
-  const BounceTurn* const turn = &state->bounce_turns[slot.index()];
-  poll_until(state, [=] { return target::load(&turn->lap) == slot.ticket / kBounceSlots; });
+/// The caller must free the slot.
+RAILYARD_COLD BounceSlot take_bounce_slot(QueueRef queue) {
+  const BounceSlot slot{target::claim(&queue->bounce_claimed)};
+  const BounceTurn* const turn = &queue->bounce_turns[slot.index()];
+  poll_until(target::global(queue.state), [=] { return target::load(&turn->lap) == slot.number / kBounceSlots; });
   target::acquire();
-  if (const std::uint64_t requests = target::load(&turn->busy_until)) poll_for_completion(state, requests);
+  if (const std::uint64_t end = target::load(&turn->busy_until)) {
+    poll_for_proxy(queue.state, queue->completed + target::load(&turn->busy_pe), end);
+  }
   return slot;
 }
 

@@ -10,8 +10,8 @@ struct NoReduction {};
 
 /// A thread group's link to the rest of a team, for the length of one collective. See algorithms.hpp.
 ///
-/// The group is in sync between any two steps that depend on each other. get() and the put() of a direct team have no
-/// sync of their own, so a meeting, a finish() or a put() over the network must follow them.
+/// The group must sync between any two steps that depend on each other. get() and the put() of a direct team do not
+/// sync it, so a sync(), a finish() or a put() over the network must follow them.
 template <class Group, class Element = std::byte, class Reduction = NoReduction>
 class KernelPeers {
  public:
@@ -21,13 +21,13 @@ class KernelPeers {
   RAILYARD_DEVICE void run(CollectiveCall call) {
     team_.size = unhoisted<Group>(team_.size);
     team_.rank = unhoisted<Group>(team_.rank);
-    // For the same reason.
+    // These too would otherwise use up the scalar registers of an AMD GPU.
     call.to = target::per_lane(call.to);
     call.from = target::per_lane(call.from);
     call.count = target::per_lane(call.count);
     check(call);
     signature_ = signature_of(call);
-    if (call.kind == Collective::reduce && call.count != 0 && !queued::in_heap(job_.data_.state, call.from)) {
+    if (call.kind == Collective::reduce && call.count != 0 && !in_heap(job_.data_.state, call.from)) {
       Group::sync();
       get(call.to, call.from, call.count * call.width, team_.rank);
       call.from = call.to;
@@ -54,7 +54,7 @@ class KernelPeers {
       algorithms::disseminate(team_, [&](int to, int from, int round) {
         std::uint64_t* const flag = &slot_->kernels.syncs[epoch % 2][round];
         const std::uint64_t word = epoch << kSignatureBits | signature_;
-        job_.put_word(RequestOp::notify, flag, word, team_.pe_of(to));
+        job_.put_word(RAILYARD_REQUEST_NOTIFY, flag, word, team_.pe_of(to));
         std::uint64_t seen = 0;
         poll_until(state, [&] { return (seen = target::load(flag)) >= epoch << kSignatureBits; });
         if (seen != word) raise_fault(state, Fault::other_collective, team_.pe_of(from));
@@ -69,14 +69,14 @@ class KernelPeers {
     const int pe = pe_of(member);
     // The algorithms for a network keep more in registers, which leaves room for fewer loads in flight.
     if (!team_.is_direct) return job_.put_bytes<Group, 2>(to, from, bytes, pe, false, kind);
-    copy<Group>(kind, target::global(shifted(to, job_.offset_to(pe, to, bytes))), from, bytes);
+    copy<Group>(kind, target::global(shifted(to, job_.route_to(pe, to, bytes).offset)), from, bytes);
   }
 
-  /// From the caller or from a member that it maps, straight after a meeting or a sync.
+  /// From the caller or from a member that it maps, straight after a sync of the team or of the group.
   RAILYARD_DEVICE void get(void* to, const void* from, std::size_t bytes, int member) const {
     // Its own source need not be in the heap.
     const bool is_own = member == team_.rank;
-    const std::int64_t offset = is_own ? 0 : job_.offset_to(pe_of(member), from, bytes);
+    const std::int64_t offset = is_own ? 0 : job_.route_to(pe_of(member), from, bytes).offset;
     copy<Group>(is_own ? target::Copy::local : target::Copy::get, to, shifted(from, offset), bytes);
   }
 
@@ -105,22 +105,14 @@ class KernelPeers {
   RAILYARD_DEVICE void combine(void* to, const void* mine, const void* theirs, std::size_t count, int member) const {
     const int pe = pe_of(member);
     const std::size_t bytes = count * width();
-    const std::int64_t offset = job_.offset_to(pe, theirs, bytes);
-    if (team_.is_direct || is_mapped(offset)) {
-      combine_in_memory(to, mine, target::global(shifted(theirs, offset)), bytes, lane_in<Group>());
-    } else {
-      static_assert(sizeof(Element) <= kBounceBytes, "an element must fit in a bounce slot");
-      constexpr unsigned kEach = kBounceBytes / sizeof(Element) * sizeof(Element);
-      DeviceState* const state = job_.data_.state;
-      const target::Lane lane = lane_in<Group>();
-      RAILYARD_ROLLED
-      for (std::size_t at = lane.rank * kEach; at < bytes; at += lane_in<Group>().count * kEach) {
-        const auto share = [&] { return bytes - at < kEach ? static_cast<unsigned>(bytes - at) : kEach; };
-        const BounceSlot fetched = queued::fetch_into_slot(state, shifted(theirs, at), share(), pe);
-        combine_in_memory(shifted(to, at), shifted(mine, at), fetched.data(state), share(), lane_in<Thread>());
-        fetched.hand_on(state);
-      }
-    }
+    Route route = job_.route_to(pe, theirs, bytes);
+    // Spelled out so that the algorithms for a direct team compile without the other back ends.
+    if (team_.is_direct) route.backend = RAILYARD_BACKEND_DIRECT;
+    const auto combine_piece = [&](std::size_t at, const void* piece, std::size_t piece_bytes, target::Lane lane) {
+      combine_in_memory(shifted(to, at), shifted(mine, at), piece, piece_bytes, lane);
+    };
+    dispatch(job_.data_.state, route, pe,
+             [&](const auto& backend) { backend.template read<Group, sizeof(Element)>(theirs, bytes, combine_piece); });
     Group::sync();
   }
 
@@ -131,12 +123,12 @@ class KernelPeers {
     if (team_.size == 0 || slot_->team.serial != team_.serial) raise_fault(state, Fault::bad_team, 0);
     if (call.root < 0 || call.root >= team_.size) raise_fault(state, Fault::bad_root, call.root);
     const bool is_pulled = call.kind == Collective::broadcast || call.kind == Collective::reduce_scatter;
-    if (call.count != 0 && !queued::in_heap(state, is_pulled ? call.from : call.to)) {
+    if (call.count != 0 && !in_heap(state, is_pulled ? call.from : call.to)) {
       raise_fault(state, Fault::outside_heap, job_.my_pe());
     }
   }
 
-  /// Counts the team's meetings. It is read at each use, since every thread would pay for a register.
+  /// Counts the team's syncs. It is read at each use, since every thread would pay for a register.
   RAILYARD_DEVICE std::uint64_t current_epoch() const { return target::load(&slot_->kernel_epoch); }
 
   /// Beside a network's latency a load costs nothing, and it frees four registers.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <railyard/device/backend/proxy.hpp>
+#include <railyard/device/backend/dispatch.hpp>
 
 namespace railyard::detail {
 
@@ -8,105 +8,120 @@ namespace railyard::detail {
 ///
 /// Counts are in elements. A remote address is a symmetric one of the caller's own heap; a local one may be any
 /// memory that the thread can reach.
+///
+/// Any thread may make any call here, and the target PE takes no part. With a `Group` of Wave or Block, all threads of
+/// that group must make the call, with the same arguments. Puts and atomics may land in any order, even on one
+/// address, unless fence(), quiet() or a signal orders them.
 class PointToPoint {
  public:
   RAILYARD_ANYWHERE explicit PointToPoint(const HandleData& data) : data_(data) {}
 
+  /// This PE's number, from 0.
   RAILYARD_DEVICE int my_pe() const { return data_.pe; }
+
+  /// The number of PEs in the job.
   RAILYARD_DEVICE int n_pes() const { return data_.pe_count; }
 
-  /// Where loads and stores reach `symmetric` on that PE, or null if only the network does.
+  /// Where loads and stores reach `symmetric` on that PE, or null if only the network does. fence() and quiet()
+  /// order stores through it as they do puts.
   template <class T>
   RAILYARD_DEVICE T* ptr(T* symmetric, int pe) const {
-    const std::int64_t offset = offset_to(pe, symmetric, 0);
+    const std::int64_t offset = route_to(pe, symmetric, 0).offset;
     return is_mapped(offset) ? shifted(symmetric, offset) : nullptr;
   }
 
+  /// Puts one value, which arrives whole. It has arrived after the next quiet().
   template <Scalar T>
   RAILYARD_DEVICE void p(T* to, Given<T> value, int pe) const {
-    put_word(RequestOp::put_value, to, value, pe);
+    put_word(RAILYARD_REQUEST_PUT_VALUE, to, value, pe);
   }
 
+  /// Gets one value, whole. It may miss the caller's own puts that no quiet() has completed.
   template <Scalar T>
   RAILYARD_DEVICE T g(const T* from, int pe) const {
-    const std::int64_t offset = offset_to(pe, from, sizeof(T));
-    if (!is_mapped(offset)) return from_word<T>(queued::get_word(data_.state, from, sizeof(T), pe));
-    give_way();
-    return target::load(shifted(from, offset));
+    return dispatch(data_.state, route_to(pe, from, sizeof(T)), pe,
+                    [&](const auto& backend) { return backend.get_word(from); });
   }
 
-  /// Returns once `from` may be reused.
+  /// Returns once `from` may be reused. The data has arrived after the next quiet().
   template <class Group = Thread, class T>
   RAILYARD_DEVICE void put(T* to, const T* from, std::size_t count, int pe) const {
     put_bytes<Group>(to, from, count * sizeof(T), pe, true);
   }
 
-  /// `from` may be reused after the next quiet().
+  /// Only starts the put. After the next quiet(), `from` may be reused and the data has arrived.
   template <class Group = Thread, class T>
   RAILYARD_DEVICE void put_nbi(T* to, const T* from, std::size_t count, int pe) const {
     put_bytes<Group>(to, from, count * sizeof(T), pe, false);
   }
 
-  /// Returns once `to` holds the data.
+  /// Returns once `to` holds the data. It may miss the caller's own puts that no quiet() has completed.
   template <class Group = Thread, class T>
   RAILYARD_DEVICE void get(T* to, const T* from, std::size_t count, int pe) const {
     get_bytes<Group>(to, from, count * sizeof(T), pe, true);
   }
 
-  /// `to` holds the data after the next quiet().
+  /// Only starts the get. `to` holds the data after the next quiet(); fence() does not order it.
   template <class Group = Thread, class T>
   RAILYARD_DEVICE void get_nbi(T* to, const T* from, std::size_t count, int pe) const {
     get_bytes<Group>(to, from, count * sizeof(T), pe, false);
   }
 
-  /// Blocking, with the elements that far apart.
+  /// As put(), with the elements `strides` apart.
   template <class Group = Thread, class T>
   RAILYARD_DEVICE void put(T* to, const T* from, Strides strides, std::size_t count, int pe) const {
     move_strided<Group>(true, to, from, strides, count, sizeof(T), pe);
   }
 
+  /// As get(), with the elements `strides` apart. It ends with a quiet().
   template <class Group = Thread, class T>
   RAILYARD_DEVICE void get(T* to, const T* from, Strides strides, std::size_t count, int pe) const {
     move_strided<Group>(false, to, from, strides, count, sizeof(T), pe);
     quiet<Group>();
   }
 
-  /// Whoever sees the signal sees the data. A group signals once.
+  /// A put(), then an update of the signal word on that PE. Whoever sees the signal through wait_until() or test()
+  /// sees the data. A group signals once.
   template <class Group = Thread, class T>
   RAILYARD_DEVICE void put_signal(T* to, const T* from, std::size_t count, Signal signal, int pe) const {
     put<Group>(to, from, count, pe);
     if (is_leader<Group>()) send_signal(signal, unhoisted<Group>(pe));
   }
 
+  /// As put_signal(), but `from` may be reused only after the next quiet().
   template <class Group = Thread, class T>
   RAILYARD_DEVICE void put_signal_nbi(T* to, const T* from, std::size_t count, Signal signal, int pe) const {
     put_nbi<Group>(to, from, count, pe);
     if (is_leader<Group>()) send_signal(signal, unhoisted<Group>(pe));
   }
 
+  /// Atomic with all atomics of that size on that word, from any PE, but not with puts. It has been applied after the
+  /// next quiet().
   template <AtomicType T>
   RAILYARD_DEVICE void atomic(T* word, Atomic op, Given<T> value, int pe) const {
-    post_update(RequestOp::atomic, word, update_of(op, value), pe);
+    post_update(RAILYARD_REQUEST_ATOMIC, word, update_of(op, value), pe);
   }
 
-  /// Returns the value from before.
+  /// As atomic(), but waits until it is applied, and returns the value from before. It orders nothing else.
   template <AtomicType T>
   RAILYARD_DEVICE T fetch_atomic(T* word, Atomic op, Given<T> value, int pe) const {
     return fetch_update(word, update_of(op, value), pe);
   }
 
-  /// Stores `desired` if the word has the bits of `expected`. Returns the value from before.
+  /// Stores `desired` if the word has the bits of `expected`. Otherwise as fetch_atomic().
   template <AtomicType T>
   RAILYARD_DEVICE T compare_swap(T* word, Given<T> expected, Given<T> desired, int pe) const {
     return fetch_update(word, compare_swap_of(expected, desired), pe);
   }
 
+  /// A fetch_atomic() that changes nothing.
   template <AtomicType T>
   RAILYARD_DEVICE T atomic_load(const T* word, int pe) const {
     return fetch_update(const_cast<T*>(word), load_of<T>(), pe);
   }
 
-  /// Waits on a word of this PE's own heap, and returns the value that ended the wait.
+  /// Waits on a word of this PE's own heap, and returns the value that ended the wait. The caller's
+  /// later loads see all that the writer ordered before that value.
   template <Scalar T>
   RAILYARD_DEVICE T wait_until(const T* word, Compare compare, Given<T> reference) const {
     check_own(word, sizeof(T));
@@ -119,6 +134,7 @@ class PointToPoint {
     return seen;
   }
 
+  /// Looks once. If it returns true, it orders later loads as wait_until() does.
   template <Scalar T>
   RAILYARD_DEVICE bool test(const T* word, Compare compare, Given<T> reference) const {
     check_own(word, sizeof(T));
@@ -130,25 +146,19 @@ class PointToPoint {
     return false;
   }
 
-  /// On each PE, the group's earlier puts and atomics land before its later ones.
+  /// On each PE, the group's earlier puts and atomics land before its later ones. It does not wait for them.
   template <class Group = Thread>
   RAILYARD_DEVICE void fence() const {
     Group::sync();
-    if (is_leader<Group>()) {
-      target::release();
-      if (data_.has_queue) queued::fence(data_.state);
-    }
+    if (is_leader<Group>()) fence_all_backends(data_);
     Group::sync();
   }
 
-  /// Completes all that the group has started.
+  /// Waits until all that the group has started, towards any PE, is complete and visible to every PE.
   template <class Group = Thread>
   RAILYARD_DEVICE void quiet() const {
     Group::sync();
-    if (is_leader<Group>()) {
-      target::complete();
-      if (data_.has_queue) queued::quiet(data_.state);
-    }
+    if (is_leader<Group>()) quiet_all_backends(data_);
     Group::sync();
   }
 
@@ -164,71 +174,59 @@ class PointToPoint {
     return static_cast<unsigned>(pe) - static_cast<unsigned>(data_.near_first);
   }
 
-  RAILYARD_DEVICE RouteEntry route_to(int pe, const void* symmetric, std::size_t bytes, unsigned alignment = 1) const {
-    return checked_route(data_.state, pe, symmetric, bytes, alignment);
+  RAILYARD_DEVICE bool is_near_and_mapped(unsigned near) const {
+    return __builtin_expect(near < kNearPes && is_mapped(data_.near_offsets[near]), 1);
   }
 
   RAILYARD_DEVICE void check_own(const void* symmetric, std::size_t bytes) const {
-    if (data_.checks) route_to(data_.pe, symmetric, bytes);
+    if (data_.checks) checked_route(data_.state, data_.pe, symmetric, bytes, 1);
   }
 
-  RAILYARD_DEVICE std::int64_t offset_to(int pe, const void* symmetric, std::size_t bytes) const {
-    const unsigned near = near_index(pe);
-    if (__builtin_expect(near < kNearPes, 1)) {
-      const std::int64_t offset = data_.near_offsets[near];
-      if (__builtin_expect(is_mapped(offset), 1)) return offset;
-    }
-    return route_to(pe, symmetric, bytes).offset;
+  RAILYARD_DEVICE Route route_in_table(int pe, const void* symmetric, std::size_t bytes, unsigned alignment) const {
+    const RouteEntry entry = checked_route(data_.state, pe, symmetric, bytes, alignment);
+    return {entry.offset, entry.via.data, entry.via.queue};
   }
 
-  RAILYARD_DEVICE std::int64_t atomic_offset_to(int pe, const void* word, std::size_t width) const {
+  /// The route for puts and gets.
+  RAILYARD_DEVICE Route route_to(int pe, const void* symmetric, std::size_t bytes) const {
     const unsigned near = near_index(pe);
-    if (near < kNearPes && (data_.near_atomics >> near & 1) != 0) return data_.near_offsets[near];
-    const RouteEntry route = route_to(pe, word, width, width);
-    return route.atomics == Carrier::direct ? route.offset : kUnmapped;
+    return is_near_and_mapped(near) ? Route{data_.near_offsets[near]} : route_in_table(pe, symmetric, bytes, 1);
+  }
+
+  RAILYARD_DEVICE Route atomic_route_to(int pe, const void* word, unsigned width) const {
+    const unsigned near = near_index(pe);
+    if (near < kNearPes && (data_.near_atomics >> near & 1) != 0) return {data_.near_offsets[near]};
+    const RouteEntry entry = checked_route(data_.state, pe, word, width, width);
+    return {entry.offset, entry.via.atomics, entry.via.queue};
   }
 
   template <class T>
   RAILYARD_DEVICE void put_word(RequestOp op, T* to, T value, int pe) const {
-    // Two stores, so that the near one follows its checks with no jump between.
+    const auto put = [&](const auto& backend) { backend.put_word(op, to, value); };
+    // A near PE gets a store of its own, which follows the checks with no jump between.
     const unsigned near = near_index(pe);
-    if (__builtin_expect(near < kNearPes && is_mapped(data_.near_offsets[near]), 1)) {
-      target::put(shifted(to, data_.near_offsets[near]), value);
-    } else if (const std::int64_t offset = route_to(pe, to, sizeof(T), sizeof(T)).offset; is_mapped(offset)) {
-      target::put(shifted(to, offset), value);
-    } else {
-      queued::put_word(data_.state, op, to, to_word(value), sizeof(T), pe);
-    }
+    if (is_near_and_mapped(near)) return dispatch(data_.state, {data_.near_offsets[near]}, pe, put);
+    dispatch(data_.state, route_in_table(pe, to, sizeof(T), sizeof(T)), pe, put);
   }
 
   template <class Group, unsigned InFlight = 4>
   RAILYARD_DEVICE void put_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking,
                                  target::Copy kind = target::Copy::put) const {
     pe = unhoisted<Group>(pe);
-    const std::int64_t offset = offset_to(pe, to, bytes);
+    const Route route = route_to(pe, to, bytes);
     Group::sync();
-    if (is_mapped(offset)) {
-      copy<Group, InFlight>(kind, target::global(shifted(to, offset)), from, bytes);
-    } else {
-      queued::put(data_.state, to, from, bytes, pe, lane_in<Group>(), blocking);
-    }
+    dispatch(data_.state, route, pe,
+             [&](const auto& backend) { backend.template put<Group, InFlight>(to, from, bytes, blocking, kind); });
     Group::sync();
   }
 
   template <class Group, unsigned InFlight = 4>
   RAILYARD_DEVICE void get_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking) const {
     pe = unhoisted<Group>(pe);
-    const std::int64_t offset = offset_to(pe, from, bytes);
+    const Route route = route_to(pe, from, bytes);
     Group::sync();
-    if (is_mapped(offset)) {
-      // Any lane may have just fetched a flag, while the cache still holds the peer's older data.
-      if (is_leader<Group>()) target::acquire();
-      Group::sync();
-      const target::Copy kind = blocking ? target::Copy::get : target::Copy::get_nbi;
-      copy<Group, InFlight>(kind, to, target::global(shifted(from, offset)), bytes);
-    } else {
-      queued::get(data_.state, to, from, bytes, pe, lane_in<Group>(), blocking);
-    }
+    dispatch(data_.state, route, pe,
+             [&](const auto& backend) { backend.template get<Group, InFlight>(to, from, bytes, blocking); });
     Group::sync();
   }
 
@@ -249,51 +247,39 @@ class PointToPoint {
     Group::sync();
   }
 
+  /// Orders the signal behind the caller's earlier puts to that PE.
   RAILYARD_DEVICE void send_signal(Signal signal, int pe) const {
-    // Through the queue the data and the signal are requests, which the proxy keeps in order.
-    if (is_mapped(offset_to(pe, signal.word, sizeof *signal.word))) target::release();
+    dispatch(data_.state, route_to(pe, signal.word, sizeof *signal.word), pe,
+             [](const auto& backend) { backend.order_before_signal(); });
     post_signal(signal, pe);
   }
 
   RAILYARD_DEVICE void post_signal(Signal signal, int pe) const {
     if (signal.op == SignalOp::set) {
-      put_word(RequestOp::signal_set, signal.word, signal.value, pe);
+      put_word(RAILYARD_REQUEST_SIGNAL_SET, signal.word, signal.value, pe);
     } else {
-      post_update(RequestOp::signal_add, signal.word, update_of(Atomic::add, signal.value), pe);
+      post_update(RAILYARD_REQUEST_SIGNAL_ADD, signal.word, update_of(Atomic::add, signal.value), pe);
     }
   }
 
   template <class T>
-  static RAILYARD_DEVICE auto* word_at(T* word, std::int64_t offset) {
-    return reinterpret_cast<Unsigned<sizeof(T)>*>(shifted(word, offset));
+  static RAILYARD_DEVICE auto* as_word(T* word) {
+    return reinterpret_cast<Unsigned<sizeof(T)>*>(word);
   }
 
   template <class T>
   RAILYARD_DEVICE void post_update(RequestOp op, T* word, WordUpdate update, int pe) const {
-    const std::int64_t offset = atomic_offset_to(pe, word, sizeof(T));
-    if (is_mapped(offset)) {
-      target::post_update(word_at(word, offset), update);
-    } else {
-      queued::atomic(data_.state, op, word, update, pe);
-    }
+    dispatch(data_.state, atomic_route_to(pe, word, sizeof(T)), pe,
+             [&](const auto& backend) { backend.atomic(op, as_word(word), update); });
   }
 
   template <class T>
   RAILYARD_DEVICE T fetch_update(T* word, WordUpdate update, int pe) const {
-    const std::int64_t offset = atomic_offset_to(pe, word, sizeof(T));
-    if (!is_mapped(offset)) {
-      return from_word<T>(queued::fetch_atomic(data_.state, word, update, pe));
-    }
-    give_way();
-    return from_word<T>(target::update(word_at(word, offset), update));
+    return from_word<T>(dispatch(data_.state, atomic_route_to(pe, word, sizeof(T)), pe,
+                                 [&](const auto& backend) { return backend.fetch_atomic(as_word(word), update); }));
   }
 
-  /// For calls that programs poll with. What they wait for may be up to another fiber, or to a PE that has died.
-  RAILYARD_DEVICE void give_way() const {
-    if (!target::now_and_then()) return;
-    exit_if_aborted(data_.state);
-    target::relax_once();
-  }
+  RAILYARD_DEVICE void give_way() const { yield_to_others(data_.state); }
 
   HandleData data_;
 };

@@ -206,6 +206,17 @@ RAILYARD_DEVICE void for_each_index(std::size_t count, Lane lane, Visit visit) {
 
 inline unsigned useful_width(unsigned on_a_gpu) { return cpu::is_chaotic() ? on_a_gpu : 1; }
 
+inline void store_max(std::uint64_t* word, std::uint64_t value) {
+  std::uint64_t seen = __atomic_load_n(word, __ATOMIC_RELAXED);
+  while (seen < value && !__atomic_compare_exchange_n(word, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  }
+}
+
+template <class Body>
+RAILYARD_DEVICE void by_value(unsigned value, Body body) {
+  body(value);
+}
+
 RAILYARD_DEVICE std::uint64_t claim(std::uint64_t* counter) {
   if (cpu::is_chaotic()) return cpu::chaos::claim(counter);
   return __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);

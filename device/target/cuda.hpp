@@ -76,8 +76,19 @@ RAILYARD_DEVICE Word compare_swap(Word* word, Word expected, Word desired) {
   return atomicCAS_system(reinterpret_cast<CudaWord<Word>*>(word), CudaWord<Word>{expected}, CudaWord<Word>{desired});
 }
 
+RAILYARD_DEVICE void store_max(std::uint64_t* word, std::uint64_t value) {
+  atomicMax(reinterpret_cast<unsigned long long*>(word), value);
+}
+
+template <class Body>
+RAILYARD_DEVICE void by_value(unsigned value, Body body) {
+  body(value);
+}
+
 RAILYARD_DEVICE std::uint64_t claim(std::uint64_t* counter) {
-  const unsigned active = __activemask();
+  // All counters lie in one allocation, so their low bits tell them apart.
+  const auto which = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(counter));
+  const unsigned active = __match_any_sync(__activemask(), which);
   unsigned lower_lanes;
   asm("mov.u32 %0, %%lanemask_lt;" : "=r"(lower_lanes));
   const unsigned before = __popc(active & lower_lanes);

@@ -102,6 +102,24 @@ RAILYARD_DEVICE Word compare_swap(Word* word, Word expected, Word desired) {
   return expected;
 }
 
+RAILYARD_DEVICE void store_max(std::uint64_t* word, std::uint64_t value) {
+  __hip_atomic_fetch_max(global(word), value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+/// Two wavefronts that each held slots of one queue while they waited for another's would deadlock.
+template <class Body>
+RAILYARD_DEVICE void by_value(unsigned value, Body body) {
+  for (bool waits = true; waits;) {
+    const auto first = static_cast<unsigned>(__builtin_amdgcn_readfirstlane(static_cast<int>(value)));
+    if (opaque(value) == first) {
+      body(first);
+      waits = false;
+    }
+    __builtin_amdgcn_wave_barrier();  // or the compiler moves the body behind the loop, where all lanes run it at once
+  }
+}
+
+/// All active lanes name the same counter.
 RAILYARD_DEVICE std::uint64_t claim(std::uint64_t* counter) {
   int present = 1;
   asm volatile("" : "+v"(present));  // or an older Clang may reuse a ballot that more lanes took

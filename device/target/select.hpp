@@ -16,7 +16,9 @@
 //   acquire(), release(), store_release()   ordering at system scope
 //   complete()         a release and an acquire, and sequentially consistent
 //   copy(), for_each_index()            one lane's part of a group's work
-//   claim()            tickets from a counter in GPU memory, one for each active lane
+//   claim()            consecutive numbers from a counter in GPU memory, one for each lane that names it
+//   store_max()        raises a word in GPU memory
+//   by_value()         calls a function for each lane's value; where lanes run in lockstep, one value at a time
 //   Lockstep           marks a loop that a wavefront's lanes may be unable to leave one by one
 //   relax(), relax_once(), now_and_then(), exit_thread()   waiting
 //   useful_width()     on the host: how many threads or blocks to launch, given the number that suits a GPU

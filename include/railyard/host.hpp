@@ -54,7 +54,7 @@ inline void put_signal_bytes(void* to, const void* from, std::size_t bytes, Sign
   const RouteEntry* const route = host_route(to, bytes, pe);
   if (route == nullptr || from == nullptr || host_route(signal.word, sizeof *signal.word, pe) == nullptr ||
       reinterpret_cast<std::uintptr_t>(signal.word) % sizeof *signal.word != 0 ||
-      (signal.op == SignalOp::add && route->atomics != Carrier::direct)) {
+      (signal.op == SignalOp::add && !has_direct_atomics(*route))) {
     return put_signal(to, from, bytes, signal, pe, blocking);
   }
   std::memmove(shifted(to, route->offset), from, bytes);
@@ -68,7 +68,7 @@ inline void put_signal_bytes(void* to, const void* from, std::size_t bytes, Sign
 template <class T>
 T update_word(const T* word, WordUpdate update, int pe, bool fetch) {
   const RouteEntry* const route = host_route(word, sizeof(T), pe);
-  if (route == nullptr || route->atomics != Carrier::direct ||
+  if (route == nullptr || !has_direct_atomics(*route) ||
       reinterpret_cast<std::uintptr_t>(word) % sizeof(T) != 0) {
     return from_word<T>(atomic(word, update, pe, fetch));
   }

@@ -30,6 +30,12 @@ class JobStatus {
 
   bool failed() const { return failed_.load(std::memory_order_acquire); }
 
+  /// A kernel's fault sets the mirrored word before any host thread has noticed it.
+  bool kernel_has_failed() const {
+    const std::lock_guard lock(mutex_);
+    return flag_ != nullptr && __atomic_load_n(flag_, __ATOMIC_ACQUIRE) != 0;
+  }
+
   void check() const {
     if (failed()) [[unlikely]]
       throw Error(*error_);
@@ -41,7 +47,7 @@ class JobStatus {
   }
 
   std::uint32_t* flag_ = nullptr;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::optional<Error> error_;
   std::atomic<bool> failed_ = false;
 };

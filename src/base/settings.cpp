@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <railyard/detail/protocol.hpp>
 #include <cmath>
 
 #include "base/error.hpp"
@@ -165,11 +166,14 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
     {"RAILYARD_ROOT", "", "a host, or host:port", "Where PE 0 is, if srun's or torchrun's variables mislead.",
      [](Text, Settings&) { return true; }},
     {"RAILYARD_SECRET", "", "16 characters or more",
-     "Keeps strangers out of a job of srun or torchrun. Its letter case matters.",
+     "Keeps other processes out of a job of srun or torchrun. Its letter case matters.",
      [](Text, Settings&) { return true; }},
     {"RAILYARD_TIMEOUT", "120", "a number of seconds above 0", "How long a step may wait for another PE.",
      parse_timeout},
-    {"RAILYARD_QUEUE_DEPTH", "4096", "a power of two from 64 to 1048576", "The requests that a PE's ring holds.",
+    {"RAILYARD_QUEUES", "2", "a number from 1 to 8",
+     "The queues among which a PE divides its network peers. It has no more than it has peers.",
+     [](Text text, Settings& to) { return store(to.queues, parse_between(text, 1, RAILYARD_MOST_QUEUES)); }},
+    {"RAILYARD_QUEUE_DEPTH", "4096", "a power of two from 64 to 1048576", "The requests that each queue's ring holds.",
      parse_queue_depth},
     {"RAILYARD_CHECK", "0", kSwitch, "1 checks the addresses that kernels pass, at some cost in speed.",
      [](Text text, Settings& to) { return store(to.check, parse_switch(text)); }},
@@ -185,7 +189,7 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
      "frees its core. auto polls if the heap is on a GPU and the proxy has a core of its own.",
      [](Text text, Settings& to) { return store_unless_auto(text, to.proxy_spin, parse_switch(text)); }},
     {"RAILYARD_PROVE_ALL_UP_TO", "128", "a number of PEs",
-     "A larger job proves a sample of its routes at init, and connects the rest on first use.",
+     "A larger job probes a sample of its routes at init, and connects the rest on first use.",
      [](Text text, Settings& to) { return store(to.prove_all_up_to, parse_between(text, 0, 1 << 30)); }},
     {"RAILYARD_QPS_PER_RAIL", "auto", "auto, or a number from 1 to 16",
      "The queue pairs to a peer on each rail: 4 on a bond or a routed fabric, else 1.",

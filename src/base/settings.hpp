@@ -53,7 +53,8 @@ struct Settings {
   std::string topo_file;
   std::string iface;
   std::chrono::duration<double> timeout{120};
-  std::size_t queue_depth = 4096;  ///< Requests in the ring: a power of two from 64 to 2^20.
+  int queues = 2;
+  std::size_t queue_depth = 4096;  ///< Requests in each ring: a power of two from 64 to 2^20.
   bool check = false;
   int chaos = 0;  ///< A seed, or 0.
   LogLevel log_level = LogLevel::warning;

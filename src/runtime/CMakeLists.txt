@@ -1,5 +1,5 @@
 railyard_module(runtime
   SOURCES health.cpp host_path.cpp host_peers.cpp kernel_state.cpp eager_buffers.cpp network.cpp network_counters.cpp placement.cpp
-    route_table.cpp runtime.cpp symmetric_heap.cpp teams.cpp
+    route_table.cpp runtime.cpp symmetric_heap.cpp teams.cpp transports.cpp
   LINK railyard_bootstrap railyard_memory railyard_plan railyard_topology railyard_transport)
 set_property(SOURCE placement.cpp PROPERTY COMPILE_DEFINITIONS RAILYARD_VERSION="${PROJECT_VERSION}")

@@ -54,10 +54,10 @@ void Health::report() {
 }
 
 Error Health::kernel_fault() const {
-  if (mailbox_->fault != detail::Fault::none) {
+  if (const auto fault = static_cast<detail::Fault>(mailbox_->fault); fault != detail::Fault::none) {
     return {ErrorKind::usage,
             fmt::format("thread {} of a kernel's block {} {}", mailbox_->fault_thread, mailbox_->fault_block,
-                        describe(mailbox_->fault, mailbox_->fault_pe, bootstrap_.size()))};
+                        describe(fault, mailbox_->fault_pe, bootstrap_.size()))};
   }
   try {
     accelerator_.synchronize_all();

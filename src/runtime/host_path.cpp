@@ -8,12 +8,11 @@ namespace {
 /// From here up, a doorbell costs little beside the transfer, and holding it back gains nothing.
 constexpr std::size_t kLargeBytes = 16 << 10;
 
-/// The share in which GPU memory outside the heap passes through the host.
+/// GPU memory outside the heap passes through a host buffer of this size.
 constexpr std::size_t kRelayBytes = 1 << 20;
 
-template <class Operations>
-void post(Proxy& proxy, std::size_t bytes, Operations operations) {
-  bytes < kLargeBytes ? proxy.post(operations) : proxy.post_now(operations);
+Proxy::Batching batching_for(std::size_t bytes) {
+  return bytes < kLargeBytes ? Proxy::Batching::allowed : Proxy::Batching::none;
 }
 
 }  // namespace
@@ -41,20 +40,20 @@ void HostPath::put(int pe, std::uint64_t remote, const void* from, std::size_t b
     on_gpu_ ? accelerator_.copy(mapped(pe, remote), from, bytes) : void(std::memmove(mapped(pe, remote), from, bytes));
   } else if (const std::optional<Local> source = local(from)) {
     if (bytes <= detail::kRequestValueBytes && !(on_gpu_ && source->is_heap())) {
-      return proxy_->post([&](Dispatcher& dispatcher) {
+      return post(pe, Proxy::Batching::allowed, false, [&](Dispatcher& dispatcher, CompletionFlag /*done*/) {
         dispatcher.put_value(pe, remote, from, bytes);
-        return true;
       });
     }
-    post(*proxy_, bytes,
-         [&](Dispatcher& dispatcher) { return dispatcher.put(pe, remote, *source, bytes) || !blocking; });
+    post(pe, batching_for(bytes), blocking,
+         [&](Dispatcher& dispatcher, CompletionFlag done) { dispatcher.put(pe, remote, *source, bytes, done); });
   } else {
     std::vector<std::byte> relay(std::min(bytes, kRelayBytes));
     for (std::size_t at = 0; at < bytes; at += relay.size()) {
       const std::size_t share = std::min(relay.size(), bytes - at);
       accelerator_.copy(relay.data(), static_cast<const std::byte*>(from) + at, share);
-      proxy_->post_now(
-          [&](Dispatcher& dispatcher) { return dispatcher.put(pe, remote + at, Local::at(relay.data()), share); });
+      post(pe, Proxy::Batching::none, true, [&](Dispatcher& dispatcher, CompletionFlag done) {
+        dispatcher.put(pe, remote + at, Local::at(relay.data()), share, done);
+      });
     }
   }
 }
@@ -62,9 +61,9 @@ void HostPath::put(int pe, std::uint64_t remote, const void* from, std::size_t b
 void HostPath::get(int pe, std::uint64_t remote, void* to, std::size_t bytes, bool blocking) {
   if (bytes == 0) return;
   const auto fetch = [&](Local target, std::size_t at, std::size_t share, bool waits) {
-    post(*proxy_, share, [&](Dispatcher& dispatcher) {
+    post(pe, batching_for(share), waits, [&](Dispatcher& dispatcher, CompletionFlag done) {
       dispatcher.get(pe, remote + at, target, share);
-      return !waits;
+      if (waits) dispatcher.checkpoint(pe, done);
     });
   };
   if (is_mapped(pe)) {
@@ -82,12 +81,13 @@ void HostPath::get(int pe, std::uint64_t remote, void* to, std::size_t bytes, bo
 }
 
 std::uint64_t HostPath::atomic(int pe, std::uint64_t remote, WordUpdate update, bool fetch) {
-  if (routes_[pe].atomics == detail::Carrier::direct) return direct_atomic(mapped(pe, remote), update);
+  if (detail::has_direct_atomics(routes_[pe])) return direct_atomic(mapped(pe, remote), update);
   std::uint64_t old = 0;
-  proxy_->post([&](Dispatcher& dispatcher) {
+  // Puts to a mapped heap bypass the queue, so no fence could keep a later one behind this atomic.
+  const bool waits = fetch || is_mapped(pe);
+  post(pe, Proxy::Batching::allowed, waits, [&](Dispatcher& dispatcher, CompletionFlag done) {
     dispatcher.atomic(pe, remote, update, fetch ? &old : nullptr);
-    // No fence could hold a later direct store back until the proxy is done.
-    return !fetch && !is_mapped(pe);
+    if (waits) dispatcher.checkpoint(pe, done);
   });
   return old;
 }
@@ -103,19 +103,16 @@ void HostPath::put_signal(int pe, std::uint64_t remote, const void* from, std::s
   // Data and signal share a doorbell, and the wait for the source comes after both.
   const std::optional<Local> source = bytes != 0 ? local(from) : std::nullopt;
   if (!source) put(pe, remote, from, bytes, blocking);
-  proxy_->post_now([&](Dispatcher& dispatcher) {
-    const bool source_is_free = !source || dispatcher.put(pe, remote, *source, bytes);
+  post(pe, Proxy::Batching::none, source && blocking, [&](Dispatcher& dispatcher, CompletionFlag done) {
+    if (source) dispatcher.put(pe, remote, *source, bytes, done);
     dispatcher.signal(pe, signal.remote, signal.op == SignalOp::set ? WordOp::set : WordOp::add, signal.value);
-    return source_is_free || !blocking;
   });
 }
 
 void HostPath::notify(int pe, std::uint64_t remote, std::uint64_t word) {
   if (!is_mapped(pe)) {
-    proxy_->post_now([&](Dispatcher& dispatcher) {
-      dispatcher.notify(pe, remote, word);
-      return true;
-    });
+    post(pe, Proxy::Batching::none, false,
+         [&](Dispatcher& dispatcher, CompletionFlag /*done*/) { dispatcher.notify(pe, remote, word); });
   } else if (on_gpu_) {
     accelerator_.copy(mapped(pe, remote), &word, sizeof word);
   } else {
@@ -144,7 +141,7 @@ std::uint64_t HostPath::load(std::uint64_t offset, unsigned width) const {
 
 bool HostPath::poll() {
   health_.check();
-  return proxy_ != nullptr && proxy_->lend_a_hand();
+  return proxy_ != nullptr && proxy_->progress();
 }
 
 void HostPath::give_way() {

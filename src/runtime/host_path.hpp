@@ -59,14 +59,14 @@ class HostPath {
   template <class Done>
   void wait(const char* what, Done done, std::optional<int> pe = std::nullopt) {
     Stopwatch waited;
-    Proxy::Relief relief;
+    Proxy::ProgressPromise promise;
     for (Backoff backoff; !done();) {
       if (poll()) {
         backoff.reset();
-        relief = {};
+        promise = {};
         continue;
       }
-      if (backoff.dozing() && !relief && proxy_ != nullptr) relief = proxy_->relieve();
+      if (backoff.dozing() && !promise && proxy_ != nullptr) promise = proxy_->promise_progress();
       if (!backoff.spinning() && what != nullptr && waited.elapsed() > patience_)
         warn_of(std::exchange(what, nullptr), pe);
       proxy_ != nullptr ? backoff.wait_without_pause() : backoff.wait();
@@ -74,6 +74,11 @@ class HostPath {
   }
 
  private:
+  template <class Start>
+  void post(int pe, Proxy::Batching batching, bool waits, Start start) {
+    proxy_->post({routes_[pe].via.queue, pe}, batching, waits, start);
+  }
+
   bool is_mapped(int pe) const { return detail::is_mapped(routes_[pe].offset); }
   std::byte* mapped(int pe, std::uint64_t offset) const { return detail::shifted(base_ + offset, routes_[pe].offset); }
 

@@ -14,7 +14,7 @@ MemoryBlock upload(Accelerator& accelerator, std::span<const T> values) {
   return block;
 }
 
-/// Under block placement, the window then holds the machine's own PEs.
+/// Chosen so that the near PEs are those of this machine, where each machine has consecutive PEs.
 int first_near_pe(const Placement& placement) {
   if (placement.places.size() <= kNearPes) return 0;
   int first = placement.me;
@@ -28,16 +28,14 @@ KernelState::KernelState(Accelerator& accelerator, const Placement& placement, c
                          const HeapMemory& heap, detail::Mailbox& mailbox, const Network* network, bool checks)
     : accelerator_(accelerator), routes_(upload(accelerator, std::span(routes.entries))) {
   detail::DeviceState state{.routes = reinterpret_cast<const detail::RouteEntry*>(routes_.data()),
-                            .heap = heap.bytes().data(),
+                            .heap = reinterpret_cast<unsigned char*>(heap.bytes().data()),
                             .heap_size = heap.bytes().size(),
                             .mailbox = &mailbox,
                             .pe_count = static_cast<std::uint32_t>(placement.pe_count()),
                             .checks = checks};
   state.start = state.extent = Teams::header_bytes(placement.pe_count());
-  if (network != nullptr) {
-    state.ring = network->ring().data();
-    state.bounce = network->bounce_slots();
-    state.ring_mask = network->ring().size() - 1;
+  for (unsigned index = 0; index < routes.queue_count; ++index) {
+    state.queues[index] = network->queues()[index]->state_for_kernels();
   }
   state_ = upload<detail::DeviceState>(accelerator, {&state, 1});
 
@@ -45,13 +43,13 @@ KernelState::KernelState(Accelerator& accelerator, const Placement& placement, c
   handle_.near_first = first_near_pe(placement);
   handle_.pe = placement.me;
   handle_.pe_count = placement.pe_count();
-  handle_.has_queue = network != nullptr;
+  handle_.queue_count = routes.queue_count;
   handle_.checks = checks;
   for (unsigned near = 0; near < kNearPes; ++near) {
     const std::size_t pe = handle_.near_first + near;
     const bool exists = pe < routes.entries.size() && !checks;
     handle_.near_offsets[near] = exists ? routes.entries[pe].offset : detail::kUnmapped;
-    if (exists && routes.entries[pe].atomics == detail::Carrier::direct) handle_.near_atomics |= 1U << near;
+    if (exists && detail::has_direct_atomics(routes.entries[pe])) handle_.near_atomics |= 1U << near;
   }
 }
 

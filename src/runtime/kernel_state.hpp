@@ -4,7 +4,7 @@
 
 namespace railyard {
 
-/// What kernels read: the route table and the queue's counters in GPU memory, and the handle that leads to them.
+/// What kernels read: the route table and the queues' counters in GPU memory, and the handle that leads to them.
 class KernelState {
  public:
   /// `network` is null in a job that has no queue.
@@ -19,7 +19,7 @@ class KernelState {
   Accelerator& accelerator_;
   MemoryBlock routes_;
   MemoryBlock state_;
-  detail::HandleData handle_{};
+  detail::HandleData handle_{.abi = detail::kAbi};
 };
 
 }  // namespace railyard

@@ -4,12 +4,12 @@
 
 #include "runtime/health.hpp"
 #include "runtime/route_table.hpp"
-#include "transport/connection/udp_out_of_band.hpp"
+#include "runtime/transports.hpp"
 #include "transport/proxy/proxy.hpp"
 
 namespace railyard {
 
-/// The connections that the route table names, and the ring, the bounce slots and the proxy that feed them.
+/// A PE's queues, connected as the route table says, and the proxy that serves them.
 class Network {
  public:
   /// All of these outlive the network.
@@ -23,12 +23,11 @@ class Network {
     Health& health;
   };
 
-  /// Collective. Returns once the routes that the plan wants proven at init are.
+  /// Collective. Returns once the routes that the plan wants probed at init are up.
   Network(const Parts& parts, std::size_t extent);
 
   Proxy& proxy() { return *proxy_; }
-  std::span<detail::Request> ring() const;
-  std::byte* bounce_slots() const { return scratch_.data() + Dispatcher::kScratchBytes; }
+  std::span<const std::unique_ptr<Queue>> queues() const { return queues_; }
 
   /// The heap is now in use up to `extent`; NICs pin a heap in host memory only that far. A peer's new part may be
   /// reached once it has returned from this call too.
@@ -42,25 +41,17 @@ class Network {
   std::string describe_counters();
 
  private:
-  FarPe peer(int pe) const;
-  std::unique_ptr<Transport> open_transport(const CandidatePath& way, std::size_t exposed);
-  std::string interface() const;
+  void make_queues();
+  RemotePe describe_pe(int pe) const;
   void connect_at_init();
-  void wait_for_channels();
+  void wait_for_connections();
 
   Parts parts_;
   std::size_t extent_;
   std::size_t exposed_;
-  MemoryBlock ring_;
-  MemoryBlock scratch_;
-  UdpMail mail_;
-  TransportSet transports_;
-  std::optional<Dispatcher> dispatcher_;
-  std::optional<RingReader> reader_;
+  TransportOpener opener_;
+  std::vector<std::unique_ptr<Queue>> queues_;
   std::optional<Proxy> proxy_;
 };
-
-/// Where the memory that NICs and the proxy work on belongs.
-std::optional<int> network_node(const PePlan& pe);
 
 }  // namespace railyard

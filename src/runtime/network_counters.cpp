@@ -5,40 +5,51 @@
 namespace railyard {
 namespace {
 
-bool is_up(const Negotiation::Attempt& attempt) { return attempt.state == Negotiation::State::up; }
+bool is_up(const Connection& connection) { return connection.state() == Connection::State::up; }
+
+void add_route(RouteCounters& counters, Dispatcher& dispatcher, int pe) {
+  const Dispatcher::Counts& counts = dispatcher.counts(pe);
+  counters.puts += counts.puts;
+  counters.bytes_put += counts.bytes_put;
+  counters.gets += counts.gets;
+  counters.bytes_got += counts.bytes_got;
+  counters.atomics += counts.atomics;
+  if (const auto& endpoint = dispatcher.connections().endpoints()[pe]) {
+    counters.connections += std::ranges::count_if(endpoint->wireup().connections(), is_up);
+    counters.failovers += endpoint->failovers();
+  }
+}
+
+void add_rails(std::map<std::string, RailCounters>& by_name, const Endpoint& endpoint) {
+  for (const Connection* const connection : endpoint.used()) {
+    const CandidatePath& path = connection->path();
+    RailCounters& rail = by_name[path.is_tcp() ? "tcp" : fmt::format("{}:{}", path.own.nic, path.own.port)];
+    const Link::Counts& counts = connection->link().counts;
+    rail.bytes_sent += counts.bytes_sent;
+    rail.bytes_read += counts.bytes_read;
+    rail.packets += counts.packets_sent;
+    rail.doorbells += counts.doorbells;
+    ++(is_up(*connection) ? rail.connections : rail.failovers);
+  }
+}
 
 }  // namespace
 
 RouteCounters Network::route_counters(int pe) {
   RouteCounters counters;
-  proxy_->exclusively([&] {
-    const auto [puts, bytes_put, gets, bytes_got, atomics] = dispatcher_->counts(pe);
-    counters = {puts, bytes_put, gets, bytes_got, atomics};
-    if (const auto& channel = dispatcher_->switchboard().channels()[pe]) {
-      counters.connections = std::ranges::count_if(channel->negotiation().attempts(), is_up);
-      counters.failovers = channel->failovers();
-    }
-  });
+  for (const auto& queue : queues_) proxy_->locked(*queue, [&] { add_route(counters, queue->dispatcher(), pe); });
   return counters;
 }
 
 std::vector<RailCounters> Network::rail_counters() {
   std::map<std::string, RailCounters> by_name;
-  proxy_->exclusively([&] {
-    for (const auto& channel : dispatcher_->switchboard().channels()) {
-      if (!channel) continue;
-      for (const auto& lane : channel->lanes()) {
-        const CandidatePath& way = lane->attempt.way;
-        RailCounters& rail = by_name[way.is_tcp() ? "tcp" : fmt::format("{}:{}", way.own.nic, way.own.port)];
-        const Link::Counts& counts = lane->link.counts;
-        rail.bytes_sent += counts.bytes_sent;
-        rail.bytes_read += counts.bytes_read;
-        rail.packets += counts.packets_sent;
-        rail.doorbells += counts.doorbells;
-        ++(is_up(lane->attempt) ? rail.connections : rail.failovers);
+  for (const auto& queue : queues_) {
+    proxy_->locked(*queue, [&] {
+      for (const auto& endpoint : queue->dispatcher().connections().endpoints()) {
+        if (endpoint) add_rails(by_name, *endpoint);
       }
-    }
-  });
+    });
+  }
   std::vector<RailCounters> rails;
   for (auto& [name, rail] : by_name) {
     rail.name = name;

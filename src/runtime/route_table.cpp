@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/bytes.hpp"
+#include "plan/routes/protocol_choice.hpp"
 
 namespace railyard {
 namespace {
@@ -53,9 +54,21 @@ std::vector<int> find_islands(Bootstrap& bootstrap, const std::vector<int>& neig
   return islands;
 }
 
+std::uint8_t backend_for(bool is_direct) { return is_direct ? RAILYARD_BACKEND_DIRECT : RAILYARD_BACKEND_PROXY; }
+
+/// Round-robin. Mapped peers, which get only atomics, are counted apart, so that any rank placement spreads the rest.
+void assign_queues(RouteTable& table) {
+  unsigned mapped = 0;
+  unsigned unmapped = 0;
+  for (const auto& [pe, route] : table.network_routes) {
+    detail::RouteEntry& entry = table.entries[pe];
+    entry.via.queue = (detail::is_mapped(entry.offset) ? mapped : unmapped)++ % table.queue_count;
+  }
+}
+
 }  // namespace
 
-RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, const HeapMemory& heap) {
+RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, const HeapMemory& heap, unsigned most_queues) {
   const int me = placement.me;
   const int count = placement.pe_count();
   std::vector<Route> routes;
@@ -77,18 +90,19 @@ RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, co
     outbound[pe] = to_bytes(placement.plan.has_p2p_atomics(me, pe) ? Reach::stores_and_atomics : Reach::stores);
   }
 
-  // Processors update a heap only if all of them can: their atomics are not atomic with a NIC's or a proxy's.
   const auto inbound = bootstrap.all_to_all(outbound);
   const auto is_full = [](const std::string& reach) { return from_bytes<Reach>(reach) == Reach::stores_and_atomics; };
-  const auto direct = bootstrap.all_gather(to_bytes(std::ranges::all_of(inbound, is_full)));
+  const Updater updater = choose_updater({.all_pes_map_it = std::ranges::all_of(inbound, is_full)});
+  const auto direct = bootstrap.all_gather(to_bytes(updater == Updater::processors));
   std::vector<int> neighbours;
   for (int pe = 0; pe < count; ++pe) {
     const bool is_mutual =
         from_bytes<Reach>(outbound[pe]) != Reach::network && from_bytes<Reach>(inbound[pe]) != Reach::network;
     if (is_mutual) neighbours.push_back(pe);
     const bool is_direct = from_bytes<bool>(direct[pe]);
-    table.entries[pe].atomics = is_direct ? detail::Carrier::direct : detail::Carrier::queue;
-    table.has_queue |= !is_direct;
+    table.entries[pe].via = {.data = backend_for(detail::is_mapped(table.entries[pe].offset)),
+                             .atomics = backend_for(is_direct)};
+    if (!is_direct) table.queue_count = std::clamp<unsigned>(count - 1, 1, most_queues);
     if (pe == me || (is_direct && from_bytes<bool>(direct[me]))) continue;
     if (routes[pe].via != Via::p2p) {
       table.network_routes.emplace(pe, routes[pe]);
@@ -102,6 +116,7 @@ RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, co
     const Route& route = detail::is_mapped(table.entries[pe].offset) ? routes[pe] : table.network_routes.at(pe);
     if (pe != me) log(LogLevel::info, fmt::format("to PE {} by {}: {}", pe, to_string(route.via), route.why));
   }
+  assign_queues(table);
   table.islands = find_islands(bootstrap, neighbours);
   return table;
 }

@@ -15,14 +15,15 @@ struct RouteTable {
   /// For each PE that data or atomics travel to or from by network. Both ends agree on it.
   std::map<int, Route> network_routes;
 
-  /// For each PE, the first of a set around it that all map each other's heaps. The same on all PEs.
+  /// For each PE, the first PE of its island: a set of PEs that all map each other's heaps. The same on all PEs.
   std::vector<int> islands;
 
-  /// Some heap of the job takes its atomics through the proxies, so every PE has one.
-  bool has_queue = false;
+  /// The same on all PEs. It is 0 if the processors update every heap, since no PE then needs the network.
+  unsigned queue_count = 0;
 };
 
 /// Collective. A peer that cannot be mapped as planned is reached by network, with a warning.
-RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, const HeapMemory& heap);
+RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, const HeapMemory& heap,
+ unsigned most_queues);
 
 }  // namespace railyard

@@ -47,8 +47,8 @@ void Runtime::start(const Environment& environment, bool shares_image) {
   memory_ =
       accelerator_->allocate_heap(round_up(header + capacity, kHeapAlignment), placeable_node(placement_->mine.numa));
 
-  routes_ = make_route_table(*bootstrap_, *placement_, *memory_);
-  if (routes_->has_queue) {
+  routes_ = make_route_table(*bootstrap_, *placement_, *memory_, settings_.queues);
+  if (routes_->queue_count != 0) {
     if (!placement_->proxies_have_cores() && spin_budget() != 0) set_crowding(Crowding::at_times);
     network_ = std::make_unique<Network>(
         Network::Parts{*bootstrap_, *accelerator_, *placement_, *routes_, settings_, *memory_, *health_}, header);

@@ -1,18 +1,35 @@
 railyard_module(transport
-  SOURCES connection/endpoint.cpp protocol/completions.cpp protocol/dispatcher.cpp protocol/dispatcher_order.cpp proxy/late_puts.cpp active_messages/active_messages.cpp active_messages/receive.cpp
-    connection/wireup.cpp connection/probe.cpp proxy/proxy.cpp proxy/ring_reader.cpp connection/connection_manager.cpp transport_set.cpp connection/udp_out_of_band.cpp
+  SOURCES
+    active_messages/active_messages.cpp
+    active_messages/receive.cpp
+    connection/connection.cpp
+    connection/connection_manager.cpp
+    connection/endpoint.cpp
+    connection/probe.cpp
+    connection/udp_out_of_band.cpp
+    connection/wireup.cpp
+    protocol/completions.cpp
+    protocol/dispatcher.cpp
+    protocol/sender.cpp
+    protocol/sender_order.cpp
+    proxy/late_puts.cpp
+    proxy/proxy.cpp
+    proxy/proxy_threads.cpp
+    proxy/queue.cpp
+    proxy/ring_reader.cpp
+    transport_set.cpp
   LINK railyard_base railyard_bootstrap railyard_memory)
 target_compile_definitions(railyard_transport PUBLIC
   RAILYARD_TRANSPORT_VERBS=$<BOOL:${RAILYARD_HAS_VERBS}> RAILYARD_TRANSPORT_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}>)
 
 if(RAILYARD_HAS_VERBS)
   target_sources(railyard_transport PRIVATE
-    verbs/adapter.cpp verbs/device.cpp verbs/loopback.cpp verbs/nic_heap.cpp verbs/pair_link.cpp verbs/path.cpp
-    verbs/queue_pair.cpp verbs/receive_buffers.cpp)
+    verbs/device.cpp verbs/loopback.cpp verbs/nic.cpp verbs/nic_heap.cpp verbs/nic_queue.cpp verbs/pair_link.cpp
+    verbs/path.cpp verbs/queue_pair.cpp verbs/receive_buffers.cpp)
   target_link_libraries(railyard_transport PRIVATE PkgConfig::verbs)
 endif()
 
 if(RAILYARD_HAS_FABRIC)
-  target_sources(railyard_transport PRIVATE fabric/endpoint.cpp fabric/fabric_link.cpp fabric/fabric_transport.cpp)
+  target_sources(railyard_transport PRIVATE fabric/fi_endpoint.cpp fabric/fabric_link.cpp fabric/fabric_transport.cpp)
   target_include_directories(railyard_transport SYSTEM PRIVATE ${fabric_INCLUDE_DIRS})
 endif()

@@ -6,49 +6,50 @@
 
 namespace railyard {
 
-/// Send buffers of one size. The one freed last is reused first, while it is still in the cache.
-class PacketPool {
+/// Registered buffers of one size. The one freed last is reused first, while it is still in the cache.
+class BufferPool {
  public:
-  PacketPool(std::span<std::byte> memory, std::size_t packet_bytes)
-      : packet_bytes_(packet_bytes), size_(memory.size() / packet_bytes) {
-    for (std::size_t at = 0; at + packet_bytes <= memory.size(); at += packet_bytes) free_.push_back(&memory[at]);
+  BufferPool(std::span<std::byte> memory, std::size_t buffer_bytes)
+      : buffer_bytes_(buffer_bytes), size_(memory.size() / buffer_bytes) {
+    for (std::size_t at = 0; at + buffer_bytes <= memory.size(); at += buffer_bytes) free_.push_back(&memory[at]);
   }
 
   std::size_t size() const { return size_; }
 
+  /// Empty if all are in use.
   std::span<std::byte> take() {
     if (free_.empty()) return {};
-    std::byte* const packet = free_.back();
+    std::byte* const buffer = free_.back();
     free_.pop_back();
-    return {packet, packet_bytes_};
+    return {buffer, buffer_bytes_};
   }
 
-  void give_back(std::byte* packet) { free_.push_back(packet); }
+  void give_back(std::byte* buffer) { free_.push_back(buffer); }
 
  private:
-  std::size_t packet_bytes_;
+  std::size_t buffer_bytes_;
   std::size_t size_;
   std::vector<std::byte*> free_;
 };
 
-/// One link's use of a pool. A peer that has stopped answering must leave buffers for the others.
-class PacketShare {
+/// One peer's use of a pool. It gets at most half, so that a peer that has stopped answering leaves some for others.
+class BufferQuota {
  public:
-  explicit PacketShare(PacketPool& pool) : pool_(pool) {}
+  explicit BufferQuota(BufferPool& pool) : pool_(pool) {}
 
   std::span<std::byte> take() {
-    const std::span<std::byte> packet = 2 * held_ < pool_.size() ? pool_.take() : std::span<std::byte>();
-    held_ += packet.empty() ? 0 : 1;
-    return packet;
+    const std::span<std::byte> buffer = 2 * held_ < pool_.size() ? pool_.take() : std::span<std::byte>();
+    held_ += buffer.empty() ? 0 : 1;
+    return buffer;
   }
 
-  void give_back(std::byte* packet) {
+  void give_back(std::byte* buffer) {
     --held_;
-    pool_.give_back(packet);
+    pool_.give_back(buffer);
   }
 
  private:
-  PacketPool& pool_;
+  BufferPool& pool_;
   std::size_t held_ = 0;
 };
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "memory/heap_access.hpp"
+#include "plan/routes/protocol_choice.hpp"
 #include "transport/local.hpp"
 
 namespace railyard {
@@ -17,26 +18,20 @@ inline bool is_nic_atomic(WordUpdate update) {
          (update.op == WordOp::add || update.op == WordOp::compare_swap || update.op == WordOp::load);
 }
 
-/// A link retries for about the job's timeout over this before it fails.
+/// A link retries for about the job's timeout divided by this, before it fails.
 inline constexpr double kRetriesShare = 16;
 
-/// One reliable connection to one peer: a queue pair, or a libfabric address. It carries packets in order and, if NICs
-/// reach both heaps, one-sided operations. All starts at its transport's next ring(). Nothing blocks.
+/// What a transport implements for one reliable connection: a queue pair, or a libfabric address. It carries packets
+/// in order and, if NICs reach both heaps, one-sided operations. These start no later than the transport's next
+/// ring(). Nothing blocks. A link only reports what happens; its Connection decides what follows.
 class Link {
  public:
   /// Larger inline writes exist, but cost more than they save.
   static constexpr std::size_t kMostInlineBytes = 256;
 
-  struct Limits {
-    bool one_sided = false;
-    bool atomics = false;     ///< The NIC at the far end is the one updater of that heap.
+  /// A link that is `ordered` must also implement stop().
+  struct Limits : ConnectionFacts {
     bool any_memory = false;  ///< Else it reaches only the heap and the scratch memory.
-
-    /// As on a queue pair: writes and packets land in order, but a finished write may still be on its way to memory;
-    /// and silence() works. On other links a write lands at any time until it is finished.
-    bool ordered = false;
-
-    std::size_t least_bytes = 0;  ///< A smaller transfer is faster by message.
     std::size_t inline_bytes = 0;
     std::size_t transfer_bytes = 0;
     std::uint64_t in_flight = 0;
@@ -51,7 +46,7 @@ class Link {
   };
 
   enum class Health : std::uint8_t {
-    sound,
+    good,
     broken,
     refused,  ///< A request was wrong, so another link would fail too.
   };
@@ -64,45 +59,45 @@ class Link {
   virtual void connect(std::string_view address) = 0;
   virtual void take_heap_key(std::string_view key) = 0;
 
-  /// Empty while all buffers are in use. Each one taken must be sent, as its front part, or given back.
+  /// A send buffer, or empty while all are in use. The caller must send a prefix of it, or give it back.
   virtual std::span<std::byte> take_packet() = 0;
   virtual void send(std::span<std::byte> packet) = 0;
   virtual void give_back(std::span<std::byte> packet) = 0;
 
-  /// Each one-sided operation must follow a has_room() that was true. Packets do not take that room.
+  /// Each one-sided operation must follow a has_room() that was true. Packets need no such check.
   bool has_room() const { return issued - done < limits.in_flight; }
   std::uint64_t room() const { return has_room() ? limits.in_flight - (issued - done) : 0; }
 
   virtual void write(std::uint64_t remote, Local from, std::size_t bytes) = 0;
   virtual void read(std::uint64_t remote, Local to, std::size_t bytes) = 0;
 
-  /// Reads the first word of the peer's heap, by the way that the earlier writes took and after them. That pushes them
-  /// into its memory. An ordered link needs no more than read().
+  /// Reads the first word of the peer's heap, after the earlier writes and by the same path, which pushes them into its
+  /// memory. On an ordered link any read does that.
   virtual void read_behind_writes(Local to) { read(0, to, sizeof(std::uint64_t)); }
 
-  /// Only within the limits, which by default allow neither. An inline write's source is free on return; an atomic is
-  /// one that is_nic_atomic() accepts.
+  /// Called only if the limits allow them, which by default they do not. An inline write's source is free on return;
+  /// an atomic is one that is_nic_atomic() accepts.
   virtual void write_inline(std::uint64_t /*remote*/, const void* /*from*/, std::size_t /*bytes*/) { std::abort(); }
   virtual void atomic(std::uint64_t /*remote*/, WordUpdate /*update*/, Local /*old_word*/) { std::abort(); }
 
-  /// As write_inline() for each of the kernels' requests, for all of which there is room.
+  /// As write_inline() for each of the kernels' requests. There is room for all of them.
   virtual void write_values(std::span<const detail::Request> requests, std::size_t bytes) {
     for (const detail::Request& request : requests) write_inline(request.remote, &request.local, bytes);
   }
 
-  /// What follows on an ordered link, packets included, lands after the operations before.
+  /// On an ordered link, what follows, packets included, lands after the operations before.
   virtual void fence() {}
 
-  /// Nothing more leaves or lands. Returns the last packets that were sent, whose arrival is unknown.
-  virtual std::vector<std::string> silence() = 0;
+  /// After this nothing more leaves or lands. Returns the packets that were sent but not yet acknowledged.
+  virtual std::vector<std::string> stop() = 0;
 
-  /// For messages: the devices and addresses at both ends.
+  /// For error messages: the devices and addresses at both ends.
   virtual std::string describe() const = 0;
 
   bool has_unfinished() const { return done < issued; }
-  bool has_failed() const { return health != Health::sound; }
+  bool has_failed() const { return health != Health::good; }
 
-  /// The first cause stays, as later ones only follow from it.
+  /// Keeps the first cause, since later ones only follow from it.
   void fail(Health how, std::string why) {
     if (has_failed()) return;
     health = how;
@@ -112,12 +107,14 @@ class Link {
 
   Limits limits;
   std::uint64_t issued = 0;
-  std::uint64_t done = 0;  ///< Operations finish in the order that they were issued.
+  std::uint64_t done = 0;  ///< Operations complete in the order that they were issued.
   Counts counts;
-  Health health = Health::sound;
+  Health health = Health::good;
   std::string cause;
-  bool is_sealed = false;     ///< The peer has been told its counts, so what comes later is dropped.
-  bool port_is_down = false;  ///< No failure yet, since it may come back before the retries run out.
+  bool port_is_down = false;  ///< Not yet a failure, since the port may come back before the retries run out.
+
+  /// Set by the connection once the peer has been told the counts. The transport must drop what still arrives.
+  bool counts_are_final = false;
 };
 
 }  // namespace railyard

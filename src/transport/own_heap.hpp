@@ -7,11 +7,11 @@
 
 namespace railyard {
 
-/// This PE's heap as the proxy sees it: offsets only, and one updater for each word.
+/// This PE's heap as one queue sees it. It takes offsets, since the host may be unable to address a GPU's heap.
 class OwnHeap {
  public:
-  OwnHeap(HeapMemory& memory, const TransportSet& transports)
-      : access_(memory.access()), size_(memory.bytes().size()), on_gpu_(memory.on_gpu()), transports_(transports) {}
+  OwnHeap(HeapMemory& memory, HeapAtomics& atomics, const TransportSet& transports)
+      : access_(memory.access()), atomics_(atomics), size_(memory.bytes().size()), on_gpu_(memory.on_gpu()), transports_(transports) {}
 
   std::size_t size() const { return size_; }
   bool on_gpu() const { return on_gpu_; }
@@ -39,26 +39,20 @@ class OwnHeap {
     if (std::exchange(copying_, false)) access_.flush();
   }
 
-  /// NICs have no atomics of 4 bytes, so the proxy stays the updater of those. It still reaches a GPU's through the
-  /// NIC, which unlike a copy never waits for a kernel.
+  /// Returns the old word. It comes after the writes before.
   std::uint64_t atomic(std::uint64_t offset, WordUpdate update) {
-    if (Transport* const nic = transports_.updater(); nic != nullptr && (update.width == 8 || on_gpu_)) {
-      finish_copies();
-      const std::uint64_t old = nic->update(offset, update);
-      // The NIC's completion follows its write to host memory, but may overtake one to a GPU.
-      if (on_gpu_ && update.op != WordOp::load) nic->flush_inbound();
-      return old;
-    }
-    copying_ = true;
-    return access_.atomic(offset, update);
+    finish_copies();
+    return atomics_.apply(offset, update);
   }
 
+  /// Waits until what this queue's NICs have written to the heap is in its memory.
   void flush_inbound() {
     for (const auto& transport : transports_.all()) transport->flush_inbound();
   }
 
  private:
   HeapAccess& access_;
+  HeapAtomics& atomics_;
   std::size_t size_;
   bool on_gpu_;
   const TransportSet& transports_;

@@ -4,13 +4,12 @@
 
 namespace railyard {
 
-Transport& TransportSet::for_way(const CandidatePath& way) {
-  const auto [entry, is_new] = by_nic_.try_emplace(way.own.nic);
+Transport& TransportSet::for_path(const CandidatePath& path) {
+  const auto [entry, is_new] = by_nic_.try_emplace(path.own.nic);
   Opened& opened = entry->second;
   if (is_new) {
     try {
-      opened.transport = all_.emplace_back(open_(way, exposed_)).get();
-      if (opened.transport->is_updater()) updater_ = opened.transport;
+      opened.transport = all_.emplace_back(open_(path, exposed_)).get();
     } catch (const Error&) {
       opened.failure = std::current_exception();
     }

@@ -6,23 +6,24 @@
 
 namespace railyard {
 
-/// The transports that a PE has opened. Each is opened when a way first needs it.
+/// The transports of one queue. Each is opened when a path first needs it.
 class TransportSet {
  public:
-  /// Takes the first way over the device, and how much of the heap is exposed.
-  using Open = std::function<std::unique_ptr<Transport>(const CandidatePath& way, std::size_t exposed)>;
+  /// Takes the first path over the device, and how much of the heap is exposed.
+  using Open = std::function<std::unique_ptr<Transport>(const CandidatePath& path, std::size_t exposed)>;
 
   TransportSet(Open open, std::size_t exposed) : open_(std::move(open)), exposed_(exposed) {}
 
   /// A device that could not be opened is not tried again, and throws the same error each time.
-  Transport& for_way(const CandidatePath& way);
+  Transport& for_path(const CandidatePath& path);
 
   const std::vector<std::unique_ptr<Transport>>& all() const { return all_; }
 
-  /// Null unless a NIC is the heap's updater.
-  Transport* updater() const { return updater_ != nullptr && updater_->is_updater() ? updater_ : nullptr; }
-
   void expose(std::size_t bytes);
+
+  void ring() const {
+    for (const auto& transport : all_) transport->ring();
+  }
 
  private:
   struct Opened {
@@ -34,7 +35,6 @@ class TransportSet {
   std::size_t exposed_;
   std::vector<std::unique_ptr<Transport>> all_;
   std::map<std::string, Opened> by_nic_;
-  Transport* updater_ = nullptr;
 };
 
 }  // namespace railyard

@@ -2,6 +2,8 @@
 
 // Typed values as the 4- and 8-byte words that atomics and requests carry.
 
+#include <railyard/detail/abi.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -45,7 +47,16 @@ RAILYARD_ANYWHERE T from_word(std::uint64_t word) {
 }
 
 /// Atomic's members, in its order, and then those that the typed calls derive.
-enum class WordOp : std::uint8_t { set, add, bit_and, bit_or, bit_xor, add_float, compare_swap, load };
+enum class WordOp : std::uint8_t {
+  set = RAILYARD_WORD_SET,
+  add = RAILYARD_WORD_ADD,
+  bit_and = RAILYARD_WORD_AND,
+  bit_or = RAILYARD_WORD_OR,
+  bit_xor = RAILYARD_WORD_XOR,
+  add_float = RAILYARD_WORD_ADD_FLOAT,
+  compare_swap = RAILYARD_WORD_COMPARE_SWAP,
+  load = RAILYARD_WORD_LOAD
+};
 
 struct WordUpdate {
   WordOp op;

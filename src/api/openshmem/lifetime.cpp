@@ -54,8 +54,8 @@ void start() {
   const detail::HostRoutes& native = detail::host_routes;
   routes = new Route[native.pe_count];
   for (unsigned pe = 0; pe < native.pe_count; ++pe) {
-    const auto [offset, atomics] = native.routes[pe];
-    routes[pe] = {offset, atomics == detail::Carrier::direct ? offset : detail::kUnmapped};
+    const detail::RouteEntry& entry = native.routes[pe];
+    routes[pe] = {entry.offset, detail::has_direct_atomics(entry) ? entry.offset : detail::kUnmapped};
   }
   railyard_shmem_map = {native.heap, native.extent, image.start, image.size, image.shift, routes, native.pe_count};
   if (my_pe() == 0) introduce();

@@ -30,7 +30,16 @@ Modules& modules() {
   return *all;
 }
 
+/// A module's constant starts out with the version of the layouts that its kernels were compiled for.
 void fill_in(Runtime& job, void* constant) {
+  railyard_abi abi{};
+  job.accelerator().copy(&abi, constant, sizeof abi);
+  if (abi.magic != RAILYARD_ABI_MAGIC || abi.version != RAILYARD_ABI_VERSION) {
+    fail(ErrorKind::usage,
+         "its kernels were compiled with the headers of another release of Railyard (layout {}, but this library has "
+         "layout {}); compile them again, and clear any cache of compiled kernels",
+         abi.magic == RAILYARD_ABI_MAGIC ? abi.version : 0, RAILYARD_ABI_VERSION);
+  }
   job.accelerator().copy(constant, &job.handle_for_kernels(), sizeof(detail::HandleData));
 }
 

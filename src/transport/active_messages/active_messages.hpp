@@ -12,7 +12,7 @@ namespace railyard {
 /// Carries packets to one peer, once each and in order.
 class PacketPath {
  public:
-  /// Empty while none can be sent. Each one taken must be sent, as its front part, before the next is taken.
+  /// Empty while none can be sent. A prefix of each buffer must be sent before the next is taken.
   virtual std::span<std::byte> take_packet() = 0;
   virtual void send(std::span<std::byte> packet) = 0;
 
@@ -20,17 +20,17 @@ class PacketPath {
   ~PacketPath() = default;
 };
 
-/// Delivery by message, both ends of it: operations travel many to a numbered packet, and the target applies each
+/// Both ends of the active-message protocol: operations travel many to a numbered packet, and the target applies each
 /// once, in order. No call blocks, so two PEs that flood each other cannot deadlock: one that finds no room
-/// returns 0 or false, and the answers that a target owes wait in a queue.
-class Messenger final : public PacketReceiver {
+/// returns 0 or false, and the replies that a target owes wait in a queue.
+class ActiveMessages final : public PacketReceiver {
  public:
-  Messenger(int me, int pe_count, OwnHeap& heap) : me_(me), heap_(heap), peers_(pe_count) {}
+  ActiveMessages(int me, int pe_count, OwnHeap& heap) : me_(me), heap_(heap), peers_(pe_count) {}
 
-  /// Comes before all else for that PE.
+  /// Must be the first call that names that PE.
   void attach(int pe, PacketPath& path) { peers_[pe] = std::make_unique<Peer>(Peer{&path}); }
 
-  /// These two return how many bytes they took on. A put's source is free after the next send_all().
+  /// These two return how many of the bytes they accepted. A put's source is free after the next send_all().
   std::size_t put(int pe, std::uint64_t remote, Local from, std::size_t bytes, bool wants_ack);
   std::size_t get(int pe, std::uint64_t remote, Local to, std::size_t bytes);
 
@@ -47,23 +47,23 @@ class Messenger final : public PacketReceiver {
   std::uint64_t numbered(int pe) const { return peers_[pe]->numbered; }
   const std::uint64_t& acked(int pe) const { return peers_[pe]->acked; }
 
-  /// Hands the open packets to their paths, with the answers that fit.
+  /// Sends the packets that are being filled, with the replies that fit.
   void send_all();
 
-  bool owes_answers() const { return !owed_.empty(); }
+  bool owes_replies() const { return !owed_.empty(); }
 
-  /// Whether a peer waits for data. A bare ack can wait a moment for a packet to ride in.
+  /// Whether a peer waits for data. An ack alone is held until the next poll, in case a packet can carry it.
   bool owes_data() const { return owes_data_; }
 
   void receive(std::span<const std::byte> bytes) override;
 
  private:
-  struct Landing {
+  struct Destination {
     Local to;
     std::size_t bytes;
   };
 
-  struct Answer {
+  struct Reply {
     enum class Kind : std::uint8_t { heap, word, ack } kind;
     std::uint64_t value;  ///< A heap offset, the word, or a packet's number.
     std::size_t bytes = 0;
@@ -78,8 +78,8 @@ class Messenger final : public PacketReceiver {
     std::uint64_t numbered = 0;
     std::uint64_t acked = 0;
     std::uint64_t applied = 0;
-    Fifo<Landing> landings;
-    Fifo<Answer> answers;
+    Fifo<Destination> destinations;
+    Fifo<Reply> replies;
   };
 
   static packet::Header& header_of(const Peer& peer) { return *reinterpret_cast<packet::Header*>(peer.open.data()); }
@@ -92,9 +92,9 @@ class Messenger final : public PacketReceiver {
   void send(Peer& peer);
 
   void apply(Peer& peer, const packet::Record& record, const std::byte* payload);
-  void land(Peer& peer, const std::byte* data, std::size_t bytes);
-  void owe(Peer& peer, Answer answer);
-  bool answer(Peer& peer);
+  void store_fetched(Peer& peer, const std::byte* data, std::size_t bytes);
+  void queue_reply(Peer& peer, Reply reply);
+  bool send_replies(Peer& peer);
 
   int me_;
   OwnHeap& heap_;

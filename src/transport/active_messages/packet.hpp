@@ -25,7 +25,7 @@ enum class Kind : std::uint8_t {
   fetch_atomic,  ///< the same, and asks for the old word as 8 bytes
   flush,         ///< one-sided writes came before, and must land first
   data,          ///< `bytes` follow: the next of those that were asked for
-  ack,           ///< packets up to number `offset` are applied and answered
+  ack,           ///< packets up to number `offset` are applied and replied to
 };
 
 struct Record {

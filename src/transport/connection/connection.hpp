@@ -1,15 +1,39 @@
 #pragma once
 
+#include <optional>
+#include <variant>
+
 #include "base/fifo.hpp"
-#include "transport/connection/wireup.hpp"
+#include "base/stopwatch.hpp"
+#include "plan/routes/candidate_path.hpp"
+#include "transport/connection/probe.hpp"
 
 namespace railyard {
 
-/// A link that is, or was, in use, with a record of what is in flight on it.
-struct Lane {
+/// One candidate path to one peer, from before it is tried until after it has failed. It alone changes its state, and
+/// it keeps the record of what is in flight on its link.
+class Connection {
+ public:
+  /// Both ends go through these. A connection that has failed is never used again.
+  ///
+  ///   from      to        when
+  ///   untried   opened    this end or the peer wants the path; the link's address and key go to the peer
+  ///   opened    probing   the peer says that it has connected
+  ///   probing   probed    this end's probe is complete; the peer is told
+  ///   probed    up        the peer says that its probe is complete
+  ///   any above failed    the link, the peer or the watchdog says so; the link is stopped
+  ///   failed    reported  the link's last completions are out; the peer is told how many packets arrived
+  ///   reported  closed    the peer's count of packets is here too
+  ///   closed    replayed  what the peer lacks has been handed on, to be repeated on another connection
+  enum class State : std::uint8_t { untried, opened, probing, probed, up, failed, reported, closed, replayed };
+
+  static constexpr bool is_transition(State from, State to) {
+    return to == State::failed ? from < State::failed : static_cast<int>(to) == static_cast<int>(from) + 1;
+  }
+
   /// A one-sided transfer that can be repeated if the link fails.
   struct Transfer {
-    std::uint64_t count;  ///< It is done when the link's count is.
+    std::uint64_t count;  ///< It is complete when the link's `done` reaches this.
     std::uint64_t packets_before;
     std::uint64_t remote;
     Local local;
@@ -23,42 +47,97 @@ struct Lane {
     }
   };
 
-  explicit Lane(Negotiation::Attempt& of) : link(*of.link), attempt(of) {}
+  /// What a failed connection did not deliver, in the order in which it must be repeated: a transfer, or a packet.
+  using Lost = std::variant<Transfer, std::string>;
 
-  /// Call after the link has taken it.
-  void note(std::uint64_t remote, Local local, std::size_t bytes, bool is_write) {
-    if (!link.limits.ordered) return;
-    forget_finished();
-    transfers.push_back({link.issued, link.counts.packets_sent, remote, local, bytes, is_write});
-  }
+  explicit Connection(CandidatePath path) : path_(std::move(path)) {}
 
-  void forget_finished() {
-    while (!transfers.empty() && transfers.front().count <= link.done) transfers.pop_front();
-  }
+  const CandidatePath& path() const { return path_; }
+  State state() const { return state_; }
+  Seconds time_in_state() const { return time_in_state_; }
+  bool is_alive() const { return state_ != State::untried && state_ < State::failed; }
+  bool has_failed() const { return state_ >= State::failed; }
+  bool was_up() const { return was_up_; }
+  bool has_link() const { return link_ != nullptr; }
+  Link& link() const { return *link_; }
+  const std::string& failure() const { return failure_; }
 
-  /// Whether the target is sure to see this lane's writes only after a read behind them.
-  bool flushes_peer() const { return attempt.way.flush_peer && link.limits.one_sided; }
+  /// Names both ends, and the failure if there was one.
+  std::string describe() const;
 
-  /// Whether the target sees this lane's writes in order with no help.
-  bool keeps_order() const { return link.limits.ordered && !flushes_peer(); }
+  // The transitions. Those that return a bool take place only if their condition holds.
+  void open(Link& link);
+  bool start_probe(int me, Probe::Buffers buffers);
+  bool finish_probe();
+  bool come_up();
+  void fail(std::string cause);
+  bool report();
+  std::vector<Lost> replay();
+
+  // What the peer has said.
+  void peer_has_connected() { peer_is_connected_ = true; }
+  void peer_has_probed() { peer_is_probed_ = true; }
+  void peer_has_failed(std::uint64_t packets_received);
+
+  /// After finish_probe(): true if the NIC fetched a wrong value, so that atomics will go as active messages.
+  bool has_wrong_atomics() const { return has_wrong_atomics_; }
+
+  /// For a closed connection: whether it is known which updates have arrived, as replay() needs.
+  bool can_replay() const;
+  bool has_unrepeatable_updates() const { return link_->done < unrepeatable_end_; }
+
+  /// The peer has acknowledged all that was replayed, so what was in flight here counts as complete.
+  void finish_replay();
+
+  void tick(Seconds passed);
+  Seconds port_down_for() const { return port_down_for_; }
+  Seconds stalled_for() const { return stalled_for_; }
+
+  // Call these after the link has taken an operation.
+  void record_repeatable(std::uint64_t remote, Local local, std::size_t bytes, bool is_write);
+  void record_unrepeatable() { unrepeatable_end_ = link_->issued; }
+  void record_update() { needs_flush_ = true; }
+
+  /// Makes sure that the updates so far are in the target's memory once the link's `done` reaches flush_end(). False if
+  /// the link has no room for that now.
+  bool flush(Local discard);
+  bool needs_flush() const { return needs_flush_; }
+  std::uint64_t flush_end() const { return flush_end_; }
 
   /// Whether an update may not have reached the target's memory yet.
-  bool has_updates_under_way() const { return unflushed || link.done < updates_end; }
+  bool has_updates_in_flight() const { return needs_flush_ || link_->done < flush_end_; }
 
-  Link& link;
-  Negotiation::Attempt& attempt;
-  Fifo<Transfer> transfers;
+  /// Whether the target's GPU may see this connection's writes out of order, until a read behind them completes.
+  bool target_reorders() const { return path_.flush_peer && link_->limits.one_sided; }
 
-  /// Updates up to this count may have been seen by the target, so they must not be repeated.
-  std::uint64_t unrepeatable = 0;
+ private:
+  void enter(State state);
+  void forget_completed();
 
-  bool unflushed = false;         ///< Updates have been issued since the last flush.
-  std::uint64_t updates_end = 0;  ///< The count of that flush.
-  double load = 0;                ///< The time that its stripes have taken, in any unit.
-  Seconds down_for{};
-  std::uint64_t last_done = 0;
-  Seconds stalled_for{};
-  bool is_retired = false;
+  CandidatePath path_;
+  State state_ = State::untried;
+  Seconds time_in_state_{};
+  Link* link_ = nullptr;
+
+  bool peer_is_connected_ = false;
+  bool peer_is_probed_ = false;
+  std::optional<Probe> probe_;
+  bool has_wrong_atomics_ = false;
+  bool was_up_ = false;
+
+  Fifo<Transfer> transfers_;
+  std::uint64_t unrepeatable_end_ = 0;  ///< The target may have seen the updates up to this count of the link.
+  bool needs_flush_ = false;
+  std::uint64_t flush_end_ = 0;
+
+  Seconds port_down_for_{};
+  Seconds stalled_for_{};
+  std::uint64_t done_at_last_tick_ = 0;
+
+  std::string failure_;
+  unsigned ticks_since_failure_ = 0;
+  std::vector<std::string> unacked_packets_;
+  std::optional<std::uint64_t> peer_received_;
 };
 
 }  // namespace railyard

@@ -4,19 +4,16 @@
 
 #include <algorithm>
 #include <ctime>
-#include <railyard/detail/protocol.hpp>
 
 #include "base/error.hpp"
 
 namespace railyard {
 namespace {
 
-using namespace std::chrono_literals;
+constexpr std::chrono::milliseconds kTick{10};
 
-constexpr auto kTick = 10ms;
-
-/// Time in which this PE did not run, as under a debugger, is not the peers' silence.
-constexpr std::chrono::nanoseconds kLongestTick = 500ms;
+/// A longer gap means that this PE did not run, as under a debugger. That must not count as the peers' silence.
+constexpr std::chrono::nanoseconds kLongestTick = std::chrono::milliseconds(500);
 
 /// Moves in steps of a few milliseconds, and costs a fraction of the precise clock.
 std::chrono::nanoseconds coarse_time() {
@@ -27,108 +24,108 @@ std::chrono::nanoseconds coarse_time() {
 
 }  // namespace
 
-Switchboard::Switchboard(const Parts& parts, Messenger& messenger, OwnHeap& heap)
-    : exchange_{parts.me, parts.mail, parts.transports, parts.timeout, parts.failover, parts.learns},
-      peer_(parts.peer),
-      scratch_(parts.scratch.first(kScratchBytes)),
-      messenger_(messenger),
+ConnectionManager::ConnectionManager(const Parts& parts, std::span<std::byte> scratch, ActiveMessages& messages,
+                                     OwnHeap& heap)
+    : context_(parts.wireup),
+      describe_pe_(parts.describe_pe),
+      scratch_(scratch),
+      messages_(messages),
       heap_(heap),
-      channels_(parts.pe_count),
+      endpoints_(parts.pe_count),
       last_tick_(coarse_time()) {}
 
-Channel& Switchboard::channel(int pe) {
-  std::unique_ptr<Channel>& channel = channels_[pe];
-  if (channel) return *channel;
-  constexpr std::size_t kWords = (kScratchBytes - detail::kTrialBytes) / sizeof(std::uint64_t);
-  const auto* const words = reinterpret_cast<const std::uint64_t*>(&scratch_[detail::kTrialBytes]);
-  const Proof::Places places{scratch_.data(), words + pe % kWords};
-  channel = std::make_unique<Channel>(exchange_, pe, Negotiation(exchange_, pe, peer_(pe), places), messenger_, heap_);
-  attend_to(*channel);
-  return *channel;
+Endpoint& ConnectionManager::endpoint(int pe) {
+  std::unique_ptr<Endpoint>& endpoint = endpoints_[pe];
+  if (endpoint) return *endpoint;
+  constexpr std::size_t kWords = (kScratchBytes - detail::kProbeBytes) / sizeof(std::uint64_t);
+  const auto* const words = reinterpret_cast<const std::uint64_t*>(&scratch_[detail::kProbeBytes]);
+  const Probe::Buffers buffers{scratch_.data(), words + pe % kWords};
+  endpoint = std::make_unique<Endpoint>(context_, pe, describe_pe_(pe), buffers, messages_, heap_);
+  list_if_unopened(*endpoint);
+  return *endpoint;
 }
 
-bool Switchboard::poll() {
+bool ConnectionManager::progress() {
   bool happened = false;
-  for (const auto& transport : exchange_.transports.all()) happened |= transport->poll(messenger_);
+  for (const auto& transport : context_.transports.all()) happened |= transport->poll(messages_);
   const std::chrono::nanoseconds now = coarse_time();
-  if (now != last_tended_ || !unopened_.empty() || !awaiting_keys_.empty()) [[unlikely]]
-    happened |= tend(now);
+  if (now != last_wireup_progress_ || !is_settled()) [[unlikely]]
+    happened |= progress_wireups(now);
   return happened;
 }
 
-void Switchboard::expose(std::size_t bytes) {
-  exchange_.transports.expose(bytes);
-  for (int pe = 0; pe < std::ssize(channels_); ++pe) {
-    if (!channels_[pe]) continue;
-    channels_[pe]->negotiation().send_heap_keys();
+void ConnectionManager::expose(std::size_t bytes) {
+  context_.transports.expose(bytes);
+  for (int pe = 0; pe < std::ssize(endpoints_); ++pe) {
+    if (!endpoints_[pe]) continue;
+    endpoints_[pe]->wireup().send_heap_keys();
     awaiting_keys_.push_back(pe);
   }
-  keys_awaited_ = {};
+  keys_awaited_for_ = {};
 }
 
-bool Switchboard::is_quiet() const { return unopened_.empty() && awaiting_keys_.empty(); }
-
-bool Switchboard::tend(std::chrono::nanoseconds now) {
-  last_tended_ = now;
+bool ConnectionManager::progress_wireups(std::chrono::nanoseconds now) {
+  last_wireup_progress_ = now;
   if (now - last_tick_ >= kTick) tick(std::min(now - std::exchange(last_tick_, now), kLongestTick));
   const auto advance_all = [this] {
-    std::erase_if(unopened_, [](Channel* channel) {
-      channel->advance();
-      return channel->is_open();
+    std::erase_if(unopened_, [](Endpoint* endpoint) {
+      endpoint->advance();
+      return endpoint->is_open();
     });
   };
   advance_all();
-  const bool has_read = exchange_.mail.exchange([this](int from, std::string_view letter) {
-    Channel& sender = channel(from);
-    sender.read(letter);
-    attend_to(sender);
+  const bool has_received = context_.out_of_band.progress([this](int from, std::string_view message) {
+    Endpoint& sender = endpoint(from);
+    sender.receive_out_of_band(message);
+    list_if_unopened(sender);
   });
-  std::erase_if(awaiting_keys_, [this](int pe) { return !exchange_.mail.is_under_way(pe); });
-  if (has_read) advance_all();
-  if (has_read || !unopened_.empty()) messenger_.send_all();
-  ring();
-  return has_read;
+  std::erase_if(awaiting_keys_, [this](int pe) { return !context_.out_of_band.awaits_ack(pe); });
+  if (has_received) advance_all();
+  if (has_received || !unopened_.empty()) messages_.send_all();
+  context_.transports.ring();
+  return has_received;
 }
 
-void Switchboard::tick(Seconds passed) {
-  for (const auto& transport : exchange_.transports.all()) {
-    transport->watch();
-    // What a silenced link took before must be counted before the peer is told.
+void ConnectionManager::tick(Seconds passed) {
+  for (const auto& transport : context_.transports.all()) {
+    transport->poll_events();
+    // The packets that a stopped link has received must all be counted before the peer is told their number.
     constexpr int kMostPolls = 4096;
-    for (int polls = 0; !unopened_.empty() && polls < kMostPolls && transport->poll(messenger_);) ++polls;
+    for (int polls = 0; !unopened_.empty() && polls < kMostPolls && transport->poll(messages_);) ++polls;
   }
-  for (int pe = 0; pe < std::ssize(channels_); ++pe) {
-    if (!channels_[pe]) continue;
-    channels_[pe]->tick(passed);
-    attend_to(*channels_[pe]);
-    if (channels_[pe]->silence() > exchange_.timeout) fail_on_silence(pe);
+  for (int pe = 0; pe < std::ssize(endpoints_); ++pe) {
+    if (!endpoints_[pe]) continue;
+    endpoints_[pe]->tick(passed);
+    list_if_unopened(*endpoints_[pe]);
+    if (endpoints_[pe]->silence() > context_.timeout) fail_on_silence(pe);
   }
-  keys_awaited_ += passed;
-  if (!awaiting_keys_.empty() && keys_awaited_ > exchange_.timeout) fail_on_silence(awaiting_keys_.front());
+  keys_awaited_for_ += passed;
+  if (!awaiting_keys_.empty() && keys_awaited_for_ > context_.timeout) fail_on_silence(awaiting_keys_.front());
 }
 
-void Switchboard::attend_to(Channel& channel) {
-  if (!channel.is_open() && std::ranges::count(unopened_, &channel) == 0) unopened_.push_back(&channel);
+void ConnectionManager::list_if_unopened(Endpoint& endpoint) {
+  if (!endpoint.is_open() && std::ranges::count(unopened_, &endpoint) == 0) unopened_.push_back(&endpoint);
 }
 
-void Switchboard::fail_on_silence(int pe) const {
-  const Negotiation& negotiation = channels_[pe]->negotiation();
-  std::vector<std::string> ways;
-  for (const auto& lane : channels_[pe]->lanes()) {
-    if (lane->link.has_unfinished()) ways.push_back(negotiation.describe(lane->attempt));
+void ConnectionManager::fail_on_silence(int pe) const {
+  const Wireup& wireup = endpoints_[pe]->wireup();
+  std::vector<std::string> paths;
+  for (const Connection* const connection : endpoints_[pe]->used()) {
+    if (connection->link().has_unfinished()) paths.push_back(connection->describe());
   }
-  if (ways.empty()) {
-    for (const Negotiation::Attempt& attempt : negotiation.attempts()) {
-      if (attempt.state != Negotiation::State::untried) ways.push_back(negotiation.describe(attempt));
+  if (paths.empty()) {
+    for (const Connection& connection : wireup.connections()) {
+      if (connection.state() != Connection::State::untried) paths.push_back(connection.describe());
     }
   }
-  ways.erase(std::ranges::unique(ways).begin(), ways.end());
+  paths.erase(std::ranges::unique(paths).begin(), paths.end());
+  const OutOfBand& out_of_band = context_.out_of_band;
   const std::string remedy =
-      exchange_.mail.is_under_way(pe)
-          ? fmt::format("nor at {}; let UDP pass between the machines, set RAILYARD_IFACE", exchange_.mail.describe(pe))
+      out_of_band.awaits_ack(pe)
+          ? fmt::format("nor at {}; let UDP pass between the machines, set RAILYARD_IFACE", out_of_band.describe(pe))
           : "check that the PE runs and that the addresses reach each other (`railyard explain` shows the routes)";
   fail(ErrorKind::timeout, "no answer in {:g} s from {} over {}; {}, or raise RAILYARD_TIMEOUT",
-       exchange_.timeout.count(), negotiation.name(), fmt::join(ways, " or "), remedy);
+       context_.timeout.count(), wireup.name(), fmt::join(paths, " or "), remedy);
 }
 
 }  // namespace railyard

@@ -4,61 +4,53 @@
 
 namespace railyard {
 
-/// A PE's channels: makes each when either end first wants it, carries their mail, and is their watchdog.
-class Switchboard {
+/// Owns a queue's endpoints. It makes each when either end first needs it, passes out-of-band messages to them, and
+/// ends the job if a peer stays silent.
+class ConnectionManager {
  public:
-  /// The start of the scratch memory is the switchboard's. Its first bytes take the results that nobody wants.
+  /// How much scratch memory its probes need.
   static constexpr std::size_t kScratchBytes = 8192;
 
   struct Parts {
-    int me;
+    WireupContext wireup;
     int pe_count;
-    Mail& mail;
-    TransportSet& transports;
-    std::function<FarPe(int pe)> peer;  ///< Throws for one that no network reaches.
-    std::span<std::byte> scratch;       ///< Registered with every NIC.
-    Seconds timeout;
-    bool failover = false;  ///< These two are as in Exchange.
-    bool learns = false;
+    std::function<RemotePe(int pe)> describe_pe;  ///< Throws for one that no network reaches.
   };
 
-  Switchboard(const Parts& parts, Messenger& messenger, OwnHeap& heap);
+  ConnectionManager(const Parts& parts, std::span<std::byte> scratch, ActiveMessages& messages, OwnHeap& heap);
 
   /// The first call starts to connect.
-  Channel& channel(int pe);
+  Endpoint& endpoint(int pe);
 
-  /// Null for the PEs with which there has been no traffic.
-  std::span<const std::unique_ptr<Channel>> channels() const { return channels_; }
+  /// By PE. Null for those that have never been connected.
+  std::span<const std::unique_ptr<Endpoint>> endpoints() const { return endpoints_; }
 
-  /// True if something happened. Throws if a peer can no longer be reached, or has been silent for too long.
-  bool poll();
+  /// Polls the transports, and now and then the out-of-band channel. True if something happened. Throws if a peer can
+  /// no longer be reached, or has been silent for too long.
+  bool progress();
 
-  void ring() {
-    for (const auto& transport : exchange_.transports.all()) transport->ring();
-  }
-
-  /// Opens more of the heap to the peers. All have their new keys once is_quiet().
+  /// Opens more of the heap to the peers. All have their new keys once is_settled().
   void expose(std::size_t bytes);
 
-  /// Every channel is open, and each peer has its keys.
-  bool is_quiet() const;
+  /// Every endpoint is open, and each peer has its keys.
+  bool is_settled() const { return unopened_.empty() && awaiting_keys_.empty(); }
 
  private:
-  bool tend(std::chrono::nanoseconds now);
+  bool progress_wireups(std::chrono::nanoseconds now);
   void tick(Seconds passed);
-  void attend_to(Channel& channel);
+  void list_if_unopened(Endpoint& endpoint);
   [[noreturn]] void fail_on_silence(int pe) const;
 
-  Exchange exchange_;
-  std::function<FarPe(int)> peer_;
+  WireupContext context_;
+  std::function<RemotePe(int)> describe_pe_;
   std::span<std::byte> scratch_;
-  Messenger& messenger_;
+  ActiveMessages& messages_;
   OwnHeap& heap_;
-  std::vector<std::unique_ptr<Channel>> channels_;
-  std::vector<Channel*> unopened_;
+  std::vector<std::unique_ptr<Endpoint>> endpoints_;
+  std::vector<Endpoint*> unopened_;
   std::vector<int> awaiting_keys_;
-  Seconds keys_awaited_{};
-  std::chrono::nanoseconds last_tended_{};
+  Seconds keys_awaited_for_{};
+  std::chrono::nanoseconds last_wireup_progress_{};
   std::chrono::nanoseconds last_tick_{};
 };
 

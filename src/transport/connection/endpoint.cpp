@@ -8,191 +8,173 @@
 
 namespace railyard {
 
-Channel::Channel(const Exchange& exchange, int pe, Negotiation negotiation, Messenger& messenger, OwnHeap& heap)
-    : exchange_(exchange), negotiation_(std::move(negotiation)), pe_(pe), messenger_(messenger), heap_(heap) {
-  messenger.attach(pe, *this);
+Endpoint::Endpoint(WireupContext& context, int pe, const RemotePe& peer, Probe::Buffers buffers,
+                   ActiveMessages& messages, OwnHeap& heap)
+    : context_(context), wireup_(context, pe, peer, buffers), pe_(pe), messages_(messages), heap_(heap) {
+  messages.attach(pe, *this);
 }
 
-Lane& Channel::least_loaded() const { return **std::ranges::min_element(striped_, {}, &Lane::load); }
-
-std::span<std::byte> Channel::take_packet() {
-  if (stage_ <= Stage::rewriting) return {};
-  lender_ = &main_->link;
-  return lender_->take_packet();
+std::span<std::byte> Endpoint::take_packet() {
+  if (stage_ <= Stage::resending) return {};
+  packet_owner_ = &main_->link();
+  return packet_owner_->take_packet();
 }
 
-void Channel::send(std::span<std::byte> packet) {
-  if (stage_ > Stage::rewriting && lender_ == &main_->link) [[likely]]
-    return lender_->send(packet);
-  backlog_.emplace_back(std::string(reinterpret_cast<const char*>(packet.data()), packet.size()));
-  lender_->give_back(packet);
-  stage_ = std::min(stage_, Stage::rewriting);
+void Endpoint::send(std::span<std::byte> packet) {
+  if (stage_ > Stage::resending && packet_owner_ == &main_->link()) [[likely]]
+    return packet_owner_->send(packet);
+  // A connection has failed while the packet was being filled.
+  to_resend_.emplace_back(std::string(reinterpret_cast<const char*>(packet.data()), packet.size()));
+  packet_owner_->give_back(packet);
+  stage_ = std::min(stage_, Stage::resending);
 }
 
-void Channel::read(std::string_view letter) {
-  negotiation_.read(letter);
+void Endpoint::receive_out_of_band(std::string_view message) {
+  wireup_.receive(message);
   notice_changes();
 }
 
-void Channel::advance() {
-  if (stage_ == Stage::negotiating) {
-    negotiation_.advance();
-    if (!negotiation_.is_settled()) return;
-    for (const auto& lane : lanes_) {
-      if (!lane->is_retired && lane->attempt.state == Negotiation::State::failed) retire(*lane);
+void Endpoint::advance() {
+  if (stage_ == Stage::wiring_up) {
+    wireup_.advance();
+    if (!wireup_.is_settled()) return;
+    for (Connection* const connection : used_) {
+      if (connection->state() == Connection::State::closed) take_over_from(*connection);
     }
-    take_new_lanes();
-    stage_ = Stage::rewriting;
+    use_new_connections();
+    stage_ = Stage::resending;
   }
-  if (stage_ == Stage::rewriting && rewrite()) stage_ = Stage::rereading;
+  if (stage_ == Stage::resending && resend()) stage_ = Stage::rereading;
   if (stage_ == Stage::rereading && reread()) stage_ = Stage::confirming;
-  if (stage_ == Stage::confirming && messenger_.acked(pe_) >= confirming_packet_) {
-    for (const auto& lane : lanes_) {
-      if (!lane->is_retired) continue;
-      lane->link.done = lane->link.issued;
-      lane->unflushed = false;
+  if (stage_ == Stage::confirming && messages_.acked(pe_) >= confirming_packet_) {
+    for (Connection* const connection : used_) {
+      if (connection->state() == Connection::State::replayed) connection->finish_replay();
     }
     stage_ = Stage::open;
   }
 }
 
-void Channel::tick(Seconds passed) {
-  leave_ports_that_are_down(passed);
-  leave_lanes_that_stall(passed);
-  negotiation_.tick(passed);
+void Endpoint::tick(Seconds passed) {
+  wireup_.tick(passed);
+  leave_bad_connections();
   notice_changes();
   watch_for_silence(passed);
 }
 
-void Channel::notice_changes() {
-  const auto is_unnoticed = [](const auto& lane) { return !lane->is_retired && lane->link.has_failed(); };
-  if (!negotiation_.is_settled() || std::ranges::any_of(lanes_, is_unnoticed)) stage_ = Stage::negotiating;
+void Endpoint::notice_changes() {
+  const auto needs_replay = [](const Connection* connection) {
+    return connection->state() != Connection::State::replayed && connection->link().has_failed();
+  };
+  if (!wireup_.is_settled() || std::ranges::any_of(used_, needs_replay)) stage_ = Stage::wiring_up;
 }
 
-/// Leaving before the next operation is lost saves the wait for the retries, and by default also the job. But by
-/// default it ends a job that has updates in flight at either end, so a port first gets as long to return as retries
-/// give it.
-void Channel::leave_ports_that_are_down(Seconds passed) {
-  const Seconds grace = exchange_.failover ? Seconds() : exchange_.timeout / kRetriesShare;
-  for (const auto& lane : lanes_) {
-    lane->down_for = lane->link.port_is_down ? lane->down_for + passed : Seconds();
-    if (lane->down_for > grace && negotiation_.has_other_way(lane->attempt)) {
-      negotiation_.give_up(lane->attempt, "the port is down");
-    }
+/// Gives up connections whose port is down or whose NIC has hung, without waiting for the link to fail.
+///
+/// Without failover, giving up a connection ends the job if a small update is in flight on it. So a port then gets as
+/// long to come back as the link's retries would give it. And the main connection is not given up for stalling, which
+/// it also does while a slow peer takes no packets.
+void Endpoint::leave_bad_connections() {
+  const Seconds port_patience = context_.failover ? Seconds() : context_.timeout / kRetriesShare;
+  const Seconds stall_patience = context_.timeout / 2;
+  for (Connection* const connection : used_) {
+    const bool is_down = connection->port_down_for() > port_patience;
+    const bool has_hung = connection->stalled_for() > stall_patience && connection->link().limits.ordered &&
+                          (context_.failover || connection != main_);
+    if (!(is_down || has_hung) || !wireup_.has_alternative(*connection)) continue;
+    const std::uint64_t steps = wireup_.steps();
+    wireup_.give_up(*connection,
+                    is_down ? "the port is down" : fmt::format("nothing has finished in {:g} s", stall_patience.count()));
+    last_progress_ += wireup_.steps() - steps;  // this end's own steps are no sign of life from the peer
   }
 }
 
-/// A NIC that has hung reports no failure. The main lane also stalls while a slow target takes no packets, so by
-/// default, when leaving it could end the job, it has the whole timeout.
-void Channel::leave_lanes_that_stall(Seconds passed) {
-  const Seconds patience = exchange_.timeout / 2;
-  for (const auto& lane : lanes_) {
-    const Link& link = lane->link;
-    const bool has_moved = std::exchange(lane->last_done, link.done) != link.done;
-    lane->stalled_for = link.has_unfinished() && !has_moved ? lane->stalled_for + passed : Seconds();
-    const bool may_leave = link.limits.ordered && (exchange_.failover || lane.get() != main_);
-    if (lane->stalled_for > patience && may_leave && negotiation_.has_other_way(lane->attempt)) {
-      const std::uint64_t steps = negotiation_.steps();
-      negotiation_.give_up(lane->attempt, fmt::format("nothing has finished in {:g} s", patience.count()));
-      last_progress_ += negotiation_.steps() - steps;  // this end's own steps are no sign of the peer
-    }
+void Endpoint::watch_for_silence(Seconds passed) {
+  constexpr Seconds kCheckAfter(0.2);
+  unchecked_for_ = must_check_arrival_ ? unchecked_for_ + passed : Seconds();
+  if (unchecked_for_ > kCheckAfter && messages_.flush(pe_)) {
+    must_check_arrival_ = false;
+    messages_.send_all();
   }
-}
-
-void Channel::watch_for_silence(Seconds passed) {
-  constexpr Seconds kDoubtFor(0.2);
-  doubted_ = doubts_arrival_ ? doubted_ + passed : Seconds();
-  if (doubted_ > kDoubtFor && messenger_.flush(pe_)) {
-    doubts_arrival_ = false;
-    messenger_.send_all();
-  }
-  bool is_owed = !is_open() || doubted_ > kDoubtFor || messenger_.acked(pe_) < messenger_.numbered(pe_);
-  std::uint64_t progress = negotiation_.steps() + messenger_.acked(pe_);
-  for (const auto& lane : lanes_) {
-    is_owed |= lane->link.has_unfinished();
-    progress += lane->link.done;
+  bool awaits_answer = !is_open() || unchecked_for_ > kCheckAfter || messages_.acked(pe_) < messages_.numbered(pe_);
+  std::uint64_t progress = wireup_.steps() + messages_.acked(pe_);
+  for (const Connection* const connection : used_) {
+    awaits_answer |= connection->link().has_unfinished();
+    progress += connection->link().done;
   }
   const bool has_moved = std::exchange(last_progress_, progress) != progress;
-  silence_ = is_owed && !has_moved ? silence_ + passed : Seconds();
+  silence_ = awaits_answer && !has_moved ? silence_ + passed : Seconds();
 }
 
-void Channel::retire(Lane& lane) {
-  Link& link = lane.link;
-  Negotiation::Attempt& attempt = lane.attempt;
-  const std::uint64_t received = attempt.peer_received.value_or(0);
-  const std::uint64_t missing = link.counts.packets_sent - received;
-  if (!link.limits.ordered || missing > attempt.last_packets.size() || link.done < lane.unrepeatable) {
+void Endpoint::take_over_from(Connection& closed) {
+  if (!closed.can_replay()) {
     fail(ErrorKind::remote,
          "the connection to {} has failed: {}. It is unknown which of its last updates have arrived, so the job must "
          "stop; {}",
-         negotiation_.name(), negotiation_.describe(attempt),
-         link.done < lane.unrepeatable ? "with RAILYARD_FAILOVER=1 it would have moved to another NIC"
-                                       : "check the PE, the NICs and the network between them");
+         wireup_.name(), closed.describe(),
+         closed.has_unrepeatable_updates() ? "with RAILYARD_FAILOVER=1 it would have moved to another NIC"
+                                           : "check the PE, the NICs and the network between them");
   }
-  // Its writes go first, since its packets may hold their signals; and both before what it never got to carry.
-  const auto later = backlog_.begin();
-  for (lane.forget_finished(); !lane.transfers.empty(); lane.transfers.pop_front()) {
-    const Lane::Transfer& transfer = lane.transfers.front();
-    // A packet behind a write may have told the target of it, who may since have changed the data.
-    const bool has_landed = received > transfer.packets_before;
-    if (!transfer.is_write) rereads_.push_back(transfer);
-    if (transfer.is_write && !has_landed) backlog_.emplace(later, transfer);
+  // What it has lost is older than what already waits to be resent.
+  const auto newer = to_resend_.begin();
+  for (Connection::Lost& lost : closed.replay()) {
+    const auto* const transfer = std::get_if<Connection::Transfer>(&lost);
+    if (transfer != nullptr && !transfer->is_write) {
+      to_reread_.push_back(*transfer);
+    } else {
+      to_resend_.insert(newer, std::move(lost));
+    }
   }
-  backlog_.insert(later, attempt.last_packets.end() - static_cast<std::ptrdiff_t>(missing), attempt.last_packets.end());
-  attempt.last_packets = {};
-  lane.is_retired = must_confirm_ = true;
+  must_confirm_ = true;
   ++failovers_;
 }
 
-void Channel::take_new_lanes() {
-  for (Negotiation::Attempt& attempt : negotiation_.attempts()) {
-    const auto is_its = [&](const auto& lane) { return &lane->attempt == &attempt; };
-    if (attempt.state == Negotiation::State::up && std::ranges::none_of(lanes_, is_its)) {
-      lanes_.push_back(std::make_unique<Lane>(attempt));
+void Endpoint::use_new_connections() {
+  for (Connection& connection : wireup_.connections()) {
+    if (connection.state() == Connection::State::up && std::ranges::count(used_, &connection) == 0) {
+      used_.push_back(&connection);
     }
   }
-  striped_.clear();
-  for (const auto& lane : lanes_) {
-    if (lane->is_retired) continue;
-    if (main_ == nullptr || main_->is_retired) main_ = lane.get();
-    if (lane->link.limits.one_sided) striped_.push_back(lane.get());
-    lane->load = 0;
+  striping_.clear();
+  for (Connection* const connection : used_) {
+    if (connection->has_failed()) continue;
+    if (main_ == nullptr || main_->has_failed()) main_ = connection;
+    if (connection->link().limits.one_sided) striping_.add(*connection);
   }
 }
 
-bool Channel::rewrite() {
-  Link& link = main_->link;
-  while (!backlog_.empty()) {
+bool Endpoint::resend() {
+  Link& link = main_->link();
+  while (!to_resend_.empty()) {
     const std::span<std::byte> buffer = link.take_packet();
     if (buffer.empty()) return false;
-    if (const auto* const packet = std::get_if<std::string>(&backlog_.front())) {
+    if (const auto* const packet = std::get_if<std::string>(&to_resend_.front())) {
       link.send(buffer.first(packet->copy(reinterpret_cast<char*>(buffer.data()), buffer.size())));
-      backlog_.pop_front();
+      to_resend_.pop_front();
       continue;
     }
-    auto& write = std::get<Lane::Transfer>(backlog_.front());
-    const auto [whole, payload] = packet::bare_put(buffer, exchange_.me, write.remote, write.bytes);
+    auto& write = std::get<Connection::Transfer>(to_resend_.front());
+    const auto [whole, payload] = packet::bare_put(buffer, context_.me, write.remote, write.bytes);
     heap_.read(write.local, payload.data(), payload.size());
     heap_.finish_copies();
     link.send(whole);
     write.advance(payload.size());
-    if (write.bytes == 0) backlog_.pop_front();
+    if (write.bytes == 0) to_resend_.pop_front();
   }
   return true;
 }
 
-bool Channel::reread() {
-  while (!rereads_.empty()) {
-    Lane::Transfer& next = rereads_.front();
-    const std::size_t taken = messenger_.get(pe_, next.remote, next.local, next.bytes);
+bool Endpoint::reread() {
+  while (!to_reread_.empty()) {
+    Connection::Transfer& next = to_reread_.front();
+    const std::size_t taken = messages_.get(pe_, next.remote, next.local, next.bytes);
     if (taken == 0) return false;
     next.advance(taken);
-    if (next.bytes == 0) rereads_.pop_front();
+    if (next.bytes == 0) to_reread_.pop_front();
   }
   if (!must_confirm_) return true;
-  if (!messenger_.flush(pe_)) return false;
+  if (!messages_.flush(pe_)) return false;
   must_confirm_ = false;
-  confirming_packet_ = messenger_.numbered(pe_);
+  confirming_packet_ = messages_.numbered(pe_);
   return true;
 }
 

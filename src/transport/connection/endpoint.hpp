@@ -1,79 +1,85 @@
 #pragma once
 
 #include <list>
-#include <variant>
 
 #include "transport/active_messages/active_messages.hpp"
-#include "transport/connection/connection.hpp"
+#include "transport/connection/striping.hpp"
+#include "transport/connection/wireup.hpp"
 
 namespace railyard {
 
-/// All lanes to one peer. Packets take the main one. When a lane fails, both ends silence it and say how many of its
-/// packets arrived; what the target lacks is then repeated on the main lane, by message.
-class Channel final : public PacketPath {
+/// All of one queue's connections to one peer. Packets and small operations take the main connection. When a
+/// connection fails, what the peer lacks is repeated on the main one as active messages, before anything new.
+class Endpoint final : public PacketPath {
  public:
-  Channel(const Exchange& exchange, int pe, Negotiation negotiation, Messenger& messenger, OwnHeap& heap);
+  Endpoint(WireupContext& context, int pe, const RemotePe& peer, Probe::Buffers buffers, ActiveMessages& messages,
+           OwnHeap& heap);
 
-  Negotiation& negotiation() { return negotiation_; }
-  const Negotiation& negotiation() const { return negotiation_; }
+  Wireup& wireup() { return wireup_; }
+  const Wireup& wireup() const { return wireup_; }
 
   /// While it is not, operations must wait, and advance() has work to do.
   bool is_open() const { return stage_ == Stage::open; }
 
-  /// These need an open channel.
-  Lane& main() const { return *main_; }
-  std::size_t stripe_count() const { return striped_.size(); }
-  Lane& least_loaded() const;
+  /// These two need an open endpoint.
+  Connection& main() const { return *main_; }
+  Striping& striping() { return striping_; }
 
-  /// Those that have failed too.
-  std::span<const std::unique_ptr<Lane>> lanes() const { return lanes_; }
+  /// The connections that carry traffic, and those that did until they failed.
+  std::span<Connection* const> used() const { return used_; }
 
   std::span<std::byte> take_packet() override;
   void send(std::span<std::byte> packet) override;
 
-  void read(std::string_view letter);
+  void receive_out_of_band(std::string_view message);
   void advance();
   void tick(Seconds passed);
 
-  /// Has the watchdog ask the peer whether a packet that wants no answer has arrived.
-  void doubt_arrival() { doubts_arrival_ = true; }
+  /// For a packet that asks for no ack, on a link that reports none: the watchdog will ask the peer for one.
+  void check_arrival_later() { must_check_arrival_ = true; }
 
-  /// For how long the peer has owed this end something and done nothing.
+  /// For how long the peer has owed this end an answer and made no progress.
   Seconds silence() const { return silence_; }
 
   std::uint64_t failovers() const { return failovers_; }
 
  private:
-  enum class Stage : std::uint8_t { negotiating, rewriting, rereading, confirming, open };
+  /// It passes through these in order, and goes back to the first whenever wireup has work.
+  enum class Stage : std::uint8_t {
+    wiring_up,
+    resending,   ///< Lost writes and packets.
+    rereading,   ///< Lost reads.
+    confirming,  ///< Until the peer has acknowledged all of those.
+    open
+  };
 
   void notice_changes();
-  void leave_ports_that_are_down(Seconds passed);
-  void leave_lanes_that_stall(Seconds passed);
+  void leave_bad_connections();
   void watch_for_silence(Seconds passed);
-  void retire(Lane& lane);
-  void take_new_lanes();
-  bool rewrite();
+  void take_over_from(Connection& closed);
+  void use_new_connections();
+  bool resend();
   bool reread();
 
-  const Exchange& exchange_;
-  Negotiation negotiation_;
+  const WireupContext& context_;
+  Wireup wireup_;
   int pe_;
-  Messenger& messenger_;
+  ActiveMessages& messages_;
   OwnHeap& heap_;
-  Stage stage_ = Stage::negotiating;
-  std::vector<std::unique_ptr<Lane>> lanes_;
-  Lane* main_ = nullptr;
-  std::vector<Lane*> striped_;
-  Link* lender_ = nullptr;  ///< Of the packet that the messenger is filling.
+  Stage stage_ = Stage::wiring_up;
+  std::vector<Connection*> used_;
+  Connection* main_ = nullptr;
+  Striping striping_;
+  Link* packet_owner_ = nullptr;  ///< Whose buffer the last take_packet() returned.
 
-  std::list<std::variant<Lane::Transfer, std::string>> backlog_;  ///< Writes and packets that go before any new packet.
-  Fifo<Lane::Transfer> rereads_;
+  std::list<Connection::Lost> to_resend_;
+  Fifo<Connection::Transfer> to_reread_;
   std::uint64_t confirming_packet_ = 0;
   bool must_confirm_ = false;
   std::uint64_t failovers_ = 0;
 
-  bool doubts_arrival_ = false;
-  Seconds doubted_{};
+  bool must_check_arrival_ = false;
+  Seconds unchecked_for_{};
   std::uint64_t last_progress_ = 0;
   Seconds silence_{};
 };

@@ -6,25 +6,26 @@
 
 namespace railyard {
 
-/// Short letters between any two PEs, by which they set links up and take them down. It uses none of those links.
-/// Letters arrive once and in order. Nothing blocks, and all moves only in exchange().
-class Mail {
+/// The out-of-band channel: short messages between any two PEs, by which they set connections up and take them down.
+/// It uses none of those connections. Messages arrive once and in order. Nothing blocks, and they move only in
+/// progress().
+class OutOfBand {
  public:
-  static constexpr std::size_t kLongestLetter = 1024;
+  static constexpr std::size_t kLongestMessage = 1024;
 
-  using Deliver = std::function<void(int from, std::string_view letter)>;
+  using Deliver = std::function<void(int from, std::string_view message)>;
 
-  virtual ~Mail() = default;
+  virtual ~OutOfBand() = default;
 
-  virtual void post(int pe, std::string letter) = 0;
+  virtual void send(int pe, std::string message) = 0;
 
-  /// `deliver` may post. True if a letter arrived.
-  virtual bool exchange(const Deliver& deliver) = 0;
+  /// `deliver` may send. True if a message arrived.
+  virtual bool progress(const Deliver& deliver) = 0;
 
-  /// Whether that PE has yet to take a letter.
-  virtual bool is_under_way(int pe) const = 0;
+  /// Whether that PE has yet to acknowledge a message.
+  virtual bool awaits_ack(int pe) const = 0;
 
-  /// For messages: where letters to that PE go.
+  /// For error messages: where messages to that PE go.
   virtual std::string describe(int pe) const = 0;
 };
 

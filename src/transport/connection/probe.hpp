@@ -4,26 +4,26 @@
 
 namespace railyard {
 
-/// What a NIC's atomics start from in a heap's trial word. Read in another byte order, it is far away.
-inline constexpr std::uint64_t kTrialWord = 0x1122334400000000;
+/// The value from which probes count a heap's probe word up. Read in the wrong byte order, it is far from that.
+inline constexpr std::uint64_t kProbeWord = 0x1122334400000000;
 
 /// Tries all that a new link will be asked to do: a full-size packet and, where it is one-sided, a write, a read and an
 /// atomic.
-class Proof {
+class Probe {
  public:
-  /// `scratch` holds kTrialBytes that NICs may overwrite, and then a word that only this peer's proofs use.
-  struct Places {
-    std::byte* data;
-    const std::uint64_t* word;
+  /// In the scratch memory.
+  struct Buffers {
+    std::byte* data;            ///< detail::kProbeBytes, which NICs may overwrite.
+    const std::uint64_t* word;  ///< Takes the atomic's result. Only this peer's probes use it.
   };
 
-  Proof(Link& link, int me, Places places) : link_(link), me_(me), places_(places) {}
+  Probe(Link& link, int me, Buffers buffers) : link_(link), me_(me), buffers_(buffers) {}
 
-  /// True once this end's requests are finished.
+  /// True once this end's requests are complete.
   bool advance();
 
   /// After that: whether the atomic, if there was one, fetched what it should.
-  bool atomic_was_right() const { return !link_.limits.atomics || (*places_.word - kTrialWord) >> 32 == 0; }
+  bool atomic_was_right() const { return !link_.limits.atomics || (*buffers_.word - kProbeWord) >> 32 == 0; }
 
  private:
   enum class Step : std::uint8_t { packet, write, read, atomic, wait };
@@ -32,7 +32,7 @@ class Proof {
 
   Link& link_;
   int me_;
-  Places places_;
+  Buffers buffers_;
   Step step_ = Step::packet;
 };
 

@@ -31,7 +31,7 @@ std::vector<SocketAddress> own_addresses(const std::string& interface) {
 
 }  // namespace
 
-UdpMail::UdpMail(int me, const std::string& interface) : me_(me) {
+UdpOutOfBand::UdpOutOfBand(int me, const std::string& interface) : me_(me) {
   const std::vector<SocketAddress> addresses = own_addresses(interface);
   sockaddr_storage local{};
   const socklen_t size = addresses[0].fill(local);
@@ -49,15 +49,15 @@ UdpMail::UdpMail(int me, const std::string& interface) : me_(me) {
   std::ranges::generate(own_.secret, std::ref(random));
 }
 
-void UdpMail::post(int pe, std::string letter) {
-  Correspondent& correspondent = correspondents_[pe];
-  letter.resize(std::min(letter.size(), kLongestLetter));
-  correspondent.untaken.push_back(std::move(letter));
-  correspondent.due = {};
+void UdpOutOfBand::send(int pe, std::string message) {
+  Peer& peer = peers_[pe];
+  message.resize(std::min(message.size(), kLongestMessage));
+  peer.unacked.push_back(std::move(message));
+  peer.due = {};
   owed_.insert(pe);
 }
 
-bool UdpMail::exchange(const Deliver& deliver) {
+bool UdpOutOfBand::progress(const Deliver& deliver) {
   constexpr int kMostAtOnce = 256;  // so that a flood cannot keep the proxy from its work
   bool arrived = false;
   for (int count = 0; count < kMostAtOnce; ++count) {
@@ -67,31 +67,31 @@ bool UdpMail::exchange(const Deliver& deliver) {
     auto* const sender = reinterpret_cast<sockaddr*>(&source);
     const ssize_t bytes = recvfrom(socket_.get(), datagram.data(), datagram.size(), 0, sender, &size);
     if (bytes < 0) break;
-    arrived |= take({datagram.data(), static_cast<std::size_t>(bytes)}, SocketAddress::from(sender), deliver);
+    arrived |= receive({datagram.data(), static_cast<std::size_t>(bytes)}, SocketAddress::from(sender), deliver);
   }
   if (owed_.empty()) return arrived;
   const Clock::time_point now = Clock::now();
   std::erase_if(owed_, [&](int pe) {
-    Correspondent& correspondent = correspondents_[pe];
-    if (now >= correspondent.due) {
-      if (correspondent.due != Clock::time_point{}) {
-        ++correspondent.tries;
-        correspondent.socket = (correspondent.socket + 1) % addresses_[pe].socket_count;
+    Peer& peer = peers_[pe];
+    if (now >= peer.due) {
+      if (peer.due != Clock::time_point{}) {
+        ++peer.tries;
+        peer.socket = (peer.socket + 1) % addresses_[pe].socket_count;
       }
-      correspondent.due = now + kFirstRepeat * (1 << std::min(correspondent.tries, kDoublings));
-      send(pe, correspondent);
+      peer.due = now + kFirstRepeat * (1 << std::min(peer.tries, kDoublings));
+      transmit(pe, peer);
     }
-    return correspondent.untaken.empty();
+    return peer.unacked.empty();
   });
   return arrived;
 }
 
-bool UdpMail::is_under_way(int pe) const {
-  const auto found = correspondents_.find(pe);
-  return found != correspondents_.end() && !found->second.untaken.empty();
+bool UdpOutOfBand::awaits_ack(int pe) const {
+  const auto found = peers_.find(pe);
+  return found != peers_.end() && !found->second.unacked.empty();
 }
 
-std::string UdpMail::describe(int pe) const {
+std::string UdpOutOfBand::describe(int pe) const {
   const Address& address = addresses_[pe];
   std::vector<std::string> names;
   for (const SocketAddress& each : std::span(address.sockets).first(address.socket_count)) {
@@ -100,56 +100,56 @@ std::string UdpMail::describe(int pe) const {
   return fmt::format("UDP {}{}", fmt::join(names, " or "), last_error_ != 0 ? ", " + errno_text(last_error_) : "");
 }
 
-bool UdpMail::take(std::string_view datagram, const std::optional<SocketAddress>& source, const Deliver& deliver) {
-  if (datagram.size() < sizeof(Head)) return false;
-  const auto head = from_bytes<Head>(datagram.substr(0, sizeof(Head)));
-  if (head.secret != own_.secret || head.from >= addresses_.size()) return false;
-  datagram.remove_prefix(sizeof head);
-  const int from = static_cast<int>(head.from);
-  Correspondent& correspondent = correspondents_[from];
+bool UdpOutOfBand::receive(std::string_view datagram, const std::optional<SocketAddress>& source, const Deliver& deliver) {
+  if (datagram.size() < sizeof(Header)) return false;
+  const auto header = from_bytes<Header>(datagram.substr(0, sizeof(Header)));
+  if (header.secret != own_.secret || header.from >= addresses_.size()) return false;
+  datagram.remove_prefix(sizeof header);
+  const int from = static_cast<int>(header.from);
+  Peer& peer = peers_[from];
 
   const auto known = std::span(addresses_[from].sockets).first(addresses_[from].socket_count);
   if (const auto found = std::ranges::find(known, source); found != known.end()) {
-    correspondent.socket = found - known.begin();
+    peer.socket = found - known.begin();
   }
-  const std::uint32_t newly_taken = head.taken - correspondent.first_untaken;
-  const bool is_receipt = newly_taken != 0 && newly_taken <= correspondent.untaken.size();
-  if (is_receipt) {
-    correspondent.untaken.erase(correspondent.untaken.begin(), correspondent.untaken.begin() + newly_taken);
-    correspondent.first_untaken = head.taken;
-    correspondent.tries = 0;
+  const std::uint32_t newly_acked = header.received - peer.first_unacked;
+  const bool is_ack = newly_acked != 0 && newly_acked <= peer.unacked.size();
+  if (is_ack) {
+    peer.unacked.erase(peer.unacked.begin(), peer.unacked.begin() + newly_acked);
+    peer.first_unacked = header.received;
+    peer.tries = 0;
   }
   if (!datagram.empty()) {
-    correspondent.due = {};
+    peer.due = {};
     owed_.insert(from);
   }
 
-  const std::uint32_t before = correspondent.taken;
-  for (std::uint32_t number = head.first; datagram.size() >= sizeof(std::uint16_t); ++number) {
+  const std::uint32_t before = peer.received;
+  for (std::uint32_t number = header.first; datagram.size() >= sizeof(std::uint16_t); ++number) {
     const auto length = from_bytes<std::uint16_t>(datagram.substr(0, sizeof(std::uint16_t)));
     datagram.remove_prefix(sizeof length);
     if (length > datagram.size()) break;
-    if (number == correspondent.taken) {
-      ++correspondent.taken;
+    if (number == peer.received) {
+      ++peer.received;
       deliver(from, datagram.substr(0, length));
     }
     datagram.remove_prefix(length);
   }
-  // Letters that did not fit the last datagram can go now.
-  if (is_receipt && !correspondent.untaken.empty()) correspondent.due = {};
-  return correspondent.taken != before;
+  // Messages that did not fit the last datagram can go now.
+  if (is_ack && !peer.unacked.empty()) peer.due = {};
+  return peer.received != before;
 }
 
-void UdpMail::send(int pe, Correspondent& correspondent) {
+void UdpOutOfBand::transmit(int pe, Peer& peer) {
   const Address& address = addresses_[pe];
   std::string datagram =
-      to_bytes(Head{address.secret, static_cast<std::uint32_t>(me_), correspondent.first_untaken, correspondent.taken});
-  for (const std::string& letter : correspondent.untaken) {
-    if (datagram.size() + sizeof(std::uint16_t) + letter.size() > kDatagramBytes) break;
-    datagram += to_bytes(static_cast<std::uint16_t>(letter.size())) + letter;
+      to_bytes(Header{address.secret, static_cast<std::uint32_t>(me_), peer.first_unacked, peer.received});
+  for (const std::string& message : peer.unacked) {
+    if (datagram.size() + sizeof(std::uint16_t) + message.size() > kDatagramBytes) break;
+    datagram += to_bytes(static_cast<std::uint16_t>(message.size())) + message;
   }
   sockaddr_storage target{};
-  const socklen_t size = address.sockets.at(correspondent.socket).fill(target);
+  const socklen_t size = address.sockets.at(peer.socket).fill(target);
   // One that fails is repeated like one that is lost.
   if (sendto(socket_.get(), datagram.data(), datagram.size(), 0, reinterpret_cast<sockaddr*>(&target), size) < 0) {
     last_error_ = errno;

@@ -10,18 +10,11 @@
 namespace railyard {
 namespace {
 
-using Attempt = Negotiation::Attempt;
-using State = Negotiation::State;
+using State = Connection::State;
 
-bool is_alive(const Attempt& attempt) { return attempt.state != State::untried && attempt.state != State::failed; }
-
-std::string name_of(const CandidatePath::End& end) {
-  return fmt::format("{}:{}{}", end.nic, end.port, end.gid_index ? fmt::format(", GID {}", *end.gid_index) : "");
-}
-
-/// A NIC answers by itself; libfabric may need the far end's processor, which can be slow to come.
-Seconds patience_for(const CandidatePath& way, Seconds timeout) {
-  return way.kind == TransportKind::verbs ? std::min(timeout / 8, Seconds(3)) : timeout / 4;
+/// A NIC answers by itself. libfabric may need the far end's CPU, which can be slow to get to it.
+Seconds probe_timeout(const CandidatePath& path, Seconds timeout) {
+  return path.kind == TransportKind::verbs ? std::min(timeout / 8, Seconds(3)) : timeout / 4;
 }
 
 void add_once(std::vector<std::string>& list, std::string text) {
@@ -30,207 +23,176 @@ void add_once(std::vector<std::string>& list, std::string text) {
 
 }  // namespace
 
-void Exchange::warn(const std::string& message) {
+void WireupContext::warn(const std::string& message) {
   constexpr int kMostWarnings = 4;
   ++warnings;
   log(warnings <= kMostWarnings ? LogLevel::warning : LogLevel::info,
       warnings == kMostWarnings ? message + " (RAILYARD_LOG=info shows any more of these)" : message);
 }
 
-Negotiation::Negotiation(Exchange& exchange, int pe, const FarPe& peer, Proof::Places places)
-    : exchange_(exchange),
+Wireup::Wireup(WireupContext& context, int pe, const RemotePe& peer, Probe::Buffers buffers)
+    : context_(context),
       pe_(pe),
       name_(peer.name),
       machine_(peer.machine),
-      attempts_(peer.ways.size()),
-      places_(places) {
-  for (std::size_t index = 0; index < attempts_.size(); ++index) attempts_[index].way = peer.ways[index];
-}
+      connections_(peer.paths.begin(), peer.paths.end()),
+      buffers_(buffers) {}
 
-void Negotiation::read(std::string_view letter) {
-  const auto heading = from_bytes<Heading>(letter.substr(0, sizeof(Heading)));
-  const std::string_view text = letter.substr(sizeof heading);
-  if (heading.way >= attempts_.size()) {
+void Wireup::receive(std::string_view message) {
+  const auto header = from_bytes<Header>(message.substr(0, sizeof(Header)));
+  const std::string_view text = message.substr(sizeof header);
+  if (header.path >= connections_.size()) {
     fail(ErrorKind::remote, "{} has another plan than this PE; give all PEs one build and the same settings", name_);
   }
   ++steps_;
-  Attempt& attempt = attempts_[heading.way];
-  if (heading.says == Says::failed) {
-    give_up(attempt, fmt::format("{} (says PE {})", text, pe_));
-    attempt.peer_received = heading.packets_received;
+  Connection& connection = connections_[header.path];
+  if (header.kind == MessageKind::failed) {
+    give_up(connection, fmt::format("{} (says PE {})", text, pe_));
+    connection.peer_has_failed(header.packets_received);
   }
-  if (attempt.state == State::untried) open(attempt);
-  if (attempt.state == State::failed) return;
+  if (connection.state() == State::untried) open(connection);
+  if (connection.has_failed()) return;
   try {
-    if (heading.says == Says::address) {
-      attempt.link->connect(text);
-      tell(attempt, Says::connected);
+    if (header.kind == MessageKind::address) {
+      connection.link().connect(text);
+      send(connection, MessageKind::connected);
     }
-    if (heading.says == Says::key) attempt.link->take_heap_key(text);
+    if (header.kind == MessageKind::key) connection.link().take_heap_key(text);
   } catch (const Error& error) {
-    give_up(attempt, error.what());
+    give_up(connection, error.what());
   }
-  attempt.peer_is_connected |= heading.says == Says::connected;
-  attempt.peer_has_proven |= heading.says == Says::proven;
+  if (header.kind == MessageKind::connected) connection.peer_has_connected();
+  if (header.kind == MessageKind::probed) connection.peer_has_probed();
 }
 
-void Negotiation::advance() {
-  for (Attempt& attempt : attempts_) {
-    if (is_alive(attempt) && attempt.state != State::up) prove(attempt);
-  }
-  open_what_is_wanted();
-  if (!unreported_.empty() && is_settled()) report_fallback();
+void Wireup::advance() {
+  for (Connection& connection : connections_) probe(connection);
+  open_wanted_paths();
+  if (!unreported_failures_.empty() && is_settled()) report_fallback();
 }
 
-void Negotiation::tick(Seconds passed) {
-  for (Attempt& attempt : attempts_) {
-    if (attempt.state == State::untried) continue;
-    // A proof that still waits for a buffer says nothing of its way.
-    if (attempt.state != State::proving || attempt.link->counts.packets_sent != 0) attempt.age += passed;
-    if (attempt.state == State::failed) {
-      // The wait lets the last packets that a silenced link took come out of its completion queue.
-      if (attempt.age == passed || std::exchange(attempt.has_told_peer, true)) continue;
-      if (attempt.link != nullptr) attempt.link->is_sealed = true;
-      tell(attempt, Says::failed, attempt.failure);
-    } else if (attempt.link->has_failed()) {
-      if (attempt.was_up && attempt.link->health == Link::Health::refused) {
+void Wireup::tick(Seconds passed) {
+  for (Connection& connection : connections_) {
+    connection.tick(passed);
+    if (connection.report()) send(connection, MessageKind::failed, connection.failure());
+    if (!connection.is_alive()) continue;
+    const Link& link = connection.link();
+    const Seconds patience = probe_timeout(connection.path(), context_.timeout);
+    if (link.has_failed()) {
+      if (connection.was_up() && link.health == Link::Health::refused) {
         fail(ErrorKind::remote, "the connection to {} has failed: {}: {}; see the kernel's log on both machines", name_,
-             attempt.link->describe(), attempt.link->cause);
+             link.describe(), link.cause);
       }
-      give_up(attempt, attempt.link->cause);
-    } else if (const Seconds patience = patience_for(attempt.way, exchange_.timeout);
-               attempt.state == State::proving && attempt.age > patience && has_other_way(attempt)) {
-      give_up(attempt, fmt::format("no answer in {:g} s", patience.count()));
+      give_up(connection, link.cause);
+    } else if (connection.state() == State::probing && connection.time_in_state() > patience &&
+               has_alternative(connection)) {
+      give_up(connection, fmt::format("no answer in {:g} s", patience.count()));
     }
   }
 }
 
-void Negotiation::give_up(Attempt& attempt, std::string cause) {
-  if (attempt.state == State::failed) return;
-  if (Exchange::Record& record = record_of(attempt); attempt.state == State::proving) {
-    record.has_failed_twice |= record.failed_machine.value_or(machine_) != machine_;
-    record.failed_machine = machine_;
+void Wireup::give_up(Connection& connection, std::string cause) {
+  if (connection.has_failed()) return;
+  const CandidatePath& path = connection.path();
+  if (WireupContext::History& history = history_of(connection); connection.state() == State::probing) {
+    history.has_failed_twice |= history.failed_machine.value_or(machine_) != machine_;
+    history.failed_machine = machine_;
   }
-  enter(attempt, State::failed);
-  attempt.failure = std::move(cause);
-  if (attempt.link != nullptr) {
-    attempt.link->fail(Link::Health::broken, attempt.failure);
-    attempt.last_packets = attempt.link->silence();
-  }
-  if (std::ranges::none_of(attempts_, [&](const Attempt& other) {
-        return &other != &attempt && other.state == State::failed && other.way.own == attempt.way.own &&
-               other.way.peer == attempt.way.peer;
-      })) {
-    unreported_.push_back(describe(attempt));
-  }
-  // The rail's other queue pairs would each take as long to fail.
-  for (Attempt& other : attempts_) {
-    if (attempt.was_up && is_alive(other) && other.way.has_ports_of(attempt.way)) give_up(other, attempt.failure);
+  const bool is_news = std::ranges::none_of(connections_, [&](const Connection& other) {
+    return other.has_failed() && other.path().own == path.own && other.path().peer == path.peer;
+  });
+  connection.fail(std::move(cause));
+  ++steps_;
+  if (is_news) unreported_failures_.push_back(connection.describe());
+  // The other queue pairs between the same ports would each take as long to fail by themselves.
+  for (Connection& other : connections_) {
+    if (connection.was_up() && other.is_alive() && other.path().has_ports_of(path)) give_up(other, connection.failure());
   }
 }
 
-bool Negotiation::has_other_way(const Attempt& attempt) const {
-  return std::ranges::any_of(attempts_, [&](const Attempt& other) {
-    if (&other == &attempt || other.state == State::failed) return false;
-    return !attempt.was_up || (!other.way.own.has_port_of(attempt.way.own) && !other.way.is_tcp() &&
-                               (is_alive(other) || other.way.stripe == CandidatePath::kSpare));
+bool Wireup::has_alternative(const Connection& connection) const {
+  return std::ranges::any_of(connections_, [&](const Connection& other) {
+    if (&other == &connection || other.has_failed()) return false;
+    // One that has worked may recover, so it is left only for RDMA on another port.
+    const CandidatePath& path = other.path();
+    return !connection.was_up() || (!path.own.has_port_of(connection.path().own) && !path.is_tcp() &&
+                                    (other.is_alive() || path.stripe == CandidatePath::kSpare));
   });
 }
 
-bool Negotiation::is_settled() const {
-  const auto is_at_rest = [](const Attempt& attempt) {
-    return attempt.state == State::untried || attempt.state == State::up ||
-           (attempt.has_told_peer && attempt.peer_received);
+bool Wireup::is_settled() const {
+  const auto is_at_rest = [](State state) {
+    return state == State::untried || state == State::up || state >= State::closed;
   };
-  return std::ranges::all_of(attempts_, is_at_rest) && std::ranges::count(attempts_, State::up, &Attempt::state) > 0;
+  return std::ranges::all_of(connections_, is_at_rest, &Connection::state) &&
+         std::ranges::count(connections_, State::up, &Connection::state) > 0;
 }
 
-void Negotiation::send_heap_keys() {
-  for (const Attempt& attempt : attempts_) {
-    if (is_alive(attempt)) tell(attempt, Says::key, attempt.link->heap_key());
+void Wireup::send_heap_keys() {
+  for (const Connection& connection : connections_) {
+    if (connection.is_alive()) send(connection, MessageKind::key, connection.link().heap_key());
   }
 }
 
-std::string Negotiation::describe(const Attempt& attempt) const {
-  const CandidatePath& way = attempt.way;
-  const std::string ends = attempt.link != nullptr ? attempt.link->describe()
-                           : way.is_tcp()          ? "TCP"
-                                                   : fmt::format("{} to {}", name_of(way.own), name_of(way.peer));
-  return attempt.failure.empty() ? ends : fmt::format("{}: {}", ends, attempt.failure);
+void Wireup::send(const Connection& connection, MessageKind kind, std::string_view text) {
+  const Header header{kind, static_cast<std::uint32_t>(&connection - connections_.data()),
+                      connection.has_link() ? connection.link().counts.packets_received : 0};
+  context_.out_of_band.send(pe_, to_bytes(header).append(text));
 }
 
-void Negotiation::tell(const Attempt& attempt, Says says, std::string_view text) {
-  const Heading heading{says, static_cast<std::uint32_t>(&attempt - attempts_.data()),
-                        attempt.link != nullptr ? attempt.link->counts.packets_received : 0};
-  exchange_.mail.post(pe_, to_bytes(heading).append(text));
-}
-
-void Negotiation::enter(Attempt& attempt, State state) {
-  attempt.state = state;
-  attempt.age = {};
-  ++steps_;
-}
-
-void Negotiation::open(Attempt& attempt) {
-  const Exchange::Record& record = record_of(attempt);
-  if (exchange_.learns && record.has_failed_twice && !record.has_worked && has_other_way(attempt)) {
-    return give_up(attempt, "it has failed with other PEs");
+void Wireup::open(Connection& connection) {
+  const WireupContext::History& history = history_of(connection);
+  if (context_.skips_bad_ports && history.has_failed_twice && !history.has_worked && has_alternative(connection)) {
+    return give_up(connection, "it has failed with other PEs");
   }
   try {
-    attempt.link = &exchange_.transports.for_way(attempt.way).open(pe_, attempt.way);
+    connection.open(context_.transports.for_path(connection.path()).open(pe_, connection.path()));
   } catch (const Error& error) {
-    return give_up(attempt, error.what());
+    return give_up(connection, error.what());
   }
-  enter(attempt, State::opened);
-  tell(attempt, Says::address, attempt.link->address());
-  tell(attempt, Says::key, attempt.link->heap_key());
+  ++steps_;
+  send(connection, MessageKind::address, connection.link().address());
+  send(connection, MessageKind::key, connection.link().heap_key());
 }
 
-void Negotiation::prove(Attempt& attempt) {
-  Link& link = *attempt.link;
-  if (attempt.state == State::opened && attempt.peer_is_connected) {
-    attempt.proof.emplace(link, exchange_.me, places_);
-    enter(attempt, State::proving);
-  }
-  // On an ordered link, this end's packet is among the requests; on others only its arrival vouches for it.
-  if (attempt.state == State::proving && attempt.proof && attempt.proof->advance() &&
-      (link.limits.ordered || link.counts.packets_received > 0)) {
-    if (!attempt.proof->atomic_was_right()) {
-      link.limits.atomics = false;
-      exchange_.warn(
-          fmt::format("atomics on {} go by message, since {} fetched a wrong value", name_, link.describe()));
+void Wireup::probe(Connection& connection) {
+  if (connection.start_probe(context_.me, buffers_)) ++steps_;
+  if (connection.finish_probe()) {
+    ++steps_;
+    send(connection, MessageKind::probed);
+    if (connection.has_wrong_atomics()) {
+      context_.warn(fmt::format("atomics on {} go by message, since {} fetched a wrong value", name_,
+                                connection.link().describe()));
     }
-    enter(attempt, State::proven);
-    tell(attempt, Says::proven);
   }
-  if (attempt.state == State::proven && attempt.peer_has_proven) {
-    enter(attempt, State::up);
-    attempt.was_up = record_of(attempt).has_worked = true;
+  if (connection.come_up()) {
+    ++steps_;
+    history_of(connection).has_worked = true;
   }
 }
 
-void Negotiation::open_what_is_wanted() {
+/// Each stripe wants the first of its paths that has not failed, unless it has been up before. A spare is wanted only
+/// when no connection is alive.
+void Wireup::open_wanted_paths() {
   // The peer must hear of a failure first, so that it frees the old link before it opens the next.
-  const auto is_untold = [](const Attempt& attempt) {
-    return attempt.state == State::failed && !attempt.has_told_peer;
-  };
-  if (std::ranges::any_of(attempts_, is_untold)) return;
-  int served_lane = CandidatePath::kSpare;
-  for (Attempt& attempt : attempts_) {
-    const bool is_spare = attempt.way.stripe == CandidatePath::kSpare;
-    if (is_spare ? std::ranges::any_of(attempts_, is_alive) : attempt.way.stripe == served_lane) continue;
-    if (attempt.state == State::untried && (!is_spare || is_worth_trying(attempt))) open(attempt);
-    if (is_alive(attempt) || attempt.was_up) served_lane = attempt.way.stripe;
+  if (std::ranges::count(connections_, State::failed, &Connection::state) > 0) return;
+  int served_stripe = CandidatePath::kSpare;
+  for (Connection& connection : connections_) {
+    const int stripe = connection.path().stripe;
+    const bool is_spare = stripe == CandidatePath::kSpare;
+    if (is_spare ? std::ranges::any_of(connections_, &Connection::is_alive) : stripe == served_stripe) continue;
+    if (connection.state() == State::untried && !(is_spare && is_on_a_down_port(connection))) open(connection);
+    if (connection.is_alive() || connection.was_up()) served_stripe = stripe;
   }
-  if (std::ranges::none_of(attempts_, is_alive)) fail_for_good();
+  if (std::ranges::none_of(connections_, &Connection::is_alive)) fail_with_no_path_left();
 }
 
-void Negotiation::fail_for_good() const {
-  // A link that cannot be opened says itself which device it is, and what to do.
-  const bool has_opened_one = std::ranges::any_of(attempts_, [](const Attempt& one) { return one.link != nullptr; });
+void Wireup::fail_with_no_path_left() const {
+  // The error of a link that could not be opened names its device and the remedy already.
+  const bool has_opened_one = std::ranges::any_of(connections_, &Connection::has_link);
   std::vector<std::string> failures;
-  for (const Attempt& attempt : attempts_) {
-    if (attempt.state == State::failed) add_once(failures, has_opened_one ? describe(attempt) : attempt.failure);
+  for (const Connection& connection : connections_) {
+    if (connection.has_failed()) add_once(failures, has_opened_one ? connection.describe() : connection.failure());
   }
   if (!has_opened_one) fail(ErrorKind::system, "no route to {} works: {}", name_, fmt::join(failures, ". "));
   fail(
@@ -240,21 +202,25 @@ void Negotiation::fail_for_good() const {
       name_, fmt::join(failures, ". "));
 }
 
-/// A port that is known to be down would only cost time.
-bool Negotiation::is_worth_trying(const Attempt& spare) const {
-  return std::ranges::none_of(attempts_, [&](const Attempt& other) {
-    return other.link != nullptr && other.link->port_is_down && other.way.own.has_port_of(spare.way.own);
+bool Wireup::is_on_a_down_port(const Connection& spare) const {
+  return std::ranges::any_of(connections_, [&](const Connection& other) {
+    return other.has_link() && other.link().port_is_down && other.path().own.has_port_of(spare.path().own);
   });
 }
 
-void Negotiation::report_fallback() {
+WireupContext::History& Wireup::history_of(const Connection& connection) {
+  return context_.histories[{connection.path().own, connection.path().peer}];
+}
+
+void Wireup::report_fallback() {
   std::vector<std::string> in_use;
-  for (const Attempt& attempt : attempts_) {
-    if (attempt.state == State::up) add_once(in_use, describe(attempt));
+  for (const Connection& connection : connections_) {
+    if (connection.state() == State::up) add_once(in_use, connection.describe());
   }
-  const std::string message = fmt::format("a route to {} has failed: {}. Going on with {}", name_,
-                                          fmt::join(std::exchange(unreported_, {}), ". "), fmt::join(in_use, " and "));
-  exchange_.me < pe_ ? exchange_.warn(message) : log(LogLevel::info, message);
+  const std::string message =
+      fmt::format("a route to {} has failed: {}. Going on with {}", name_,
+                  fmt::join(std::exchange(unreported_failures_, {}), ". "), fmt::join(in_use, " and "));
+  context_.me < pe_ ? context_.warn(message) : log(LogLevel::info, message);
 }
 
 }  // namespace railyard

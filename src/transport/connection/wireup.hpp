@@ -1,121 +1,100 @@
 #pragma once
 
 #include <map>
-#include <optional>
 
-#include "base/stopwatch.hpp"
+#include "transport/connection/connection.hpp"
 #include "transport/connection/out_of_band.hpp"
-#include "transport/connection/probe.hpp"
 #include "transport/transport_set.hpp"
 
 namespace railyard {
 
-/// What the negotiations of one PE have in common.
-struct Exchange {
-  /// How a pair of ends has fared with the peers so far.
-  struct Record {
+/// What the wireups of one queue share.
+struct WireupContext {
+  /// How a pair of ports has fared with the peers so far.
+  struct History {
     std::optional<std::size_t> failed_machine;
     bool has_failed_twice = false;
     bool has_worked = false;
   };
 
-  /// A large job would else repeat one warning for each pair of PEs.
+  /// Logs only the first few, since a large job would otherwise repeat one warning for each pair of PEs.
   void warn(const std::string& message);
 
   int me;
-  Mail& mail;
+  OutOfBand& out_of_band;
   TransportSet& transports;
   Seconds timeout;
-  bool failover;  ///< All that a target can watch goes by message.
-  bool learns;    ///< Ends that have failed with two machines and worked with none are not tried again.
-  std::map<std::pair<CandidatePath::End, CandidatePath::End>, Record> records;
+  bool failover;
+  bool skips_bad_ports;  ///< A pair of ports that has failed with two machines and worked with none is not tried again.
+  std::map<std::pair<CandidatePath::End, CandidatePath::End>, History> histories;
   int warnings = 0;
 };
 
-struct FarPe {
+struct RemotePe {
   std::string name;  ///< As in "PE 3 on node7".
-  std::vector<CandidatePath> ways;
+  std::vector<CandidatePath> paths;
   std::size_t machine = 0;
 };
 
-/// Decides with one peer which of their ways are up. Both ends run it alike: each opens the ways that it wants and
-/// those that the other has opened, proves them, and says when one has failed. A way that has failed stays so.
-class Negotiation {
+/// Agrees with one peer on which of their candidate paths to use. Both ends run the same steps: each opens the paths
+/// that it wants and those that the other has opened, probes them, and tells the other when one has failed.
+class Wireup {
  public:
-  enum class State : std::uint8_t { untried, opened, proving, proven, up, failed };
-
-  struct Attempt {
-    CandidatePath way;
-    Link* link = nullptr;
-    State state = State::untried;
-    bool was_up = false;
-    bool peer_is_connected = false;
-    bool peer_has_proven = false;
-    bool has_told_peer = false;
-    std::optional<Proof> proof;
-    Seconds age{};  ///< Of its state.
-    std::string failure;
-    std::vector<std::string> last_packets;  ///< Of a failed link, as from Link::silence().
-
-    /// Set once the far end is silent too: how many packets it has had.
-    std::optional<std::uint64_t> peer_received;
-  };
-
-  Negotiation(Exchange& exchange, int pe, const FarPe& peer, Proof::Places places);
+  Wireup(WireupContext& context, int pe, const RemotePe& peer, Probe::Buffers buffers);
 
   const std::string& name() const { return name_; }
-  std::span<Attempt> attempts() { return attempts_; }
-  std::span<const Attempt> attempts() const { return attempts_; }
 
-  void read(std::string_view letter);
+  /// One for each candidate path, in the plan's order.
+  std::span<Connection> connections() { return connections_; }
+  std::span<const Connection> connections() const { return connections_; }
 
-  /// Throws if no way is left.
+  void receive(std::string_view message);
+
+  /// Throws if no path is left.
   void advance();
 
-  /// Notes the links that have failed, and the time that has passed.
+  /// Notices links that have failed and probes that have timed out.
   void tick(Seconds passed);
 
-  void give_up(Attempt& attempt, std::string cause);
-  bool has_other_way(const Attempt& attempt) const;
+  void give_up(Connection& connection, std::string cause);
 
-  /// Some way is up, none is on its way there, and both ends know all that has failed.
+  /// Whether there is a path to move to if this connection is given up.
+  bool has_alternative(const Connection& connection) const;
+
+  /// Some connection is up, none is on its way there, and both ends know of all failures.
   bool is_settled() const;
 
   void send_heap_keys();
 
-  /// Grows with each step, for the watchdog.
+  /// Grows with each step of either end, for the watchdog.
   std::uint64_t steps() const { return steps_; }
 
-  /// Names the ends of a way, and what became of it.
-  std::string describe(const Attempt& attempt) const;
-
  private:
-  enum class Says : std::uint32_t { address, key, connected, proven, failed };
+  enum class MessageKind : std::uint32_t { address, key, connected, probed, failed };
 
-  struct Heading {
-    Says says;
-    std::uint32_t way;
+  struct Header {
+    MessageKind kind;
+    std::uint32_t path;
     std::uint64_t packets_received;
   };
 
-  void tell(const Attempt& attempt, Says says, std::string_view text = {});
-  void enter(Attempt& attempt, State state);
-  void open(Attempt& attempt);
-  void prove(Attempt& attempt);
-  void open_what_is_wanted();
-  [[noreturn]] void fail_for_good() const;
-  bool is_worth_trying(const Attempt& spare) const;
-  Exchange::Record& record_of(const Attempt& attempt) { return exchange_.records[{attempt.way.own, attempt.way.peer}]; }
+  void send(const Connection& connection, MessageKind kind, std::string_view text = {});
+  void open(Connection& connection);
+  void probe(Connection& connection);
+  void open_wanted_paths();
+  [[noreturn]] void fail_with_no_path_left() const;
+  bool is_on_a_down_port(const Connection& spare) const;
+  WireupContext::History& history_of(const Connection& connection);
   void report_fallback();
 
-  Exchange& exchange_;
+  WireupContext& context_;
   int pe_;
   std::string name_;
   std::size_t machine_;
-  std::vector<Attempt> attempts_;
-  Proof::Places places_;
+  std::vector<Connection> connections_;
+  Probe::Buffers buffers_;
   std::uint64_t steps_ = 0;
-  std::vector<std::string> unreported_;
+  std::vector<std::string> unreported_failures_;
 };
 
 }  // namespace railyard

@@ -15,28 +15,28 @@ constexpr std::size_t kLargestTransfer = std::size_t{16} << 20;
 
 }  // namespace
 
-FabricLink::FabricLink(Station& station) : station_(station), packets_(station.packets) {
-  limits.any_memory = !station.endpoint.needs_local_keys();
+FabricLink::FabricLink(LinkResources& resources) : resources_(resources), packets_(resources.packets) {
+  limits.any_memory = !resources.endpoint.needs_local_keys();
   limits.least_bytes = kLeastTransfer;
-  limits.transfer_bytes = std::min(station.endpoint.largest_transfer(), kLargestTransfer);
+  limits.transfer_bytes = std::min(resources.endpoint.largest_transfer(), kLargestTransfer);
   limits.in_flight = kTransfersInFlight;
 }
 
 std::string FabricLink::address() const {
-  return to_bytes(Address{token_, station_.heap != nullptr}) + station_.endpoint.address();
+  return to_bytes(Address{token_, resources_.heap != nullptr}) + resources_.endpoint.address();
 }
 
 std::string FabricLink::heap_key() const {
-  return to_bytes(Registration{nullptr, station_.heap_registration.key, station_.heap_registration.address});
+  return to_bytes(Registration{nullptr, resources_.heap_registration.key, resources_.heap_registration.address});
 }
 
 void FabricLink::connect(std::string_view address) {
   const auto peer = from_bytes<Address>(address.substr(0, sizeof(Address)));
   address.remove_prefix(sizeof peer);
-  peer_ = station_.endpoint.add_peer(address);
-  peer_name_ = " to " + station_.endpoint.to_text(address);
+  peer_ = resources_.endpoint.add_peer(address);
+  peer_name_ = " to " + resources_.endpoint.to_text(address);
   peer_token_ = peer.token;
-  limits.one_sided = peer.reaches_heap && station_.heap != nullptr;
+  limits.one_sided = peer.reaches_heap && resources_.heap != nullptr;
 }
 
 void FabricLink::take_heap_key(std::string_view key) { peer_heap_ = from_bytes<Registration>(key); }
@@ -45,10 +45,10 @@ void FabricLink::send(std::span<std::byte> packet) {
   reinterpret_cast<packet::Header*>(packet.data())->token = peer_token_;
   ++counts.packets_sent;
   counts.bytes_sent += packet.size();
-  enqueue(station_.send_of(packet.data()) = {.kind = Operation::Kind::send,
+  enqueue(resources_.send_of(packet.data()) = {.kind = Operation::Kind::send,
                                              .link = this,
                                              .local = {packet.data(), packet.size()},
-                                             .descriptor = station_.buffers_descriptor});
+                                             .descriptor = resources_.buffers_descriptor});
 }
 
 void FabricLink::write(std::uint64_t remote, Local from, std::size_t bytes) {
@@ -68,14 +68,14 @@ void FabricLink::read_behind_writes(Local to) {
 }
 
 /// libfabric cannot stop what the provider has taken, so a link that was in use is never replaced.
-std::vector<std::string> FabricLink::silence() {
+std::vector<std::string> FabricLink::stop() {
   for (; !unposted_.empty(); unposted_.pop_front()) {
     if (unposted_.front()->kind == Operation::Kind::send) complete(*unposted_.front());
   }
   return {};
 }
 
-std::string FabricLink::describe() const { return station_.endpoint.describe() + peer_name_; }
+std::string FabricLink::describe() const { return resources_.endpoint.describe() + peer_name_; }
 
 bool FabricLink::ring() {
   is_waiting_ = !post_all();
@@ -87,7 +87,7 @@ bool FabricLink::post_all() {
     const ssize_t result = post(*unposted_.front());
     if (result == -FI_EAGAIN) return false;
     if (result != 0) {
-      fail(Health::broken, station_.endpoint.error_text(result));
+      fail(Health::broken, resources_.endpoint.error_text(result));
       break;
     }
     ++counts.doorbells;
@@ -108,18 +108,18 @@ Operation& FabricLink::add_transfer(Operation::Kind kind, std::uint64_t remote, 
   return transfers_.at(issued++ % kTransfersInFlight) = {
              .kind = kind,
              .link = this,
-             .local = {local.is_heap() ? station_.heap + local.offset() : local.pointer(), bytes},
-             .descriptor = local.is_heap() ? station_.heap_registration.descriptor : station_.scratch_descriptor,
+             .local = {local.is_heap() ? resources_.heap + local.offset() : local.pointer(), bytes},
+             .descriptor = local.is_heap() ? resources_.heap_registration.descriptor : resources_.scratch_descriptor,
              .remote = peer_heap_.address + remote};
 }
 
 void FabricLink::enqueue(Operation& operation) {
   unposted_.push_back(&operation);
-  if (!is_waiting_ && !ring()) station_.waiting.push_back(this);
+  if (!is_waiting_ && !ring()) resources_.waiting.push_back(this);
 }
 
 ssize_t FabricLink::post(Operation& operation) {
-  fid_ep* const endpoint = station_.endpoint.get();
+  fid_ep* const endpoint = resources_.endpoint.get();
   if (operation.kind != Operation::Kind::send) {
     const fi_rma_iov remote{operation.remote, operation.local.iov_len, peer_heap_.key};
     const fi_msg_rma message{&operation.local, &operation.descriptor, 1, peer_, &remote, 1, &operation};
@@ -127,7 +127,7 @@ ssize_t FabricLink::post(Operation& operation) {
                ? fi_readmsg(endpoint, &message, FI_COMPLETION)
                : fi_writemsg(endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
   }
-  // The peer's own ack vouches for a packet, so the provider need only say when the buffer is free.
+  // The peer acknowledges packets itself, so the provider need only say when the buffer is free.
   const fi_msg message{&operation.local, &operation.descriptor, 1, peer_, &operation};
   return fi_sendmsg(endpoint, &message, FI_COMPLETION | FI_INJECT_COMPLETE);
 }

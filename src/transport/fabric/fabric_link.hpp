@@ -5,7 +5,7 @@
 
 #include "base/fifo.hpp"
 #include "transport/buffer_pool.hpp"
-#include "transport/fabric/endpoint.hpp"
+#include "transport/fabric/fi_endpoint.hpp"
 
 namespace railyard::fabric {
 
@@ -26,16 +26,16 @@ struct Operation {
 };
 
 /// What the links of one endpoint share.
-struct Station {
+struct LinkResources {
   static constexpr std::size_t kPacketBytes = std::size_t{64} << 10;
   static constexpr std::size_t kSendBuffers = 32;
 
   Operation& send_of(const std::byte* packet) { return sends.at((packet - buffers) / kPacketBytes); }
 
-  Endpoint& endpoint;
+  FiEndpoint& endpoint;
   std::byte* buffers;
   void* buffers_descriptor;
-  PacketPool packets;
+  BufferPool packets;
   std::byte* heap = nullptr;  ///< Null unless the provider reaches it.
   Registration heap_registration;
   void* scratch_descriptor = nullptr;
@@ -47,7 +47,7 @@ struct Station {
 /// memory, which providers without ordered writes, such as EFA's, can say too.
 class FabricLink final : public Link {
  public:
-  explicit FabricLink(Station& station);
+  explicit FabricLink(LinkResources& resources);
 
   /// A random number that the peer puts in this link's packets. Those that lack it are dropped.
   std::uint32_t token() const { return token_; }
@@ -64,7 +64,7 @@ class FabricLink final : public Link {
   void write(std::uint64_t remote, Local from, std::size_t bytes) override;
   void read(std::uint64_t remote, Local to, std::size_t bytes) override;
   void read_behind_writes(Local to) override;
-  std::vector<std::string> silence() override;
+  std::vector<std::string> stop() override;
   std::string describe() const override;
 
   /// True if nothing is left for the provider to take.
@@ -85,8 +85,8 @@ class FabricLink final : public Link {
   bool post_all();
   ssize_t post(Operation& operation);
 
-  Station& station_;
-  PacketShare packets_;
+  LinkResources& resources_;
+  BufferQuota packets_;
   fi_addr_t peer_ = FI_ADDR_NOTAVAIL;
   std::string peer_name_;
   std::uint32_t token_ = std::random_device()();

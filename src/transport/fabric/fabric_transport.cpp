@@ -13,10 +13,10 @@ namespace {
 
 using fabric::FabricLink;
 using fabric::Operation;
-using fabric::Station;
+using fabric::LinkResources;
 
 constexpr std::size_t kReceiveBuffers = 32;
-constexpr std::size_t kSendBytes = Station::kSendBuffers * Station::kPacketBytes;
+constexpr std::size_t kSendBytes = LinkResources::kSendBuffers * LinkResources::kPacketBytes;
 
 std::uint64_t sender_key(std::uint64_t pe, std::uint32_t token) { return pe << 32 | token; }
 
@@ -26,27 +26,27 @@ class FabricTransport final : public Transport {
       : heap_(parts.heap),
         timeout_(parts.settings.timeout),
         discard_(parts.scratch.data()),
-        buffers_(parts.allocate(kSendBytes + kReceiveBuffers * Station::kPacketBytes, node)),
-        station_{endpoint_, buffers_.data(), nullptr, {buffers_.bytes().first(kSendBytes), Station::kPacketBytes}},
+        buffers_(parts.allocate(kSendBytes + kReceiveBuffers * LinkResources::kPacketBytes, node)),
+        resources_{endpoint_, buffers_.data(), nullptr, {buffers_.bytes().first(kSendBytes), LinkResources::kPacketBytes}},
         endpoint_(choice, parts.may_reach_heap && heap_.on_gpu()) {
-    station_.buffers_descriptor = endpoint_.register_local(buffers_.bytes());
+    resources_.buffers_descriptor = endpoint_.register_local(buffers_.bytes());
     if (parts.may_reach_heap && endpoint_.has_rma()) open_heap(parts);
-    if (station_.heap != nullptr && parts.needs_flush) open_loopback();
+    if (resources_.heap != nullptr && parts.needs_flush) open_loopback();
     post_receives();
   }
 
-  Link& open(int pe, const CandidatePath& /*way*/) override {
-    FabricLink& link = *links_.emplace_back(std::make_unique<FabricLink>(station_));
+  Link& open(int pe, const CandidatePath& /*path*/) override {
+    FabricLink& link = *links_.emplace_back(std::make_unique<FabricLink>(resources_));
     by_sender_[sender_key(pe, link.token())] = &link;
     return link;
   }
 
   void expose(std::size_t bytes) override {
-    if (station_.heap != nullptr && endpoint_.pins_pages()) register_host_heap(bytes);
+    if (resources_.heap != nullptr && endpoint_.pins_pages()) register_host_heap(bytes);
   }
 
   void ring() override {
-    if (!station_.waiting.empty()) std::erase_if(station_.waiting, std::mem_fn(&FabricLink::ring));
+    if (!resources_.waiting.empty()) std::erase_if(resources_.waiting, std::mem_fn(&FabricLink::ring));
   }
 
   bool poll(PacketReceiver& receiver) override {
@@ -56,7 +56,7 @@ class FabricTransport final : public Transport {
     return happened;
   }
 
-  void watch() override {
+  void poll_events() override {
     while (const std::optional<std::string> error = endpoint_.next_error()) {
       log(LogLevel::warning, fmt::format("{} reports: {}", endpoint_.describe(), *error));
     }
@@ -76,7 +76,7 @@ class FabricTransport final : public Transport {
 
  private:
   void open_loopback() {
-    FabricLink& link = loopback_.emplace(station_);
+    FabricLink& link = loopback_.emplace(resources_);
     link.connect(link.address());
     link.take_heap_key(link.heap_key());  // A GPU's heap is registered whole, so this key lasts.
     flush_inbound();
@@ -101,14 +101,14 @@ class FabricTransport final : public Transport {
   void open_heap(const TransportParts& parts) {
     if (heap_.on_gpu() && !endpoint_.reaches_gpus()) return;
     try {
-      station_.scratch_descriptor = endpoint_.register_local(parts.scratch);
+      resources_.scratch_descriptor = endpoint_.register_local(parts.scratch);
       if (const std::optional<HeapGpu> gpu = heap_.gpu()) {
-        station_.heap_registration = endpoint_.register_remote(
-            heap_.bytes(), fabric::Endpoint::Gpu{gpu->is_amd ? FI_HMEM_ROCR : FI_HMEM_CUDA, gpu->ordinal});
+        resources_.heap_registration = endpoint_.register_remote(
+            heap_.bytes(), fabric::FiEndpoint::Gpu{gpu->is_amd ? FI_HMEM_ROCR : FI_HMEM_CUDA, gpu->ordinal});
       } else {
         register_host_heap(endpoint_.pins_pages() ? parts.exposed : heap_.bytes().size());
       }
-      station_.heap = heap_.bytes().data();
+      resources_.heap = heap_.bytes().data();
     } catch (const Error& error) {
       log(LogLevel::warning, fmt::format("data is staged through host memory, since {}", error.what()));
     }
@@ -116,7 +116,7 @@ class FabricTransport final : public Transport {
 
   void register_host_heap(std::size_t bytes) {
     if (endpoint_.pins_pages()) heap_.make_resident(bytes);
-    station_.heap_registration = endpoint_.register_remote(heap_.bytes().first(bytes), std::nullopt);
+    resources_.heap_registration = endpoint_.register_remote(heap_.bytes().first(bytes), std::nullopt);
   }
 
   void take_error() {
@@ -152,9 +152,9 @@ class FabricTransport final : public Transport {
   void post_receives() {
     for (; posted_ < delivered_ + kReceiveBuffers; ++posted_) {
       const std::size_t index = posted_ % kReceiveBuffers;
-      std::byte* const buffer = buffers_.data() + kSendBytes + index * Station::kPacketBytes;
+      std::byte* const buffer = buffers_.data() + kSendBytes + index * LinkResources::kPacketBytes;
       Operation& receive = receives_.at(index) = {.kind = Operation::Kind::receive, .local = {buffer}};
-      const ssize_t result = fi_recv(endpoint_.get(), buffer, Station::kPacketBytes, station_.buffers_descriptor,
+      const ssize_t result = fi_recv(endpoint_.get(), buffer, LinkResources::kPacketBytes, resources_.buffers_descriptor,
                                      FI_ADDR_UNSPEC, &receive);
       if (result == -FI_EAGAIN) return;
       endpoint_.check(result, "post a receive buffer");
@@ -166,13 +166,13 @@ class FabricTransport final : public Transport {
   std::byte* discard_;
   MemoryBlock buffers_;
   std::array<Operation, kReceiveBuffers> receives_{};
-  Station station_;
+  LinkResources resources_;
   std::vector<std::unique_ptr<FabricLink>> links_;
   std::unordered_map<std::uint64_t, FabricLink*> by_sender_;
   std::optional<FabricLink> loopback_;
   std::uint64_t posted_ = 0;
   std::uint64_t delivered_ = 0;
-  fabric::Endpoint endpoint_;  ///< Last, so that it closes while the operations that it holds still exist.
+  fabric::FiEndpoint endpoint_;  ///< Last, so that it closes while the operations that it holds still exist.
 };
 
 }  // namespace

@@ -7,43 +7,45 @@
 
 namespace railyard {
 
-/// Work in flight, which is retired in the order that it started, and the staging memory that it holds.
+/// A word that a kernel or a host thread polls, and the value that tells it that its operations are complete.
+struct CompletionFlag {
+  std::uint64_t* word = nullptr;  ///< Null if nobody waits.
+  std::uint64_t value = 1;
+
+  void raise() const {
+    if (word != nullptr) __atomic_store_n(word, value, __ATOMIC_RELEASE);
+  }
+
+  bool is_raised() const { return __atomic_load_n(word, __ATOMIC_ACQUIRE) >= value; }
+};
+
+/// What is left to do when operations in flight complete, as steps that run in the order in which they were added.
 class Completions {
  public:
   struct Step {
-    const std::uint64_t* counter;
-    std::uint64_t mark;  ///< The step is done when the counter reaches this.
+    const std::uint64_t* counter = nullptr;  ///< Unless null, the step waits until this reaches `mark`.
+    std::uint64_t mark = 0;
     void* copy_to = nullptr;
     std::span<const std::byte> copy_from;
-    bool flushes = false;  ///< A NIC has written to the heap, and kernels are to read it.
+    bool flushes_inbound = false;  ///< A NIC has written to the heap, and kernels are to read it.
+    CompletionFlag flag;
   };
 
-  Completions(std::span<std::byte> staging, OwnHeap& heap) : staging_(staging), heap_(heap) {}
+  explicit Completions(OwnHeap& heap) : heap_(heap) {}
 
-  /// Null while there is no room. The memory is held until the next step that is added is retired.
-  std::byte* stage(std::size_t bytes);
+  void add(const Step& step) { steps_.push_back(step); }
 
-  void add(const Step& step) { steps_.push_back({step, staged_}); }
+  bool empty() const { return steps_.empty(); }
+  std::uint64_t steps_added() const { return done_ + steps_.size(); }
+  std::uint64_t steps_done() const { return done_; }
 
-  /// Stands for all steps so far.
-  std::uint64_t ticket() const { return retired_ + steps_.size(); }
-  bool is_done(std::uint64_t ticket) const { return retired_ >= ticket; }
-
-  /// True if any step was done.
-  bool retire();
+  /// Runs the steps that are ready. True if there were any.
+  bool progress();
 
  private:
-  struct Entry {
-    Step step;
-    std::uint64_t staged;
-  };
-
-  std::span<std::byte> staging_;
   OwnHeap& heap_;
-  Fifo<Entry> steps_;
-  std::uint64_t retired_ = 0;
-  std::uint64_t staged_ = 0;
-  std::uint64_t unstaged_ = 0;
+  Fifo<Step> steps_;
+  std::uint64_t done_ = 0;
 };
 
 }  // namespace railyard

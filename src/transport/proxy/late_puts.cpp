@@ -25,7 +25,7 @@ bool LatePuts::hold(int pe, std::uint64_t remote, Local from, std::size_t bytes)
 
 bool LatePuts::step() {
   start_due(Clock::now());
-  while (!started_.empty() && dispatcher_.is_done(started_.front().ticket)) started_.pop_front();
+  while (!started_.empty() && started_.front().data_is_free != 0) started_.pop_front();
   if (held_.empty()) return false;
   std::this_thread::yield();  // the reader of the flag may need this core
   return true;
@@ -33,7 +33,7 @@ bool LatePuts::step() {
 
 bool LatePuts::release() {
   if (held_.empty()) return false;
-  // What has overtaken them gets time to be seen.
+  // Gives the target time to see what has overtaken them.
   dispatcher_.submit();
   if (random_() % 2 == 0) std::this_thread::sleep_for(kChaosLinger);
   start_due(Clock::time_point::max());
@@ -44,8 +44,8 @@ void LatePuts::start_due(Clock::time_point now) {
   while (!held_.empty() && held_.front().due <= now) {
     started_.splice(started_.end(), held_, held_.begin());
     Put& put = started_.back();
-    dispatcher_.put(put.pe, put.remote, Local::at(put.data.data()), put.data.size());
-    put.ticket = dispatcher_.submit();
+    dispatcher_.put(put.pe, put.remote, Local::at(put.data.data()), put.data.size(), {&put.data_is_free});
+    dispatcher_.submit();
   }
 }
 

@@ -31,7 +31,7 @@ class LatePuts {
     std::uint64_t remote;
     std::vector<std::byte> data;
     Clock::time_point due;
-    std::uint64_t ticket = 0;
+    std::uint64_t data_is_free = 0;
   };
 
   void start_due(Clock::time_point now);

@@ -1,156 +1,110 @@
-#include "transport/proxy/proxy.hpp"
+// The calls of host threads. proxy_threads.cpp has the proxy's own.
 
-#include "base/stopwatch.hpp"
-#include "base/threads.hpp"
+#include "transport/proxy/proxy.hpp"
 
 namespace railyard {
 
-Proxy::Proxy(Dispatcher& dispatcher, RingReader& ring, const JobStatus& status,
-             std::function<void(const Error&)> on_failure, const std::vector<int>& cpus, Idle idle)
-    : dispatcher_(dispatcher),
-      ring_(ring),
-      status_(status),
-      on_failure_(std::move(on_failure)),
-      cpus_(cpus),
-      idle_(idle) {
+Proxy::Proxy(std::vector<Queue*> queues, const JobStatus& status, std::function<void(const Error&)> on_failure,
+             Threads threads)
+    : queues_(std::move(queues)), status_(status), on_failure_(std::move(on_failure)), options_(std::move(threads)) {
   start();
 }
 
-void Proxy::start() {
-  if (thread_.joinable()) return;
-  thread_ = std::jthread([this](const std::stop_token& stop) {
-    settle_thread("railyard-proxy", cpus_);
-    serve(stop);
-  });
-}
-
-void Proxy::fence() {
-  exclusively([&] {
-    catch_up();
-    dispatcher_.fence();
-  });
-}
-
-void Proxy::quiet() {
-  post([&](Dispatcher& dispatcher) {
-    // The search of the ring overlaps the round trip, and seldom finds anything.
-    dispatcher.quiet();
-    dispatcher.submit();
-    if (catch_up()) dispatcher.quiet();
-    return false;
-  });
-}
-
-bool Proxy::lend_a_hand() {
-  bool happened = false;
-  exclusively([&] { happened = turn(); });
-  return happened;
-}
-
-std::uint64_t Proxy::submit() {
-  posted_ = 0;
-  const std::uint64_t ticket = dispatcher_.submit();
-  return dispatcher_.is_done(ticket) ? 0 : ticket;
-}
-
-bool Proxy::turn() {
-  if (posted_ != 0) submit();
-  return ring_.step();
-}
-
-void Proxy::await(std::uint64_t ticket) {
+/// `done` is called with the queue's lock held.
+template <class Done>
+void Proxy::await(Queue& queue, Done done) {
+  // The other queues need turns too, since the proxy's threads stay away while a host thread is this busy.
+  constexpr unsigned kTurnsForEachOfTheOthers = 8;
+  unsigned turns = 0;
   for (Backoff backoff;;) {
     bool happened = false;
-    bool done = false;
-    exclusively([&] {
-      happened = turn();
-      done = dispatcher_.is_done(ticket);
+    bool is_done = false;
+    locked(queue, [&] {
+      happened = queue.progress();
+      is_done = done();
     });
-    if (done) return;
+    if (is_done) return;
+    if (++turns % kTurnsForEachOfTheOthers == 0 || !backoff.spinning()) {
+      for (Queue* const other : queues_) {
+        if (other != &queue) locked(*other, [&] { happened |= other->progress(); });
+      }
+    }
     happened ? backoff.reset() : backoff.wait_without_pause();
   }
 }
 
-bool Proxy::catch_up() {
-  if (!kernels_.load(std::memory_order_relaxed)) return false;
-  const std::uint64_t end = ring_.last_ready();
-  if (end == ring_.consumed()) return ring_.release_late_puts();
-  for (Backoff backoff; ring_.consumed() < end && !ring_.aborted(); backoff.wait()) {
-    status_.check();
-    if (ring_.step()) backoff.reset();
+void Proxy::await_flag(Queue& queue, CompletionFlag flag) {
+  try {
+    await(queue, [=] { return flag.is_raised(); });
+  } catch (const Error&) {
+    // The flag and the caller's buffers are about to go. A turn that began before the failure may still write to them.
+    const std::unique_lock lock = queue.lock();
+    throw;
   }
-  ring_.release_late_puts();
-  return true;
 }
 
-std::unique_lock<std::mutex> Proxy::contend() {
-  // The thread's turn is short, and it starts no other while a host thread waits.
-  contenders_.fetch_add(1, std::memory_order_relaxed);
-  std::unique_lock lock(mutex_, std::defer_lock);
-  for (Backoff backoff; backoff.spinning() && !lock.try_lock();) backoff.wait();
-  if (!lock) lock.lock();
-  contenders_.fetch_sub(1, std::memory_order_relaxed);
-  return lock;
+void Proxy::await_room(Queue& queue, int pe, std::uint64_t pending_end) {
+  await(queue, [&] {
+    Sender& sender = *queue.dispatcher().sender(pe);
+    return sender.pending_left() >= pending_end || !sender.is_congested();
+  });
 }
 
-/// False if nobody relieves the thread. It returns after a while in any case, to see whether it is to stop.
-bool Proxy::rest_while_relieved() {
-  std::unique_lock lock(relieved_, std::try_to_lock);
-  if (lock) return false;
-  // ThreadSanitizer does not know the call that the steady clock would take.
-  lock.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(200));
-  return true;
+void Proxy::locked_all(const std::function<void()>& work) {
+  std::vector<std::unique_lock<std::mutex>> locks;
+  locks.reserve(queues_.size());
+  for (Queue* const queue : queues_) locks.push_back(queue->lock());
+  guarded(work);
 }
 
-Backoff Proxy::idle_backoff() const {
-  if (idle_ == Idle::spins) return Backoff::sleepless();
-  return Backoff(idle_ == Idle::spins_then_sleeps ? spin_budget() : 0);
-}
-
-/// The host thread may stop working or fall asleep at any moment, so a thread that is to answer at once stays near.
-void Proxy::stand_aside(std::chrono::microseconds nap) const {
-  constexpr std::chrono::microseconds kLongestSpin{4};
-  if (idle_ != Idle::spins) return std::this_thread::sleep_for(nap);
-  for (Stopwatch spun; spun.elapsed() < kLongestSpin;) spin_budget() != 0 ? cpu_pause() : std::this_thread::yield();
-}
-
-void Proxy::serve(const std::stop_token& stop) {
-  using namespace std::chrono_literals;
-  constexpr std::uint64_t kBusyTurns = 8;
-  constexpr std::chrono::microseconds kShortestNap = 50us;
-  constexpr std::chrono::microseconds kLongestNap = 1ms;
-  std::uint64_t host_turns = 0;
-  std::uint64_t consumed = 0;
-  std::chrono::microseconds nap = kShortestNap;
-  for (Backoff backoff = idle_backoff(); !stop.stop_requested() && !status_.failed();) {
-    // A host thread that is busy with the network does all the work. Each look at it costs it time, so the looks grow
-    // rare, unless kernels need the thread too.
-    const std::uint64_t now = host_turns_.load(std::memory_order_relaxed);
-    const bool stands_aside = now - host_turns >= kBusyTurns;
-    if (stands_aside) {
-      host_turns = now;
-      stand_aside(nap);
-      nap = std::min(nap + nap / 4, kLongestNap);
-    } else {
-      nap = kShortestNap;
-    }
-    bool happened = false;
-    std::unique_lock lock(mutex_, std::defer_lock);
-    if (contenders_.load(std::memory_order_relaxed) == 0 && lock.try_lock()) {
-      try {
-        guarded([&] { happened = turn(); });
-      } catch (const Error&) {
-        return;
-      }
-      if (std::exchange(consumed, ring_.consumed()) != ring_.consumed()) nap = kShortestNap;
-      lock.unlock();
-    }
-    if (happened || (stands_aside && host_turns_.load(std::memory_order_relaxed) - now >= kBusyTurns)) {
-      backoff.reset();
-    } else if (!backoff.dozing() || !rest_while_relieved()) {
-      backoff.wait();
-    }
+void Proxy::fence() {
+  for (Queue* const queue : queues_) {
+    catch_up(*queue);
+    locked(*queue, [&] { queue->dispatcher().fence(); });
   }
+}
+
+void Proxy::quiet() {
+  std::array<CompletionFlag, RAILYARD_MOST_QUEUES> flags;
+  const auto start_quiet = [&](std::size_t index) {
+    locked(*queues_[index], [&] { flags.at(index) = queues_[index]->start_quiet(); });
+  };
+  for (std::size_t index = 0; index < queues_.size(); ++index) start_quiet(index);
+  // The search of the rings overlaps those round trips, and seldom finds anything.
+  for (std::size_t index = 0; index < queues_.size(); ++index) {
+    if (catch_up(*queues_[index])) start_quiet(index);
+  }
+  for (std::size_t index = 0; index < queues_.size(); ++index) {
+    if (!flags.at(index).is_raised()) await_flag(*queues_[index], flags.at(index));
+  }
+}
+
+bool Proxy::progress() {
+  bool happened = false;
+  for (Queue* const queue : queues_) locked(*queue, [&] { happened |= queue->progress(); });
+  return happened;
+}
+
+/// Hands the dispatcher all that ended kernels have left in the ring. True if there was anything.
+bool Proxy::catch_up(Queue& queue) {
+  if (!has_kernels_.load(std::memory_order_relaxed)) return false;
+  RingReader& reader = queue.reader();
+  std::uint64_t end = 0;
+  bool is_behind = false;
+  bool had_late_puts = false;
+  locked(queue, [&] {
+    end = reader.ready_end();
+    is_behind = end != reader.consumed();
+    had_late_puts = !is_behind && reader.release_late_puts();
+  });
+  if (!is_behind) return had_late_puts;
+  await(queue, [&] {
+    // A kernel that has failed may have ended between claiming a slot and filling it.
+    if (reader.consumed() < end && !status_.kernel_has_failed()) return false;
+    reader.release_late_puts();
+    return true;
+  });
+  return true;
 }
 
 }  // namespace railyard

@@ -3,137 +3,138 @@
 #include <algorithm>
 
 namespace railyard {
+namespace {
 
 using detail::kUnwritten;
-using detail::RequestOp;
 
 constexpr std::uint64_t kBatch = 512;
-constexpr std::uint64_t kStream = 128;
-constexpr std::chrono::microseconds kLongestLinger{8};
 
 /// Whether all of a request but its header has arrived.
-static bool has_arguments(const detail::Request& request) {
+bool has_arguments(const detail::Request& request) {
   return request.remote != kUnwritten && request.local != kUnwritten && request.size != kUnwritten;
 }
 
-static std::uint64_t header_in(const detail::Request& request) {
-  return __atomic_load_n(&request.header, __ATOMIC_ACQUIRE);
-}
+std::uint64_t header_in(const detail::Request& request) { return __atomic_load_n(&request.header, __ATOMIC_ACQUIRE); }
 
-static void mark_free(std::span<detail::Request> slots) {
+void mark_free(std::span<detail::Request> slots) {
 #pragma GCC unroll 4
   for (detail::Request& slot : slots) slot = {kUnwritten, kUnwritten, kUnwritten, kUnwritten};
 }
 
-RingReader::RingReader(std::span<detail::Request> ring, std::byte* bounce, detail::Mailbox& mailbox,
-                       Dispatcher& dispatcher)
-    : ring_(ring), bounce_(bounce), mailbox_(mailbox), dispatcher_(dispatcher) {
-  mark_free(ring_);
-  __atomic_store_n(&mailbox_.room, ring_.size(), __ATOMIC_RELEASE);
+}  // namespace
+
+RingReader::RingReader(const Memory& memory, Dispatcher& dispatcher)
+    : memory_(memory), dispatcher_(dispatcher), is_awaited_(memory.completed.size()) {
+  mark_free(memory_.ring);
+  __atomic_store_n(&memory_.progress->room, memory_.ring.size(), __ATOMIC_RELEASE);
 }
 
-bool RingReader::step() {
-  bool happened = drain();
-  if (late_puts_) happened |= late_puts_->step();
-  happened |= dispatcher_.poll();
-  report();
-  return happened;
+bool RingReader::progress() {
+  const bool happened = waits_for_a_full_batch() || read_batch();
+  return (late_puts_ && late_puts_->step()) || happened;
 }
 
-/// A reader on the heels of a stream takes each cache line from the writer as that fills it, which slows both. So after
-/// a large batch it stays away until the next one is whole, or for a few microseconds.
-bool RingReader::lets_batch_grow() {
-  if (!lingering_) return false;
-  const std::uint64_t lead = std::min(2 * kBatch, ring_.size() / 2);
-  if (!is_ready(consumed_ + lead) && lingering_->elapsed() < kLongestLinger) return true;
-  lingering_.reset();
+/// A reader that follows a fast writer closely takes each cache line away while it is being filled, which slows both.
+/// So after a large batch it waits until the writer is well ahead, or for a few microseconds.
+bool RingReader::waits_for_a_full_batch() {
+  constexpr std::chrono::microseconds kLongestWait{8};
+  if (!since_large_batch_) return false;
+  const std::uint64_t lead = std::min(2 * kBatch, memory_.ring.size() / 2);
+  if (!is_ready(consumed_ + lead) && since_large_batch_->elapsed() < kLongestWait) return true;
+  since_large_batch_.reset();
   return false;
 }
 
-bool RingReader::drain() {
-  if (lets_batch_grow()) return true;
+bool RingReader::read_batch() {
+  constexpr std::uint64_t kLargeBatch = 128;
   const std::uint64_t first = consumed_;
   while (consumed_ < first + kBatch && is_ready(consumed_)) {
-    const std::span<detail::Request> rest = ring_.subspan(consumed_ & (ring_.size() - 1));
-    unescape(rest.front());
+    const std::span<detail::Request> rest = memory_.ring.subspan(consumed_ & (memory_.ring.size() - 1));
     const std::size_t count = carry_out(rest.first(std::min(rest.size(), first + kBatch - consumed_)));
+    if (count == 0) break;
     mark_free(rest.first(count));
     consumed_ += count;
   }
   if (consumed_ == first) return false;
-  __atomic_store_n(&mailbox_.room, consumed_ + ring_.size(), __ATOMIC_RELEASE);
-  if (consumed_ - first >= kStream) lingering_.emplace();
-  batches_.push_back({dispatcher_.submit(), consumed_});
+  __atomic_store_n(&memory_.progress->room, consumed_ + memory_.ring.size(), __ATOMIC_RELEASE);
+  if (consumed_ - first >= kLargeBatch) since_large_batch_.emplace();
+  for (const int pe : awaited_pes_) {
+    dispatcher_.checkpoint(pe, {&memory_.completed[pe], consumed_});
+    is_awaited_[pe] = false;
+  }
+  awaited_pes_.clear();
+  dispatcher_.submit();
   return true;
 }
 
-void RingReader::report() {
-  std::uint64_t completed = 0;
-  for (; !batches_.empty() && dispatcher_.is_done(batches_.front().ticket); batches_.pop_front()) {
-    completed = batches_.front().requests;
-  }
-  if (completed != 0) __atomic_store_n(&mailbox_.completed, completed, __ATOMIC_RELEASE);
-}
-
-std::uint64_t RingReader::last_ready() const {
-  std::uint64_t end = consumed_ + ring_.size();
+std::uint64_t RingReader::ready_end() const {
+  std::uint64_t end = consumed_ + memory_.ring.size();
   while (end > consumed_ && !is_ready(end - 1)) --end;
   return end;
 }
 
-bool RingReader::is_ready(std::uint64_t request) const {
-  const detail::Request& slot = ring_[request & (ring_.size() - 1)];
+bool RingReader::is_ready(std::uint64_t number) const {
+  const detail::Request& slot = memory_.ring[number & (memory_.ring.size() - 1)];
   return header_in(slot) != kUnwritten && has_arguments(slot);
 }
 
-void RingReader::put(int pe, std::uint64_t remote, Local from, std::size_t bytes) {
-  if (!late_puts_ || !late_puts_->hold(pe, remote, from, bytes)) dispatcher_.put(pe, remote, from, bytes);
-}
-
-std::size_t RingReader::carry_out(std::span<const detail::Request> next) {
-  const detail::Request& request = next[0];
-  const std::uint64_t header = request.header;
-  const auto op = static_cast<RequestOp>(header >> 8);
-  const auto word_op = static_cast<WordOp>(header >> 16);
-  const auto width = static_cast<std::uint8_t>(header >> 24);
-  const auto pe = static_cast<int>(header >> 32);
-  if (op == RequestOp::signal_set || op == RequestOp::signal_add || op == RequestOp::fence || op == RequestOp::quiet) {
+std::size_t RingReader::carry_out(std::span<detail::Request> next) {
+  detail::Request& request = next[0];
+  const auto op = static_cast<detail::RequestOp>(request.header >> 8 & 0xff);
+  const auto word_op = static_cast<WordOp>(request.header >> 16);
+  const auto width = static_cast<std::uint8_t>(request.header >> 24);
+  const auto pe = static_cast<int>(request.header >> 32);
+  if (op == RAILYARD_REQUEST_FENCE || op == RAILYARD_REQUEST_QUIET) {
     release_late_puts();
+    op == RAILYARD_REQUEST_FENCE ? dispatcher_.fence() : dispatcher_.quiet({&memory_.progress->quieted, consumed_ + 1});
+    return 1;
   }
+  if (dispatcher_.is_congested(pe)) return 0;
+  detail::unescape(request);
   switch (op) {
-    case RequestOp::put_value: {
-      if (late_puts_) {
-        put(pe, request.remote, Local::at(&request.local), width);
-        break;
-      }
-      // A wavefront's puts mostly have one PE and one width, and so one header.
-      std::size_t count = 1;
-#pragma GCC unroll 4
-      for (; count < next.size(); ++count) {
-        if (header_in(next[count]) != header || !has_arguments(next[count])) break;
-      }
-      for (auto run = next.first(count); !run.empty();) run = run.subspan(dispatcher_.put_values(pe, run, width));
-      return count;
-    }
-    case RequestOp::signal_set: dispatcher_.signal(pe, request.remote, WordOp::set, request.local); break;
-    case RequestOp::signal_add: dispatcher_.signal(pe, request.remote, WordOp::add, request.local); break;
-    case RequestOp::put_heap: put(pe, request.remote, Local::in_heap(request.local), request.size); break;
-    case RequestOp::put_bounce: put(pe, request.remote, Local::at(bounce_slot(request.local)), request.size); break;
-    case RequestOp::get_heap: dispatcher_.get(pe, request.remote, Local::in_heap(request.local), request.size); break;
-    case RequestOp::get_bounce:
+    case RAILYARD_REQUEST_PUT_VALUE: return put_values(pe, next, width);
+    case RAILYARD_REQUEST_NOTIFY: dispatcher_.notify(pe, request.remote, request.local); return 1;
+    case RAILYARD_REQUEST_SIGNAL_SET:
+    case RAILYARD_REQUEST_SIGNAL_ADD:
+      release_late_puts();
+      dispatcher_.signal(pe, request.remote, op == RAILYARD_REQUEST_SIGNAL_SET ? WordOp::set : WordOp::add,
+                         request.local);
+      break;
+    case RAILYARD_REQUEST_PUT_HEAP: put(pe, request.remote, Local::in_heap(request.local), request.size); break;
+    case RAILYARD_REQUEST_PUT_BOUNCE: put(pe, request.remote, Local::at(bounce_slot(request.local)), request.size); break;
+    case RAILYARD_REQUEST_GET_HEAP: dispatcher_.get(pe, request.remote, Local::in_heap(request.local), request.size); break;
+    case RAILYARD_REQUEST_GET_BOUNCE:
       dispatcher_.get(pe, request.remote, Local::at(bounce_slot(request.local)), request.size);
       break;
-    case RequestOp::atomic: dispatcher_.atomic(pe, request.remote, {word_op, width, request.local, 0}, nullptr); break;
-    case RequestOp::fetch_atomic:
+    case RAILYARD_REQUEST_ATOMIC: dispatcher_.atomic(pe, request.remote, {word_op, width, request.local, 0}, nullptr); break;
+    case RAILYARD_REQUEST_FETCH_ATOMIC:
       dispatcher_.atomic(pe, request.remote & ((std::uint64_t{1} << detail::kOffsetBits) - 1),
                          {word_op, width, request.local, request.size},
                          bounce_slot(request.remote >> detail::kOffsetBits));
       break;
-    case RequestOp::notify: dispatcher_.notify(pe, request.remote, request.local); break;
-    case RequestOp::fence: dispatcher_.fence(); break;
-    case RequestOp::quiet: dispatcher_.quiet(); break;
+    case RAILYARD_REQUEST_FENCE:
+    case RAILYARD_REQUEST_QUIET: break;
   }
+  if (!is_awaited_[pe]) awaited_pes_.push_back(pe);
+  is_awaited_[pe] = true;
   return 1;
+}
+
+/// A wavefront's puts mostly have one PE and one width, and so one header. They go to the link as one run.
+std::size_t RingReader::put_values(int pe, std::span<const detail::Request> next, std::size_t width) {
+  if (late_puts_ && late_puts_->hold(pe, next[0].remote, Local::at(&next[0].local), width)) return 1;
+  if (late_puts_) next = next.first(1);
+  const std::uint64_t header = next[0].header;
+  std::size_t count = 1;
+#pragma GCC unroll 4
+  for (; count < next.size(); ++count) {
+    if (header_in(next[count]) != header || !has_arguments(next[count])) break;
+  }
+  return dispatcher_.put_values(pe, next.first(count), width);
+}
+
+void RingReader::put(int pe, std::uint64_t remote, Local from, std::size_t bytes) {
+  if (!late_puts_ || !late_puts_->hold(pe, remote, from, bytes)) dispatcher_.put(pe, remote, from, bytes);
 }
 
 }  // namespace railyard

@@ -47,7 +47,8 @@ ibv_port_attr Device::port(int number) const {
   return attributes;
 }
 
-std::span<const std::uint16_t> Device::pkeys(int port) const {
+std::vector<std::uint16_t> Device::pkeys(int port) const {
+  const std::lock_guard lock(pkeys_mutex_);
   if (const auto known = pkeys_.find(port); known != pkeys_.end()) return known->second;
   std::vector<std::uint16_t> table(this->port(port).pkey_tbl_len);
   for (int index = 0; index < std::ssize(table); ++index) {
@@ -63,6 +64,7 @@ std::optional<ibv_async_event> Device::next_event() const {
   ibv_async_event event{};
   if (ibv_get_async_event(context(), &event) != 0) return std::nullopt;
   ibv_ack_async_event(&event);
+  const std::lock_guard lock(pkeys_mutex_);
   if (event.event_type == IBV_EVENT_PKEY_CHANGE) pkeys_.clear();
   return event;
 }

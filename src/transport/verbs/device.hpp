@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,7 +22,7 @@ using CompletionQueue = std::unique_ptr<ibv_cq, Deleter<ibv_destroy_cq>>;
 using ReceiveQueue = std::unique_ptr<ibv_srq, Deleter<ibv_destroy_srq>>;
 using Region = std::unique_ptr<ibv_mr, Deleter<ibv_dereg_mr>>;
 
-/// An open NIC with its protection domain. Failures are system errors that name it.
+/// An open NIC with its protection domain. Any thread may call. Failures are system errors that name it.
 class Device {
  public:
   explicit Device(std::string name);
@@ -35,7 +36,7 @@ class Device {
   ibv_port_attr port(int number) const;
 
   /// In host order. Each key costs a system call, so the table is read once.
-  std::span<const std::uint16_t> pkeys(int port) const;
+  std::vector<std::uint16_t> pkeys(int port) const;
 
   /// Does not wait. The event has been acknowledged, so the objects that it names may only be compared.
   std::optional<ibv_async_event> next_event() const;
@@ -59,6 +60,7 @@ class Device {
   std::unique_ptr<ibv_context, Deleter<ibv_close_device>> context_;
   std::unique_ptr<ibv_pd, Deleter<ibv_dealloc_pd>> domain_;
   ibv_device_attr limits_{};
+  mutable std::mutex pkeys_mutex_;
   mutable std::map<int, std::vector<std::uint16_t>> pkeys_;
 };
 

@@ -13,7 +13,7 @@ class Loopback {
   Loopback(const Device& device, Source source, std::uint64_t heap, const std::uint32_t& heap_key,
            const Settings& settings);
 
-  /// A read cannot overtake the NIC's earlier writes on their way to the heap.
+  /// A read cannot overtake the NIC's earlier writes on their path to the heap.
   void flush();
 
   /// Any update. One of 4 bytes is a read and a write, so nothing else may update that word meanwhile.

@@ -9,7 +9,7 @@
 namespace railyard::verbs {
 namespace {
 
-/// No flag says whether GPUDirect RDMA works, so each way is tried in turn. Null if none does.
+/// No flag says whether GPUDirect RDMA works, so dma-buf and peer memory are tried in turn. Null if none does.
 Region register_gpu_heap(const Device& device, const HeapMemory& heap) {
   std::string without_dmabuf;
   try {
@@ -36,17 +36,17 @@ Region register_gpu_heap(const Device& device, const HeapMemory& heap) {
 
 /// Some NICs do atomics in another byte order than the processor's.
 bool atomics_agree_with_memory(Loopback& loopback, HeapAccess& heap) {
-  constexpr std::uint64_t kOffset = offsetof(detail::HeapHeader, nic_trial);
+  constexpr std::uint64_t kOffset = offsetof(detail::HeapHeader, probe_word);
   constexpr std::uint64_t kStart = 0x01020304050607ff;
   std::uint64_t word = kStart;
   heap.write(kOffset, &word, sizeof word);
   heap.flush();
   const bool fetched = loopback.atomic(kOffset, {WordOp::add, 8, 1, 0}) == kStart &&
-                       loopback.atomic(kOffset, {WordOp::compare_swap, 8, kTrialWord, kStart + 1}) == kStart + 1;
+                       loopback.atomic(kOffset, {WordOp::compare_swap, 8, kProbeWord, kStart + 1}) == kStart + 1;
   loopback.flush();
   heap.read(kOffset, &word, sizeof word);
   heap.flush();
-  return fetched && word == kTrialWord;
+  return fetched && word == kProbeWord;
 }
 
 /// A few rows beside the planned one that are filled in.
@@ -64,13 +64,13 @@ std::vector<int> other_gids(const Device& device, const CandidatePath::End& end)
 
 }  // namespace
 
-NicHeap::NicHeap(const Device& device, const CandidatePath& way, const TransportParts& parts)
+NicHeap::NicHeap(const Device& device, const CandidatePath& path, const TransportParts& parts)
     : device_(device), heap_(parts.heap) {
   if (parts.may_reach_heap) add_region(parts.exposed);
   if (!is_reached()) return;
   try {
-    open_loopback(way.own, parts.settings);
-    if (parts.may_update && device.has_atomics()) try_atomics(way.own, parts.settings);
+    open_loopback(path.own, parts.settings);
+    if (parts.atomics != nullptr && device.has_atomics()) probe_atomics(path.own, parts.settings);
   } catch (const Error& error) {
     log(LogLevel::warning, fmt::format("data is staged through host memory, since {}", error.what()));
     loopback_.reset();
@@ -78,17 +78,17 @@ NicHeap::NicHeap(const Device& device, const CandidatePath& way, const Transport
   }
 }
 
-void NicHeap::try_atomics(const CandidatePath::End& end, const Settings& settings) {
+void NicHeap::probe_atomics(const CandidatePath::End& end, const Settings& settings) {
   try {
-    is_updater_ = atomics_agree_with_memory(*loopback_, heap_.access());
+    passed_atomics_probe_ = atomics_agree_with_memory(*loopback_, heap_.access());
   } catch (const Error& error) {
-    log(LogLevel::info, fmt::format("atomics go by message, since their trial failed: {}", error.what()));
+    log(LogLevel::info, fmt::format("atomics go by message, since their probe failed: {}", error.what()));
     open_loopback(end, settings);
   }
 }
 
 void NicHeap::expose(std::size_t bytes) {
-  if (is_reached()) add_region(bytes);
+  if (is_reached() && bytes > exposed_) add_region(bytes);
 }
 
 void NicHeap::add_region(std::size_t bytes) {
@@ -96,6 +96,7 @@ void NicHeap::add_region(std::size_t bytes) {
   Region region =
       heap_.on_gpu() ? register_gpu_heap(device_, heap_) : device_.register_remote(heap_.bytes().first(bytes));
   if (!region) return;
+  exposed_ = bytes;
   local_key_ = region->lkey;
   remote_key_ = region->rkey;
   regions_.push_back(std::move(region));

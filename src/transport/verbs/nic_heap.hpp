@@ -5,19 +5,19 @@
 
 namespace railyard::verbs {
 
-/// A NIC's access to this PE's heap: its registrations, and the loopback that proves and flushes them.
+/// A NIC's access to this PE's heap: its registrations, and the loopback that probes and flushes them.
 class NicHeap {
  public:
-  NicHeap(const Device& device, const CandidatePath& way, const TransportParts& parts);
+  NicHeap(const Device& device, const CandidatePath& path, const TransportParts& parts);
 
   bool is_reached() const { return !regions_.empty(); }
-  bool is_updater() const { return is_updater_; }
+  bool passed_atomics_probe() const { return passed_atomics_probe_; }
 
   std::uint64_t address() const { return reinterpret_cast<std::uintptr_t>(heap_.bytes().data()); }
   std::uint32_t local_key() const { return local_key_; }
   std::uint32_t remote_key() const { return remote_key_; }
 
-  /// Earlier registrations stay, for the operations that are still under way.
+  /// Earlier registrations stay, for the operations that are still under path.
   void expose(std::size_t bytes);
 
   /// Needs is_reached().
@@ -26,7 +26,7 @@ class NicHeap {
  private:
   void add_region(std::size_t bytes);
   void open_loopback(const CandidatePath::End& end, const Settings& settings);
-  void try_atomics(const CandidatePath::End& end, const Settings& settings);
+  void probe_atomics(const CandidatePath::End& end, const Settings& settings);
 
   const Device& device_;
   HeapMemory& heap_;
@@ -34,7 +34,8 @@ class NicHeap {
   std::uint32_t local_key_ = 0;
   std::uint32_t remote_key_ = 0;
   std::unique_ptr<Loopback> loopback_;
-  bool is_updater_ = false;
+  std::size_t exposed_ = 0;
+  bool passed_atomics_probe_ = false;
 };
 
 }  // namespace railyard::verbs

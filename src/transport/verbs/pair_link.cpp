@@ -8,8 +8,8 @@
 namespace railyard::verbs {
 namespace {
 
-constexpr std::uint64_t kOneCount = std::uint64_t{1} << Adapter::kCountShift;
-constexpr std::uint64_t kCountMask = ~std::uint64_t{0} >> Adapter::kCountShift;
+constexpr std::uint64_t kOneCount = std::uint64_t{1} << NicQueue::kCountShift;
+constexpr std::uint64_t kCountMask = ~std::uint64_t{0} >> NicQueue::kCountShift;
 
 /// A request from this size up reports its end, so that the watchdog sees a long transfer move.
 constexpr std::size_t kLargeTransfer = std::size_t{1} << 20;
@@ -17,33 +17,33 @@ constexpr std::size_t kLargestTransfer = std::size_t{64} << 20;
 
 }  // namespace
 
-PairLink::PairLink(Adapter& adapter, std::uint64_t number, const QueuePair::Shape& shape, const Settings& settings,
+PairLink::PairLink(NicQueue& queue, std::uint64_t number, const QueuePair::Shape& shape, const Settings& settings,
                    const CandidatePath::End& peer)
-    : adapter_(adapter),
-      packets_(adapter.packets()),
+    : queue_(queue),
+      packets_(queue.packets()),
       number_(number),
       peer_(fmt::format("{}:{}, GID {}", peer.nic, peer.port, peer.gid_index.value_or(0))),
-      pair_(adapter.device(), shape, settings) {
+      pair_(queue.device(), shape, settings) {
   limits.ordered = true;
   limits.inline_bytes = pair_.inline_bytes();
   limits.transfer_bytes = std::min(pair_.largest_transfer(), kLargestTransfer);
   // Each packet buffer keeps a place in the queue, so that an answer never waits behind transfers.
-  limits.in_flight = shape.depth - Adapter::kSendBuffers;
+  limits.in_flight = shape.depth - NicQueue::kSendBuffers;
 }
 
 std::string PairLink::address() const {
-  const NicHeap& heap = adapter_.heap();
-  return to_bytes(Address{pair_.address(), heap.address(), heap.is_reached(), heap.is_updater()});
+  const NicHeap& heap = queue_.heap();
+  return to_bytes(Address{pair_.address(), heap.address(), heap.is_reached(), queue_.is_updater()});
 }
 
-std::string PairLink::heap_key() const { return to_bytes(adapter_.heap().remote_key()); }
+std::string PairLink::heap_key() const { return to_bytes(queue_.heap().remote_key()); }
 
 void PairLink::connect(std::string_view address) {
   const auto peer = from_bytes<Address>(address);
   peer_ += fmt::format(" ({})", to_string(peer.pair.gid));
   remote_heap_ = peer.heap;
-  limits.one_sided = peer.reaches_heap && adapter_.heap().is_reached();
-  limits.atomics = limits.one_sided && peer.is_updater && adapter_.device().has_atomics();
+  limits.one_sided = peer.reaches_heap && queue_.heap().is_reached();
+  limits.atomics = limits.one_sided && peer.is_updater && queue_.device().has_atomics();
   pair_.connect(peer.pair);
 }
 
@@ -55,7 +55,7 @@ void PairLink::take_heap_key(std::string_view key) {
 std::string PairLink::describe() const { return fmt::format("{} to {}", pair_.describe(), peer_); }
 
 void PairLink::send(std::span<std::byte> packet) {
-  WorkSlot& slot = add(IBV_WR_SEND, adapter_.part_of(packet));
+  WorkSlot& slot = add(IBV_WR_SEND, queue_.part_of(packet));
   if (packet.size() <= limits.inline_bytes) slot.request.send_flags |= IBV_SEND_INLINE;
   sent_.push_back({issued, packet});
   ++counts.packets_sent;
@@ -77,7 +77,7 @@ void PairLink::write_values(std::span<const detail::Request> requests, std::size
   const std::size_t fullest = limits.inline_bytes - bytes;
   for (auto next = requests.begin(); next != requests.end();) {
     if (!extends_inline(next->remote, bytes)) start_inline(next->remote);
-    const std::span<WorkSlot> slots = adapter_.slots_left();
+    const std::span<WorkSlot> slots = queue_.slots_left();
     auto unused = slots.begin();
     WorkSlot* slot = last_;
     std::uint64_t id = slot->request.wr_id;
@@ -102,23 +102,23 @@ void PairLink::write_values(std::span<const detail::Request> requests, std::size
     slot->part.length = length;
     last_ = slot;
     issued += unused - slots.begin();
-    adapter_.take_slots(unused - slots.begin());
+    queue_.take_slots(unused - slots.begin());
   }
 }
 
 void PairLink::write(std::uint64_t remote, Local from, std::size_t bytes) {
-  transfer(IBV_WR_RDMA_WRITE, remote, adapter_.part_of(from, bytes));
+  transfer(IBV_WR_RDMA_WRITE, remote, queue_.part_of(from, bytes));
   counts.bytes_sent += bytes;
 }
 
 void PairLink::read(std::uint64_t remote, Local to, std::size_t bytes) {
-  transfer(IBV_WR_RDMA_READ, remote, adapter_.part_of(to, bytes));
+  transfer(IBV_WR_RDMA_READ, remote, queue_.part_of(to, bytes));
   counts.bytes_read += bytes;
   last_fetch_ = issued;
 }
 
 void PairLink::atomic(std::uint64_t remote, WordUpdate update, Local old_word) {
-  WorkSlot& slot = add(IBV_WR_ATOMIC_FETCH_AND_ADD, adapter_.part_of(old_word, sizeof(std::uint64_t)));
+  WorkSlot& slot = add(IBV_WR_ATOMIC_FETCH_AND_ADD, queue_.part_of(old_word, sizeof(std::uint64_t)));
   set_atomic(slot.request, remote_heap_ + remote, remote_key_, update);
   last_fetch_ = issued;
 }
@@ -129,7 +129,7 @@ void PairLink::fence() {
   fence_next_ |= done < last_fetch_;
 }
 
-std::vector<std::string> PairLink::silence() {
+std::vector<std::string> PairLink::stop() {
   pair_.stop();
   std::vector<std::string> packets;
   for (; !sent_.empty(); sent_.pop_front()) {
@@ -154,8 +154,8 @@ void PairLink::ring() {
 
 void PairLink::complete(const ibv_wc& completion) {
   if (completion.status != IBV_WC_SUCCESS) return fail_with(completion);
-  if (is_sealed) return;
-  done += ((completion.wr_id >> Adapter::kCountShift) - done) & kCountMask;
+  if (counts_are_final) return;
+  done += ((completion.wr_id >> NicQueue::kCountShift) - done) & kCountMask;
   for (; !sent_.empty() && sent_.front().count <= done; sent_.pop_front()) give_back(sent_.front().bytes);
 }
 
@@ -169,18 +169,18 @@ void PairLink::fail_with(const ibv_wc& failed) {
 }
 
 WorkSlot& PairLink::add(ibv_wr_opcode opcode, ibv_sge part) {
-  if (adapter_.slots_left().empty()) adapter_.ring();
-  WorkSlot& slot = adapter_.slots_left().front();
-  adapter_.take_slots(1);
+  if (queue_.slots_left().empty()) queue_.ring();
+  WorkSlot& slot = queue_.slots_left().front();
+  queue_.take_slots(1);
   slot.part = part;
-  slot.request.wr_id = ++issued << Adapter::kCountShift | number_;
+  slot.request.wr_id = ++issued << NicQueue::kCountShift | number_;
   slot.request.opcode = opcode;
   slot.request.send_flags = std::exchange(fence_next_, false) ? unsigned{IBV_SEND_FENCE} : 0;
   if (last_ != nullptr) {
     last_->request.next = &slot.request;
   } else {
     first_ = &slot;
-    adapter_.await_doorbell(*this);
+    queue_.await_doorbell(*this);
   }
   last_ = &slot;
   may_merge_ = true;

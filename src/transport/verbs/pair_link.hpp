@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/fifo.hpp"
-#include "transport/verbs/adapter.hpp"
+#include "transport/verbs/nic_queue.hpp"
 
 namespace railyard::verbs {
 
@@ -10,7 +10,7 @@ namespace railyard::verbs {
 class PairLink final : public Link {
  public:
   /// Completions find it by `number`.
-  PairLink(Adapter& adapter, std::uint64_t number, const QueuePair::Shape& shape, const Settings& settings,
+  PairLink(NicQueue& queue, std::uint64_t number, const QueuePair::Shape& shape, const Settings& settings,
            const CandidatePath::End& peer);
 
   QueuePair& pair() { return pair_; }
@@ -30,7 +30,7 @@ class PairLink final : public Link {
   void read(std::uint64_t remote, Local to, std::size_t bytes) override;
   void atomic(std::uint64_t remote, WordUpdate update, Local old_word) override;
   void fence() override;
-  std::vector<std::string> silence() override;
+  std::vector<std::string> stop() override;
   std::string describe() const override;
 
   void ring();
@@ -56,8 +56,8 @@ class PairLink final : public Link {
   void transfer(ibv_wr_opcode opcode, std::uint64_t remote, ibv_sge part);
   bool continues_last(ibv_wr_opcode opcode, std::uint64_t remote) const;
 
-  Adapter& adapter_;
-  PacketShare packets_;
+  NicQueue& queue_;
+  BufferQuota packets_;
   std::uint64_t number_;
   std::string peer_;
   QueuePair pair_;

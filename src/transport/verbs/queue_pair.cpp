@@ -45,7 +45,7 @@ QueuePair::QueuePair(const Device& device, const Shape& shape, const Settings& s
 }
 
 void QueuePair::find_pkey() {
-  const std::span<const std::uint16_t> table = device_.pkeys(port());
+  const std::vector<std::uint16_t> table = device_.pkeys(port());
   const std::optional<int> index = choose_pkey(table, settings_.pkey);
   if (!index) {
     fail(ErrorKind::system, "{}:{} is in no partition{}; ask the subnet manager's keeper for one", device_.name(),

@@ -20,10 +20,10 @@ std::span<const std::byte> ReceiveBuffers::packet(const ibv_wc& completion) cons
   return {slots_[completion.wr_id & ~kMark].data, completion.byte_len};
 }
 
-void ReceiveBuffers::recycle(const ibv_wc& completion, bool pair_is_sound) {
-  if (!shared_ && !pair_is_sound) return;
+void ReceiveBuffers::recycle(const ibv_wc& completion, bool pair_is_good) {
+  if (!shared_ && !pair_is_good) return;
   const int code = post(completion.wr_id & ~kMark);
-  if (code != 0 && pair_is_sound && shared_) device_.fail("post a receive buffer", code);
+  if (code != 0 && pair_is_good && shared_) device_.fail("post a receive buffer", code);
 }
 
 void ReceiveBuffers::add(unsigned count, ibv_qp* pair) {

@@ -26,7 +26,7 @@ class ReceiveBuffers {
   std::span<const std::byte> packet(const ibv_wc& completion) const;
 
   /// Posts the buffer again, unless it belongs to a queue pair that has failed.
-  void recycle(const ibv_wc& completion, bool pair_is_sound);
+  void recycle(const ibv_wc& completion, bool pair_is_good);
 
  private:
   struct Slot {

@@ -3,8 +3,12 @@
 #include "transport/transport.hpp"
 
 namespace railyard {
+namespace verbs {
+class Nic;
+}
 
-/// Opens the NIC at the way's own end. Each of its links is a reliable queue pair.
-std::unique_ptr<Transport> open_verbs(const CandidatePath& way, const TransportParts& parts);
+/// Opens one queue's transport on a NIC. `nic` is what all queues share of that NIC; the first call fills it in.
+std::unique_ptr<Transport> open_verbs(const CandidatePath& path, const TransportParts& parts,
+                                      std::shared_ptr<verbs::Nic>& nic);
 
 }  // namespace railyard

@@ -166,6 +166,7 @@ namespace railyard::roc {
 /// Outside a job. No PE is mapped, so that a kernel which runs too early fails and does not write to itself.
 inline constexpr detail::HandleData kNoJob = [] {
   detail::HandleData data{};
+  data.abi = detail::kAbi;
   for (std::int64_t& offset : data.near_offsets) offset = detail::kUnmapped;
   data.pe = -1;
   return data;

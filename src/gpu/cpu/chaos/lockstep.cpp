@@ -41,7 +41,7 @@ void Lockstep::start_block() {
 void Lockstep::rejoin(unsigned first_rank, unsigned count) { std::fill_n(origins_.begin() + first_rank, count, 0); }
 
 std::uint64_t Lockstep::claim(std::uint64_t* counter, std::uintptr_t place) {
-  Cohort& cohort = gather(place, 0);
+  Cohort& cohort = gather(place, reinterpret_cast<std::uintptr_t>(counter));
   if (!cohort.first_ticket) {
     cohort.first_ticket = __atomic_fetch_add(counter, std::popcount(cohort.lanes), __ATOMIC_RELAXED);
     cohort.serial = ++claims_;

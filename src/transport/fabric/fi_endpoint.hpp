@@ -21,11 +21,11 @@ struct Registration {
 
 /// A reliable endpoint with its one completion queue and its registrations. The library is loaded only here, since it
 /// and its providers are slow to start.
-class Endpoint {
+class FiEndpoint {
  public:
   static constexpr std::size_t kQueueEntries = 128;
 
-  Endpoint(const FabricChoice& choice, bool wants_gpu_memory);
+  FiEndpoint(const FabricChoice& choice, bool wants_gpu_memory);
 
   fid_ep* get() const { return endpoint_.get(); }
   fid_cq* completions() const { return completions_.get(); }

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "transport/buffer_pool.hpp"
-#include "transport/verbs/nic_heap.hpp"
+#include "transport/verbs/nic.hpp"
 #include "transport/verbs/receive_buffers.hpp"
 
 namespace railyard::verbs {
@@ -24,36 +24,33 @@ struct alignas(64) WorkSlot {
   std::array<std::byte, Link::kMostInlineBytes + detail::kRequestValueBytes> inline_data{};
 };
 
-/// One NIC, and what its links share: its queues, its packet buffers and its keys to local memory.
-class Adapter final : public Transport {
+/// The verbs transport: one queue's completion queue, packet buffers and queue pairs on one NIC.
+class NicQueue final : public Transport {
  public:
   static constexpr unsigned kSendBuffers = 32;
 
   /// A request's id is its count on its link, shifted by this, over the link's number.
   static constexpr unsigned kCountShift = 24;
 
-  Adapter(const CandidatePath& way, const TransportParts& parts);
-  ~Adapter() override;
+  NicQueue(std::shared_ptr<Nic> nic, const CandidatePath& path, const TransportParts& parts);
+  ~NicQueue() override;
 
-  Link& open(int pe, const CandidatePath& way) override;
-  void expose(std::size_t bytes) override { heap_.expose(bytes); }
+  Link& open(int pe, const CandidatePath& path) override;
+  void expose(std::size_t bytes) override { nic_->expose(bytes); }
   void ring() override;
   bool poll(PacketReceiver& receiver) override;
-  void watch() override;
+  void poll_events() override;
   void flush_inbound() override;
-  bool is_updater() const override { return heap_.is_updater() && failure_.empty(); }
-  std::uint64_t update(std::uint64_t offset, WordUpdate update) override {
-    return heap_.loopback().atomic(offset, update);
-  }
 
   const Device& device() const { return device_; }
-  const NicHeap& heap() const { return heap_; }
+  const NicHeap& heap() const { return nic_->heap(); }
+  bool is_updater() const { return nic_->is_updater(); }
 
   ibv_sge part_of(Local local, std::size_t bytes) const;
   ibv_sge part_of(std::span<const std::byte> packet) const;
-  PacketPool& packets() { return send_buffers_; }
+  BufferPool& packets() { return send_buffers_; }
 
-  /// A link takes some from the front, and must then await the doorbell, which frees them all.
+  /// A link takes slots from the front of these, and must then call await_doorbell(). ring() frees them all.
   std::span<WorkSlot> slots_left() { return std::span(slots_).subspan(slots_used_); }
   void take_slots(std::size_t count) { slots_used_ += count; }
 
@@ -64,19 +61,20 @@ class Adapter final : public Transport {
 
   void receive(const ibv_wc& completion, PacketReceiver& receiver);
   void react(const ibv_async_event& event);
-  void give_up(const std::string& cause);
+  void fail_links_if_nic_has_failed();
 
   int me_;
   const Settings& settings_;
-  Device device_;
+  std::shared_ptr<Nic> nic_;
+  const Device& device_;
+  Nic::User& user_;
   std::size_t most_links_;
   unsigned depth_;
   unsigned inline_bytes_;
   MemoryBlock buffers_;
-  PacketPool send_buffers_;
+  BufferPool send_buffers_;
   Region buffers_region_;
   Region scratch_region_;
-  NicHeap heap_;
   std::uint64_t heap_address_;
   CompletionQueue completions_;
   ReceiveBuffers receives_;
@@ -85,7 +83,6 @@ class Adapter final : public Transport {
   std::vector<PairLink*> waiting_;
   std::array<WorkSlot, kSlots> slots_{};
   std::size_t slots_used_ = 0;
-  std::string failure_;  ///< Of the whole device.
 };
 
 }  // namespace railyard::verbs

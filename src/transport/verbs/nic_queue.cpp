@@ -1,9 +1,8 @@
-#include "transport/verbs/adapter.hpp"
+#include "transport/verbs/nic_queue.hpp"
 
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/log.hpp"
 #include "transport/verbs/pair_link.hpp"
 #include "transport/verbs/verbs_transport.hpp"
 
@@ -15,7 +14,7 @@ std::size_t receives_for(std::size_t links) { return ReceiveBuffers::kShared + R
 
 /// A failing queue pair completes each of its requests, so the completion queue must hold them all.
 unsigned depth_for(const Device& device, std::size_t links, std::size_t rails) {
-  constexpr std::size_t kLeast = 2 * Adapter::kSendBuffers;
+  constexpr std::size_t kLeast = 2 * NicQueue::kSendBuffers;
   constexpr std::size_t kMost = 512;
   constexpr std::size_t kMostInAll = std::size_t{1} << 14;  // each costs half a kilobyte of locked memory
   const auto entries = static_cast<std::size_t>(device.limits().max_cqe);
@@ -36,63 +35,69 @@ unsigned inline_bytes_for(std::size_t links) { return links <= 256 ? Link::kMost
 
 }  // namespace
 
-Adapter::Adapter(const CandidatePath& way, const TransportParts& parts)
+NicQueue::NicQueue(std::shared_ptr<Nic> nic, const CandidatePath& path, const TransportParts& parts)
     : me_(parts.me),
       settings_(parts.settings),
-      device_(way.own.nic),
+      nic_(std::move(nic)),
+      device_(nic_->device()),
+      user_(nic_->add_user()),
       most_links_(parts.most_links),
       depth_(depth_for(device_, most_links_, parts.rails)),
       inline_bytes_(inline_bytes_for(most_links_ * parts.rails)),
-      buffers_(parts.allocate(kSendBuffers * kPacketBytes, way.numa)),
+      buffers_(parts.allocate(kSendBuffers * kPacketBytes, path.numa)),
       send_buffers_(buffers_.bytes(), kPacketBytes),
       buffers_region_(device_.register_local(buffers_.bytes())),
       scratch_region_(device_.register_local(parts.scratch)),
-      heap_(device_, way, parts),
-      heap_address_(heap_.address()),
+      heap_address_(heap().address()),
       completions_(device_.make_completion_queue(static_cast<int>(depth_ * most_links_ + receives_for(most_links_)))),
-      receives_(device_, way.numa, parts.allocate) {}
+      receives_(device_, path.numa, parts.allocate) {}
 
-Adapter::~Adapter() = default;
+NicQueue::~NicQueue() = default;
 
-Link& Adapter::open(int pe, const CandidatePath& way) {
-  if (!failure_.empty()) fail(ErrorKind::system, "{}", failure_);
+Link& NicQueue::open(int pe, const CandidatePath& path) {
+  if (const std::string failure = nic_->failure(); !failure.empty()) fail(ErrorKind::system, "{}", failure);
   const auto is_alive = [](const auto& link) { return !link->has_failed(); };
   if (links_.size() >= most_links_ && std::cmp_greater_equal(std::ranges::count_if(links_, is_alive), most_links_)) {
     fail(ErrorKind::system, "{} has all the {} connections that its queues were made for", device_.name(), most_links_);
   }
-  const QueuePair::Shape shape{.source = {way.own.port, way.own.gid_index.value_or(0), flow_label(me_, pe, way.stripe)},
+  const QueuePair::Shape shape{.source = {path.own.port, path.own.gid_index.value_or(0), flow_label(me_, pe, path.stripe)},
                                .depth = depth_,
                                .completions = completions_.get(),
                                .inline_bytes = inline_bytes_,
                                .shared_receives = receives_.shared_queue(),
                                .own_receives = ReceiveBuffers::kEach};
-  PairLink& link = *links_.emplace_back(std::make_unique<PairLink>(*this, links_.size(), shape, settings_, way.peer));
+  auto made = std::make_unique<PairLink>(*this, links_.size(), shape, settings_, path.peer);
+  nic_->add_pair(user_, made->pair());
+  PairLink& link = *links_.emplace_back(std::move(made));
   by_pair_number_[link.pair().address().number] = &link;
   receives_.supply(link.pair().get());
   return link;
 }
 
-ibv_sge Adapter::part_of(Local local, std::size_t bytes) const {
+ibv_sge NicQueue::part_of(Local local, std::size_t bytes) const {
   const auto length = static_cast<std::uint32_t>(bytes);
-  if (local.is_heap()) return {heap_address_ + local.offset(), length, heap_.local_key()};
+  if (local.is_heap()) return {heap_address_ + local.offset(), length, heap().local_key()};
   return {reinterpret_cast<std::uintptr_t>(local.pointer()), length, scratch_region_->lkey};
 }
 
-ibv_sge Adapter::part_of(std::span<const std::byte> packet) const {
+ibv_sge NicQueue::part_of(std::span<const std::byte> packet) const {
   return {reinterpret_cast<std::uintptr_t>(packet.data()), static_cast<std::uint32_t>(packet.size()),
           buffers_region_->lkey};
 }
 
-void Adapter::ring() {
+void NicQueue::ring() {
   for (PairLink* link : waiting_) link->ring();
   waiting_.clear();
   slots_used_ = 0;
 }
 
-bool Adapter::poll(PacketReceiver& receiver) {
+bool NicQueue::poll(PacketReceiver& receiver) {
   std::array<ibv_wc, 32> completions;
   const int count = ibv_poll_cq(completions_.get(), completions.size(), completions.data());
-  if (count < 0) give_up("its completion queue cannot be read");
+  if (count < 0) {
+ nic_->fail("its completion queue cannot be read");
+ fail_links_if_nic_has_failed();
+ }
   for (const ibv_wc& completion : std::span(completions).first(std::max(count, 0))) {
     if ((completion.wr_id & ReceiveBuffers::kMark) != 0) {
       receive(completion, receiver);
@@ -103,29 +108,26 @@ bool Adapter::poll(PacketReceiver& receiver) {
   return count > 0;
 }
 
-void Adapter::receive(const ibv_wc& completion, PacketReceiver& receiver) {
+void NicQueue::receive(const ibv_wc& completion, PacketReceiver& receiver) {
   PairLink& link = *by_pair_number_.at(completion.qp_num);
   if (completion.status != IBV_WC_SUCCESS) {
     link.fail_with(completion);
-  } else if (!link.is_sealed) {
+  } else if (!link.counts_are_final) {
     ++link.counts.packets_received;
     receiver.receive(receives_.packet(completion));
   }
   receives_.recycle(completion, !link.has_failed());
 }
 
-void Adapter::watch() {
-  while (const std::optional<ibv_async_event> event = device_.next_event()) react(*event);
+void NicQueue::poll_events() {
   const auto is_cut_off = [](const auto& link) { return link->has_failed() && link->port_is_down; };
-  if (failure_.empty() && !links_.empty() && std::ranges::all_of(links_, is_cut_off)) give_up("its port is down");
+  for (const ibv_async_event& event : nic_->take_events(user_, std::ranges::all_of(links_, is_cut_off))) react(event);
+  fail_links_if_nic_has_failed();
 }
 
-void Adapter::react(const ibv_async_event& event) {
+void NicQueue::react(const ibv_async_event& event) {
   const std::string what = ibv_event_type_str(event.event_type);
   switch (event.event_type) {
-    case IBV_EVENT_DEVICE_FATAL:
-    case IBV_EVENT_CQ_ERR:
-    case IBV_EVENT_SRQ_ERR: return give_up(what);
     case IBV_EVENT_QP_FATAL:
     case IBV_EVENT_QP_REQ_ERR:
     case IBV_EVENT_QP_ACCESS_ERR:
@@ -135,15 +137,11 @@ void Adapter::react(const ibv_async_event& event) {
       }
       return;
     case IBV_EVENT_PORT_ERR:
-    case IBV_EVENT_PORT_ACTIVE: {
-      const bool is_down = event.event_type == IBV_EVENT_PORT_ERR;
-      log(is_down ? LogLevel::warning : LogLevel::info,
-          fmt::format("{}:{} is {}", device_.name(), event.element.port_num, is_down ? "down" : "up"));
+    case IBV_EVENT_PORT_ACTIVE:
       for (const auto& link : links_) {
-        if (link->pair().port() == event.element.port_num) link->port_is_down = is_down;
+        if (link->pair().port() == event.element.port_num) link->port_is_down = event.event_type == IBV_EVENT_PORT_ERR;
       }
       return;
-    }
     case IBV_EVENT_GID_CHANGE:
     case IBV_EVENT_LID_CHANGE:
     case IBV_EVENT_PKEY_CHANGE:
@@ -152,32 +150,26 @@ void Adapter::react(const ibv_async_event& event) {
         if (link->pair().has_lost_its_address()) link->fail(Link::Health::broken, "the port has lost that address");
       }
       return;
-    default: log(LogLevel::info, fmt::format("{}: {}", device_.name(), what));
+    default: return;
   }
 }
 
-void Adapter::flush_inbound() {
-  if (!heap_.is_reached() || !failure_.empty()) return;
-  try {
-    heap_.loopback().flush();
-  } catch (const Error& error) {
-    give_up(error.what());
-  }
+void NicQueue::flush_inbound() {
+  if (!nic_->flush_inbound()) fail_links_if_nic_has_failed();
 }
 
-void Adapter::give_up(const std::string& cause) {
-  if (failure_.empty()) failure_ = fmt::format("{} has failed: {}", device_.name(), cause);
-  for (const auto& link : links_) {
-    link->fail(Link::Health::broken, failure_);
-    // The proxy is the heap's updater from now on, so no peer's atomic may land any more.
-    link->pair().stop();
-  }
+void NicQueue::fail_links_if_nic_has_failed() {
+  const std::string failure = nic_->failure();
+  if (failure.empty()) return;
+  for (const auto& link : links_) link->fail(Link::Health::broken, failure);
 }
 
 }  // namespace verbs
 
-std::unique_ptr<Transport> open_verbs(const CandidatePath& way, const TransportParts& parts) {
-  return std::make_unique<verbs::Adapter>(way, parts);
+std::unique_ptr<Transport> open_verbs(const CandidatePath& path, const TransportParts& parts,
+                                      std::shared_ptr<verbs::Nic>& nic) {
+  if (!nic) nic = std::make_shared<verbs::Nic>(path, parts);
+  return std::make_unique<verbs::NicQueue>(nic, path, parts);
 }
 
 }  // namespace railyard

@@ -1,4 +1,4 @@
-#include "transport/fabric/endpoint.hpp"
+#include "transport/fabric/fi_endpoint.hpp"
 
 #include <netinet/in.h>
 #include <rdma/fi_cm.h>
@@ -38,7 +38,7 @@ bool is_link_local(const fi_info& info) {
 
 }  // namespace
 
-Endpoint::Endpoint(const FabricChoice& choice, bool wants_gpu_memory)
+FiEndpoint::FiEndpoint(const FabricChoice& choice, bool wants_gpu_memory)
     : library_("libfabric.so.1"), offers_(find_provider(choice, wants_gpu_memory)), chosen_(choose(choice)) {
   fi_av_attr table{.type = FI_AV_TABLE};
   const bool is_rail = choice.role == FabricChoice::Role::rail;
@@ -62,12 +62,12 @@ Endpoint::Endpoint(const FabricChoice& choice, bool wants_gpu_memory)
 }
 
 /// Below 1.18 EFA uses no RDMA on its older NICs. Above, libfabric fills longer structures than older headers declare.
-std::uint32_t Endpoint::api_version() const {
+std::uint32_t FiEndpoint::api_version() const {
   return RAILYARD_FABRIC(fi_version)() >= FI_VERSION(1, 18) ? FI_VERSION(1, 18) : FI_VERSION(1, 11);
 }
 
 /// Without one, EFA aborts the process on an error that belongs to no operation. Other providers take none.
-void Endpoint::open_event_queue() {
+void FiEndpoint::open_event_queue() {
   fi_eq_attr attributes{.wait_obj = FI_WAIT_NONE};
   if (make_into(events_, [&](auto made) { return fi_eq_open(fabric_.get(), &attributes, made, nullptr); }) == 0 &&
       fi_ep_bind(get(), &events_->fid, 0) != 0) {
@@ -76,20 +76,20 @@ void Endpoint::open_event_queue() {
 }
 
 /// Such a call by the proxy could wait for a kernel that waits for the proxy.
-bool Endpoint::forbid_cuda_calls() {
+bool FiEndpoint::forbid_cuda_calls() {
   constexpr int kCudaApiPermitted = FI_OPT_XPU_TRIGGER + 1;  // headers before 1.18 lack its name
   const bool permitted = false;
   return api_version() < FI_VERSION(1, 18) ||
          fi_setopt(&endpoint_->fid, FI_OPT_ENDPOINT, kCudaApiPermitted, &permitted, sizeof permitted) != -FI_EOPNOTSUPP;
 }
 
-std::optional<std::string> Endpoint::next_error() const {
+std::optional<std::string> FiEndpoint::next_error() const {
   fi_eq_err_entry failed{};
   if (!events_ || fi_eq_readerr(events_.get(), &failed, 0) <= 0) return std::nullopt;
   return error_text(failed.err);
 }
 
-Endpoint::Info Endpoint::find_provider(const FabricChoice& choice, bool wants_gpu_memory) const {
+FiEndpoint::Info FiEndpoint::find_provider(const FabricChoice& choice, bool wants_gpu_memory) const {
   const auto free_info = RAILYARD_FABRIC(fi_freeinfo);
   int result = -FI_ENODATA;
   for (const std::string& provider : choice.providers) {
@@ -121,7 +121,7 @@ Endpoint::Info Endpoint::find_provider(const FabricChoice& choice, bool wants_gp
        fmt::join(choice.providers, " or "), error_text(result));
 }
 
-fi_info& Endpoint::choose(const FabricChoice& choice) const {
+fi_info& FiEndpoint::choose(const FabricChoice& choice) const {
   const std::string& device = choice.device;
   std::string names;
   for (const bool takes_ipv6 : {false, true}) {
@@ -138,19 +138,19 @@ fi_info& Endpoint::choose(const FabricChoice& choice) const {
        offers_->fabric_attr->prov_name, device.empty() ? "a device that leaves the machine" : device, names);
 }
 
-void* Endpoint::register_local(std::span<std::byte> memory) {
+void* FiEndpoint::register_local(std::span<std::byte> memory) {
   if (!needs_local_keys()) return nullptr;
   return fi_mr_desc(add_region(memory, FI_SEND | FI_RECV | (has_rma() ? FI_READ | FI_WRITE : 0), std::nullopt));
 }
 
-Registration Endpoint::register_remote(std::span<std::byte> memory, std::optional<Gpu> gpu) {
+Registration FiEndpoint::register_remote(std::span<std::byte> memory, std::optional<Gpu> gpu) {
   fid_mr* const region = add_region(memory, FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE, gpu);
   const std::uint64_t key = fi_mr_key(region);
   if (key == FI_KEY_NOTAVAIL) check(-FI_ENOKEY, "read a memory key");
   return {fi_mr_desc(region), key, has_mode(FI_MR_VIRT_ADDR) ? reinterpret_cast<std::uintptr_t>(memory.data()) : 0};
 }
 
-fid_mr* Endpoint::add_region(std::span<std::byte> memory, std::uint64_t access, std::optional<Gpu> gpu) {
+fid_mr* FiEndpoint::add_region(std::span<std::byte> memory, std::uint64_t access, std::optional<Gpu> gpu) {
   // Where the key is ours to choose, it is all that keeps a stranger from the heap.
   std::random_device random;
   const std::size_t key_bits = std::clamp<std::size_t>(8 * chosen_.domain_attr->mr_key_size, 8, 63);
@@ -173,14 +173,14 @@ fid_mr* Endpoint::add_region(std::span<std::byte> memory, std::uint64_t access, 
   return bound_regions_.emplace_back(std::move(region)).get();
 }
 
-std::string Endpoint::address() const {
+std::string FiEndpoint::address() const {
   std::array<char, 256> name{};
   std::size_t size = name.size();
   check(fi_getname(&endpoint_->fid, name.data(), &size), "read the endpoint's address");
   return {name.data(), size};
 }
 
-fi_addr_t Endpoint::add_peer(std::string_view address) {
+fi_addr_t FiEndpoint::add_peer(std::string_view address) {
   const bool is_text = chosen_.addr_format == FI_ADDR_STR;
   if (!is_text && address.size() != this->address().size()) {
     fail(ErrorKind::system, "{} and a peer's interface have addresses of different families; set RAILYARD_IFACE",
@@ -192,21 +192,21 @@ fi_addr_t Endpoint::add_peer(std::string_view address) {
   return peer;
 }
 
-std::string Endpoint::describe() const {
+std::string FiEndpoint::describe() const {
   return fmt::format("{} on {} ({})", chosen_.fabric_attr->prov_name, chosen_.domain_attr->name, to_text(address()));
 }
 
-std::string Endpoint::to_text(std::string_view address) const {
+std::string FiEndpoint::to_text(std::string_view address) const {
   std::array<char, 128> text{};
   std::size_t size = text.size();
   return fi_av_straddr(peers_.get(), address.data(), text.data(), &size);
 }
 
-std::string Endpoint::error_text(long code) const {
+std::string FiEndpoint::error_text(long code) const {
   return RAILYARD_FABRIC(fi_strerror)(static_cast<int>(std::abs(code)));
 }
 
-void Endpoint::check(long result, const char* action) const {
+void FiEndpoint::check(long result, const char* action) const {
   if (result >= 0) return;
   fail(ErrorKind::system, "{} on {}: cannot {}: {}; check ulimit -n and RAILYARD_IFACE; FI_LOG_LEVEL=warn says more",
        chosen_.fabric_attr->prov_name, chosen_.domain_attr->name, action, error_text(result));

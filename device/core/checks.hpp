@@ -1,0 +1,57 @@
+#pragma once
+
+// Checks of a kernel's arguments, and how a kernel reports a fault to the host.
+
+#include <railyard/device/core/wait.hpp>
+
+namespace railyard::detail {
+
+RAILYARD_DEVICE std::uint64_t heap_offset(const DeviceState* state, const void* symmetric) {
+  return reinterpret_cast<std::uintptr_t>(symmetric) - reinterpret_cast<std::uintptr_t>(state->heap);
+}
+
+RAILYARD_DEVICE bool in_heap(const DeviceState* state, const void* pointer) {
+  return heap_offset(state, pointer) < state->heap_size;
+}
+
+/// What RAILYARD_CHECK finds wrong with a symmetric range. An empty one may lie anywhere.
+RAILYARD_DEVICE Fault fault_in(const DeviceState* state, const void* symmetric, std::size_t bytes,
+                               std::size_t alignment) {
+  const std::uint64_t offset = heap_offset(state, symmetric);
+  const std::uint64_t extent = target::load(&state->extent);
+  // The heap's header is allowed, since collectives put their flags there. The gap behind it catches negative indices.
+  const bool in_gap = offset >= sizeof(HeapHeader) && offset < state->start;
+  if (bytes != 0 && (in_gap || offset > extent || bytes > extent - offset)) return Fault::outside_heap;
+  return (offset & (alignment - 1)) != 0 ? Fault::misaligned : Fault::none;
+}
+
+/// Ends the calling thread. The first fault is left for the host, which ends the job and reports it.
+RAILYARD_DEVICE void report_and_exit(DeviceState* state, Fault fault, int pe) {
+  if (target::update(&state->fault_claimed, {WordOp::set, 4, 1, 0}) == 0) {
+    Mailbox* const status = state->mailbox;
+    target::store(&status->fault, static_cast<std::uint32_t>(fault));
+    target::store(&status->fault_pe, pe);
+    target::store(&status->fault_block, target::block_rank());
+    target::store(&status->fault_thread, target::thread_rank());
+    target::release();
+    target::put(&status->aborted, 1U);
+  }
+  // On AMD GPUs an exit ends the whole wavefront, so the other lanes wait until the report is written.
+  poll_until(state, [=] { return target::load(&state->mailbox->aborted) != 0; });
+  target::exit_thread();
+}
+
+RAILYARD_COLD void raise_fault(DeviceState* state, Fault fault, int pe) { report_and_exit(state, fault, pe); }
+
+/// Checks an operation's arguments, and returns the PE's current entry in the route table.
+RAILYARD_COLD RouteEntry checked_route(DeviceState* state, int pe, const void* symmetric, std::size_t bytes,
+                                       unsigned alignment) {
+  state = target::global(state);
+  Fault fault = state->checks ? fault_in(state, symmetric, bytes, alignment) : Fault::none;
+  if (static_cast<unsigned>(pe) >= state->pe_count) fault = Fault::pe_out_of_range;
+  if (fault != Fault::none) report_and_exit(state, fault, pe);
+  const RouteEntry* const entry = target::global(state->routes) + pe;
+  return {entry->offset, target::load(&entry->via)};
+}
+
+}  // namespace railyard::detail

@@ -1,0 +1,228 @@
+#ifndef RAILYARD_DETAIL_ABI_H
+#define RAILYARD_DETAIL_ABI_H
+
+/* The layout of all memory that kernels and the host share, in C11. It is not public API.
+ *
+ * Compiled kernels have these layouts built in, and a cached module can outlive a release. So raise
+ * RAILYARD_ABI_VERSION with any change of layout or meaning here: the host refuses a module of another version. */
+
+#include <assert.h>
+#include <stdalign.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define RAILYARD_ABI_MAGIC 0x64796c72u /* "rlyd" */
+#define RAILYARD_ABI_VERSION 1u
+
+enum {
+  RAILYARD_NEAR_PES = 16,
+  RAILYARD_MOST_QUEUES = 8,
+  RAILYARD_BOUNCE_SLOTS = 256,
+  RAILYARD_BOUNCE_BYTES = 2048,
+  RAILYARD_OFFSET_BITS = 48, /* A heap offset needs no more. */
+  RAILYARD_TEAM_SLOTS = 256,
+  RAILYARD_SYNC_ROUNDS = 32,
+  RAILYARD_PROBE_BYTES = 4096 /* No MTU is larger. */
+};
+
+/* ---- Routes, in GPU memory ---- */
+
+enum railyard_backend {
+  RAILYARD_BACKEND_DIRECT, /* Loads and stores on the peer's mapped heap. */
+  RAILYARD_BACKEND_PROXY   /* Requests that a host thread carries out. */
+};
+
+/* Unless both back ends are direct, the host may replace this word while kernels run, since they load it anew for each
+ * operation. Only a quiet orders the operations that took the old value before those that take the new. */
+struct railyard_via {
+  alignas(4) uint8_t data; /* The back end for puts and gets. */
+  uint8_t atomics;         /* Direct only if every PE of the job can update that heap directly. */
+  uint16_t queue;
+};
+
+/* Heaps are page aligned, so no real offset between two of them is odd. */
+#define RAILYARD_UNMAPPED 1
+
+/* How this PE reaches one peer. */
+struct railyard_route {
+  alignas(16) int64_t offset; /* From this PE's heap to the peer's, or RAILYARD_UNMAPPED. It never changes. */
+  struct railyard_via via;
+};
+
+/* ---- The proxy's queues ---- */
+
+enum railyard_request_op {
+  RAILYARD_REQUEST_PUT_VALUE,    /* `width` bytes, held in `local` and `size` */
+  RAILYARD_REQUEST_PUT_HEAP,     /* `size` bytes from heap offset `local` */
+  RAILYARD_REQUEST_PUT_BOUNCE,   /* `size` bytes from bounce slot `local` */
+  RAILYARD_REQUEST_GET_HEAP,     /* `size` bytes to heap offset `local` */
+  RAILYARD_REQUEST_GET_BOUNCE,   /* `size` bytes to bounce slot `local` */
+  RAILYARD_REQUEST_ATOMIC,       /* The operand is in `local`. */
+  RAILYARD_REQUEST_FETCH_ATOMIC, /* Also the expected word in `size`, and the bounce slot above `remote`'s offset. */
+  RAILYARD_REQUEST_SIGNAL_SET,   /* The value is in `local`. It lands after all earlier updates of that PE. */
+  RAILYARD_REQUEST_SIGNAL_ADD,
+  RAILYARD_REQUEST_NOTIFY, /* A sync's flag: a put that no quiet waits for. */
+  RAILYARD_REQUEST_FENCE,
+  RAILYARD_REQUEST_QUIET
+};
+
+enum railyard_word_op {
+  RAILYARD_WORD_SET,
+  RAILYARD_WORD_ADD,
+  RAILYARD_WORD_AND,
+  RAILYARD_WORD_OR,
+  RAILYARD_WORD_XOR,
+  RAILYARD_WORD_ADD_FLOAT,
+  RAILYARD_WORD_COMPARE_SWAP,
+  RAILYARD_WORD_LOAD
+};
+
+/* What each word of a free slot holds. No header is equal to it, and nor is the distance between two addresses. */
+#define RAILYARD_UNWRITTEN UINT64_C(0x9d3c6b17e4a258f1)
+
+/* A program's own value may happen to be RAILYARD_UNWRITTEN. It then travels as 0, with one of these flags. */
+enum { RAILYARD_LOCAL_ESCAPED = 1, RAILYARD_SIZE_ESCAPED = 2 };
+
+/* One slot of a ring, in pinned host memory. A kernel stores the four words with no fence between them, so they may
+ * arrive in any order. The request is ready once none of them is RAILYARD_UNWRITTEN. */
+struct railyard_request {
+  alignas(32) uint64_t remote; /* An offset in the peer's heap. */
+  uint64_t local;
+  uint64_t size;
+  uint64_t header; /* From the top: the PE (32 bits), then width, word op, request op and flags (8 each). */
+};
+
+/* What the proxy tells the kernels of one queue, in pinned host memory. Requests are numbered from 0. */
+struct railyard_queue_progress {
+  alignas(128) uint64_t room;    /* The ring has a free slot for each request below this. */
+  alignas(128) uint64_t quieted; /* The quiet requests below this are complete. */
+};
+
+struct railyard_bounce_turn {
+  uint64_t lap;        /* How many owners the slot has had. */
+  uint64_t busy_until; /* Unless 0: the proxy reads the slot until completed[busy_pe] reaches this. */
+  int32_t busy_pe;
+};
+
+/* The kernels' side of one queue, in GPU memory, since a GPU must not do read-modify-writes on host memory. */
+struct railyard_queue {
+  struct railyard_request* ring;
+  unsigned char* bounce;
+  const struct railyard_queue_progress* progress;
+  const uint64_t* completed; /* For each PE, in pinned host memory: its requests below this are complete. */
+  uint32_t ring_mask;        /* The ring's size, a power of two, less one. */
+  alignas(128) uint64_t claimed;
+  uint64_t fence_end; /* One past the number of a recent fence request. */
+  uint64_t quiet_end; /* One past the number of the last quiet request. */
+  alignas(128) uint64_t room_cache; /* A recent value of progress->room. */
+  alignas(128) uint64_t bounce_claimed;
+  alignas(128) struct railyard_bounce_turn bounce_turns[RAILYARD_BOUNCE_SLOTS];
+};
+
+/* ---- Failures ---- */
+
+enum railyard_fault {
+  RAILYARD_FAULT_NONE,
+  RAILYARD_FAULT_PE_OUT_OF_RANGE,
+  RAILYARD_FAULT_OUTSIDE_HEAP,
+  RAILYARD_FAULT_MISALIGNED,
+  RAILYARD_FAULT_BAD_TEAM,
+  RAILYARD_FAULT_BAD_ROOT,
+  RAILYARD_FAULT_OTHER_COLLECTIVE,
+  RAILYARD_FAULT_BAD_CONTEXT,
+  RAILYARD_FAULT_PE_OUTSIDE_TEAM,
+  RAILYARD_FAULT_BAD_OPERATION
+};
+
+/* In pinned host memory. */
+struct railyard_kernel_status {
+  alignas(128) uint32_t aborted; /* Set by the host or by a kernel. It ends every wait. */
+  uint32_t fault;                /* The first fault of a kernel, and who made it. */
+  int32_t fault_pe;
+  uint32_t fault_block;
+  uint32_t fault_thread;
+  alignas(128) uint64_t fetched; /* The result of an atomic that a kernel did for the host. */
+};
+
+/* ---- Teams, at the start of every heap ---- */
+
+struct railyard_team {
+  const int* list; /* Null, or PEs in pinned host memory, which start and stride then pick from. */
+  int start;
+  int stride;
+  int size;
+  int rank;
+  uint32_t serial; /* Tells the team from earlier owners of its slot. */
+  uint16_t slot;
+  bool is_direct; /* All members map each other's heaps. */
+};
+
+/* Flags hold epochs, which only grow, so none is ever reset. */
+struct railyard_team_flags {
+  /* For even and odd epochs: a peer can be one sync ahead but not two, so it never overwrites an unread flag. */
+  alignas(128) uint64_t syncs[2][RAILYARD_SYNC_ROUNDS];
+  uint64_t steps[2 * RAILYARD_SYNC_ROUNDS];
+  uint64_t values[RAILYARD_SYNC_ROUNDS];
+};
+
+struct railyard_team_slot {
+  struct railyard_team team;
+  uint64_t kernel_epoch;
+  struct railyard_team_flags kernels;
+  struct railyard_team_flags hosts;
+};
+
+struct railyard_heap_header {
+  uint64_t probe_word; /* The target of the atomics that probe a NIC or a connection. */
+  struct railyard_team_slot teams[RAILYARD_TEAM_SLOTS];
+  unsigned char probe_data[RAILYARD_PROBE_BYTES]; /* The target of the writes that probe a connection. */
+};
+
+/* ---- What a kernel starts from ---- */
+
+/* In GPU memory. */
+struct railyard_device_state {
+  const struct railyard_route* routes;
+  unsigned char* heap;
+  uint64_t heap_size;
+  struct railyard_kernel_status* mailbox;
+  uint32_t pe_count;
+  bool checks;
+  uint32_t fault_claimed;
+  uint64_t start;  /* Of the program's part of the heap. */
+  uint64_t extent; /* The allocated part of the heap ends here. Updated only under RAILYARD_CHECK. */
+  alignas(128) uint64_t watch_turn;
+  struct railyard_queue queues[RAILYARD_MOST_QUEUES];
+};
+
+/* These two stay at the start of railyard_handle in every version. */
+struct railyard_abi {
+  uint32_t magic;
+  uint32_t version;
+};
+
+/* Passed by value to a kernel, or held in its module's constant, so that reaching a near PE takes no global load. */
+struct railyard_handle {
+  struct railyard_abi abi;
+  int64_t near_offsets[RAILYARD_NEAR_PES]; /* Of PEs near_first and up. */
+  struct railyard_device_state* state;
+  int near_first;
+  uint32_t near_atomics; /* Bit i: atomics on PE near_first + i are direct. */
+  int pe;
+  int pe_count;
+  uint8_t queue_count; /* 0 if every route is direct. */
+  bool checks;         /* No PE is near then, so that each operation takes the path that checks it. */
+};
+
+static_assert(sizeof(struct railyard_via) == 4, "one store replaces it");
+static_assert(sizeof(struct railyard_route) == 16, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_request) == 32, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_queue_progress) == 256, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_queue) == 6656, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_kernel_status) == 256, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_team) == 32, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_heap_header) == 692352, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_device_state) == 53504, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_handle) == 168, "raise RAILYARD_ABI_VERSION");
+
+#endif
