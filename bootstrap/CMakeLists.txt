@@ -1,22 +1,22 @@
 railyard_module(bootstrap
   SOURCES
-    socket/address.cpp
     bootstrap.cpp
-    socket/call.cpp
     cluster.cpp
+    launcher/launcher.cpp
+    launcher/processes.cpp
+    launcher/supervisor.cpp
+    mpi/mpi_bootstrap.cpp
+    socket/address.cpp
+    socket/connector.cpp
+    socket/control_connection.cpp
     socket/exchange.cpp
     socket/handshake.cpp
-    socket/hosting.cpp
-    launcher/launcher.cpp
-    socket/control_connection.cpp
+    socket/join_info.cpp
     socket/listener.cpp
-    mpi/mpi_bootstrap.cpp
-    launcher/processes.cpp
     socket/rendezvous.cpp
+    socket/root_server.cpp
     socket/socket.cpp
     socket/socket_bootstrap.cpp
-    launcher/supervisor.cpp
-    socket/ticket.cpp
     socket/wire.cpp
   LINK railyard_base PkgConfig::nettle)
 

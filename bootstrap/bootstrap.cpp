@@ -2,12 +2,12 @@
 #include "base/text.hpp"
 #include "bootstrap/backends.hpp"
 #include "bootstrap/cluster.hpp"
-#include "bootstrap/socket/hosting.hpp"
+#include "bootstrap/socket/root_server.hpp"
 
 namespace railyard {
 namespace bootstrap {
 
-Error out_of_step(int rank, Tag mine, int peer, Tag theirs) {
+Error collective_mismatch(int rank, Tag mine, int peer, Tag theirs) {
   if (theirs == Tag::leave) std::swap(rank, peer);
   const bool finalizing = mine == Tag::leave || theirs == Tag::leave;
   return {ErrorKind::usage,
@@ -24,7 +24,7 @@ void check_piece_count(std::size_t count, int size) {
 
 namespace {
 
-class Alone : public Bootstrap {
+class SinglePeBootstrap : public Bootstrap {
  public:
   int rank() const override { return 0; }
   int size() const override { return 1; }
@@ -51,10 +51,10 @@ std::unique_ptr<Bootstrap> join_mpirun(const Environment& environment, bootstrap
   return bootstrap::join_over_mpi(nullptr, timeout);
 }
 
-std::unique_ptr<Bootstrap> join_with(bootstrap::Ticket ticket, const Settings& settings, OnPeerFailure on_failure) {
-  if (ticket.size == 1) return std::make_unique<Alone>();
-  if (ticket.rank == 0) bootstrap::host_as_first_pe(ticket);
-  return bootstrap::join_over_sockets(ticket, settings, std::move(on_failure));
+std::unique_ptr<Bootstrap> join_with(bootstrap::JoinInfo info, const Settings& settings, OnPeerFailure on_failure) {
+  if (info.size == 1) return std::make_unique<SinglePeBootstrap>();
+  if (info.rank == 0) bootstrap::serve_rendezvous_on_pe0(info);
+  return bootstrap::join_over_sockets(info, settings, std::move(on_failure));
 }
 
 }  // namespace
@@ -62,11 +62,11 @@ std::unique_ptr<Bootstrap> join_with(bootstrap::Ticket ticket, const Settings& s
 UniqueId make_unique_id(const Environment& environment) {
   using namespace bootstrap;
   const std::string interface = parse_settings(environment).iface;
-  const bool one_machine = interface.empty() && (ticket_from(environment) || started_on_one_machine(environment));
+  const bool one_machine = interface.empty() && (join_info_from(environment) || started_on_one_machine(environment));
   const Secret secret = random_token();
   const SocketAddress address =
       one_machine ? SocketAddress::loopback() : choose_address(interface_addresses(), interface);
-  return write_id(host_job(address, secret).value(), secret);
+  return write_id(serve_rendezvous(address, secret).value(), secret);
 }
 
 std::unique_ptr<Bootstrap> join_job(const Environment& environment, const Settings& settings,
@@ -79,23 +79,23 @@ std::unique_ptr<Bootstrap> join_job(const Environment& environment, const Settin
     fail(ErrorKind::usage, "init: the options hold a rank or a size, but no id; pass one from unique_id()");
   }
   if (options.mpi_comm != nullptr) return join_over_mpi(options.mpi_comm, settings.timeout);
-  const std::optional<Ticket> from_launcher = ticket_from(environment);
+  const std::optional<JoinInfo> from_launcher = join_info_from(environment);
   if (options.id != nullptr) {
-    Ticket ticket = read_id(*options.id, options.rank, options.size);
-    if (from_launcher) ticket.host_group = from_launcher->host_group;
-    return join_over_sockets(ticket, settings, std::move(on_failure));
+    JoinInfo info = read_id(*options.id, options.rank, options.size);
+    if (from_launcher) info.host_group = from_launcher->host_group;
+    return join_over_sockets(info, settings, std::move(on_failure));
   }
   if (from_launcher) return join_over_sockets(*from_launcher, settings, std::move(on_failure));
-  switch (starter_of(environment)) {
-    case Starter::torchrun: return join_with(torchrun_ticket(environment), settings, std::move(on_failure));
-    case Starter::srun: return join_with(srun_ticket(environment), settings, std::move(on_failure));
-    case Starter::mpi: return join_mpirun(environment, settings.timeout);
-    case Starter::none: break;
+  switch (detect_launcher(environment)) {
+    case LauncherKind::torchrun: return join_with(torchrun_join_info(environment), settings, std::move(on_failure));
+    case LauncherKind::srun: return join_with(srun_join_info(environment), settings, std::move(on_failure));
+    case LauncherKind::mpi: return join_mpirun(environment, settings.timeout);
+    case LauncherKind::none: break;
   }
   if (environment.contains("WORLD_SIZE") && parse_number<int>(environment.at("WORLD_SIZE")) > 1) {
     log(LogLevel::warning, "WORLD_SIZE is set but RANK is not, so this process runs alone, as a job of one PE");
   }
-  return std::make_unique<Alone>();
+  return std::make_unique<SinglePeBootstrap>();
 }
 
 }  // namespace railyard

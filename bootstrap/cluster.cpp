@@ -38,43 +38,44 @@ int number_within(const Environment& environment, const char* name, int least, i
   return *number;
 }
 
-Ticket seat_from(const Environment& environment, const char* rank, const char* size) {
-  Ticket ticket{.venue = Venue::first_pe, .size = number_within(environment, size, 1, kMostPes), .host_title = "PE 0"};
-  ticket.rank = number_within(environment, rank, 0, ticket.size - 1);
-  return ticket;
+JoinInfo rank_and_size_from(const Environment& environment, const char* rank, const char* size) {
+  JoinInfo info{
+      .root_process = RootProcess::pe0, .size = number_within(environment, size, 1, kMostPes), .root_title = "PE 0"};
+  info.rank = number_within(environment, rank, 0, info.size - 1);
+  return info;
 }
 
 /// `job` tells this job from all others that have a PE 0 on the same machine. `variable` names that machine.
-void place_rendezvous(Ticket& ticket, const Environment& environment, const std::string& job, const char* variable,
-                      const std::optional<std::string>& host) {
+void locate_root(JoinInfo& info, const Environment& environment, const std::string& job, const char* variable,
+                 const std::optional<std::string>& host) {
   const std::string_view secret = text_of(environment, "RAILYARD_SECRET");
   if (!secret.empty() && secret.size() < kShortestSecret) {
     fail(ErrorKind::usage, "RAILYARD_SECRET has {} characters, but needs {}; take one from `openssl rand -hex 16`",
          secret.size(), kShortestSecret);
   }
-  ticket.secret = sign(sign({}, secret), job);
+  info.secret = sign(sign({}, secret), job);
   const auto draws = vector_from_bytes<std::uint32_t>(to_bytes(sign({}, "ports of " + job)));
-  for (int i = 0; i < kPortChoices; ++i) ticket.ports.push_back(kLowestPort + draws.at(i) % kPortRange);
+  for (int i = 0; i < kPortChoices; ++i) info.ports.push_back(kLowestPort + draws.at(i) % kPortRange);
 
   if (const std::string_view root = text_of(environment, "RAILYARD_ROOT"); !root.empty()) {
     const auto given = parse_host_and_port(root);
     if (!given)
       fail(ErrorKind::usage, "RAILYARD_ROOT is '{}', but must be as in node1, node1:5000 or [::1]:5000", root);
     variable = "RAILYARD_ROOT";
-    ticket.host = given->host;
-    ticket.one_machine = false;
-    if (given->port) ticket.ports = {*given->port};
-  } else if (ticket.one_machine) {
-    ticket.host = SocketAddress::loopback().host();
+    info.host = given->host;
+    info.one_machine = false;
+    if (given->port) info.ports = {*given->port};
+  } else if (info.one_machine) {
+    info.host = SocketAddress::loopback().host();
   } else if (host) {
-    ticket.host = *host;
+    info.host = *host;
   } else {
     refuse_variable(environment, variable, "the name of PE 0's machine");
   }
-  ticket.remedy = "check that PE 0 runs and calls init with the same RAILYARD_SECRET, or raise RAILYARD_TIMEOUT";
-  if (ticket.one_machine) return;
-  ticket.remedy += fmt::format(". If it is not on {}, as {} says, set RAILYARD_ROOT; else check the firewall",
-                               ticket.host, variable);
+  info.remedy = "check that PE 0 runs and calls init with the same RAILYARD_SECRET, or raise RAILYARD_TIMEOUT";
+  if (info.one_machine) return;
+  info.remedy +=
+      fmt::format(". If it is not on {}, as {} says, set RAILYARD_ROOT; else check the firewall", info.host, variable);
 }
 
 bool all_are_local(const Environment& environment, const char* here, const char* in_all) {
@@ -83,72 +84,71 @@ bool all_are_local(const Environment& environment, const char* here, const char*
 
 }  // namespace
 
-Starter starter_of(const Environment& environment) {
+LauncherKind detect_launcher(const Environment& environment) {
   const auto has = [&](const char* name) { return !text_of(environment, name).empty(); };
-  if (has("TORCHELASTIC_RUN_ID") && has("WORLD_SIZE")) return Starter::torchrun;
-  if (has("OMPI_COMM_WORLD_SIZE") || has("MPI_LOCALNRANKS")) return Starter::mpi;
+  if (has("TORCHELASTIC_RUN_ID") && has("WORLD_SIZE")) return LauncherKind::torchrun;
+  if (has("OMPI_COMM_WORLD_SIZE") || has("MPI_LOCALNRANKS")) return LauncherKind::mpi;
   // Batch scripts export WORLD_SIZE and MASTER_ADDR for all tasks, and leave the rank to srun.
-  if (has("WORLD_SIZE") && has("RANK")) return Starter::torchrun;
+  if (has("WORLD_SIZE") && has("RANK")) return LauncherKind::torchrun;
   // srun sets PMI's variables too, whether or not the program has an MPI that can use them.
   const std::optional<int> tasks = number_of(environment, "SLURM_STEP_NUM_TASKS");
   const bool pmi_differs = has("PMI_SIZE") && number_of(environment, "PMI_SIZE") != tasks;
-  if (has("SLURM_STEP_NUM_TASKS") && !pmi_differs) return Starter::srun;
-  return has("PMI_SIZE") || has("PMIX_RANK") ? Starter::mpi : Starter::none;
+  if (has("SLURM_STEP_NUM_TASKS") && !pmi_differs) return LauncherKind::srun;
+  return has("PMI_SIZE") || has("PMIX_RANK") ? LauncherKind::mpi : LauncherKind::none;
 }
 
-Seat launched_as(const Environment& environment) {
-  if (const std::optional<Ticket> ticket = ticket_from(environment)) return {ticket->rank, ticket->size};
-  const auto seat_in = [&](const char* rank_name, const char* size_name) {
+RankAndSize launched_as(const Environment& environment) {
+  if (const std::optional<JoinInfo> info = join_info_from(environment)) return {info->rank, info->size};
+  const auto read_pair = [&](const char* rank_name, const char* size_name) {
     const std::optional<int> rank = number_of(environment, rank_name);
     const std::optional<int> size = number_of(environment, size_name);
-    return rank && size ? Seat{*rank, *size} : Seat{};
+    return rank && size ? RankAndSize{*rank, *size} : RankAndSize{};
   };
-  switch (starter_of(environment)) {
-    case Starter::torchrun: return seat_in("RANK", "WORLD_SIZE");
-    case Starter::mpi:
-      return number_of(environment, "OMPI_COMM_WORLD_SIZE") ? seat_in("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")
-                                                            : seat_in("PMI_RANK", "PMI_SIZE");
-    case Starter::srun: return seat_in("SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
-    case Starter::none: break;
+  switch (detect_launcher(environment)) {
+    case LauncherKind::torchrun: return read_pair("RANK", "WORLD_SIZE");
+    case LauncherKind::mpi:
+      return number_of(environment, "OMPI_COMM_WORLD_SIZE") ? read_pair("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")
+                                                            : read_pair("PMI_RANK", "PMI_SIZE");
+    case LauncherKind::srun: return read_pair("SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
+    case LauncherKind::none: break;
   }
   return {};
 }
 
-Ticket torchrun_ticket(const Environment& environment) {
-  Ticket ticket = seat_from(environment, "RANK", "WORLD_SIZE");
-  if (ticket.size == 1) return ticket;
+JoinInfo torchrun_join_info(const Environment& environment) {
+  JoinInfo info = rank_and_size_from(environment, "RANK", "WORLD_SIZE");
+  if (info.size == 1) return info;
   // The size is left out, so that a PE with another is told so. MASTER_ADDR and the restart count differ by machine.
   const std::string job = fmt::format("torchrun {} {}", number_within(environment, "MASTER_PORT", 0, UINT16_MAX),
                                       text_of(environment, "TORCHELASTIC_RUN_ID"));
   const auto master = parse_host_and_port(text_of(environment, "MASTER_ADDR"));
-  ticket.one_machine = all_are_local(environment, "LOCAL_WORLD_SIZE", "WORLD_SIZE");
-  place_rendezvous(ticket, environment, job, "MASTER_ADDR", master ? std::optional(master->host) : std::nullopt);
-  return ticket;
+  info.one_machine = all_are_local(environment, "LOCAL_WORLD_SIZE", "WORLD_SIZE");
+  locate_root(info, environment, job, "MASTER_ADDR", master ? std::optional(master->host) : std::nullopt);
+  return info;
 }
 
-Ticket srun_ticket(const Environment& environment) {
+JoinInfo srun_join_info(const Environment& environment) {
   if (number_of(environment, "SLURM_STEP_NUM_TASKS") == 1) return {};
-  Ticket ticket = seat_from(environment, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
+  JoinInfo info = rank_and_size_from(environment, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
   std::string job = fmt::format("srun {}", text_of(environment, "SLURM_CLUSTER_NAME"));
   for (const char* const name : {"SLURM_JOB_ID", "SLURM_STEP_ID"}) {
     if (text_of(environment, name).empty()) refuse_variable(environment, name, "a number");
     job += fmt::format(" {}", text_of(environment, name));
   }
-  ticket.one_machine = number_of(environment, "SLURM_STEP_NUM_NODES") == 1;
-  place_rendezvous(ticket, environment, job, "SLURM_STEP_NODELIST",
-                   first_node(text_of(environment, "SLURM_STEP_NODELIST")));
-  return ticket;
+  info.one_machine = number_of(environment, "SLURM_STEP_NUM_NODES") == 1;
+  locate_root(info, environment, job, "SLURM_STEP_NODELIST", first_node(text_of(environment, "SLURM_STEP_NODELIST")));
+  return info;
 }
 
 bool started_on_one_machine(const Environment& environment) {
-  switch (starter_of(environment)) {
-    case Starter::torchrun: return all_are_local(environment, "LOCAL_WORLD_SIZE", "WORLD_SIZE");
-    case Starter::mpi:
+  switch (detect_launcher(environment)) {
+    case LauncherKind::torchrun: return all_are_local(environment, "LOCAL_WORLD_SIZE", "WORLD_SIZE");
+    case LauncherKind::mpi:
       return all_are_local(environment, "OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_SIZE") ||
              all_are_local(environment, "MPI_LOCALNRANKS", "PMI_SIZE");
-    case Starter::srun:
+    case LauncherKind::srun:
       return number_of(environment, "SLURM_STEP_NUM_TASKS") > 1 && number_of(environment, "SLURM_STEP_NUM_NODES") == 1;
-    case Starter::none: break;
+    case LauncherKind::none: break;
   }
   return false;
 }

@@ -2,28 +2,28 @@
 
 // What the variables of torchrun, srun and mpirun say. No I/O.
 
-#include "bootstrap/socket/ticket.hpp"
+#include "bootstrap/socket/join_info.hpp"
 
 namespace railyard::bootstrap {
 
-enum class Starter { none, torchrun, mpi, srun };
+enum class LauncherKind { none, torchrun, mpi, srun };
 
 /// The innermost, where one has started another.
-Starter starter_of(const Environment& environment);
+LauncherKind detect_launcher(const Environment& environment);
 
-struct Seat {
+struct RankAndSize {
   int rank = 0;
   int size = 1;
 
-  bool operator==(const Seat&) const = default;
+  bool operator==(const RankAndSize&) const = default;
 };
 
 /// What the launcher that init would join says, `railyard run` included. Programs pick their device by it.
-Seat launched_as(const Environment& environment);
+RankAndSize launched_as(const Environment& environment);
 
 /// These throw a usage error that names a variable that is missing or wrong.
-Ticket torchrun_ticket(const Environment& environment);
-Ticket srun_ticket(const Environment& environment);
+JoinInfo torchrun_join_info(const Environment& environment);
+JoinInfo srun_join_info(const Environment& environment);
 
 /// Whether the starter has started several processes, all on this machine.
 bool started_on_one_machine(const Environment& environment);

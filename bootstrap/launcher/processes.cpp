@@ -17,7 +17,7 @@ namespace railyard::bootstrap {
 namespace {
 
 /// Returns only on failure, with errno set.
-void become(const ProcessSpec& spec, pid_t parent) {
+void exec_child(const ProcessSpec& spec, pid_t parent) {
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) return;
   if (!spec.reads_input && dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0) return;
   for (const auto& [name, value] : spec.variables) setenv(name.c_str(), value.c_str(), 1);
@@ -48,7 +48,7 @@ pid_t start_process(const ProcessSpec& spec) {
   const pid_t child = fork();
   if (child < 0) fail(ErrorKind::system, "cannot start a process: {}; raise ulimit -u", errno_text(errno));
   if (child == 0) {
-    become(spec, parent);
+    exec_child(spec, parent);
     const int code = errno;
     _exit(write(reporter.get(), &code, sizeof code) < 0 ? 126 : 127);
   }

@@ -10,8 +10,8 @@
 
 #include "base/error.hpp"
 #include "bootstrap/launcher/processes.hpp"
+#include "bootstrap/socket/join_info.hpp"
 #include "bootstrap/socket/rendezvous.hpp"
-#include "bootstrap/socket/ticket.hpp"
 
 namespace railyard::bootstrap {
 namespace {
@@ -49,9 +49,9 @@ class Supervisor {
 
   void start(const JobSpec& job, const sigset_t& blocked) {
     for (int rank = 0; rank < job.pes; ++rank) {
-      Ticket ticket = launcher_ticket(listener_.address(), secret_, rank, job.pes);
-      ticket.host_group = host_group_of(rank, job);
-      ranks_[start_process({job.command, variables_of(ticket), rank == 0, blocked})] = rank;
+      JoinInfo info = launcher_join_info(listener_.address(), secret_, rank, job.pes);
+      info.host_group = host_group_of(rank, job);
+      ranks_[start_process({job.command, variables_of(info), rank == 0, blocked})] = rank;
     }
     // The PEs stay in the terminal's process group. This process leaves it, to survive a kill of the whole group.
     setpgid(0, 0);
@@ -84,7 +84,7 @@ class Supervisor {
                            pollfd{listener_.descriptor(), POLLIN}};
     poll(descriptors.data(), descriptors.size(), poll_milliseconds(longest));
     if (descriptors[1].revents != 0) rendezvous_.serve();
-    if (auto caller = listener_.admit()) rendezvous_.admit(std::move(*caller));
+    if (auto client = listener_.progress()) rendezvous_.add_client(std::move(*client));
     if (descriptors[0].revents == 0) return;
     for (signalfd_siginfo signal{}; read(signals_.get(), &signal, sizeof signal) > 0;) {
       interrupted_ |= signal.ssi_signo == SIGTERM;

@@ -10,20 +10,20 @@
 #include "base/error.hpp"
 #include "base/shared_library.hpp"
 #include "bootstrap/backends.hpp"
-#include "bootstrap/mpi/mpi_link.hpp"
+#include "bootstrap/mpi/mpi_communicator.hpp"
 #include "bootstrap/socket/rendezvous.hpp"
 
 namespace railyard::bootstrap {
 namespace {
 
-decltype(railyard_open_mpi_link)* load_plugin() {
+decltype(railyard_open_mpi_communicator)* load_plugin() {
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(&load_plugin), &self);
   // It lies beside the runtime library. The tool finds that folder by its run path.
   const auto beside = std::filesystem::path(self.dli_fname).replace_filename(RAILYARD_MPI_PLUGIN);
   try {
     const SharedLibrary plugin(exists(beside) ? beside.string() : RAILYARD_MPI_PLUGIN);
-    return plugin.get<decltype(railyard_open_mpi_link)>("railyard_open_mpi_link");
+    return plugin.get<decltype(railyard_open_mpi_communicator)>("railyard_open_mpi_communicator");
   } catch (const Error& error) {
     fail(ErrorKind::system, "{}; build Railyard where MPI is installed, or start the job with `railyard run`",
          error.what());
@@ -44,7 +44,7 @@ class Pieces {
     data_.resize(checked_size(total));
   }
 
-  MpiLink::Layout layout() { return {data_.data(), sizes_.data(), offsets_.data()}; }
+  MpiCommunicator::Layout layout() { return {data_.data(), sizes_.data(), offsets_.data()}; }
   void set(int rank, const std::string& piece) { piece.copy(data_.data() + offsets_[rank], piece.size()); }
 
   std::vector<std::string> split() const {
@@ -62,26 +62,26 @@ class Pieces {
 class MpiBootstrap : public Bootstrap {
  public:
   MpiBootstrap(const void* comm, Seconds timeout)
-      : timeout_(timeout), link_(load_plugin()(comm, [this](const char* what_happened) {
-          end_job(fmt::format("PE {} {}", link_->rank(), what_happened));
+      : timeout_(timeout), comm_(load_plugin()(comm, [this](const char* what_happened) {
+          end_job(fmt::format("PE {} {}", comm_->rank(), what_happened));
         })) {
-    finish("init");
+    await_completion("init");
   }
 
   ~MpiBootstrap() override {
-    if (!left_) MpiBootstrap::abort(fmt::format("PE {} left the job without calling finalize", link_->rank()));
+    if (!left_) MpiBootstrap::abort(fmt::format("PE {} left the job without calling finalize", comm_->rank()));
   }
 
-  int rank() const override { return link_->rank(); }
-  int size() const override { return link_->size(); }
+  int rank() const override { return comm_->rank(); }
+  int size() const override { return comm_->size(); }
 
   std::vector<std::string> all_gather(std::string_view mine) override {
     const int bytes = checked_size(mine.size());
     const std::vector<int> sizes = begin_step(Tag::all_gather, bytes);
     Pieces all(sizes);
     if (sizes != std::vector<int>(size())) {
-      link_->start_all_gather(mine.data(), bytes, all.layout());
-      finish();
+      comm_->start_all_gather(mine.data(), bytes, all.layout());
+      await_completion();
     }
     return all.split();
   }
@@ -92,21 +92,21 @@ class MpiBootstrap : public Bootstrap {
     std::vector<int> sizes_out(size());
     std::vector<int> sizes_in(size());
     for (int pe = 0; pe < size(); ++pe) sizes_out[pe] = checked_size(outgoing[pe].size());
-    link_->start_all_to_all(sizes_out.data(), sizes_in.data());
-    finish();
+    comm_->start_all_to_all(sizes_out.data(), sizes_in.data());
+    await_completion();
 
     Pieces sent(sizes_out);
     Pieces received(sizes_in);
     for (int pe = 0; pe < size(); ++pe) sent.set(pe, outgoing[pe]);
-    link_->start_all_to_all(sent.layout(), received.layout());
-    finish();
+    comm_->start_all_to_all(sent.layout(), received.layout());
+    await_completion();
     return received.split();
   }
 
-  void exit_job(int status) override { link_->abort(status); }
+  void exit_job(int status) override { comm_->abort(status); }
 
   void abort(std::string_view reason) noexcept override {
-    if (link_->size() > 1 && !left_) end_job(describe_abort(link_->rank(), reason));
+    if (comm_->size() > 1 && !left_) end_job(describe_abort(comm_->rank(), reason));
   }
 
   void leave() override {
@@ -117,31 +117,31 @@ class MpiBootstrap : public Bootstrap {
  private:
   /// Every call begins alike, so that PEs in different calls find out. Returns each PE's `bytes`.
   std::vector<int> begin_step(Tag tag, int bytes) {
-    struct Call {
+    struct Header {
       Tag tag;
       std::int64_t bytes;
     };
-    const Call mine{tag, bytes};
-    std::vector<Call> calls(size());
-    link_->start_all_gather(&mine, sizeof mine, calls.data());
-    finish();
+    const Header mine{tag, bytes};
+    std::vector<Header> headers(size());
+    comm_->start_all_gather(&mine, sizeof mine, headers.data());
+    await_completion();
     std::vector<int> sizes(size());
     for (int pe = 0; pe < size(); ++pe) {
-      if (calls[pe].tag != tag) end_job(out_of_step(rank(), tag, pe, calls[pe].tag).what());
-      sizes[pe] = static_cast<int>(calls[pe].bytes);
+      if (headers[pe].tag != tag) end_job(collective_mismatch(rank(), tag, pe, headers[pe].tag).what());
+      sizes[pe] = static_cast<int>(headers[pe].bytes);
     }
     return sizes;
   }
 
   /// MPI cannot cancel a collective or give its buffers back, so one that takes too long ends the job.
-  void finish(const char* where = "a collective call") {
+  void await_completion(const char* where = "a collective call") {
     const auto began = std::chrono::steady_clock::now();
-    for (Backoff backoff(0); !link_->done(); backoff.wait()) {
+    for (Backoff backoff(0); !comm_->done(); backoff.wait()) {
       if (std::chrono::steady_clock::now() - began < timeout_) continue;
       end_job(
           fmt::format("PE {} waited {} s in {} for the others; look for what holds them up, or raise "
                       "RAILYARD_TIMEOUT",
-                      link_->rank(), timeout_.count(), where));
+                      comm_->rank(), timeout_.count(), where));
     }
   }
 
@@ -149,14 +149,14 @@ class MpiBootstrap : public Bootstrap {
     ending_.lock();  // for good: a second thread waits here for the process to end
     log(LogLevel::error, message);
     std::fflush(stdout);
-    link_->abort(1);
+    comm_->abort(1);
     std::_Exit(1);
   }
 
   Seconds timeout_;
   std::mutex ending_;
   std::atomic<bool> left_ = false;
-  std::unique_ptr<MpiLink> link_;
+  std::unique_ptr<MpiCommunicator> comm_;
 };
 
 }  // namespace

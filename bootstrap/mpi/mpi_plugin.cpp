@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
-#include "bootstrap/mpi/mpi_link.hpp"
+#include "bootstrap/mpi/mpi_communicator.hpp"
 
 namespace railyard::bootstrap {
 namespace {
@@ -19,28 +19,29 @@ void check(int status, const char* call) {
   fail(ErrorKind::system, "{} failed: {}", call, text.data());
 }
 
-bool ask(int (*query)(int*)) {
-  int answer = 0;
-  query(&answer);
-  return answer != 0;
+bool query_flag(int (*query)(int*)) {
+  int flag = 0;
+  query(&flag);
+  return flag != 0;
 }
 
-pid_t mpi_starter = 0;
+pid_t initializing_process = 0;
 bool exiting = false;
 
 /// MPI starts only once in a process, and another init may follow a finalize. So it ends with the process.
 void finalize_at_exit() {
   exiting = true;
-  if (getpid() == mpi_starter && !ask(MPI_Finalized)) MPI_Finalize();
+  if (getpid() == initializing_process && !query_flag(MPI_Finalized)) MPI_Finalize();
 }
 
 MPI_Comm usable_communicator(const void* given) {
-  if (ask(MPI_Finalized)) fail(ErrorKind::usage, "MPI has been finalized; call railyard::init before MPI_Finalize");
-  if (!ask(MPI_Initialized)) {
+  if (query_flag(MPI_Finalized))
+    fail(ErrorKind::usage, "MPI has been finalized; call railyard::init before MPI_Finalize");
+  if (!query_flag(MPI_Initialized)) {
     if (given != nullptr) fail(ErrorKind::usage, "init was given a communicator before MPI_Init; call that first");
     int provided = 0;
     check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided), "MPI_Init_thread");
-    mpi_starter = getpid();
+    initializing_process = getpid();
     std::atexit(finalize_at_exit);
   }
   MPI_Comm comm = given == nullptr ? MPI_COMM_WORLD : *static_cast<const MPI_Comm*>(given);
@@ -52,9 +53,9 @@ MPI_Comm usable_communicator(const void* given) {
   return comm;
 }
 
-class Link : public MpiLink {
+class Communicator : public MpiCommunicator {
  public:
-  Link(MPI_Comm parent, OnEarlyEnd on_early_end) : parent_(parent), on_early_end_(std::move(on_early_end)) {
+  Communicator(MPI_Comm parent, OnEarlyEnd on_early_end) : parent_(parent), on_early_end_(std::move(on_early_end)) {
     check(MPI_Comm_rank(parent, &rank_), "MPI_Comm_rank");
     check(MPI_Comm_size(parent, &size_), "MPI_Comm_size");
     check(MPI_Comm_idup(parent, &comm_, &request_), "MPI_Comm_idup");
@@ -63,10 +64,10 @@ class Link : public MpiLink {
     check(MPI_Comm_set_attr(MPI_COMM_SELF, key_, this), "MPI_Comm_set_attr");
   }
 
-  Link(const Link&) = delete;
-  Link& operator=(const Link&) = delete;
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
 
-  ~Link() override {
+  ~Communicator() override {
     on_early_end_ = nullptr;
     MPI_Comm_delete_attr(MPI_COMM_SELF, key_);
     MPI_Comm_free_keyval(&key_);
@@ -108,7 +109,7 @@ class Link : public MpiLink {
 
  private:
   static int attribute_deleted(MPI_Comm /*comm*/, int /*key*/, void* value, void* /*state*/) {
-    if (const OnEarlyEnd& report = static_cast<Link*>(value)->on_early_end_) {
+    if (const OnEarlyEnd& report = static_cast<Communicator*>(value)->on_early_end_) {
       report(exiting ? "exited without calling finalize"
                      : "called MPI_Finalize before railyard::finalize; call them the other way round");
     }
@@ -128,7 +129,7 @@ class Link : public MpiLink {
 }  // namespace
 }  // namespace railyard::bootstrap
 
-railyard::bootstrap::MpiLink* railyard_open_mpi_link(const void* comm,
-                                                     const railyard::bootstrap::MpiLink::OnEarlyEnd& on_early_end) {
-  return new railyard::bootstrap::Link(railyard::bootstrap::usable_communicator(comm), on_early_end);
+railyard::bootstrap::MpiCommunicator* railyard_open_mpi_communicator(
+    const void* comm, const railyard::bootstrap::MpiCommunicator::OnEarlyEnd& on_early_end) {
+  return new railyard::bootstrap::Communicator(railyard::bootstrap::usable_communicator(comm), on_early_end);
 }

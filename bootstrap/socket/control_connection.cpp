@@ -7,26 +7,26 @@
 
 #include "base/error.hpp"
 #include "base/threads.hpp"
-#include "bootstrap/socket/call.hpp"
+#include "bootstrap/socket/connector.hpp"
 
 namespace railyard::bootstrap {
 namespace {
 
 constexpr std::chrono::seconds kWaitForCause{3};
-constexpr std::chrono::seconds kWaitForEcho{1};
+constexpr std::chrono::seconds kWaitForEnd{1};
 
 }  // namespace
 
-Lifeline::Lifeline(const Ticket& ticket, Seconds timeout)
-    : host_(ticket.host_title),
-      news_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
-      connection_(reach_rendezvous(ticket, timeout)) {
-  if (!news_) fail(ErrorKind::system, "cannot make an eventfd: {}; raise ulimit -n", errno_text(errno));
+ControlConnection::ControlConnection(const JoinInfo& info, Seconds timeout)
+    : root_title_(info.root_title),
+      event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
+      connection_(connect_to_rendezvous(info, timeout)) {
+  if (!event_) fail(ErrorKind::system, "cannot make an eventfd: {}; raise ulimit -n", errno_text(errno));
   connection_.expect_acknowledgements(timeout);
-  thread_ = std::thread(&Lifeline::listen, this);
+  thread_ = std::thread(&ControlConnection::run, this);
 }
 
-Lifeline::~Lifeline() {
+ControlConnection::~ControlConnection() {
   {
     const std::scoped_lock lock(mutex_);
     closing_ = true;
@@ -35,11 +35,11 @@ Lifeline::~Lifeline() {
   thread_.join();
 }
 
-void Lifeline::listen() {
+void ControlConnection::run() {
   settle_thread("railyard-watch", {});
   std::unique_lock lock(mutex_);
   try {
-    hear_until_end(lock);
+    receive_until_end(lock);
   } catch (const Error& error) {
     fail_with(error, lock);
   }
@@ -47,17 +47,17 @@ void Lifeline::listen() {
   changed_.notify_all();
 }
 
-void Lifeline::hear_until_end(std::unique_lock<std::mutex>& lock) {
+void ControlConnection::receive_until_end(std::unique_lock<std::mutex>& lock) {
   while (!closing_) {
     std::optional<Message> message = connection_.receive();
-    if (!message && connection_.fell_silent()) {
+    if (!message && connection_.peer_unreachable()) {
       fail(ErrorKind::timeout,
            "{} is cut off: its machine has stopped answering {}; check both machines' network, or raise "
            "RAILYARD_TIMEOUT",
-           host_, host_name());
+           root_title_, host_name());
     }
     if (!message && connection_.closed()) {
-      fail(ErrorKind::remote, "{} has gone before the job's end; see its output for why", host_);
+      fail(ErrorKind::remote, "{} has gone before the job's end; see its output for why", root_title_);
     }
     if (!message) {
       lock.unlock();
@@ -69,23 +69,23 @@ void Lifeline::hear_until_end(std::unique_lock<std::mutex>& lock) {
     } else if (const auto* const exit = std::get_if<Exit>(&*message)) {
       std::fflush(nullptr);
       _exit(exit->status);
-    } else if (const auto* const host = std::get_if<HostedBy>(&*message)) {
-      host_ = host->name;
+    } else if (const auto* const root = std::get_if<RootName>(&*message)) {
+      root_title_ = root->name;
     } else if (const auto* const warning = std::get_if<Warning>(&*message)) {
       log(LogLevel::warning, warning->text);
     } else {
       reply_ = std::move(message);
-      eventfd_write(news_.get(), 1);
+      eventfd_write(event_.get(), 1);
       if (std::holds_alternative<Leave>(*reply_)) return;
     }
   }
 }
 
-void Lifeline::fail_with(const Error& error, std::unique_lock<std::mutex>& lock) {
+void ControlConnection::fail_with(const Error& error, std::unique_lock<std::mutex>& lock) {
   if (failure_) return;
   failure_ = error;
   const OnPeerFailure on_failure = std::exchange(on_failure_, nullptr);
-  eventfd_write(news_.get(), 1);
+  eventfd_write(event_.get(), 1);
   changed_.notify_all();
   if (!on_failure) return;
   lock.unlock();
@@ -93,30 +93,30 @@ void Lifeline::fail_with(const Error& error, std::unique_lock<std::mutex>& lock)
   lock.lock();
 }
 
-void Lifeline::report_failure_to(OnPeerFailure on_failure) {
+void ControlConnection::report_failure_to(OnPeerFailure on_failure) {
   const std::scoped_lock lock(mutex_);
   if (failure_) throw Error(*failure_);
   on_failure_ = std::move(on_failure);
 }
 
-void Lifeline::send(const Message& message) {
+void ControlConnection::send(const Message& message) {
   const std::scoped_lock lock(mutex_);
   connection_.send(message);
 }
 
-std::optional<Message> Lifeline::take_reply() {
+std::optional<Message> ControlConnection::take_reply() {
   const std::scoped_lock lock(mutex_);
   eventfd_t ignored = 0;
-  if (!failure_) eventfd_read(news_.get(), &ignored);
+  if (!failure_) eventfd_read(event_.get(), &ignored);
   return std::exchange(reply_, std::nullopt);
 }
 
-void Lifeline::throw_if_failed() {
+void ControlConnection::throw_if_failed() {
   const std::scoped_lock lock(mutex_);
   if (failure_) throw Error(*failure_);
 }
 
-void Lifeline::throw_cause_of(const Error& symptom) {
+void ControlConnection::throw_cause_of(const Error& symptom) {
   std::unique_lock lock(mutex_);
   if (changed_.wait_for(lock, kWaitForCause, [this] { return failure_.has_value(); })) throw Error(*failure_);
   lock.unlock();
@@ -124,7 +124,7 @@ void Lifeline::throw_cause_of(const Error& symptom) {
   throw Error(symptom);
 }
 
-void Lifeline::abort(const Error& error) {
+void ControlConnection::abort(const Error& error) {
   std::unique_lock lock(mutex_);
   if (failure_) return;
   connection_.send(Abort{error.what()});
@@ -133,14 +133,14 @@ void Lifeline::abort(const Error& error) {
   await_end(lock);
 }
 
-void Lifeline::exit_job(int status) {
+void ControlConnection::exit_job(int status) {
   std::unique_lock lock(mutex_);
   connection_.send(Exit{status});
   await_end(lock);
 }
 
-void Lifeline::await_end(std::unique_lock<std::mutex>& lock) {
-  changed_.wait_for(lock, kWaitForEcho, [this] { return ended_; });
+void ControlConnection::await_end(std::unique_lock<std::mutex>& lock) {
+  changed_.wait_for(lock, kWaitForEnd, [this] { return ended_; });
 }
 
 }  // namespace railyard::bootstrap

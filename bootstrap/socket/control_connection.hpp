@@ -5,17 +5,17 @@
 #include <thread>
 
 #include "bootstrap/bootstrap.hpp"
-#include "bootstrap/socket/ticket.hpp"
+#include "bootstrap/socket/join_info.hpp"
 
 namespace railyard::bootstrap {
 
 /// A PE's connection to the rendezvous, with the thread that listens on it. Any thread may call.
-class Lifeline {
+class ControlConnection {
  public:
-  Lifeline(const Ticket& ticket, Seconds timeout);
-  Lifeline(const Lifeline&) = delete;
-  Lifeline& operator=(const Lifeline&) = delete;
-  ~Lifeline();
+  ControlConnection(const JoinInfo& info, Seconds timeout);
+  ControlConnection(const ControlConnection&) = delete;
+  ControlConnection& operator=(const ControlConnection&) = delete;
+  ~ControlConnection();
 
   /// On the interface that leads to the rendezvous.
   SocketAddress local_address() const { return SocketAddress::of(connection_.descriptor()); }
@@ -26,7 +26,7 @@ class Lifeline {
   void send(const Message& message);
 
   /// Becomes readable when the job fails or a reply comes, until take_reply().
-  int descriptor() const { return news_.get(); }
+  int descriptor() const { return event_.get(); }
   std::optional<Message> take_reply();
 
   void throw_if_failed();
@@ -39,13 +39,13 @@ class Lifeline {
   void exit_job(int status);
 
  private:
-  void listen();
-  void hear_until_end(std::unique_lock<std::mutex>& lock);
+  void run();
+  void receive_until_end(std::unique_lock<std::mutex>& lock);
   void await_end(std::unique_lock<std::mutex>& lock);
   void fail_with(const Error& error, std::unique_lock<std::mutex>& lock);
 
-  std::string host_;
-  FileDescriptor news_;
+  std::string root_title_;
+  FileDescriptor event_;
   std::mutex mutex_;
   std::condition_variable changed_;
   Connection connection_;

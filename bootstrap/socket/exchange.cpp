@@ -35,21 +35,21 @@ std::vector<std::string> by_rank(std::vector<std::string> pieces, int rank) {
 
 int round_count(int size) { return static_cast<int>(std::bit_width(static_cast<unsigned>(size - 1))); }
 
-std::vector<std::string> all_gather(int rank, int size, std::string mine, const Swap& swap) {
+std::vector<std::string> all_gather(int rank, int size, std::string mine, const SendRecv& send_recv) {
   std::vector<std::string> pieces;
   pieces.push_back(std::move(mine));
   for (int round = 0; round < round_count(size); ++round) {
     const std::size_t count = std::min(pieces.size(), size - pieces.size());
     std::string message;
     for (std::size_t i = 0; i < count; ++i) append_piece(message, pieces[i]);
-    message = swap(round, message);
+    message = send_recv(round, message);
     std::string_view rest = message;
     for (std::size_t i = 0; i < count; ++i) pieces.push_back(take_piece(rest));
   }
   return by_rank(std::move(pieces), rank);
 }
 
-std::vector<std::string> all_to_all(int rank, std::vector<std::string> outgoing, const Swap& swap) {
+std::vector<std::string> all_to_all(int rank, std::vector<std::string> outgoing, const SendRecv& send_recv) {
   // Piece i has i PEs to travel, and moves in the rounds that are the bits of i.
   std::ranges::rotate(outgoing, outgoing.begin() + rank);
   const int size = static_cast<int>(outgoing.size());
@@ -58,7 +58,7 @@ std::vector<std::string> all_to_all(int rank, std::vector<std::string> outgoing,
     for (int i = 0; i < size; ++i) {
       if ((i >> round & 1) != 0) append_piece(message, outgoing[i]);
     }
-    message = swap(round, message);
+    message = send_recv(round, message);
     std::string_view rest = message;
     for (int i = 0; i < size; ++i) {
       if ((i >> round & 1) != 0) outgoing[i] = take_piece(rest);

@@ -14,9 +14,9 @@ inline int receiver_in(int round, int rank, int size) { return (rank + (1 << rou
 inline int sender_in(int round, int rank, int size) { return (rank + size - (1 << round)) % size; }
 
 /// Sends one round's message and returns the one received.
-using Swap = std::function<std::string(int round, const std::string& message)>;
+using SendRecv = std::function<std::string(int round, const std::string& message)>;
 
-std::vector<std::string> all_gather(int rank, int size, std::string mine, const Swap& swap);
-std::vector<std::string> all_to_all(int rank, std::vector<std::string> outgoing, const Swap& swap);
+std::vector<std::string> all_gather(int rank, int size, std::string mine, const SendRecv& send_recv);
+std::vector<std::string> all_to_all(int rank, std::vector<std::string> outgoing, const SendRecv& send_recv);
 
 }  // namespace railyard::bootstrap

@@ -9,12 +9,12 @@
 namespace railyard::bootstrap {
 namespace {
 
-Token signature_of(const Greeting& greeting, const Secret& secret, std::uint16_t port) {
-  return sign(secret, "greeting" + to_bytes(greeting.nonce) + to_bytes(port));
+Token signature_of(const ClientHello& client_hello, const Secret& secret, std::uint16_t port) {
+  return sign(secret, "greeting" + to_bytes(client_hello.nonce) + to_bytes(port));
 }
 
-Token signature_of(const Answer& answer, const Secret& secret, const Greeting& greeting) {
-  return sign(secret, "answer" + to_bytes(greeting) + to_bytes(answer.nonce));
+Token signature_of(const ServerHello& server_hello, const Secret& secret, const ClientHello& client_hello) {
+  return sign(secret, "answer" + to_bytes(client_hello) + to_bytes(server_hello.nonce));
 }
 
 /// Takes the same time wherever the two differ.
@@ -39,39 +39,39 @@ Token sign(const Secret& secret, std::string_view text) {
   return signature;
 }
 
-Token public_name(const Secret& secret) { return sign(secret, "name"); }
+Token job_key(const Secret& secret) { return sign(secret, "name"); }
 
 std::uint64_t this_process() {
   static const auto family = vector_from_bytes<std::uint64_t>(to_bytes(random_token())).front();
   return family + getpid();  // A forked child has its parent's random number.
 }
 
-Greeting greet(const Secret& secret, std::uint16_t port) {
-  Greeting greeting{public_name(secret), random_token()};
-  greeting.signature = signature_of(greeting, secret, port);
-  return greeting;
+ClientHello make_client_hello(const Secret& secret, std::uint16_t port) {
+  ClientHello client_hello{job_key(secret), random_token()};
+  client_hello.signature = signature_of(client_hello, secret, port);
+  return client_hello;
 }
 
-Answer answer(const Secret& secret, const Greeting& greeting) {
-  Answer made{random_token()};
-  made.signature = signature_of(made, secret, greeting);
+ServerHello make_server_hello(const Secret& secret, const ClientHello& client_hello) {
+  ServerHello made{random_token()};
+  made.signature = signature_of(made, secret, client_hello);
   return made;
 }
 
-Proof prove(const Secret& secret, const Answer& answer, const Claim& claim) {
-  return {claim, sign(secret, "proof" + to_bytes(answer) + to_bytes(claim))};
+ClientAuth make_client_auth(const Secret& secret, const ServerHello& server_hello, const Identity& identity) {
+  return {identity, sign(secret, "proof" + to_bytes(server_hello) + to_bytes(identity))};
 }
 
-bool is_valid(const Greeting& greeting, const Secret& secret, std::uint16_t port) {
-  return same_token(greeting.signature, signature_of(greeting, secret, port));
+bool is_valid(const ClientHello& client_hello, const Secret& secret, std::uint16_t port) {
+  return same_token(client_hello.signature, signature_of(client_hello, secret, port));
 }
 
-bool is_valid(const Answer& answer, const Secret& secret, const Greeting& greeting) {
-  return same_token(answer.signature, signature_of(answer, secret, greeting));
+bool is_valid(const ServerHello& server_hello, const Secret& secret, const ClientHello& client_hello) {
+  return same_token(server_hello.signature, signature_of(server_hello, secret, client_hello));
 }
 
-bool is_valid(const Proof& proof, const Secret& secret, const Answer& answer) {
-  return same_token(proof.signature, prove(secret, answer, proof.claim).signature);
+bool is_valid(const ClientAuth& auth, const Secret& secret, const ServerHello& server_hello) {
+  return same_token(auth.signature, make_client_auth(secret, server_hello, auth.identity).signature);
 }
 
 }  // namespace railyard::bootstrap

@@ -19,39 +19,39 @@ Token random_token();
 Token sign(const Secret& secret, std::string_view text);
 
 /// Tells apart the jobs that share a port.
-Token public_name(const Secret& secret);
+Token job_key(const Secret& secret);
 
 /// Differs between any two processes, on any machines.
 std::uint64_t this_process();
 
-struct Claim {
+struct Identity {
   std::uint32_t protocol;
   std::int32_t rank;
   std::int32_t size;
 };
 
-struct Greeting {
+struct ClientHello {
   Token job;
   Token nonce;
   Token signature;  ///< Covers the port, so that whoever holds another port cannot pass the greeting on.
 };
 
-struct Answer {
+struct ServerHello {
   Token nonce;
   Token signature;
 };
 
-struct Proof {
-  Claim claim;
+struct ClientAuth {
+  Identity identity;
   Token signature;
 };
 
-Greeting greet(const Secret& secret, std::uint16_t port);
-Answer answer(const Secret& secret, const Greeting& greeting);
-Proof prove(const Secret& secret, const Answer& answer, const Claim& claim);
+ClientHello make_client_hello(const Secret& secret, std::uint16_t port);
+ServerHello make_server_hello(const Secret& secret, const ClientHello& client_hello);
+ClientAuth make_client_auth(const Secret& secret, const ServerHello& server_hello, const Identity& identity);
 
-bool is_valid(const Greeting& greeting, const Secret& secret, std::uint16_t port);
-bool is_valid(const Answer& answer, const Secret& secret, const Greeting& greeting);
-bool is_valid(const Proof& proof, const Secret& secret, const Answer& answer);
+bool is_valid(const ClientHello& client_hello, const Secret& secret, std::uint16_t port);
+bool is_valid(const ServerHello& server_hello, const Secret& secret, const ClientHello& client_hello);
+bool is_valid(const ClientAuth& auth, const Secret& secret, const ServerHello& server_hello);
 
 }  // namespace railyard::bootstrap

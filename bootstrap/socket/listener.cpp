@@ -9,9 +9,9 @@ namespace railyard::bootstrap {
 namespace {
 
 constexpr int kListeningKey = -1;
-constexpr std::size_t kMostStrangers = 64;
+constexpr std::size_t kMostAwaitingHello = 64;
 
-std::string far_end_of(const Connection& connection) {
+std::string peer_address_of(const Connection& connection) {
   sockaddr_storage storage{};
   socklen_t size = sizeof storage;
   getpeername(connection.descriptor(), reinterpret_cast<sockaddr*>(&storage), &size);
@@ -25,72 +25,74 @@ Listener::Listener(Socket listening) : socket_(std::move(listening)), address_(S
   poller_.watch(socket_.get(), kListeningKey);
 }
 
-std::optional<Listener::Caller> Listener::admit() {
+std::optional<Listener::Client> Listener::progress() {
   const std::optional<int> key = poller_.next();
   if (!key) return std::nullopt;
-  if (greeted_.contains(*key)) return hear_proof(*key);
+  if (awaiting_auth_.contains(*key)) return read_auth(*key);
   if (key == kListeningKey) {
-    accept_stranger();
+    accept_connection();
   } else {
-    hear_greeting(*key);
+    read_hello(*key);
   }
   return std::nullopt;
 }
 
-void Listener::accept_stranger() {
+void Listener::accept_connection() {
   const int accepted = accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
-  const bool starved = accepted < 0 && (errno == EMFILE || errno == ENFILE);
-  if (starved && strangers_.empty()) {
+  const bool out_of_descriptors = accepted < 0 && (errno == EMFILE || errno == ENFILE);
+  if (out_of_descriptors && awaiting_hello_.empty()) {
     fail(ErrorKind::system, "cannot accept a PE's connection: {}; raise ulimit -n", errno_text(errno));
   }
   // PEs greet as they connect, so the one that has taken longest is least likely to be one.
-  if (starved || strangers_.size() >= kMostStrangers) dismiss(strangers_, strangers_.begin()->first);
+  if (out_of_descriptors || awaiting_hello_.size() >= kMostAwaitingHello)
+    take_from(awaiting_hello_, awaiting_hello_.begin()->first);
   if (accepted < 0) return;
   const int key = std::exchange(next_key_, (next_key_ + 1) % INT_MAX);
-  strangers_.emplace(key, Visitor{Connection(Socket(accepted))});
+  awaiting_hello_.emplace(key, Handshake{Connection(Socket(accepted))});
   poller_.watch(accepted, key);
-  hear_greeting(key);
+  read_hello(key);
 }
 
-void Listener::hear_greeting(int key) {
-  Visitor& visitor = strangers_.at(key);
-  if (const auto bytes = visitor.connection.receive_bytes(sizeof(Greeting))) {
-    const auto greeting = from_bytes<Greeting>(*bytes);
-    const auto secret = secrets_.find(greeting.job);
-    if (secret != secrets_.end() && is_valid(greeting, secret->second, address_.port)) {
-      visitor.job = greeting.job;
-      visitor.answer = answer(secret->second, greeting);
-      visitor.connection.send_bytes(to_bytes(visitor.answer));
-      greeted_.insert(strangers_.extract(key));
+void Listener::read_hello(int key) {
+  Handshake& handshake = awaiting_hello_.at(key);
+  if (const auto bytes = handshake.connection.receive_bytes(sizeof(ClientHello))) {
+    const auto client_hello = from_bytes<ClientHello>(*bytes);
+    const auto secret = secrets_.find(client_hello.job);
+    if (secret != secrets_.end() && is_valid(client_hello, secret->second, address_.port)) {
+      handshake.job = client_hello.job;
+      handshake.server_hello = make_server_hello(secret->second, client_hello);
+      handshake.connection.send_bytes(to_bytes(handshake.server_hello));
+      awaiting_auth_.insert(awaiting_hello_.extract(key));
       return;
     }
     if (!std::exchange(warned_, true)) {
       log(LogLevel::warning,
-          fmt::format("ignoring a caller from {} on port {}, and any more like it: it lacks the job's secret. If it "
-                      "is a PE, give it the same id or RAILYARD_SECRET as the others",
-                      far_end_of(visitor.connection), address_.port));
+          fmt::format(
+              "ignoring a connection from {} on port {}, and any more like it: it lacks the job's secret. If it "
+              "is a PE, give it the same id or RAILYARD_SECRET as the others",
+              peer_address_of(handshake.connection), address_.port));
     }
-  } else if (!visitor.connection.closed()) {
+  } else if (!handshake.connection.closed()) {
     return;
   }
-  dismiss(strangers_, key);
+  take_from(awaiting_hello_, key);
 }
 
-std::optional<Listener::Caller> Listener::hear_proof(int key) {
-  Connection& connection = greeted_.at(key).connection;
-  const auto bytes = connection.receive_bytes(sizeof(Proof));
+std::optional<Listener::Client> Listener::read_auth(int key) {
+  Connection& connection = awaiting_auth_.at(key).connection;
+  const auto bytes = connection.receive_bytes(sizeof(ClientAuth));
   if (!bytes && !connection.closed()) return std::nullopt;
-  Visitor visitor = dismiss(greeted_, key);
-  if (!bytes || !expects(visitor.job)) return std::nullopt;
-  const auto proof = from_bytes<Proof>(*bytes);
-  if (!is_valid(proof, secrets_.at(visitor.job), visitor.answer)) return std::nullopt;
-  return Caller{visitor.job, proof.claim, std::move(visitor.connection)};
+  Handshake handshake = take_from(awaiting_auth_, key);
+  if (!bytes || !expects(handshake.job)) return std::nullopt;
+  const auto auth = from_bytes<ClientAuth>(*bytes);
+  if (!is_valid(auth, secrets_.at(handshake.job), handshake.server_hello)) return std::nullopt;
+  return Client{handshake.job, auth.identity, std::move(handshake.connection)};
 }
 
-Listener::Visitor Listener::dismiss(Visitors& visitors, int key) {
-  Visitor visitor = std::move(visitors.extract(key).mapped());
-  poller_.forget(visitor.connection.descriptor());
-  return visitor;
+Listener::Handshake Listener::take_from(Handshakes& handshakes, int key) {
+  Handshake handshake = std::move(handshakes.extract(key).mapped());
+  poller_.forget(handshake.connection.descriptor());
+  return handshake;
 }
 
 }  // namespace railyard::bootstrap

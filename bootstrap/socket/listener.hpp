@@ -10,9 +10,9 @@ namespace railyard::bootstrap {
 /// A port that lets in only those who know a job's secret. The others are sent nothing and hold nobody up.
 class Listener {
  public:
-  struct Caller {
+  struct Client {
     Token job;
-    Claim claim;
+    Identity identity;
     Connection connection;
   };
 
@@ -20,7 +20,7 @@ class Listener {
 
   const SocketAddress& address() const { return address_; }
 
-  void expect(const Secret& secret) { secrets_[public_name(secret)] = secret; }
+  void expect(const Secret& secret) { secrets_[job_key(secret)] = secret; }
   void stop_expecting(const Token& job) { secrets_.erase(job); }
   bool expects(const Token& job) const { return secrets_.contains(job); }
   bool expects_anyone() const { return !secrets_.empty(); }
@@ -29,27 +29,27 @@ class Listener {
   int descriptor() const { return poller_.descriptor(); }
 
   /// Never blocks. Call it again as long as the descriptor is readable.
-  std::optional<Caller> admit();
+  std::optional<Client> progress();
 
  private:
-  struct Visitor {
+  struct Handshake {
     Connection connection;
     Token job{};
-    Answer answer{};
+    ServerHello server_hello{};
   };
-  using Visitors = std::map<int, Visitor>;  ///< Oldest first.
+  using Handshakes = std::map<int, Handshake>;  ///< Oldest first.
 
-  void accept_stranger();
-  void hear_greeting(int key);
-  std::optional<Caller> hear_proof(int key);
-  Visitor dismiss(Visitors& visitors, int key);
+  void accept_connection();
+  void read_hello(int key);
+  std::optional<Client> read_auth(int key);
+  Handshake take_from(Handshakes& handshakes, int key);
 
   Socket socket_;
   SocketAddress address_;
   std::map<Token, Secret> secrets_;
   Poller poller_;
-  Visitors strangers_;
-  Visitors greeted_;
+  Handshakes awaiting_hello_;
+  Handshakes awaiting_auth_;
   int next_key_ = 0;
   bool warned_ = false;
 };

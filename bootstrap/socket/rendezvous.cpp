@@ -50,9 +50,9 @@ Rendezvous::Rendezvous(int size)
 }
 
 template <class MessageFor>
-void Rendezvous::tell_all(MessageFor message_for) {
+void Rendezvous::send_to_all(MessageFor message_for) {
   for (int each = 1; each <= size(); ++each) {
-    const int rank = (host_.value_or(0) + each) % size();
+    const int rank = (root_.value_or(0) + each) % size();
     if (members_[rank].connection) members_[rank].connection->send(message_for(rank));
   }
 }
@@ -62,46 +62,46 @@ std::string Rendezvous::name(int rank) const {
   return joined ? fmt::format("PE {} on {}", rank, stored_text(joined->host)) : fmt::format("PE {}", rank);
 }
 
-std::optional<std::string> Rendezvous::objection_to(const Claim& claim) const {
-  if (claim.protocol != kProtocol) {
+std::optional<std::string> Rendezvous::reason_to_reject(const Identity& identity) const {
+  if (identity.protocol != kProtocol) {
     return fmt::format(
-        "PE {} uses another version of Railyard than the process in which the PEs meet; give the PEs "
+        "PE {} uses another version of Railyard than the process that runs the rendezvous; give the PEs "
         "and their launcher one build",
-        claim.rank);
+        identity.rank);
   }
-  if (claim.rank < 0 || claim.rank >= claim.size || claim.size > kMostPes) {
-    return fmt::format("a process calls itself PE {} of {}; number the PEs from 0", claim.rank, claim.size);
+  if (identity.rank < 0 || identity.rank >= identity.size || identity.size > kMostPes) {
+    return fmt::format("a process calls itself PE {} of {}; number the PEs from 0", identity.rank, identity.size);
   }
   if (members_.empty()) return std::nullopt;
-  if (claim.size != size()) {
-    const int other = std::ranges::find(members_, true, &Member::called) - members_.begin();
-    return fmt::format("PE {} takes the job to have {} PEs, but {} to have {}; give all PEs the same size", claim.rank,
-                       claim.size, other < size() ? name(other) : "its launcher", size());
+  if (identity.size != size()) {
+    const int other = std::ranges::find(members_, true, &Member::seen) - members_.begin();
+    return fmt::format("PE {} takes the job to have {} PEs, but {} to have {}; give all PEs the same size",
+                       identity.rank, identity.size, other < size() ? name(other) : "its launcher", size());
   }
-  if (!members_[claim.rank].called) return std::nullopt;
-  return fmt::format("another process is {} already; {}", name(claim.rank),
+  if (!members_[identity.rank].seen) return std::nullopt;
+  return fmt::format("another process is {} already; {}", name(identity.rank),
                      in_launcher_ ? "a PE that starts a job of its own must unset the RAILYARD_RUN_* variables for it"
                                   : "give each PE a rank of its own");
 }
 
-void Rendezvous::admit(Listener::Caller caller) {
-  const Claim& claim = caller.claim;
-  const std::optional<std::string> objection = objection_to(claim);
-  if (!objection && members_.empty()) {
-    members_.resize(claim.size);
-    allow_connections(claim.size);
+void Rendezvous::add_client(Listener::Client client) {
+  const Identity& identity = client.identity;
+  const std::optional<std::string> rejection = reason_to_reject(identity);
+  if (!rejection && members_.empty()) {
+    members_.resize(identity.size);
+    allow_connections(identity.size);
   }
-  if (claim.rank >= 0 && claim.rank < size() && !std::exchange(members_[claim.rank].called, true)) ++called_;
+  if (identity.rank >= 0 && identity.rank < size() && !std::exchange(members_[identity.rank].seen, true)) ++seen_;
 
   if (failure_) {
-    caller.connection.send(Failure{failure_->kind(), failure_->what()});
-  } else if (objection) {
-    caller.connection.send(Failure{ErrorKind::usage, *objection});
-    if (members_.empty() || joined_ < members_.size()) fail_job(ErrorKind::usage, *objection);
+    client.connection.send(Failure{failure_->kind(), failure_->what()});
+  } else if (rejection) {
+    client.connection.send(Failure{ErrorKind::usage, *rejection});
+    if (members_.empty() || joined_ < members_.size()) fail_job(ErrorKind::usage, *rejection);
   } else {
-    poller_.watch(caller.connection.descriptor(), claim.rank);
-    if (host_) caller.connection.send(HostedBy{name(*host_)});
-    members_[claim.rank].connection = std::move(caller.connection);
+    poller_.watch(client.connection.descriptor(), identity.rank);
+    if (root_) client.connection.send(RootName{name(*root_)});
+    members_[identity.rank].connection = std::move(client.connection);
     ++connected_;
   }
 }
@@ -109,24 +109,24 @@ void Rendezvous::admit(Listener::Caller caller) {
 void Rendezvous::serve() {
   const std::optional<int> key = poller_.next();
   if (key >= 0) {
-    hear(*key);
+    receive_from(*key);
   } else if (key == kTimerKey) {
     poller_.forget(timer_.get());
     fail_job(ErrorKind::remote, fmt::format("PE {} left the job without calling finalize", *lost_));
   }
 }
 
-void Rendezvous::hear(int rank) try {
+void Rendezvous::receive_from(int rank) try {
   std::optional<Connection>& connection = members_[rank].connection;
   while (connection) {
     const std::optional<Message> message = connection->receive();
     if (!message) break;
     if (!failure_) handle(rank, *message);
   }
-  if (connection && connection->closed()) lose(rank);
+  if (connection && connection->closed()) handle_disconnect(rank);
 } catch (const Error& error) {
   fail_job(error.kind(), fmt::format("from {}: {}", name(rank), error.what()));
-  hang_up(members_[rank]);
+  disconnect(members_[rank]);
 }
 
 void Rendezvous::handle(int rank, const Message& message) {
@@ -135,7 +135,7 @@ void Rendezvous::handle(int rank, const Message& message) {
   } else if (const auto* const waiting = std::get_if<Waiting>(&message)) {
     members_[rank].waits_in = waiting->step;
   } else if (const auto* const overdue = std::get_if<Overdue>(&message)) {
-    name_the_late(rank, *overdue);
+    report_late_pes(rank, *overdue);
   } else if (const auto* const abort = std::get_if<Abort>(&message)) {
     fail_job(ErrorKind::remote, describe_abort(rank, abort->reason));
   } else if (const auto* const exit = std::get_if<Exit>(&message)) {
@@ -150,17 +150,17 @@ void Rendezvous::handle(int rank, const Message& message) {
 void Rendezvous::join(int rank, const Join& join) {
   members_[rank].joined = join;
   members_[rank].connection->expect_acknowledgements(Seconds(join.timeout));
-  if (!host_ && join.process == this_process()) {
-    host_ = rank;
-    tell_all([&](int) { return HostedBy{name(rank)}; });
+  if (!root_ && join.process == this_process()) {
+    root_ = rank;
+    send_to_all([&](int) { return RootName{name(rank)}; });
   }
   ++joined_;
-  check_for_absentee();
-  if (joined_ == members_.size() && !failure_ && !lost_) introduce_all();
+  check_for_early_exit();
+  if (joined_ == members_.size() && !failure_ && !lost_) send_peer_addresses();
 }
 
-void Rendezvous::introduce_all() {
-  tell_all([&](int rank) {
+void Rendezvous::send_peer_addresses() {
+  send_to_all([&](int rank) {
     // A PE that listens on all addresses is on this machine, which the other has just reached.
     const SocketAddress this_machine = SocketAddress::of(members_[rank].connection->descriptor());
     Peers peers;
@@ -174,21 +174,21 @@ void Rendezvous::introduce_all() {
 
 void Rendezvous::leave() {
   if (++left_ < members_.size() || lost_) return;
-  tell_all([](int) { return Leave{}; });
+  send_to_all([](int) { return Leave{}; });
   for (Member& member : members_) {
-    hang_up(member);
+    disconnect(member);
     member = {};
   }
-  called_ = joined_ = left_ = warned_in_ = 0;
+  seen_ = joined_ = left_ = warned_in_ = 0;
 }
 
 void Rendezvous::exit_job(int rank, int status) {
   ended_well_ = status == 0;
   failure_ = Error(ErrorKind::remote, fmt::format("PE {} ended the job with status {}", rank, status));
-  tell_all([&](int each) { return each == rank ? Message(Leave{}) : Exit{status}; });
+  send_to_all([&](int each) { return each == rank ? Message(Leave{}) : Exit{status}; });
 }
 
-void Rendezvous::name_the_late(int rank, const Overdue& wait) {
+void Rendezvous::report_late_pes(int rank, const Overdue& wait) {
   if (wait.step != 0 && wait.step <= warned_in_) return;
   std::vector<int> late;
   for (int each = 0; each < size(); ++each) {
@@ -206,14 +206,14 @@ void Rendezvous::name_the_late(int rank, const Overdue& wait) {
   }
 }
 
-void Rendezvous::lose(int rank) {
-  const bool silent = members_[rank].connection->fell_silent();
-  hang_up(members_[rank]);
+void Rendezvous::handle_disconnect(int rank) {
+  const bool unreachable = members_[rank].connection->peer_unreachable();
+  disconnect(members_[rank]);
   if (lost_) return;
   lost_ = rank;
   if (in_launcher_) {
     timerfd_settime(timer_.get(), 0, &kWaitForExitStatus, nullptr);
-  } else if (silent) {
+  } else if (unreachable) {
     fail_job(ErrorKind::timeout, fmt::format("{} is cut off: its machine has stopped answering {}; check that machine "
                                              "and its network, or raise RAILYARD_TIMEOUT",
                                              name(rank), host_name()));
@@ -223,7 +223,7 @@ void Rendezvous::lose(int rank) {
   }
 }
 
-void Rendezvous::hang_up(Member& member) {
+void Rendezvous::disconnect(Member& member) {
   if (!member.connection) return;
   poller_.forget(member.connection->descriptor());
   member.connection.reset();
@@ -231,28 +231,28 @@ void Rendezvous::hang_up(Member& member) {
 }
 
 void Rendezvous::process_ended(int rank, bool succeeded, const std::string& how) {
-  hear(rank);
+  receive_from(rank);
   if (!succeeded) {
     fail_job(ErrorKind::remote, fmt::format("PE {} {}", rank, how));
   } else if (members_[rank].joined) {
     fail_job(ErrorKind::remote, fmt::format("PE {} {} without calling finalize", rank, how));
-  } else if (!absentee_) {
-    absentee_ = rank;
-    check_for_absentee();
+  } else if (!exited_) {
+    exited_ = rank;
+    check_for_early_exit();
   }
 }
 
-void Rendezvous::check_for_absentee() {
-  if (!absentee_ || joined_ == 0) return;
+void Rendezvous::check_for_early_exit() {
+  if (!exited_ || joined_ == 0) return;
   fail_job(
       ErrorKind::remote,
-      fmt::format("PE {} exited with status 0 while others wait for it in init; all PEs must call init", *absentee_));
+      fmt::format("PE {} exited with status 0 while others wait for it in init; all PEs must call init", *exited_));
 }
 
 void Rendezvous::fail_job(ErrorKind kind, const std::string& message) {
   if (failure_) return;
   failure_ = Error(kind, message);
-  tell_all([&](int) { return Failure{kind, message}; });
+  send_to_all([&](int) { return Failure{kind, message}; });
 }
 
 }  // namespace railyard::bootstrap

@@ -14,7 +14,7 @@ class Rendezvous {
   /// For a launcher, which watches the PEs' processes.
   explicit Rendezvous(int size);
 
-  void admit(Listener::Caller caller);
+  void add_client(Listener::Client client);
 
   int descriptor() const { return poller_.descriptor(); }
   void serve();
@@ -31,13 +31,13 @@ class Rendezvous {
   bool ended_well() const { return ended_well_; }
 
   /// Whether every rank has called.
-  bool complete() const { return !members_.empty() && called_ == members_.size(); }
+  bool complete() const { return !members_.empty() && seen_ == members_.size(); }
 
-  bool deserted() const { return connected_ == 0; }
+  bool has_no_connections() const { return connected_ == 0; }
 
  private:
   struct Member {
-    bool called = false;
+    bool seen = false;
     std::optional<Connection> connection;
     std::optional<Join> joined;
     std::uint64_t waits_in = 0;
@@ -45,34 +45,34 @@ class Rendezvous {
 
   int size() const { return static_cast<int>(members_.size()); }
   std::string name(int rank) const;
-  std::optional<std::string> objection_to(const Claim& claim) const;
-  void hear(int rank);
+  std::optional<std::string> reason_to_reject(const Identity& identity) const;
+  void receive_from(int rank);
   void handle(int rank, const Message& message);
   void join(int rank, const Join& join);
-  void introduce_all();
+  void send_peer_addresses();
   void leave();
   void exit_job(int rank, int status);
-  void name_the_late(int rank, const Overdue& wait);
-  void lose(int rank);
-  void hang_up(Member& member);
-  void check_for_absentee();
+  void report_late_pes(int rank, const Overdue& wait);
+  void handle_disconnect(int rank);
+  void disconnect(Member& member);
+  void check_for_early_exit();
 
   /// A PE in this process comes last, since it may end the process as soon as it has heard.
   template <class MessageFor>
-  void tell_all(MessageFor message_for);
+  void send_to_all(MessageFor message_for);
 
   bool in_launcher_ = false;
   Poller poller_;
   FileDescriptor timer_;
   std::vector<Member> members_;
-  std::size_t called_ = 0;
+  std::size_t seen_ = 0;
   std::size_t connected_ = 0;
   std::size_t joined_ = 0;
   std::size_t left_ = 0;
   std::uint64_t warned_in_ = 0;
-  std::optional<int> host_;      ///< The PE whose process this is.
-  std::optional<int> lost_;      ///< The first whose connection broke.
-  std::optional<int> absentee_;  ///< The first whose process ended well, between jobs.
+  std::optional<int> root_;    ///< The PE whose process this is.
+  std::optional<int> lost_;    ///< The first whose connection broke.
+  std::optional<int> exited_;  ///< The first whose process ended well, between jobs.
   std::optional<Error> failure_;
   bool ended_well_ = false;
 };

@@ -116,7 +116,7 @@ Connection::Connection(const SocketAddress& address) : Connection(open_socket(ad
   }
 }
 
-bool Connection::fell_silent() const { return error() != 0 && error() != ECONNRESET && error() != EPIPE; }
+bool Connection::peer_unreachable() const { return error() != 0 && error() != ECONNRESET && error() != EPIPE; }
 
 void Connection::keep_alive(Seconds timeout) {
   const int interval = std::max(1, static_cast<int>(silence_limit(timeout) / 6));

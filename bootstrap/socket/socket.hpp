@@ -47,7 +47,7 @@ class Connection {
   int error() const { return error_.value_or(0); }
 
   /// Whether it was closed by silence, as when a machine has lost its power or its link.
-  bool fell_silent() const;
+  bool peer_unreachable() const;
 
   /// Has the kernel probe an idle connection, and close it once the far machine has been silent for half of `timeout`.
   /// The far kernel answers, however busy its process is.

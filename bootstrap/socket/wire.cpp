@@ -15,7 +15,7 @@ Frame frame_of(const Waiting& waiting) { return {Tag::waiting, to_bytes(waiting)
 Frame frame_of(const Overdue& overdue) { return {Tag::overdue, to_bytes(overdue)}; }
 Frame frame_of(const Abort& abort) { return {Tag::abort, abort.reason}; }
 Frame frame_of(const Peers& peers) { return {Tag::peers, to_bytes(peers.listeners)}; }
-Frame frame_of(const HostedBy& host) { return {Tag::host, host.name}; }
+Frame frame_of(const RootName& root) { return {Tag::root, root.name}; }
 Frame frame_of(const Warning& warning) { return {Tag::warning, warning.text}; }
 Frame frame_of(const Failure& failure) { return {Tag::failure, static_cast<char>(failure.kind) + failure.text}; }
 Frame frame_of(const Leave& /*leave*/) { return {Tag::leave, {}}; }
@@ -58,7 +58,7 @@ Message decode(const Frame& frame) {
     case Tag::peers:
       if (payload.size() % sizeof(SocketAddress) == 0) return Peers{vector_from_bytes<SocketAddress>(payload)};
       break;
-    case Tag::host: return HostedBy{payload};
+    case Tag::root: return RootName{payload};
     case Tag::warning: return Warning{payload};
     case Tag::failure:
       if (payload.empty() || static_cast<unsigned char>(payload[0]) > static_cast<int>(ErrorKind::timeout)) break;

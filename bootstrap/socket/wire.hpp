@@ -28,7 +28,7 @@ enum class Tag : std::uint64_t {
   all_gather,
   all_to_all,
   exit,
-  host,
+  root,
   warning,
 };
 
@@ -74,7 +74,7 @@ struct Peers {
 };
 
 /// Names the PE in whose process the rendezvous runs.
-struct HostedBy {
+struct RootName {
   std::string name;
 };
 
@@ -95,7 +95,7 @@ struct Exit {
   int status;
 };
 
-using Message = std::variant<Join, Waiting, Overdue, Abort, Peers, HostedBy, Warning, Failure, Leave, Exit>;
+using Message = std::variant<Join, Waiting, Overdue, Abort, Peers, RootName, Warning, Failure, Leave, Exit>;
 
 /// Cuts a text that is too long.
 Frame encode(const Message& message);

@@ -14,7 +14,7 @@ namespace {
 using testing::HasSubstr;
 
 // $1 is the PE program.
-constexpr auto kWords = R"(
+constexpr auto kShellHelpers = R"(
   pe=$1
   by_id() { on "$1" ID_FILE=/run/id ID_MAKER=1 PE_RANK="$2" PE_COUNT="$3" "${@:4}"; }
   id_job() { start by_id node1 0 3 "$@"; start by_id node2 1 3 "$@"; start by_id node1 2 3 "$@"; wait_all; }
@@ -30,8 +30,9 @@ class TwoMachines : public testing::Test {
   }
 
   /// The limit is well below the default RAILYARD_TIMEOUT.
-  static Outcome play(const std::string& script, const Variables& variables = {}) {
-    return run(on_two_machines(kWords + script, {build_path("lib/bootstrap_pe")}), variables, std::chrono::seconds(60));
+  static Outcome run_script(const std::string& script, const Variables& variables = {}) {
+    return run(on_two_machines(kShellHelpers + script, {build_path("lib/bootstrap_pe")}), variables,
+               std::chrono::seconds(60));
   }
 
   static int count(const std::string& text, const std::string& part) {
@@ -41,15 +42,15 @@ class TwoMachines : public testing::Test {
   }
 
   static Outcome expect_success(const std::string& script, int pes, const Variables& variables = {}) {
-    Outcome outcome = play(script, variables);
+    Outcome outcome = run_script(script, variables);
     EXPECT_EQ(outcome.status, 0) << script << "\n" << outcome;
     EXPECT_EQ(count(outcome.out, "round 1: PE"), pes) << script << "\n" << outcome;
     return outcome;
   }
 
-  static void expect_told(const std::string& script, int pes, const std::string& cause,
-                          const Variables& variables = {}) {
-    const Outcome outcome = play(script, variables);
+  static void expect_error_on(const std::string& script, int pes, const std::string& cause,
+                              const Variables& variables = {}) {
+    const Outcome outcome = run_script(script, variables);
     EXPECT_EQ(outcome.status, 1) << script << "\n" << outcome;
     EXPECT_EQ(count(outcome.err, cause), pes) << script << "\n" << outcome;
   }
@@ -62,7 +63,7 @@ TEST_F(TwoMachines, JobsStartByIdAndFromEitherLauncher) {
 }
 
 TEST_F(TwoMachines, JobsStartOverIpv6) {
-  if (play("on node1 ip address | grep -q 2001:db8").status != 0) GTEST_SKIP() << "this kernel has no IPv6";
+  if (run_script("on node1 ip address | grep -q 2001:db8").status != 0) GTEST_SKIP() << "this kernel has no IPv6";
   expect_success(R"(for n in node1 node2; do on $n ip -4 address flush dev eth0; done
                     id_job $pe && launch torchrun 3 MASTER_ADDR=2001:db8::1 $pe)",
                  6);
@@ -79,9 +80,9 @@ TEST_F(TwoMachines, IfaceOverridesAnInterfaceThatLeadsNowhere) {
     on node2 sh -c 'ip address add 198.51.100.2/24 dev x0; ip link set x0 up; ip link set x1 up
                     ip route add default dev x0; until ip link show x0 | grep -q "state UP"; do sleep 0.02; done'
   )";
-  expect_told(decoy + "id_job $pe", 2, "set RAILYARD_IFACE on node2", {{"RAILYARD_TIMEOUT", "1"}});
+  expect_error_on(decoy + "id_job $pe", 2, "set RAILYARD_IFACE on node2", {{"RAILYARD_TIMEOUT", "1"}});
   expect_success(decoy + "id_job RAILYARD_IFACE=eth0 $pe", 3);
-  expect_told("id_job RAILYARD_IFACE=lo $pe", 2, "the id serves one machine only", {{"RAILYARD_TIMEOUT", "1"}});
+  expect_error_on("id_job RAILYARD_IFACE=lo $pe", 2, "the id serves one machine only", {{"RAILYARD_TIMEOUT", "1"}});
 }
 
 TEST_F(TwoMachines, JobsAndStepsThatShareMachinesKeepApart) {
@@ -101,43 +102,44 @@ TEST_F(TwoMachines, APortThatAnotherJobHoldsIsPassedOver) {
 TEST_F(TwoMachines, AJobOnOneMachineListensOnLoopbackOnly) {
   for (const char* const launch : {"as_pe torchrun 0 2 LOCAL_WORLD_SIZE=2", "as_pe srun 0 2 SLURM_STEP_NUM_NODES=1",
                                    "by_id node1 1 2 RANK=1 WORLD_SIZE=2 LOCAL_WORLD_SIZE=2"}) {
-    const Outcome outcome = play(fmt::format("start {} $pe; until_listening node1 2; listening node1", launch));
+    const Outcome outcome = run_script(fmt::format("start {} $pe; until_listening node1 2; listening node1", launch));
     EXPECT_THAT(outcome.out, testing::MatchesRegex("(127.0.0.1:[0-9]+\n){2}")) << launch << "\n" << outcome;
   }
 }
 
 TEST_F(TwoMachines, NoPortStaysOpenOnceAllHaveJoined) {
-  EXPECT_EQ(play("start launch srun 3 $pe stall >/run/out; until_stalling; listening node1; listening node2").out, "");
+  EXPECT_EQ(run_script("start launch srun 3 $pe stall >/run/out; until_stalling; listening node1; listening node2").out,
+            "");
 }
 
 TEST_F(TwoMachines, AllNameThePeThatEndsTheJob) {
-  expect_told("launch srun 4 $pe die 3", 3, "caught: PE 3 on node2 left the job");
-  expect_told("launch srun 4 $pe fork-and-die 3", 3, "caught: PE 3 on node2 left the job");
-  expect_told("launch srun 4 $pe die 0", 3, "caught: PE 0 on node1 has gone");
-  expect_told("id_job $pe die 1", 2, "caught: PE 1 on node2 has gone");
-  expect_told("launch torchrun 4 $pe abort-and-exit 0", 3, "caught: PE 0 failed: the disk is full");
+  expect_error_on("launch srun 4 $pe die 3", 3, "caught: PE 3 on node2 left the job");
+  expect_error_on("launch srun 4 $pe fork-and-die 3", 3, "caught: PE 3 on node2 left the job");
+  expect_error_on("launch srun 4 $pe die 0", 3, "caught: PE 0 on node1 has gone");
+  expect_error_on("id_job $pe die 1", 2, "caught: PE 1 on node2 has gone");
+  expect_error_on("launch torchrun 4 $pe abort-and-exit 0", 3, "caught: PE 0 failed: the disk is full");
   for (const char* const rank : {"0", "2"}) {
-    EXPECT_EQ(play(fmt::format("launch srun 3 sh -c \"$pe end-job {}; echo \\$?\"", rank)).out, "7\n7\n7\n");
+    EXPECT_EQ(run_script(fmt::format("launch srun 3 sh -c \"$pe end-job {}; echo \\$?\"", rank)).out, "7\n7\n7\n");
   }
 }
 
 TEST_F(TwoMachines, APeThatDiesInInitIsNamed) {
-  expect_told(R"(start as_pe srun 0 3 $pe; as_pe srun 2 3 sh -c "echo \$\$ >/run/pid; exec $pe" &
+  expect_error_on(R"(start as_pe srun 0 3 $pe; as_pe srun 2 3 sh -c "echo \$\$ >/run/pid; exec $pe" &
                  until_listening node2 1; sleep 0.2; kill -KILL $(cat /run/pid); wait $!
                  start as_pe srun 1 3 $pe; wait_all)",
-              2, "left the job without calling finalize");
+                  2, "left the job without calling finalize");
 }
 
 TEST_F(TwoMachines, APeThatComesJustAfterAFailureLearnsOfIt) {
-  expect_told("start as_pe srun 0 3 $pe; as_pe srun 2 3 RAILYARD_IFACE=ib7 $pe; start as_pe srun 1 3 $pe; wait_all", 3,
-              "RAILYARD_IFACE is ib7");
+  expect_error_on("start as_pe srun 0 3 $pe; as_pe srun 2 3 RAILYARD_IFACE=ib7 $pe; start as_pe srun 1 3 $pe; wait_all",
+                  3, "RAILYARD_IFACE is ib7");
 }
 
 TEST_F(TwoMachines, AMachineThatVanishesIsNoticedWithinTheTimeout) {
-  const Outcome outcome = play(R"(start as_pe srun 0 3 $pe stall; start as_pe srun 2 3 $pe stall
+  const Outcome outcome = run_script(R"(start as_pe srun 0 3 $pe stall; start as_pe srun 2 3 $pe stall
                                   as_pe srun 1 3 $pe stall >/run/out & until_stalling
                                   on node2 ip address flush dev eth0; SECONDS=0; wait_all; echo $SECONDS)",
-                               {{"RAILYARD_TIMEOUT", "6"}});
+                                     {{"RAILYARD_TIMEOUT", "6"}});
   EXPECT_THAT(outcome.err, HasSubstr("caught: PE 2 on node2 is cut off"));
   EXPECT_THAT(outcome.err, HasSubstr("caught: PE 0 on node1 is cut off"));
   EXPECT_LE(parse_number<int>(outcome.out).value_or(99), 6) << outcome;
@@ -150,17 +152,17 @@ TEST_F(TwoMachines, ASlowPeIsNoError) {
 
 TEST_F(TwoMachines, MistakesInTheLaunchAreNamed) {
   const std::string first = "start as_pe srun 0 3 $pe; until_listening node1 2; ";
-  const Variables hasty{{"RAILYARD_TIMEOUT", "1"}};
-  expect_told(first + "start as_pe srun 2 3 $pe; as_pe srun 2 3 $pe; as_pe srun 1 3 $pe; wait_all", 4,
-              "another process is PE 2");
-  expect_told(first + "as_pe srun 0 3 $pe", 1, "another process on node1 is PE 0 of this job already");
-  expect_told(first + "as_pe srun 2 4 $pe; as_pe srun 1 3 $pe; wait_all", 3,
-              "PE 2 takes the job to have 4 PEs, but PE 0");
-  expect_told(first + "as_pe srun 2 3 $pe; wait_all", 2, "in init for PE 1;", {{"RAILYARD_TIMEOUT", "2"}});
-  expect_told("as_pe srun 1 2 $pe", 1, "PE 1 on node2 cannot reach PE 0 in 1 s (192.0.2.1:", hasty);
-  expect_told(first + "as_pe srun 2 3 RAILYARD_TIMEOUT=1 RAILYARD_SECRET=aaaaaaaaaaaaaaaa $pe", 1,
-              "does not share this job's secret");
-  expect_told("id_job $pe && by_id node1 0 3 $pe", 1, "an id is stale");
+  const Variables short_timeout{{"RAILYARD_TIMEOUT", "1"}};
+  expect_error_on(first + "start as_pe srun 2 3 $pe; as_pe srun 2 3 $pe; as_pe srun 1 3 $pe; wait_all", 4,
+                  "another process is PE 2");
+  expect_error_on(first + "as_pe srun 0 3 $pe", 1, "another process on node1 is PE 0 of this job already");
+  expect_error_on(first + "as_pe srun 2 4 $pe; as_pe srun 1 3 $pe; wait_all", 3,
+                  "PE 2 takes the job to have 4 PEs, but PE 0");
+  expect_error_on(first + "as_pe srun 2 3 $pe; wait_all", 2, "in init for PE 1;", {{"RAILYARD_TIMEOUT", "2"}});
+  expect_error_on("as_pe srun 1 2 $pe", 1, "PE 1 on node2 cannot reach PE 0 in 1 s (192.0.2.1:", short_timeout);
+  expect_error_on(first + "as_pe srun 2 3 RAILYARD_TIMEOUT=1 RAILYARD_SECRET=aaaaaaaaaaaaaaaa $pe", 1,
+                  "does not share this job's secret");
+  expect_error_on("id_job $pe && by_id node1 0 3 $pe", 1, "an id is stale");
 }
 
 TEST_F(TwoMachines, ConnectionsAndMessagesGrowAsNLogN) {
@@ -181,7 +183,7 @@ TEST_F(TwoMachines, ConnectionsAndMessagesGrowAsNLogN) {
 }
 
 TEST_F(TwoMachines, AWholeJobStartsByAnIdFromAParentThatIsNoPe) {
-  const Outcome outcome = play("on node1 " + build_path("tests/bootstrap/id_job"));
+  const Outcome outcome = run_script("on node1 " + build_path("tests/bootstrap/id_job"));
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(split(outcome.out, "\n"),
               testing::UnorderedElementsAre("PE 0 heard from PE 2", "PE 1 heard from PE 0", "PE 2 heard from PE 1"));
@@ -196,8 +198,8 @@ TEST_F(TwoMachines, TheRingExampleRunsOverTcp) {
     EXPECT_EQ(outcome.status, 0) << outcome;
     EXPECT_THAT(outcome.err, HasSubstr("PE 0: to PE 2 by fabric"));
   }
-  expect_told(fmt::format("start as_pe srun 0 2 {0}; as_pe srun 1 2 RAILYARD_HEAP_SIZE=1M {0}; wait_all", ring), 2,
-              "PE 1 has RAILYARD_HEAP_SIZE=1048576");
+  expect_error_on(fmt::format("start as_pe srun 0 2 {0}; as_pe srun 1 2 RAILYARD_HEAP_SIZE=1M {0}; wait_all", ring), 2,
+                  "PE 1 has RAILYARD_HEAP_SIZE=1048576");
 }
 
 }  // namespace

@@ -50,44 +50,46 @@ TEST(Cluster, FindsTheFirstNodeOfACompressedList) {
 
 TEST(Cluster, TheInnermostLauncherWins) {
   const Environment mpirun{{"OMPI_COMM_WORLD_SIZE", "4"}};
-  EXPECT_EQ(starter_of({{"SLURM_JOB_ID", "12"}, {"SLURM_NTASKS", "4"}, {"SLURM_PROCID", "0"}}), Starter::none);
-  EXPECT_EQ(starter_of(srun({{"PMI_SIZE", "4"}, {"PMIX_RANK", "3"}, {"WORLD_SIZE", "4"}})), Starter::srun);
-  EXPECT_EQ(starter_of(srun({{"PMI_SIZE", "16"}})), Starter::mpi);
-  EXPECT_EQ(starter_of(srun(mpirun)), Starter::mpi);
-  EXPECT_EQ(starter_of(srun(torchrun(mpirun))), Starter::torchrun);
-  EXPECT_EQ(starter_of(with(mpirun, torchrun({{"TORCHELASTIC_RUN_ID", ""}}))), Starter::mpi);
+  EXPECT_EQ(detect_launcher({{"SLURM_JOB_ID", "12"}, {"SLURM_NTASKS", "4"}, {"SLURM_PROCID", "0"}}),
+            LauncherKind::none);
+  EXPECT_EQ(detect_launcher(srun({{"PMI_SIZE", "4"}, {"PMIX_RANK", "3"}, {"WORLD_SIZE", "4"}})), LauncherKind::srun);
+  EXPECT_EQ(detect_launcher(srun({{"PMI_SIZE", "16"}})), LauncherKind::mpi);
+  EXPECT_EQ(detect_launcher(srun(mpirun)), LauncherKind::mpi);
+  EXPECT_EQ(detect_launcher(srun(torchrun(mpirun))), LauncherKind::torchrun);
+  EXPECT_EQ(detect_launcher(with(mpirun, torchrun({{"TORCHELASTIC_RUN_ID", ""}}))), LauncherKind::mpi);
 }
 
 TEST(Cluster, TheRankBeforeInitIsThatOfTheInnermostLauncher) {
   const Environment mpirun{{"OMPI_COMM_WORLD_RANK", "1"}, {"OMPI_COMM_WORLD_SIZE", "2"}};
-  EXPECT_EQ(launched_as({}), (Seat{0, 1}));
-  EXPECT_EQ(launched_as(srun()), (Seat{3, 4}));
-  EXPECT_EQ(launched_as(srun(mpirun)), (Seat{1, 2}));
-  EXPECT_EQ(launched_as(srun({{"PMI_RANK", "9"}, {"PMI_SIZE", "16"}})), (Seat{9, 16}));
-  EXPECT_EQ(launched_as(torchrun(mpirun)), (Seat{3, 4}));
-  EXPECT_EQ(launched_as(torchrun(variables_of(launcher_ticket(SocketAddress::loopback().with_port(1), {}, 5, 6)))),
-            (Seat{5, 6}));
+  EXPECT_EQ(launched_as({}), (RankAndSize{0, 1}));
+  EXPECT_EQ(launched_as(srun()), (RankAndSize{3, 4}));
+  EXPECT_EQ(launched_as(srun(mpirun)), (RankAndSize{1, 2}));
+  EXPECT_EQ(launched_as(srun({{"PMI_RANK", "9"}, {"PMI_SIZE", "16"}})), (RankAndSize{9, 16}));
+  EXPECT_EQ(launched_as(torchrun(mpirun)), (RankAndSize{3, 4}));
+  EXPECT_EQ(launched_as(torchrun(variables_of(launcher_join_info(SocketAddress::loopback().with_port(1), {}, 5, 6)))),
+            (RankAndSize{5, 6}));
 }
 
 TEST(Cluster, EachJobAndStepHasItsOwnPortsAndSecret) {
-  const Ticket step = srun_ticket(srun());
+  const JoinInfo step = srun_join_info(srun());
   EXPECT_EQ(step.host, "gpu09");
-  EXPECT_EQ(step.secret, srun_ticket(srun({{"SLURM_PROCID", "0"}})).secret);
-  for (const Ticket& other : {srun_ticket(srun({{"SLURM_STEP_ID", "1"}})), srun_ticket(srun({{"SLURM_JOB_ID", "13"}})),
-                              torchrun_ticket(torchrun())}) {
+  EXPECT_EQ(step.secret, srun_join_info(srun({{"SLURM_PROCID", "0"}})).secret);
+  for (const JoinInfo& other : {srun_join_info(srun({{"SLURM_STEP_ID", "1"}})),
+                                srun_join_info(srun({{"SLURM_JOB_ID", "13"}})), torchrun_join_info(torchrun())}) {
     EXPECT_NE(other.secret, step.secret);
     EXPECT_NE(other.ports, step.ports);
   }
-  const Ticket guarded = srun_ticket(srun({{"RAILYARD_SECRET", "0123456789abcdef"}}));
+  const JoinInfo guarded = srun_join_info(srun({{"RAILYARD_SECRET", "0123456789abcdef"}}));
   EXPECT_NE(guarded.secret, step.secret);
   EXPECT_EQ(guarded.ports, step.ports);
-  EXPECT_EQ(guarded.secret, srun_ticket(srun({{"RAILYARD_SECRET", " '0123456789abcdef'\n"}})).secret);
+  EXPECT_EQ(guarded.secret, srun_join_info(srun({{"RAILYARD_SECRET", " '0123456789abcdef'\n"}})).secret);
 }
 
-TEST(Cluster, OneMachineMeetsOnLoopbackUnlessToldWhere) {
-  EXPECT_EQ(srun_ticket(srun({{"SLURM_STEP_NUM_NODES", "1"}})).host, "127.0.0.1");
-  EXPECT_EQ(torchrun_ticket(torchrun({{"LOCAL_WORLD_SIZE", "4"}})).host, "127.0.0.1");
-  const Ticket told = torchrun_ticket(torchrun({{"LOCAL_WORLD_SIZE", "4"}, {"RAILYARD_ROOT", "[2001:db8::1]:5000"}}));
+TEST(Cluster, OneMachineUsesLoopbackUnlessARootIsGiven) {
+  EXPECT_EQ(srun_join_info(srun({{"SLURM_STEP_NUM_NODES", "1"}})).host, "127.0.0.1");
+  EXPECT_EQ(torchrun_join_info(torchrun({{"LOCAL_WORLD_SIZE", "4"}})).host, "127.0.0.1");
+  const JoinInfo told =
+      torchrun_join_info(torchrun({{"LOCAL_WORLD_SIZE", "4"}, {"RAILYARD_ROOT", "[2001:db8::1]:5000"}}));
   EXPECT_EQ(told.host, "2001:db8::1");
   EXPECT_THAT(told.ports, testing::ElementsAre(5000));
   EXPECT_FALSE(told.one_machine);
@@ -97,13 +99,13 @@ TEST(Cluster, NamesTheVariableThatIsWrong) {
   const auto refuses = [](auto read, const Environment& environment, const char* message) {
     EXPECT_THAT([&] { read(environment); }, ThrowsMessage<Error>(HasSubstr(message)));
   };
-  refuses(torchrun_ticket, torchrun({{"RANK", "4"}}), "RANK is '4', but must be from 0 to 3");
-  refuses(torchrun_ticket, torchrun({{"WORLD_SIZE", "many"}}), "WORLD_SIZE is 'many'");
-  refuses(torchrun_ticket, torchrun({{"MASTER_PORT", ""}}), "MASTER_PORT is not set");
-  refuses(torchrun_ticket, torchrun({{"MASTER_ADDR", ""}}), "MASTER_ADDR is not set");
-  refuses(srun_ticket, srun({{"SLURM_STEP_NODELIST", "gpu[1"}}), "SLURM_STEP_NODELIST is 'gpu[1'");
-  refuses(srun_ticket, srun({{"RAILYARD_ROOT", "a:99999"}}), "RAILYARD_ROOT is 'a:99999'");
-  refuses(srun_ticket, srun({{"RAILYARD_SECRET", "short"}}), "RAILYARD_SECRET has 5 characters");
+  refuses(torchrun_join_info, torchrun({{"RANK", "4"}}), "RANK is '4', but must be from 0 to 3");
+  refuses(torchrun_join_info, torchrun({{"WORLD_SIZE", "many"}}), "WORLD_SIZE is 'many'");
+  refuses(torchrun_join_info, torchrun({{"MASTER_PORT", ""}}), "MASTER_PORT is not set");
+  refuses(torchrun_join_info, torchrun({{"MASTER_ADDR", ""}}), "MASTER_ADDR is not set");
+  refuses(srun_join_info, srun({{"SLURM_STEP_NODELIST", "gpu[1"}}), "SLURM_STEP_NODELIST is 'gpu[1'");
+  refuses(srun_join_info, srun({{"RAILYARD_ROOT", "a:99999"}}), "RAILYARD_ROOT is 'a:99999'");
+  refuses(srun_join_info, srun({{"RAILYARD_SECRET", "short"}}), "RAILYARD_SECRET has 5 characters");
 }
 
 TEST(Address, PrefersAnInterfaceThatOtherMachinesReach) {
@@ -136,20 +138,20 @@ TEST(Id, NoticesDamageToAnyByte) {
   EXPECT_THAT([&] { read_id(id, 0, 0); }, ThrowsMessage<Error>(HasSubstr("size is given as 0")));
 }
 
-TEST(Handshake, HoldsForOneSecretPortAndConversation) {
+TEST(Handshake, HoldsForOneSecretPortAndConnection) {
   const Secret secret = random_token();
-  const Greeting greeting = greet(secret, 80);
-  EXPECT_TRUE(is_valid(greeting, secret, 80));
-  EXPECT_FALSE(is_valid(greeting, secret, 81));
-  EXPECT_FALSE(is_valid(greeting, random_token(), 80));
-  const Answer reply = answer(secret, greeting);
-  EXPECT_TRUE(is_valid(reply, secret, greeting));
-  EXPECT_FALSE(is_valid(reply, secret, greet(secret, 80)));
-  Proof proof = prove(secret, reply, {kProtocol, 1, 2});
-  EXPECT_TRUE(is_valid(proof, secret, reply));
-  EXPECT_FALSE(is_valid(proof, secret, answer(secret, greeting)));
-  proof.claim.rank = 0;
-  EXPECT_FALSE(is_valid(proof, secret, reply));
+  const ClientHello client_hello = make_client_hello(secret, 80);
+  EXPECT_TRUE(is_valid(client_hello, secret, 80));
+  EXPECT_FALSE(is_valid(client_hello, secret, 81));
+  EXPECT_FALSE(is_valid(client_hello, random_token(), 80));
+  const ServerHello reply = make_server_hello(secret, client_hello);
+  EXPECT_TRUE(is_valid(reply, secret, client_hello));
+  EXPECT_FALSE(is_valid(reply, secret, make_client_hello(secret, 80)));
+  ClientAuth auth = make_client_auth(secret, reply, {kProtocol, 1, 2});
+  EXPECT_TRUE(is_valid(auth, secret, reply));
+  EXPECT_FALSE(is_valid(auth, secret, make_server_hello(secret, client_hello)));
+  auth.identity.rank = 0;
+  EXPECT_FALSE(is_valid(auth, secret, reply));
 }
 
 TEST(Wire, AnyFrameIsRefusedOrSurvivesARoundTrip) {

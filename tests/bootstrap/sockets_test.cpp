@@ -10,7 +10,7 @@
 
 #include "base/bytes.hpp"
 #include "bootstrap/backends.hpp"
-#include "bootstrap/socket/call.hpp"
+#include "bootstrap/socket/connector.hpp"
 #include "checked_exchange.hpp"
 
 namespace railyard::bootstrap {
@@ -32,8 +32,8 @@ class Job {
  public:
   explicit Job(int size) : size_(size) {}
 
-  Ticket ticket(int rank) const { return read_id(id_, rank, size_); }
-  SocketAddress address() const { return SocketAddress::loopback().with_port(ticket(0).ports.at(0)); }
+  JoinInfo join_info(int rank) const { return read_id(id_, rank, size_); }
+  SocketAddress address() const { return SocketAddress::loopback().with_port(join_info(0).ports.at(0)); }
 
   std::unique_ptr<Bootstrap> join(int rank, OnPeerFailure on_failure = {}, double timeout = 60) const {
     return join_job({}, {.timeout = Seconds(timeout)}, {.id = &id_, .rank = rank, .size = size_},
@@ -63,7 +63,7 @@ TEST(SocketBootstrap, ExchangesAtEverySize) {
   for (const int size : {1, 2, 3, 4, 5, 7, 8, 9, 21}) Job(size).exchange();
 }
 
-TEST(SocketBootstrap, JobsMayShareTheirMakersPort) {
+TEST(SocketBootstrap, IdsFromOneProcessMayShareAPort) {
   const Job first(2);
   const Job second(3);
   EXPECT_EQ(first.address(), second.address());
@@ -89,31 +89,31 @@ TEST(SocketBootstrap, AnIdServesOneJob) {
 
 TEST(SocketBootstrap, ExchangesMoreThanTheSocketsHold) { Job(3).exchange(3 << 20); }
 
-TEST(SocketBootstrap, CallersWithoutTheSecretHearNothingAndStallNobody) {
+TEST(SocketBootstrap, ClientsWithoutTheSecretGetNoReplyAndStallNobody) {
   const Job job(2);
-  Greeting guess = greet(job.ticket(0).secret, job.address().port);
+  ClientHello guess = make_client_hello(job.join_info(0).secret, job.address().port);
   guess.signature.back() ^= 1;
-  std::vector<Connection> strangers;
+  std::vector<Connection> outsiders;
   for (const std::string& words : {to_bytes(guess), std::string(4000, '\xff')}) {
-    Connection& stranger = strangers.emplace_back(job.address());
-    stranger.send_bytes(words);
-    await_input(stranger);
-    EXPECT_FALSE(stranger.receive_bytes(1));
-    EXPECT_TRUE(stranger.closed());
+    Connection& outsider = outsiders.emplace_back(job.address());
+    outsider.send_bytes(words);
+    await_input(outsider);
+    EXPECT_FALSE(outsider.receive_bytes(1));
+    EXPECT_TRUE(outsider.closed());
   }
-  for (int i = 0; i < 300; ++i) strangers.emplace_back(job.address()).send_bytes(std::string(i % 3, 'x'));
+  for (int i = 0; i < 300; ++i) outsiders.emplace_back(job.address()).send_bytes(std::string(i % 3, 'x'));
   job.exchange();
-  for (Connection& stranger : strangers) EXPECT_FALSE(stranger.receive_bytes(1));
+  for (Connection& outsider : outsiders) EXPECT_FALSE(outsider.receive_bytes(1));
 }
 
 TEST(SocketBootstrap, AnotherVersionIsToldSoAndSoAreThoseWhoComeLater) {
   const Job job(2);
-  const Secret secret = job.ticket(0).secret;
+  const Secret secret = job.join_info(0).secret;
   Connection newer(job.address());
-  newer.send_bytes(to_bytes(greet(secret, job.address().port)));
+  newer.send_bytes(to_bytes(make_client_hello(secret, job.address().port)));
   await_input(newer);
-  const auto reply = from_bytes<Answer>(newer.receive_bytes(sizeof(Answer)).value());
-  newer.send_bytes(to_bytes(prove(secret, reply, {kProtocol + 1, 1, 2})));
+  const auto reply = from_bytes<ServerHello>(newer.receive_bytes(sizeof(ServerHello)).value());
+  newer.send_bytes(to_bytes(make_client_auth(secret, reply, {kProtocol + 1, 1, 2})));
   await_input(newer);
   EXPECT_THAT(std::get<Failure>(newer.receive().value()).text, HasSubstr("PE 1 uses another version"));
   EXPECT_THAT([&] { job.join(0); }, ThrowsMessage<Error>(HasSubstr("PE 1 uses another version")));
@@ -121,7 +121,7 @@ TEST(SocketBootstrap, AnotherVersionIsToldSoAndSoAreThoseWhoComeLater) {
 
 TEST(SocketBootstrap, GarbageFromAPeEndsTheJobWithItsName) {
   const Job job(2);
-  Connection broken = reach_rendezvous(job.ticket(1), Seconds(30));
+  Connection broken = connect_to_rendezvous(job.join_info(1), Seconds(30));
   broken.send_bytes(std::string(100, '\xff'));
   EXPECT_THAT([&] { job.join(0); }, ThrowsMessage<Error>(HasSubstr("from PE 1: a message of kind")));
 }
@@ -167,12 +167,12 @@ TEST(JoinJob, RefusesOptionsThatContradictEachOther) {
   EXPECT_THAT([&] { join_job({}, {}, {.size = 2}, {}); }, ThrowsMessage<Error>(HasSubstr("but no id")));
 }
 
-TEST(JoinJob, IsAloneWithoutALauncherAndRefusesADamagedTicket) {
+TEST(JoinJob, IsAloneWithoutALauncherAndRefusesDamagedVariables) {
   const auto alone = join_job({}, {}, {}, {});
   EXPECT_EQ(alone->size(), 1);
   test::checked_exchange(*alone);
 
-  Environment variables = variables_of(Job(2).ticket(1));
+  Environment variables = variables_of(Job(2).join_info(1));
   variables["RAILYARD_RUN_RANK"] = "2";
   EXPECT_THAT([&] { join_job(variables, {}, {}, {}); }, ThrowsMessage<Error>(HasSubstr("RAILYARD_RUN_*")));
 }

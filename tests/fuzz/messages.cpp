@@ -22,8 +22,8 @@ void parse_frames(std::string_view bytes) {
 }
 
 void parse_id(std::string_view bytes) {
-  const Ticket ticket = read_id(from_bytes<UniqueId>(bytes), 0, 2);
-  require(parse_host_and_port(ticket.host).has_value(), "an id holds an address");
+  const JoinInfo info = read_id(from_bytes<UniqueId>(bytes), 0, 2);
+  require(parse_host_and_port(info.host).has_value(), "an id holds an address");
 }
 
 /// Each datagram lies behind its length in one byte, and is given the secret. Nothing is sent.
@@ -86,7 +86,7 @@ Harness bootstrap_harness() {
   return {"bootstrap",
           parse_message,
           {framed({Join{120, 7, address, {'a'}}, Waiting{1}, Overdue{1, 120}, Abort{"why"}, Leave{}}),
-           framed({Peers{{address, address}}, HostedBy{"PE 0"}, Warning{"slow"}, Failure{ErrorKind::remote, "gone"},
+           framed({Peers{{address, address}}, RootName{"PE 0"}, Warning{"slow"}, Failure{ErrorKind::remote, "gone"},
                    Exit{3}}),
            "i" + to_bytes(write_id(address, {})), "d" + datagram_of(0, 1, "hello") + datagram_of(1, 2, "again"),
            "a[2001:db8::1]:5000", "nrack[1-2]-n[03,05].ib,login"}};

@@ -33,10 +33,9 @@ void check_settings(const Settings& settings) {
   for (const NicMapping& mapping : settings.nic_map) require(!mapping.ports.empty(), "a mapped GPU has a port");
 }
 
-void check_ticket(const bootstrap::Ticket& ticket) {
-  require(ticket.rank >= 0 && ticket.rank < ticket.size && ticket.size <= bootstrap::kMostPes,
-          "the rank is in the job");
-  require(ticket.size == 1 || (!ticket.host.empty() && !ticket.ports.empty()), "the PEs have a place to meet");
+void check_join_info(const bootstrap::JoinInfo& info) {
+  require(info.rank >= 0 && info.rank < info.size && info.size <= bootstrap::kMostPes, "the rank is in the job");
+  require(info.size == 1 || (!info.host.empty() && !info.ports.empty()), "the root has an address");
 }
 
 void parse_variables(std::string_view input) {
@@ -48,9 +47,9 @@ void parse_variables(std::string_view input) {
     for (const auto& [setting, value, source] : fallbacks) check_settings(parse_settings({{setting, value}}));
   }
   using namespace bootstrap;
-  if (const auto ticket = ticket_from(environment)) check_ticket(*ticket);
-  if (starter_of(environment) == Starter::torchrun) check_ticket(torchrun_ticket(environment));
-  if (starter_of(environment) == Starter::srun) check_ticket(srun_ticket(environment));
+  if (const auto info = join_info_from(environment)) check_join_info(*info);
+  if (detect_launcher(environment) == LauncherKind::torchrun) check_join_info(torchrun_join_info(environment));
+  if (detect_launcher(environment) == LauncherKind::srun) check_join_info(srun_join_info(environment));
 }
 
 }  // namespace

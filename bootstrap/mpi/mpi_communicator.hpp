@@ -7,7 +7,7 @@ namespace railyard::bootstrap {
 
 /// The few MPI calls that the bootstrap needs, on a duplicate of the program's communicator. They lie in a library of
 /// their own, so that nothing else depends on MPI. One operation runs at a time; the first is the duplication.
-class MpiLink {
+class MpiCommunicator {
  public:
   /// Where each PE's bytes lie in a buffer.
   struct Layout {
@@ -19,7 +19,7 @@ class MpiLink {
   /// Called when the program ends MPI, or exits, while the link exists. Must not return.
   using OnEarlyEnd = std::function<void(const char* what_happened)>;
 
-  virtual ~MpiLink() = default;
+  virtual ~MpiCommunicator() = default;
 
   virtual int rank() const = 0;
   virtual int size() const = 0;
@@ -37,5 +37,5 @@ class MpiLink {
 }  // namespace railyard::bootstrap
 
 /// The caller owns the result. A null `comm` means MPI_COMM_WORLD, and starts MPI if the program has not.
-extern "C" RAILYARD_API railyard::bootstrap::MpiLink* railyard_open_mpi_link(
-    const void* comm, const railyard::bootstrap::MpiLink::OnEarlyEnd& on_early_end);
+extern "C" RAILYARD_API railyard::bootstrap::MpiCommunicator* railyard_open_mpi_communicator(
+    const void* comm, const railyard::bootstrap::MpiCommunicator::OnEarlyEnd& on_early_end);

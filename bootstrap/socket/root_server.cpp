@@ -1,4 +1,4 @@
-#include "bootstrap/socket/hosting.hpp"
+#include "bootstrap/socket/root_server.hpp"
 
 #include <fmt/format.h>
 #include <sys/eventfd.h>
@@ -11,17 +11,17 @@
 
 #include "base/error.hpp"
 #include "base/threads.hpp"
-#include "bootstrap/socket/call.hpp"
+#include "bootstrap/socket/connector.hpp"
 #include "bootstrap/socket/rendezvous.hpp"
 
 namespace railyard::bootstrap {
 namespace {
 
-constexpr std::chrono::seconds kWaitForLatecomers{2};
+constexpr std::chrono::seconds kWaitForLatePes{2};
 
-class JobHost {
+class RootServer {
  public:
-  JobHost() {
+  RootServer() {
     if (!changed_) fail(ErrorKind::system, "cannot make an eventfd: {}; raise ulimit -n", errno_text(errno));
   }
 
@@ -36,16 +36,16 @@ class JobHost {
       port = ports_.emplace(address, std::move(listening)).first;
     }
     port->second.expect(secret);
-    jobs_.erase(public_name(secret));  // An earlier one of the same launch.
+    jobs_.erase(job_key(secret));  // An earlier one of the same launch.
     eventfd_write(changed_.get(), 1);
-    if (!serving_) std::thread(&JobHost::serve, this).detach();
+    if (!serving_) std::thread(&RootServer::serve, this).detach();
     serving_ = true;
     return port->second.address();
   }
 
-  void await_latecomers(const Token& job) {
+  void await_late_pes(const Token& job) {
     std::unique_lock lock(mutex_);
-    served_.wait_for(lock, kWaitForLatecomers, [&] { return !awaited(job); });
+    served_.wait_for(lock, kWaitForLatePes, [&] { return !awaited(job); });
   }
 
  private:
@@ -53,7 +53,7 @@ class JobHost {
     sigset_t signals;
     sigfillset(&signals);
     pthread_sigmask(SIG_SETMASK, &signals, nullptr);
-    settle_thread("railyard-meet", {});
+    settle_thread("railyard-root", {});
     std::unique_lock lock(mutex_);
     while (!ports_.empty() || !jobs_.empty()) {
       std::vector<pollfd> work{{changed_.get(), POLLIN}};
@@ -66,24 +66,24 @@ class JobHost {
       eventfd_read(changed_.get(), &ignored);
       for (auto& [name, job] : jobs_) job.serve();
       for (auto port = ports_.begin(); port != ports_.end();) {
-        port = stays_open(port->second) ? std::next(port) : ports_.erase(port);
+        port = accept_from(port->second) ? std::next(port) : ports_.erase(port);
       }
       // A job that failed early stays, to tell those who come late why.
-      std::erase_if(jobs_, [&](const auto& job) { return job.second.deserted() && !awaited(job.first); });
+      std::erase_if(jobs_, [&](const auto& job) { return job.second.has_no_connections() && !awaited(job.first); });
       served_.notify_all();
     }
     serving_ = false;
   }
 
-  bool stays_open(Listener& port) try {
-    if (std::optional<Listener::Caller> caller = port.admit()) {
-      const Token name = caller->job;
-      jobs_[name].admit(std::move(*caller));
+  bool accept_from(Listener& port) try {
+    if (std::optional<Listener::Client> client = port.progress()) {
+      const Token name = client->job;
+      jobs_[name].add_client(std::move(*client));
       if (jobs_[name].complete()) port.stop_expecting(name);
     }
     return port.expects_anyone();
   } catch (const Error& error) {
-    const std::string message = fmt::format("on {}, where the PEs meet: {}", host_name(), error.what());
+    const std::string message = fmt::format("on {}, where the job's rendezvous runs: {}", host_name(), error.what());
     log(LogLevel::error, message);
     for (auto& [name, job] : jobs_) {
       if (port.expects(name)) job.fail_job(error.kind(), message);
@@ -106,32 +106,32 @@ class JobHost {
 
 /// Never destroyed, since its thread may run while the process exits. A forked child lacks that thread, and starts
 /// anew.
-JobHost& job_host() {
+RootServer& root_server() {
   static std::mutex mutex;
-  static auto* const hosts = new std::vector<JobHost*>;
+  static auto* const servers = new std::vector<RootServer*>;
   const std::scoped_lock lock(mutex);
-  if (hosts->empty() || hosts->back()->inherited()) hosts->push_back(new JobHost);
-  return *hosts->back();
+  if (servers->empty() || servers->back()->inherited()) servers->push_back(new RootServer);
+  return *servers->back();
 }
 
 }  // namespace
 
-std::optional<SocketAddress> host_job(const SocketAddress& address, const Secret& secret) {
-  return job_host().open(address, secret);
+std::optional<SocketAddress> serve_rendezvous(const SocketAddress& address, const Secret& secret) {
+  return root_server().open(address, secret);
 }
 
-void await_latecomers(const Secret& secret) { job_host().await_latecomers(public_name(secret)); }
+void await_late_pes(const Secret& secret) { root_server().await_late_pes(job_key(secret)); }
 
-void host_as_first_pe(Ticket& ticket) {
+void serve_rendezvous_on_pe0(JoinInfo& info) {
   // Only the other machines know which of this one's addresses its name has for them.
-  const SocketAddress address = ticket.one_machine ? SocketAddress::loopback() : SocketAddress{};
-  for (const std::uint16_t port : ticket.ports) {
-    if (host_job(address.with_port(port), ticket.secret)) {
-      ticket.host = SocketAddress::loopback().host();
-      ticket.ports = {port};
+  const SocketAddress address = info.one_machine ? SocketAddress::loopback() : SocketAddress{};
+  for (const std::uint16_t port : info.ports) {
+    if (serve_rendezvous(address.with_port(port), info.secret)) {
+      info.host = SocketAddress::loopback().host();
+      info.ports = {port};
       return;
     }
-    if (answers_at(SocketAddress::loopback().with_port(port), ticket.secret)) {
+    if (rendezvous_runs_at(SocketAddress::loopback().with_port(port), info.secret)) {
       fail(ErrorKind::usage,
            "another process on {} is PE 0 of this job already; give each PE a rank of its own, and each job a "
            "MASTER_PORT or a Slurm step of its own",
@@ -139,7 +139,7 @@ void host_as_first_pe(Ticket& ticket) {
     }
   }
   fail(ErrorKind::system, "PE 0 on {} finds port {} taken; name a free one, as in RAILYARD_ROOT={}:5000", host_name(),
-       fmt::join(ticket.ports, ", "), host_name());
+       fmt::join(info.ports, ", "), host_name());
 }
 
 }  // namespace railyard::bootstrap

@@ -1,4 +1,4 @@
-#include "bootstrap/socket/ticket.hpp"
+#include "bootstrap/socket/join_info.hpp"
 
 #include <fmt/format.h>
 
@@ -40,26 +40,26 @@ std::optional<Secret> secret_from_hex(std::string_view text) {
 
 }  // namespace
 
-Ticket launcher_ticket(const SocketAddress& address, const Secret& secret, int rank, int size) {
+JoinInfo launcher_join_info(const SocketAddress& address, const Secret& secret, int rank, int size) {
   return {.host = address.host(),
           .ports = {address.port},
           .secret = secret,
           .rank = rank,
           .size = size,
           .one_machine = true,
-          .host_title = "the job's launcher",
+          .root_title = "the job's launcher",
           .remedy = "if its job is over, unset the RAILYARD_RUN_* variables"};
 }
 
-Environment variables_of(const Ticket& ticket) {
-  return {{kAddress, fmt::format("{}:{}", ticket.host, ticket.ports.at(0))},
-          {kSecret, fmt::format("{:02x}", fmt::join(ticket.secret, ""))},
-          {kRank, std::to_string(ticket.rank)},
-          {kSize, std::to_string(ticket.size)},
-          {kHostGroup, std::to_string(ticket.host_group)}};
+Environment variables_of(const JoinInfo& info) {
+  return {{kAddress, fmt::format("{}:{}", info.host, info.ports.at(0))},
+          {kSecret, fmt::format("{:02x}", fmt::join(info.secret, ""))},
+          {kRank, std::to_string(info.rank)},
+          {kSize, std::to_string(info.size)},
+          {kHostGroup, std::to_string(info.host_group)}};
 }
 
-std::optional<Ticket> ticket_from(const Environment& environment) {
+std::optional<JoinInfo> join_info_from(const Environment& environment) {
   if (!environment.contains(kAddress)) return std::nullopt;
   const auto value = [&](const char* name) { return environment.contains(name) ? environment.at(name) : ""; };
   const auto number = [&](const char* name) { return parse_number<int>(value(name)).value_or(-1); };
@@ -71,10 +71,10 @@ std::optional<Ticket> ticket_from(const Environment& environment) {
          "the RAILYARD_RUN_* variables are not as `railyard run` sets them; pass them on unchanged, "
          "or unset them all");
   }
-  Ticket ticket =
-      launcher_ticket(SocketAddress::loopback().with_port(*address->port), *secret, number(kRank), number(kSize));
-  ticket.host_group = number(kHostGroup);
-  return ticket;
+  JoinInfo info =
+      launcher_join_info(SocketAddress::loopback().with_port(*address->port), *secret, number(kRank), number(kSize));
+  info.host_group = number(kHostGroup);
+  return info;
 }
 
 UniqueId write_id(const SocketAddress& address, const Secret& secret) {
@@ -84,7 +84,7 @@ UniqueId write_id(const SocketAddress& address, const Secret& secret) {
   return std::bit_cast<UniqueId>(id);
 }
 
-Ticket read_id(const UniqueId& id, int rank, int size) {
+JoinInfo read_id(const UniqueId& id, int rank, int size) {
   if (size < 1 || size > kMostPes) {
     fail(ErrorKind::usage, "init: the job's size is given as {}; pass the number of PEs, from 1 to {}", size, kMostPes);
   }
@@ -99,21 +99,21 @@ Ticket read_id(const UniqueId& id, int rank, int size) {
          zeroed ? "all zeros" : "damaged", sizeof id);
   }
   const std::string maker = stored_text(fields.maker);
-  Ticket ticket{.venue = Venue::id_maker,
+  JoinInfo info{.root_process = RootProcess::id_maker,
                 .host = fields.address.host(),
                 .ports = {fields.address.port},
                 .secret = fields.secret,
                 .rank = rank,
                 .size = size,
                 .one_machine = fields.address.is_loopback(),
-                .host_title = fmt::format("the process on {} that made the job's id", maker),
+                .root_title = fmt::format("the process on {} that made the job's id", maker),
                 .remedy = "an id is stale once its job has started or its maker has ended, so make one for each job"};
   if (maker != host_name()) {
-    ticket.remedy = fmt::format("{}set RAILYARD_IFACE on {} to an interface that all machines reach. Also, {}",
-                                ticket.one_machine ? "the id serves one machine only, so " : "check the firewall, or ",
-                                maker, ticket.remedy);
+    info.remedy = fmt::format("{}set RAILYARD_IFACE on {} to an interface that all machines reach. Also, {}",
+                              info.one_machine ? "the id serves one machine only, so " : "check the firewall, or ",
+                              maker, info.remedy);
   }
-  return ticket;
+  return info;
 }
 
 }  // namespace railyard::bootstrap
