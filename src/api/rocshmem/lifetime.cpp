@@ -15,7 +15,7 @@ int open_inits = 0;
 
 detail::FaceOptions options_from_variables() { return {rocshmem_fallbacks(process_environment())}; }
 
-bootstrap::Seat own_seat() {
+bootstrap::RankAndSize own_seat() {
   if (api::current_job == nullptr) return bootstrap::launched_as(process_environment());
   return {railyard::my_pe(), railyard::n_pes()};
 }
