@@ -170,10 +170,10 @@ void take_own_core() {
   cpu::launch({}, [&core, pe = my_pe()] {
     const std::vector<int> planned = allowed_cpus();
     core = planned[pe % planned.size()];
-    settle_thread("railyard-stream", {core});
+    name_and_bind_thread("railyard-stream", {core});
   });
   synchronize();
-  settle_thread("railyard-bench", {core});
+  name_and_bind_thread("railyard-bench", {core});
 }
 
 const char* copy_name() { return "memcpy"; }

@@ -36,7 +36,7 @@ ControlConnection::~ControlConnection() {
 }
 
 void ControlConnection::run() {
-  settle_thread("railyard-watch", {});
+  name_and_bind_thread("railyard-watch", {});
   std::unique_lock lock(mutex_);
   try {
     receive_until_end(lock);

@@ -53,7 +53,7 @@ class RootServer {
     sigset_t signals;
     sigfillset(&signals);
     pthread_sigmask(SIG_SETMASK, &signals, nullptr);
-    settle_thread("railyard-root", {});
+    name_and_bind_thread("railyard-root", {});
     std::unique_lock lock(mutex_);
     while (!ports_.empty() || !jobs_.empty()) {
       std::vector<pollfd> work{{changed_.get(), POLLIN}};

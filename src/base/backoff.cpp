@@ -26,18 +26,18 @@ std::chrono::nanoseconds sleep_after(std::chrono::nanoseconds waited) {
 
 }  // namespace
 
-void set_crowding(Crowding crowding) {
-  const unsigned spins = crowding == Crowding::none ? kSpinsOnOwnCore : kSpinsForARoundTrip;
-  budget.store(crowding == Crowding::always ? 0 : spins, std::memory_order_relaxed);
+void set_oversubscription(Oversubscription level) {
+  const unsigned spins = level == Oversubscription::none ? kSpinsOnOwnCore : kSpinsForARoundTrip;
+  budget.store(level == Oversubscription::always ? 0 : spins, std::memory_order_relaxed);
 }
 
 unsigned spin_budget() { return budget.load(std::memory_order_relaxed); }
 
-void Backoff::give_way() {
+void Backoff::yield_or_sleep() {
   const auto now = std::chrono::steady_clock::now();
   if (since_ == decltype(since_){}) {
     since_ = now;
-    if (spins_ != 0) go_home();
+    if (spins_ != 0) move_to_preferred_cpus();
   }
   const auto waited = now - since_;
   if (sleeps_ && waited >= kYieldFor) {

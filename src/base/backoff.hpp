@@ -4,13 +4,13 @@
 
 namespace railyard {
 
-enum class Crowding {
+enum class Oversubscription {
   none,
-  at_times,  ///< The PEs have cores, but their proxies, which mostly sleep, have none.
-  always,    ///< More threads of the job want a core than there are cores, so spinning only delays the peer.
+  sometimes,  ///< The PEs have cores, but their proxies, which mostly sleep, have none.
+  always,     ///< More threads of the job want a core than there are cores, so spinning only delays the peer.
 };
 
-void set_crowding(Crowding crowding);
+void set_oversubscription(Oversubscription level);
 
 /// How often a wait may poll before it yields.
 unsigned spin_budget();
@@ -41,12 +41,12 @@ class Backoff {
       ++polls_;
       cpu_pause();
     } else {
-      give_way();
+      yield_or_sleep();
     }
   }
 
   /// For a loop that polls the network, which takes as long as a pause would.
-  void wait_without_pause() { spinning() ? void(++polls_) : give_way(); }
+  void wait_without_pause() { spinning() ? void(++polls_) : yield_or_sleep(); }
 
   bool spinning() const { return polls_ < spins_; }
 
@@ -60,7 +60,7 @@ class Backoff {
   }
 
  private:
-  void give_way();
+  void yield_or_sleep();
 
   unsigned spins_;
   unsigned polls_ = 0;

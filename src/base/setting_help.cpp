@@ -34,13 +34,13 @@ bool has_words(const std::string& name, const std::string& words) {
 // A slip of the fingers comes first; then a word left out or added, as in GDR_LEVEL or IB_GID_INDEX.
 std::string_view nearest_setting(std::string_view name) {
   const std::string typed = stem_of(name);
-  const auto remoteness = [&](const SettingSpec& spec) {
+  const auto dissimilarity = [&](const SettingSpec& spec) {
     const std::string real = stem_of(spec.name);
     const std::size_t distance = edit_distance(typed, real);
     const bool nested = has_words(real, typed) || has_words(typed, real);
     return std::tuple(distance > 2 || 2 * distance > typed.size(), !nested, distance);
   };
-  return std::ranges::min(setting_specs(), {}, remoteness).name;
+  return std::ranges::min(setting_specs(), {}, dissimilarity).name;
 }
 
 }  // namespace

@@ -15,8 +15,8 @@ using CpuMask = std::array<cpu_set_t, 8>;
 constexpr int kMaskBits = sizeof(CpuMask) * 8;
 
 // Plain bytes, since exit handlers may wait after the thread's objects are gone.
-thread_local CpuMask home{};
-thread_local bool has_home = false;
+thread_local CpuMask preferred{};
+thread_local bool has_preferred = false;
 
 CpuMask mask_of(const std::vector<int>& cpus) {
   CpuMask mask{};
@@ -41,22 +41,22 @@ std::vector<int> allowed_cpus() {
   return cpus;
 }
 
-void settle_thread(const char* name, const std::vector<int>& cpus) {
+void name_and_bind_thread(const char* name, const std::vector<int>& cpus) {
   pthread_setname_np(pthread_self(), name);
   bind_to(mask_of(cpus));
 }
 
-void set_home(const std::vector<int>& cpus) {
-  home = mask_of(cpus);
-  has_home = !cpus.empty();
+void set_preferred_cpus(const std::vector<int>& cpus) {
+  preferred = mask_of(cpus);
+  has_preferred = !cpus.empty();
 }
 
-void go_home() {
-  if (!has_home || CPU_ISSET_S(sched_getcpu(), sizeof home, home.data())) return;
+void move_to_preferred_cpus() {
+  if (!has_preferred || CPU_ISSET_S(sched_getcpu(), sizeof preferred, preferred.data())) return;
   const CpuMask allowed = mask_of(allowed_cpus());
-  CPU_AND_S(sizeof home, home.data(), home.data(), allowed.data());
-  has_home = CPU_COUNT_S(sizeof home, home.data()) != 0;
-  bind_to(home);
+  CPU_AND_S(sizeof preferred, preferred.data(), preferred.data(), allowed.data());
+  has_preferred = CPU_COUNT_S(sizeof preferred, preferred.data()) != 0;
+  bind_to(preferred);
   bind_to(allowed);
 }
 

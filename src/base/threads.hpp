@@ -8,13 +8,13 @@ namespace railyard {
 std::vector<int> allowed_cpus();
 
 /// Names the calling thread and keeps it on those of `cpus` that exist here; on any CPU if none does.
-void settle_thread(const char* name, const std::vector<int>& cpus);
+void name_and_bind_thread(const char* name, const std::vector<int>& cpus);
 
 /// Names the CPUs that are planned for the calling thread, which is the program's and so is not bound to them.
-void set_home(const std::vector<int>& cpus);
+void set_preferred_cpus(const std::vector<int>& cpus);
 
 /// Moves the calling thread there, and leaves its binding as it was. The kernel tends to gather threads that talk over
 /// sockets on one core, where each spins while the other could answer.
-void go_home();
+void move_to_preferred_cpus();
 
 }  // namespace railyard

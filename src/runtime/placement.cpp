@@ -118,7 +118,7 @@ Placement place_job(Bootstrap& bootstrap, Accelerator& accelerator, const Enviro
     local_rank += pe < me ? 1 : 0;
     for (const int cpu : vector_from_bytes<int>(cpus[pe])) cpus_here.insert(cpu);
   }
-  set_crowding(pes_here > std::ssize(cpus_here) ? Crowding::always : Crowding::none);
+  set_oversubscription(pes_here > std::ssize(cpus_here) ? Oversubscription::always : Oversubscription::none);
 
   const auto snapshots = bootstrap.all_gather(local_rank == 0 ? own_snapshot(settings) : "");
   const auto machine_of = [&](int pe) {

@@ -60,7 +60,7 @@ std::optional<Kernel> KernelQueue::pop() {
 }
 
 void KernelQueue::serve(Device& device) {
-  settle_thread("railyard-stream", device.cpus());
+  name_and_bind_thread("railyard-stream", device.cpus());
   Crew crew(device);
   while (std::optional<Kernel> kernel = pop()) {
     crew.run(*kernel);

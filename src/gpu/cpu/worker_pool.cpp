@@ -69,7 +69,7 @@ void Crew::recruit() {
 }
 
 void Crew::help() {
-  settle_thread("railyard-block", device_.cpus());
+  name_and_bind_thread("railyard-block", device_.cpus());
   BlockRunner runner(device_);
   std::unique_lock lock(mutex_);
   while (!stopping_) {
