@@ -44,7 +44,7 @@ double bare_ring_rate(std::size_t depth, int producer_cpu, int consumer_cpu) {
   alignas(128) std::atomic<std::uint64_t> claimed = 0;
   alignas(128) std::uint64_t sum = 0;
   const std::jthread consumer([&, slots = ring.data()] {
-    settle_thread("consumer", {consumer_cpu});
+    name_and_bind_thread("consumer", {consumer_cpu});
     std::uint64_t total = 0;
     for (std::uint64_t next = 0; next < kRounds * kRequests;) {
       if (kClaims && next % kBatch == 0) {
@@ -60,7 +60,7 @@ double bare_ring_rate(std::size_t depth, int producer_cpu, int consumer_cpu) {
       consumed.store(next, std::memory_order_release);
     }
   });
-  settle_thread("producer", {producer_cpu});
+  name_and_bind_thread("producer", {producer_cpu});
   std::uint64_t produced = 0;
   const double rate = best_rate([&, slots = ring.data()] {
     for (std::uint64_t next = produced, tail = 0; next < produced + kRequests; ++next) {

@@ -38,7 +38,7 @@ void Runtime::start(const Environment& environment, bool shares_image) {
   const ProgramImage image;
   const std::size_t image_bytes = shares_image ? image.bytes().size() : 0;
   placement_ = place_job(*bootstrap_, *accelerator_, environment, settings_, image_bytes);
-  set_home(placement_->mine.cpus);
+  set_preferred_cpus(placement_->mine.cpus);
   health_.emplace(status_, *bootstrap_, *accelerator_, network_node(placement_->mine));
   accelerator_->prepare(placement_->mine.cpus, &health_->mailbox());
 
@@ -49,7 +49,7 @@ void Runtime::start(const Environment& environment, bool shares_image) {
 
   routes_ = make_route_table(*bootstrap_, *placement_, *memory_, settings_.queues);
   if (routes_->queue_count != 0) {
-    if (!placement_->proxies_have_cores() && spin_budget() != 0) set_crowding(Crowding::at_times);
+    if (!placement_->proxies_have_cores() && spin_budget() != 0) set_oversubscription(Oversubscription::sometimes);
     network_ = std::make_unique<Network>(
         Network::Parts{*bootstrap_, *accelerator_, *placement_, *routes_, settings_, *memory_, *health_}, header);
   }
@@ -116,7 +116,7 @@ const detail::HandleData& Runtime::handle_for_kernels() {
   if (network_) {
     network_->proxy().expect_kernels();
     // Kernels keep the proxies awake.
-    if (!placement_->proxies_have_cores()) set_crowding(Crowding::always);
+    if (!placement_->proxies_have_cores()) set_oversubscription(Oversubscription::always);
   }
   return kernels_->handle();
 }

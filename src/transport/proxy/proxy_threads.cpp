@@ -13,7 +13,7 @@ void Proxy::start() {
     std::vector<Queue*> own;
     for (std::size_t index = thread; index < queues_.size(); index += count) own.push_back(queues_[index]);
     threads_.emplace_back([this, own](const std::stop_token& stop) {
-      settle_thread("railyard-proxy", options_.cpus);
+      name_and_bind_thread("railyard-proxy", options_.cpus);
       try {
         serve(own, stop);
       } catch (const Error&) {
