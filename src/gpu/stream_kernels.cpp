@@ -43,7 +43,7 @@ __global__ void control(Handle job, StreamOp op) {
 
 // A kernel for each collective, with its kind in plain sight, needs only the registers of that one algorithm.
 
-__global__ void meet(Handle job, TeamData team, CollectiveCall call, Arithmetic /*unused*/) {
+__global__ void team_sync(Handle job, TeamData team, CollectiveCall call, Arithmetic /*unused*/) {
   detail::run_collective<Block>(job, team, {call.kind == Collective::sync ? Collective::sync : Collective::barrier});
 }
 
@@ -57,12 +57,12 @@ __global__ void reduce(Handle job, TeamData team, CollectiveCall call, Arithmeti
                                 arithmetic);
 }
 
-decltype(&meet) kernel_for(Collective kind) {
+decltype(&team_sync) kernel_for(Collective kind) {
   switch (kind) {
     case Collective::broadcast: return exchange<Collective::broadcast>;
     case Collective::all_to_all: return exchange<Collective::all_to_all>;
     case Collective::reduce: return reduce;
-    default: return meet;
+    default: return team_sync;
   }
 }
 

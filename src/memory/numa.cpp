@@ -81,19 +81,19 @@ std::vector<int> nodes_of_pages(std::span<const std::byte> range) {
 }
 
 void verify_placement(std::span<const std::byte> range, int node, const char* what) {
-  const auto count_astray = [&] {
+  const auto count_misplaced = [&] {
     return std::ranges::count_if(nodes_of_pages(range), [=](int found) { return found != node; });
   };
-  if (count_astray() == 0) return;
+  if (count_misplaced() == 0) return;
   // A preference spills over once a node is full of page cache. A move makes the kernel reclaim that.
   const auto mask = mask_of(node);
   mbind(const_cast<std::byte*>(range.data()), range.size(), MPOL_BIND, mask.data(), bits_in(mask), MPOL_MF_MOVE);
-  const auto astray = count_astray();
-  if (astray == 0) return;
+  const auto misplaced = count_misplaced();
+  if (misplaced == 0) return;
   log(LogLevel::warning,
       fmt::format("{} of the {} pages of {} are not on NUMA node {}, which slows transfers; free memory there (see "
                   "numactl --hardware), and stop balancers such as numad",
-                  astray, (range.size() - 1) / page_size() + 1, what, node));
+                  misplaced, (range.size() - 1) / page_size() + 1, what, node));
 }
 
 NodeScope::NodeScope(int node) : nodes_(empty_mask()) {

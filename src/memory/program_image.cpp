@@ -16,7 +16,7 @@ using Pages = std::span<std::byte>;
 
 /// Skips zeroes, so that a large array that was never touched still costs nothing. It reads the gaps between variables
 /// too, which AddressSanitizer must not see.
-__attribute__((no_sanitize("address", "thread"))) void copy_what_is_set(std::byte* to, Pages from) {
+__attribute__((no_sanitize("address", "thread"))) void copy_nonzero_words(std::byte* to, Pages from) {
   const auto* const source = reinterpret_cast<const volatile std::uint64_t*>(from.data());
   auto* const target = reinterpret_cast<volatile std::uint64_t*>(to);
   for (std::size_t i = 0; i < from.size() / sizeof *source; ++i) {
@@ -32,12 +32,12 @@ bool move_over(void* from, std::size_t old_size, Pages to) {
 /// The variables as they were at a fork, for the child. The C library runs one fork's handlers at a time.
 class ForkCopies {
  public:
-  static void arrange(const std::vector<Pages>& variables) {
+  static void track(const std::vector<Pages>& variables) {
     copies().clear();
     for (const Pages pages : variables) copies().push_back({pages, nullptr});
   }
 
-  static void enlist() { pthread_atfork(take, drop, adopt); }
+  static void register_handlers() { pthread_atfork(before_fork, in_parent, in_child); }
 
  private:
   struct Copy {
@@ -50,21 +50,21 @@ class ForkCopies {
     return *all;
   }
 
-  static void take() {
+  static void before_fork() {
     for (auto& [variables, copy] : copies()) {
       copy = mmap(nullptr, variables.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-      if (copy != MAP_FAILED) copy_what_is_set(static_cast<std::byte*>(copy), variables);
+      if (copy != MAP_FAILED) copy_nonzero_words(static_cast<std::byte*>(copy), variables);
     }
   }
 
-  static void drop() {
+  static void in_parent() {
     for (const auto& [variables, copy] : copies()) {
       if (copy != MAP_FAILED) munmap(copy, variables.size());
     }
   }
 
   /// A child that went on with its parent's variables would spoil them.
-  static void adopt() {
+  static void in_child() {
     for (const auto& [variables, copy] : copies()) {
       if (copy == MAP_FAILED || !move_over(copy, variables.size(), variables)) std::abort();
     }
@@ -73,7 +73,7 @@ class ForkCopies {
 
 /// The first handlers to be registered run last before a fork and first after it. The program's own handlers need
 /// that, since they lock and write its variables.
-__attribute__((constructor)) void enlist_for_forks() { ForkCopies::enlist(); }
+__attribute__((constructor)) void register_fork_handlers() { ForkCopies::register_handlers(); }
 
 }  // namespace
 
@@ -91,26 +91,26 @@ ProgramImage::ProgramImage() {
   };
   const std::span segments(program.dlpi_phdr, program.dlpi_phnum);
   // The loader takes write access away from the pages up to here.
-  std::byte* sealed_end = nullptr;
+  std::byte* relro_end = nullptr;
   for (const auto& segment : segments) {
-    if (segment.p_type == PT_GNU_RELRO) sealed_end = below(segment.p_vaddr + segment.p_memsz);
+    if (segment.p_type == PT_GNU_RELRO) relro_end = below(segment.p_vaddr + segment.p_memsz);
   }
   for (const auto& segment : segments) {
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_R) == 0) continue;
     std::byte* const start = below(segment.p_vaddr);
     std::byte* const end = below(segment.p_vaddr + segment.p_memsz + page - 1);
     readable_.emplace_back(start, end);
-    if ((segment.p_flags & PF_W) != 0 && sealed_end < end) writable_.emplace_back(std::max(start, sealed_end), end);
+    if ((segment.p_flags & PF_W) != 0 && relro_end < end) writable_.emplace_back(std::max(start, relro_end), end);
   }
   bytes_ = {readable_.front().data(), readable_.back().data() + readable_.back().size()};
 }
 
-void ProgramImage::share_with(std::byte* twin) const {
-  ForkCopies::arrange(writable_);
-  const auto twin_of = [&](Pages pages) { return twin + (pages.data() - bytes_.data()); };
-  for (const Pages pages : readable_) copy_what_is_set(twin_of(pages), pages);
+void ProgramImage::share_with(std::byte* alias) const {
+  ForkCopies::track(writable_);
+  const auto alias_of = [&](Pages pages) { return alias + (pages.data() - bytes_.data()); };
+  for (const Pages pages : readable_) copy_nonzero_words(alias_of(pages), pages);
   for (const Pages pages : writable_) {
-    if (!move_over(twin_of(pages), 0, pages)) {
+    if (!move_over(alias_of(pages), 0, pages)) {
       fail(ErrorKind::system, "cannot make the program's variables symmetric: mremap: {}", errno_text(errno));
     }
   }

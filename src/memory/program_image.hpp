@@ -17,7 +17,7 @@ class ProgramImage {
   /// Gives each variable a second address in `twin`, which is untouched shared memory of the image's size. Constants
   /// are copied there. Other threads must not write variables meanwhile. They outlive the twin's mapping, and the
   /// child of a fork gets its own.
-  void share_with(std::byte* twin) const;
+  void share_with(std::byte* alias) const;
 
  private:
   std::span<std::byte> bytes_;

@@ -26,9 +26,9 @@ using test::FakeGpu;
 
 /// A kernel's first touch opens GPU memory, and each synchronisation shuts it. In between, the host faults on it.
 void admit_kernels(int signal, siginfo_t* fault, void* /*context*/) {
-  std::array<char, 16> letters{};
-  prctl(PR_GET_NAME, letters.data());
-  const std::string_view thread = letters.data();
+  std::array<char, 16> name{};
+  prctl(PR_GET_NAME, name.data());
+  const std::string_view thread = name.data();
   FakeGpu& gpu = FakeGpu::get();
   const std::lock_guard lock(gpu.mutex);
   if ((thread == "railyard-block" || thread == "railyard-stream") && gpu.find(fault->si_addr) != nullptr) {
@@ -42,9 +42,9 @@ class SimulatedGpu : public Accelerator {
  public:
   std::optional<BusId> choose_gpu(const Machine& machine, const Settings& settings, int local_rank) override {
     kernels_->choose_gpu(machine, settings, local_rank);
-    Settings calm = settings;
-    calm.chaos = 0;  // it is the kernels' business
-    return memory_->choose_gpu(machine, calm, local_rank);
+    Settings without_chaos = settings;
+    without_chaos.chaos = 0;  // it is the kernels' business
+    return memory_->choose_gpu(machine, without_chaos, local_rank);
   }
 
   std::optional<GpuFacts> gpu_facts() const override { return memory_->gpu_facts(); }

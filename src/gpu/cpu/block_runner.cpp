@@ -30,21 +30,21 @@ MemoryBlock allocate_shared(std::size_t bytes) {
 
 constinit thread_local Position position;
 
-void BlockRunner::Lanes::push(Lane* lane) {
-  (size_++ == 0 ? first_ : last_->next) = lane;
-  last_ = lane;
+void BlockRunner::FiberQueue::push(ThreadFiber* thread) {
+  (size_++ == 0 ? first_ : last_->next) = thread;
+  last_ = thread;
 }
 
-[[gnu::always_inline]] inline BlockRunner::Lane* BlockRunner::Lanes::pop() {
+[[gnu::always_inline]] inline BlockRunner::ThreadFiber* BlockRunner::FiberQueue::pop() {
   if (--size_ >= 2) {
-    first_->next->fiber.warm_up();
+    first_->next->fiber.prefetch_stack();
     __builtin_prefetch(first_->next->next);
     __builtin_prefetch(&first_->next->next->rank);
   }
   return std::exchange(first_, first_->next);
 }
 
-void BlockRunner::Lanes::take_all(Lanes& other) {
+void BlockRunner::FiberQueue::take_all(FiberQueue& other) {
   if (other.size_ == 0) return;
   (size_ == 0 ? first_ : last_->next) = other.first_;
   last_ = other.last_;
@@ -53,7 +53,7 @@ void BlockRunner::Lanes::take_all(Lanes& other) {
 
 BlockRunner* BlockRunner::current() { return current_runner; }
 
-void BlockRunner::run(const Kernel& kernel, std::size_t block, bool crowded) {
+void BlockRunner::run(const Kernel& kernel, std::size_t block, bool oversubscribed) {
   const Grid& grid = kernel.grid;
   kernel_ = &kernel;
   size_ = static_cast<unsigned>(volume(grid.threads));
@@ -65,8 +65,8 @@ void BlockRunner::run(const Kernel& kernel, std::size_t block, bool crowded) {
   if (shared_.size() != grid.shared_bytes) shared_ = allocate_shared(grid.shared_bytes);
 
   // A lone thread spins in the kernel's own code; several spin here, between their turns.
-  const unsigned spins = crowded ? 0 : spin_budget();
-  crowded_ = spins == 0;
+  const unsigned spins = oversubscribed ? 0 : spin_budget();
+  oversubscribed_ = spins == 0;
   backoff_ = Backoff(size_ == 1 ? 0 : spins);
   position = {.block = coordinates(static_cast<unsigned>(block), grid.blocks),
               .block_shape = grid.threads,
@@ -83,9 +83,9 @@ void BlockRunner::run(const Kernel& kernel, std::size_t block, bool crowded) {
   }
 
   current_runner = this;
-  if (Lane* const first = take_idle_lane()) {
+  if (ThreadFiber* const first = take_idle_fiber()) {
     running_ = first;
-    home_.switch_to(first->fiber);
+    os_thread_.switch_to(first->fiber);
   }
   current_runner = nullptr;
 
@@ -95,9 +95,9 @@ void BlockRunner::run(const Kernel& kernel, std::size_t block, bool crowded) {
     block_ = {};
     waves_ = {};
     idle_.clear();
-    lanes_.clear();
+    fibers_.clear();
   } else if (std::exchange(any_abandoned_, false)) {
-    std::erase_if(lanes_, [](const auto& lane) { return lane->abandoned; });
+    std::erase_if(fibers_, [](const auto& thread) { return thread->abandoned; });
   }
 }
 
@@ -105,7 +105,7 @@ void BlockRunner::end_kernel() {
   if (chaos_) chaos_->end_kernel();
   if (device_.stacks().in_use() <= kFibersKept) return;
   idle_.clear();
-  lanes_.clear();
+  fibers_.clear();
 }
 
 void BlockRunner::run_threads() {
@@ -120,7 +120,7 @@ void BlockRunner::run_threads() {
 void BlockRunner::run_thread() {
   const unsigned rank = first_rank_ + started_++;
   position.rank = running_->rank = rank < size_ ? rank : rank - size_;
-  position.thread = running_->thread = coordinates(position.rank, position.block_shape);
+  position.thread = running_->index = coordinates(position.rank, position.block_shape);
   try {
     kernel_->body();
   } catch (const std::exception& error) {
@@ -134,9 +134,9 @@ void BlockRunner::run_thread() {
 void BlockRunner::end_thread() {
   progressed_ = true;
   for (Barrier* const barrier : {&wave().barrier, &block_}) {
-    if (--barrier->members == barrier->waiting.size()) open(*barrier);
+    if (--barrier->members == barrier->waiting.size()) release_barrier(*barrier);
   }
-  settle_exchange(wave());
+  try_complete_exchange(wave());
 }
 
 void BlockRunner::exit_thread() {
@@ -151,12 +151,12 @@ void BlockRunner::sync(Barrier& barrier) {
   progressed_ = true;
   barrier.waiting.push(running_);
   if (barrier.waiting.size() < barrier.members) {
-    settle_exchange(wave());
+    try_complete_exchange(wave());
     suspend();
   } else {
-    open(barrier);
+    release_barrier(barrier);
     // A wavefront may loop over its sync until a later one has stored something.
-    started_ < size_ ? resume(take_idle_lane()) : suspend();
+    started_ < size_ ? resume(take_idle_fiber()) : suspend();
   }
 }
 
@@ -170,7 +170,7 @@ void BlockRunner::sync_block() {
   switch_to(*ready_.pop());
 }
 
-void BlockRunner::open(Barrier& barrier) {
+void BlockRunner::release_barrier(Barrier& barrier) {
   if (chaos_ && barrier.waiting.size() != 0) {
     &barrier == &block_ ? chaos_->after_block_sync() : chaos_->after_wave_sync(running_->rank / target::kWaveSize);
     shuffle(barrier.waiting);
@@ -180,46 +180,46 @@ void BlockRunner::open(Barrier& barrier) {
   for (unsigned index = 0; index * target::kWaveSize < size_; ++index) waves_[index].at_block = 0;
 }
 
-void BlockRunner::shuffle(Lanes& lanes) {
-  std::vector<Lane*> order(lanes.size());
-  for (Lane*& lane : order) lane = lanes.pop();
+void BlockRunner::shuffle(FiberQueue& threads) {
+  std::vector<ThreadFiber*> order(threads.size());
+  for (ThreadFiber*& thread : order) thread = threads.pop();
   std::ranges::shuffle(order, chaos_->random());
-  for (Lane* const lane : order) lanes.push(lane);
+  for (ThreadFiber* const thread : order) threads.push(thread);
 }
 
 const Offers& BlockRunner::exchange(std::uint64_t value, unsigned line) {
   Wavefront& own = wave();
   progressed_ = true;
-  running_->offer = value;
+  running_->value = value;
   running_->line = line;
   own.exchanging.push(running_);
-  settle_exchange(own);
-  started_ < size_ ? resume(take_idle_lane()) : suspend();
+  try_complete_exchange(own);
+  started_ < size_ ? resume(take_idle_fiber()) : suspend();
   return own.offers;
 }
 
-void BlockRunner::settle_exchange(Wavefront& wave) {
+void BlockRunner::try_complete_exchange(Wavefront& wave) {
   const unsigned count = wave.exchanging.size();
   if (count == 0 || count + wave.at_block + wave.barrier.waiting.size() < wave.barrier.members) return;
-  std::array<Lane*, target::kWaveSize> lanes;
-  const std::span waiting(lanes.data(), count);
-  for (Lane*& lane : waiting) lane = wave.exchanging.pop();
-  const unsigned earliest = std::ranges::min(waiting, {}, &Lane::line)->line;
+  std::array<ThreadFiber*, target::kWaveSize> threads;
+  const std::span waiting(threads.data(), count);
+  for (ThreadFiber*& thread : waiting) thread = wave.exchanging.pop();
+  const unsigned earliest = std::ranges::min(waiting, {}, &ThreadFiber::line)->line;
   if (chaos_) chaos_->after_wave_sync(running_->rank / target::kWaveSize);
   wave.offers.lanes = 0;
-  for (Lane* const lane : waiting) {
-    (lane->line == earliest ? ready_ : wave.exchanging).push(lane);
-    if (lane->line != earliest) continue;
-    wave.offers.lanes |= std::uint64_t{1} << lane->rank % target::kWaveSize;
-    wave.offers.values[lane->rank % target::kWaveSize] = lane->offer;
+  for (ThreadFiber* const thread : waiting) {
+    (thread->line == earliest ? ready_ : wave.exchanging).push(thread);
+    if (thread->line != earliest) continue;
+    wave.offers.lanes |= std::uint64_t{1} << thread->rank % target::kWaveSize;
+    wave.offers.values[thread->rank % target::kWaveSize] = thread->value;
   }
 }
 
-void BlockRunner::give_way(bool still_waiting) {
+void BlockRunner::yield(bool still_waiting) {
   progressed_ |= !still_waiting;
   if (started_ < size_) {
     ready_.push(running_);
-    resume(take_idle_lane());
+    resume(take_idle_fiber());
     return;
   }
   if (++turns_ > ready_.size()) back_off();
@@ -236,7 +236,7 @@ void BlockRunner::back_off() {
   }
   // A loop around test() looks like progress, so it never sleeps; but it must not keep the core either.
   backoff_.reset();
-  if (crowded_ || ++busy_rounds_ % 256 == 0) std::this_thread::yield();
+  if (oversubscribed_ || ++busy_rounds_ % 256 == 0) std::this_thread::yield();
 }
 
 /// Runs something else. The caller has put the running lane wherever it will be found again.
@@ -246,7 +246,7 @@ void BlockRunner::suspend() {
   } else if (ready_.size() != 0) {
     resume(ready_.pop());
   } else if (started_ < size_) {
-    resume(take_idle_lane());
+    resume(take_idle_fiber());
   } else {
     abort(ErrorKind::usage,
           fmt::format("{} threads wait for the block while {} wait for their wavefronts, so none can go on; all "
@@ -257,15 +257,15 @@ void BlockRunner::suspend() {
 }
 
 /// Null once the device has aborted.
-BlockRunner::Lane* BlockRunner::take_idle_lane() {
+BlockRunner::ThreadFiber* BlockRunner::take_idle_fiber() {
   if (device_.aborted()) return nullptr;
   if (!idle_.empty()) {
-    Lane* const lane = idle_.back();
+    ThreadFiber* const thread = idle_.back();
     idle_.pop_back();
-    return lane;
+    return thread;
   }
   try {
-    return lanes_.emplace_back(std::make_unique<Lane>(device_.stacks().take())).get();
+    return fibers_.emplace_back(std::make_unique<ThreadFiber>(device_.stacks().take())).get();
   } catch (const std::exception& error) {
     abort(ErrorKind::system, error.what());
     return nullptr;
@@ -273,18 +273,18 @@ BlockRunner::Lane* BlockRunner::take_idle_lane() {
 }
 
 /// Null ends the block.
-void BlockRunner::resume(Lane* lane) {
-  if (lane == nullptr) {
-    running_->fiber.switch_to(home_);
-  } else if (lane != running_) {
-    switch_to(*lane);
+void BlockRunner::resume(ThreadFiber* thread) {
+  if (thread == nullptr) {
+    running_->fiber.switch_to(os_thread_);
+  } else if (thread != running_) {
+    switch_to(*thread);
   }
 }
 
-[[gnu::always_inline]] inline void BlockRunner::switch_to(Lane& lane) {
-  position.rank = lane.rank;
-  position.thread = lane.thread;
-  std::exchange(running_, &lane)->fiber.switch_to(lane.fiber);
+[[gnu::always_inline]] inline void BlockRunner::switch_to(ThreadFiber& thread) {
+  position.rank = thread.rank;
+  position.thread = thread.index;
+  std::exchange(running_, &thread)->fiber.switch_to(thread.fiber);
 }
 
 void BlockRunner::abort(ErrorKind kind, const std::string& what) {
@@ -310,7 +310,7 @@ const Offers& exchange(std::uint64_t value, unsigned line) {
 
 void give_way(bool still_waiting) {
   if (current_runner != nullptr) {
-    current_runner->give_way(still_waiting);
+    current_runner->yield(still_waiting);
   } else {
     std::this_thread::yield();
   }

@@ -21,7 +21,7 @@ class BlockRunner {
   static BlockRunner* current();
 
   /// Failures go to the device. `crowded` says that other threads want this core.
-  void run(const Kernel& kernel, std::size_t block, bool crowded);
+  void run(const Kernel& kernel, std::size_t block, bool oversubscribed);
 
   /// After its last block of a kernel. Hands the stacks back if many are out, since each takes two of the process's
   /// 65530 mappings.
@@ -33,45 +33,45 @@ class BlockRunner {
   void sync_block();
   void sync_wave() { sync(wave().barrier); }
   const Offers& exchange(std::uint64_t value, unsigned line);
-  void give_way(bool still_waiting);
+  void yield(bool still_waiting);
   [[noreturn]] void exit_thread();
 
  private:
-  struct Lane {
-    explicit Lane(MemoryBlock stack) : fiber(run_threads, std::move(stack)) {}
+  struct ThreadFiber {
+    explicit ThreadFiber(MemoryBlock stack) : fiber(run_threads, std::move(stack)) {}
 
     Fiber fiber;
-    Lane* next = nullptr;
-    dim3 thread;
+    ThreadFiber* next = nullptr;
+    dim3 index;
     unsigned rank = 0;
     unsigned line = 0;  ///< Of the exchange that it waits in.
-    std::uint64_t offer = 0;
+    std::uint64_t value = 0;
     bool abandoned = false;
   };
 
   /// First in, first out. A lane is in at most one.
-  class Lanes {
+  class FiberQueue {
    public:
     unsigned size() const { return size_; }
-    void push(Lane* lane);
-    Lane* pop();
-    void take_all(Lanes& other);
+    void push(ThreadFiber* thread);
+    ThreadFiber* pop();
+    void take_all(FiberQueue& other);
 
    private:
-    Lane* first_ = nullptr;
-    Lane* last_ = nullptr;
+    ThreadFiber* first_ = nullptr;
+    ThreadFiber* last_ = nullptr;
     unsigned size_ = 0;
   };
 
   struct Barrier {
     unsigned members = 0;  ///< Threads that have not ended, started or not.
-    Lanes waiting;
+    FiberQueue waiting;
   };
 
   struct Wavefront {
     Barrier barrier;
     unsigned at_block = 0;  ///< Lanes that wait for the whole block.
-    Lanes exchanging;
+    FiberQueue exchanging;
     Offers offers;
   };
 
@@ -81,20 +81,20 @@ class BlockRunner {
   void run_thread();
   void end_thread();
   void sync(Barrier& barrier);
-  void open(Barrier& barrier);
-  void shuffle(Lanes& lanes);
-  void settle_exchange(Wavefront& wave);
+  void release_barrier(Barrier& barrier);
+  void shuffle(FiberQueue& threads);
+  void try_complete_exchange(Wavefront& wave);
   void back_off();
   void suspend();
-  Lane* take_idle_lane();
-  void resume(Lane* lane);
-  void switch_to(Lane& lane);
+  ThreadFiber* take_idle_fiber();
+  void resume(ThreadFiber* thread);
+  void switch_to(ThreadFiber& thread);
   void abort(ErrorKind kind, const std::string& what);
 
   Device& device_;
-  Fiber home_;
-  std::vector<std::unique_ptr<Lane>> lanes_;
-  std::vector<Lane*> idle_;
+  Fiber os_thread_;
+  std::vector<std::unique_ptr<ThreadFiber>> fibers_;
+  std::vector<ThreadFiber*> idle_;
   MemoryBlock shared_;
   std::unique_ptr<Chaos> chaos_;
 
@@ -102,14 +102,14 @@ class BlockRunner {
   unsigned size_ = 0;
   unsigned started_ = 0;
   unsigned first_rank_ = 0;  ///< Of the thread that starts first.
-  Lane* running_ = nullptr;
-  Lanes ready_;
+  ThreadFiber* running_ = nullptr;
+  FiberQueue ready_;
   Barrier block_;
   std::array<Wavefront, kMostThreads / target::kWaveSize> waves_{};
   bool any_abandoned_ = false;
 
   Backoff backoff_;
-  bool crowded_ = false;
+  bool oversubscribed_ = false;
   bool progressed_ = false;
   unsigned turns_ = 0;
   unsigned busy_rounds_ = 0;

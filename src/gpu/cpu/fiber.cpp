@@ -58,17 +58,17 @@ void Fiber::switch_to(Fiber& next) {
   // A jump leaves its call on the processor's stack of returns, which then mispredicts each one. A function on top of
   // the target returns instead; but a new fiber has no call to return from.
   const auto pass_on = [](context::transfer_t from) { return from; };
-  arrive(std::exchange(next.has_started_, true) ? context::ontop_fcontext(target, this, pass_on)
-                                                : context::jump_fcontext(target, this));
+  finish_switch(std::exchange(next.has_started_, true) ? context::ontop_fcontext(target, this, pass_on)
+                                                       : context::jump_fcontext(target, this));
 }
 
 void Fiber::start(context::transfer_t from) {
   Fiber& self = *static_cast<Fiber*>(from.data)->next_;
-  self.arrive(from);
+  self.finish_switch(from);
   self.entry_();
 }
 
-void Fiber::arrive(context::transfer_t from) {
+void Fiber::finish_switch(context::transfer_t from) {
   Fiber& previous = *static_cast<Fiber*>(from.data);
 #ifdef RAILYARD_ASAN
   __sanitizer_finish_switch_fiber(sanitizer_state_, &previous.stack_bottom_, &previous.stack_size_);

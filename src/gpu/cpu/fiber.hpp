@@ -25,13 +25,13 @@ class Fiber {
   void switch_to(Fiber& next);
 
   /// Fetches the top of a suspended fiber's stack. A block has too many for the nearest cache.
-  void warm_up() const {
+  void prefetch_stack() const {
     for (int line = 0; line < 4; ++line) __builtin_prefetch(static_cast<const char*>(context_) + 64 * line);
   }
 
  private:
   static void start(boost::context::detail::transfer_t from);
-  void arrive(boost::context::detail::transfer_t from);
+  void finish_switch(boost::context::detail::transfer_t from);
 
   boost::context::detail::fcontext_t context_ = nullptr;
   Fiber* next_ = nullptr;

@@ -8,7 +8,7 @@ namespace {
 
 /// Polls for about as long as a sleep and a wake-up would take. It yields, since the awaited thread may need this core.
 template <class Done>
-bool soon(Done done) {
+bool poll_briefly(Done done) {
   using Clock = std::chrono::steady_clock;
   const auto deadline = Clock::now() + std::chrono::microseconds(50);
   while (!done()) {
@@ -41,7 +41,7 @@ void KernelQueue::push(Kernel kernel) {
 }
 
 void KernelQueue::drain(std::uint64_t wanted) {
-  if (soon([&] { return ended_ >= wanted; })) return;
+  if (poll_briefly([&] { return ended_ >= wanted; })) return;
   std::unique_lock lock(mutex_);
   while (ended_ < wanted) {
     wake_at_ = std::min(wake_at_, wanted);
@@ -50,7 +50,7 @@ void KernelQueue::drain(std::uint64_t wanted) {
 }
 
 std::optional<Kernel> KernelQueue::pop() {
-  soon([this] { return !idle(); });
+  poll_briefly([this] { return !idle(); });
   std::unique_lock lock(mutex_);
   more_pushed_.wait(lock, [this] { return stopping_ || !kernels_.empty(); });
   if (kernels_.empty()) return std::nullopt;
@@ -61,9 +61,9 @@ std::optional<Kernel> KernelQueue::pop() {
 
 void KernelQueue::serve(Device& device) {
   name_and_bind_thread("railyard-stream", device.cpus());
-  Crew crew(device);
+  WorkerPool pool(device);
   while (std::optional<Kernel> kernel = pop()) {
-    crew.run(*kernel);
+    pool.run(*kernel);
     kernel.reset();
     std::unique_lock lock(mutex_);
     if (++ended_ < wake_at_) continue;

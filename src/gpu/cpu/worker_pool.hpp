@@ -10,19 +10,19 @@ namespace railyard::cpu {
 
 /// Runs grids on the thread that made it and on helpers: one for each core at first, and more whenever no block
 /// ends for a while, since the running blocks may be waiting for one that has not started.
-class Crew {
+class WorkerPool {
  public:
-  explicit Crew(Device& device);
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
-  ~Crew();
+  explicit WorkerPool(Device& device);
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
+  ~WorkerPool();
 
   void run(const Kernel& kernel);
 
  private:
-  void help();
-  void watch(std::unique_lock<std::mutex>& lock);
-  void recruit();
+  void run_worker();
+  void watch_for_stall(std::unique_lock<std::mutex>& lock);
+  void wake_or_start_worker();
   void take_blocks(BlockRunner& runner);
   bool wants_workers() const;
 
@@ -31,16 +31,16 @@ class Crew {
   std::size_t cores_;
 
   std::mutex mutex_;
-  std::condition_variable call_;
-  std::condition_variable all_left_;
-  std::vector<std::thread> helpers_;
+  std::condition_variable work_available_;
+  std::condition_variable all_idle_;
+  std::vector<std::thread> workers_;
   const Kernel* kernel_ = nullptr;
   std::size_t blocks_ = 0;
-  std::size_t helping_ = 0;
+  std::size_t busy_workers_ = 0;
   bool watched_ = false;
   bool stopping_ = false;
 
-  std::atomic<std::size_t> allowed_ = 0;  ///< Workers, the owner included.
+  std::atomic<std::size_t> concurrency_ = 0;  ///< Workers, the owner included.
   std::atomic<std::size_t> next_block_ = 0;
   std::atomic<std::size_t> ended_blocks_ = 0;
 };

@@ -38,10 +38,7 @@ void Dispatcher::put_value(int pe, std::uint64_t remote, const void* from, std::
 }
 
 std::size_t Dispatcher::put_values(int pe, std::span<const detail::Request> run, std::size_t bytes) {
-  std::uint64_t highest = 0;
-#pragma GCC unroll 4
-  for (const detail::Request& request : run) highest = std::max(highest, request.remote);
-  check_range(highest, bytes, pe);
+  check_range(run[0].remote, bytes, pe);
   Peer& peer = connect(pe);
   list_for_quiet(peer);
   std::size_t taken = 0;

@@ -37,6 +37,7 @@ class Dispatcher {
 
   /// Operations on the heap beyond its first `bytes` are refused.
   void set_extent(std::size_t bytes) { extent_ = bytes; }
+  std::size_t extent() const { return extent_; }
 
   void put(int pe, std::uint64_t remote, Local from, std::size_t bytes, CompletionFlag source_is_free = {});
 
@@ -44,6 +45,7 @@ class Dispatcher {
   void put_value(int pe, std::uint64_t remote, const void* from, std::size_t bytes);
 
   /// Takes a run of the kernels' put_value requests until the peer is congested, and says how many; at least one.
+  /// The caller has checked that all but the first lie within extent().
   std::size_t put_values(int pe, std::span<const detail::Request> run, std::size_t bytes);
 
   /// Sets or adds to a word after all earlier updates of that PE.

@@ -125,10 +125,15 @@ std::size_t RingReader::put_values(int pe, std::span<const detail::Request> next
   if (late_puts_ && late_puts_->hold(pe, next[0].remote, Local::at(&next[0].local), width)) return 1;
   if (late_puts_) next = next.first(1);
   const std::uint64_t header = next[0].header;
+  const std::uint64_t last_place = dispatcher_.extent() - width;  // far below kUnwritten
   std::size_t count = 1;
 #pragma GCC unroll 4
   for (; count < next.size(); ++count) {
-    if (header_in(next[count]) != header || !has_arguments(next[count])) break;
+    const detail::Request& request = next[count];
+    if (header_in(request) != header || request.remote > last_place || request.local == kUnwritten ||
+        request.size == kUnwritten) {
+      break;
+    }
   }
   return dispatcher_.put_values(pe, next.first(count), width);
 }

@@ -131,7 +131,7 @@ TEST_F(CpuExecutor, AllResidentBlocksMayWaitOnEachOther) {
   EXPECT_EQ(count, blocks);
 }
 
-TEST_F(CpuExecutor, BlocksMaySpinOnEachOtherWithoutGivingWay) {
+TEST_F(CpuExecutor, BlocksMaySpinOnEachOtherWithoutYielding) {
   run({5, 1}, [&] {
     ++count;
     while (count < 5) cpu::pause();

@@ -35,44 +35,44 @@ void warn_of_deadlock() {
 
 void Lockstep::start_block() {
   cohorts_.clear();
-  origins_.fill(0);
+  last_claims_.fill(0);
 }
 
-void Lockstep::rejoin(unsigned first_rank, unsigned count) { std::fill_n(origins_.begin() + first_rank, count, 0); }
+void Lockstep::rejoin(unsigned first_rank, unsigned count) { std::fill_n(last_claims_.begin() + first_rank, count, 0); }
 
-std::uint64_t Lockstep::claim(std::uint64_t* counter, std::uintptr_t place) {
-  Cohort& cohort = gather(place, reinterpret_cast<std::uintptr_t>(counter));
-  if (!cohort.first_ticket) {
-    cohort.first_ticket = __atomic_fetch_add(counter, std::popcount(cohort.lanes), __ATOMIC_RELAXED);
+std::uint64_t Lockstep::claim(std::uint64_t* counter, std::uintptr_t call_site) {
+  Cohort& cohort = join_cohort(call_site, 0);
+  if (!cohort.first_index) {
+    cohort.first_index = __atomic_fetch_add(counter, std::popcount(cohort.lanes), __ATOMIC_RELAXED);
     cohort.serial = ++claims_;
   }
-  origins_[position.rank] = cohort.serial;
-  const std::uint64_t ticket = *cohort.first_ticket + std::popcount(cohort.lanes & (own_bit() - 1));
-  part_from(cohort);
-  return ticket;
+  last_claims_[position.rank] = cohort.serial;
+  const std::uint64_t index = *cohort.first_index + std::popcount(cohort.lanes & (own_bit() - 1));
+  leave_cohort(cohort);
+  return index;
 }
 
-Cohort& Lockstep::enter_loop(std::uintptr_t place) { return gather(place, origins_[position.rank]); }
+Cohort& Lockstep::enter_loop(std::uintptr_t call_site) { return join_cohort(call_site, last_claims_[position.rank]); }
 
 void Lockstep::leave_loop(Cohort& cohort) {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point done = Clock::now();
-  if (cohort.let_go && done - *cohort.let_go < kPromptly) warn_of_deadlock();
+  if (cohort.released_at && done - *cohort.released_at < kPromptly) warn_of_deadlock();
   --cohort.in_loop;
-  for (bool again = false; cohort.in_loop != 0 && !cohort.let_go && !has_warned; again = true) {
-    if (Clock::now() - done > kLongestHold) cohort.let_go = Clock::now();
+  for (bool again = false; cohort.in_loop != 0 && !cohort.released_at && !has_warned; again = true) {
+    if (Clock::now() - done > kLongestHold) cohort.released_at = Clock::now();
     give_way(again);
   }
-  part_from(cohort);
+  leave_cohort(cohort);
 }
 
 /// The block's other threads each get one turn in which to come too.
-Cohort& Lockstep::gather(std::uintptr_t place, std::uint64_t origin) {
+Cohort& Lockstep::join_cohort(std::uintptr_t call_site, std::uint64_t last_claim) {
   const unsigned wave = position.rank / target::kWaveSize;
   auto cohort = std::ranges::find_if(cohorts_, [&](const Cohort& other) {
-    return other.is_open && other.wave == wave && other.place == place && other.origin == origin;
+    return other.is_open && other.wave == wave && other.call_site == call_site && other.last_claim == last_claim;
   });
-  if (cohort == cohorts_.end()) cohort = cohorts_.insert(cohorts_.begin(), {wave, place, origin});
+  if (cohort == cohorts_.end()) cohort = cohorts_.insert(cohorts_.begin(), {wave, call_site, last_claim});
   cohort->lanes |= own_bit();
   ++cohort->members;
   ++cohort->in_loop;
@@ -81,7 +81,7 @@ Cohort& Lockstep::gather(std::uintptr_t place, std::uint64_t origin) {
   return *cohort;
 }
 
-void Lockstep::part_from(Cohort& cohort) {
+void Lockstep::leave_cohort(Cohort& cohort) {
   if (--cohort.members == 0) cohorts_.remove_if([](const Cohort& other) { return other.members == 0; });
 }
 

@@ -12,15 +12,15 @@ namespace railyard::cpu {
 /// Lanes of one wavefront that are at the same place in the program at the same time.
 struct chaos::Cohort {
   unsigned wave;
-  std::uintptr_t place;
-  std::uint64_t origin;  ///< What the lanes' last claim was; see Lockstep.
+  std::uintptr_t call_site;
+  std::uint64_t last_claim;  ///< What the lanes' last claim was; see Lockstep.
   bool is_open = true;
   std::uint64_t lanes = 0;  ///< A bit for each.
   unsigned members = 0;     ///< Lanes that still refer to it.
   unsigned in_loop = 0;
-  std::optional<std::uint64_t> first_ticket;
+  std::optional<std::uint64_t> first_index;
   std::uint64_t serial = 0;
-  std::optional<std::chrono::steady_clock::time_point> let_go;
+  std::optional<std::chrono::steady_clock::time_point> released_at;
 };
 
 /// Makes the fibers of a block claim tickets together and leave a wait together, as the lanes of an AMD wavefront do.
@@ -32,16 +32,16 @@ class Lockstep {
   void start_block();
   void rejoin(unsigned first_rank, unsigned count);
 
-  std::uint64_t claim(std::uint64_t* counter, std::uintptr_t place);
-  chaos::Cohort& enter_loop(std::uintptr_t place);
+  std::uint64_t claim(std::uint64_t* counter, std::uintptr_t call_site);
+  chaos::Cohort& enter_loop(std::uintptr_t call_site);
   void leave_loop(chaos::Cohort& cohort);
 
  private:
-  chaos::Cohort& gather(std::uintptr_t place, std::uint64_t origin);
-  void part_from(chaos::Cohort& cohort);
+  chaos::Cohort& join_cohort(std::uintptr_t call_site, std::uint64_t last_claim);
+  void leave_cohort(chaos::Cohort& cohort);
 
   std::list<chaos::Cohort> cohorts_;
-  std::array<std::uint64_t, kMostThreads> origins_{};
+  std::array<std::uint64_t, kMostThreads> last_claims_{};
   std::uint64_t claims_ = 0;
 };
 

@@ -50,12 +50,12 @@ struct ChaoticMemory {
 };
 
 /// Tells places in a kernel apart by the calls that led there, as lanes in different branches do not run together.
-std::uintptr_t place_in_program() {
+std::uintptr_t call_site_hash() {
   std::array<void*, 12> callers{};
   backtrace(callers.data(), callers.size());
-  std::uintptr_t place = 0;
-  for (const void* const caller : callers) place = place * 31 + reinterpret_cast<std::uintptr_t>(caller);
-  return place;
+  std::uintptr_t hash = 0;
+  for (const void* const caller : callers) hash = hash * 31 + reinterpret_cast<std::uintptr_t>(caller);
+  return hash;
 }
 
 }  // namespace
@@ -108,7 +108,7 @@ std::uint64_t claim(std::uint64_t* counter) {
 
 Cohort* enter_loop() {
   Chaos* const chaos = current();
-  return chaos != nullptr && target::block_size() > 1 ? &chaos->lockstep().enter_loop(place_in_program()) : nullptr;
+  return chaos != nullptr && target::block_size() > 1 ? &chaos->lockstep().enter_loop(call_site_hash()) : nullptr;
 }
 
 void leave_loop(Cohort* cohort) { current()->lockstep().leave_loop(*cohort); }
