@@ -9,39 +9,39 @@ namespace {
 
 /// A meeting starts with so many turns, each a yield or about a microsecond of polls. Those take no pause, which would
 /// last as long as a near core's letter.
-constexpr unsigned kEagerTurns = 12;
-constexpr unsigned kPollsInATurn = 1024;
+constexpr unsigned kSpinRounds = 12;
+constexpr unsigned kPollsPerRound = 1024;
 
 /// Processors fetch lines in pairs.
 constexpr std::size_t kLinePairBytes = 128;
 
 /// Beyond this, a second meeting costs less than a second copy.
-constexpr std::size_t kLongestLetter = 512;
+constexpr std::size_t kEagerLimit = 512;
 
 }  // namespace
 
-std::optional<Letterboxes> Letterboxes::open(const HostPath& path, const detail::TeamData& team,
-                                             std::uint64_t first_slot, bool is_permanent) {
-  static_assert(2 * kMostMembers * sizeof(Envelope) <= kBoardBytes);
+std::optional<EagerBuffers> EagerBuffers::open(const HostPath& path, const detail::TeamData& team,
+                                               std::uint64_t first_slot, bool is_permanent) {
+  static_assert(2 * kMostMembers * sizeof(Envelope) <= kFlagTableBytes);
   if (!team.is_direct || team.slot >= kSlots || team.size < 2 || team.size > kMostMembers) return std::nullopt;
-  Letterboxes boxes;
-  boxes.rank_ = team.rank;
-  boxes.size_ = team.size;
-  boxes.cpus_.fill(-1);
-  boxes.box_bytes_ = (kSlotBytes - kBoardBytes) / 2 / team.size / kLinePairBytes * kLinePairBytes;
+  EagerBuffers eager;
+  eager.rank_ = team.rank;
+  eager.size_ = team.size;
+  eager.cpus_.fill(-1);
+  eager.buffer_bytes_ = (kSlotBytes - kFlagTableBytes) / 2 / team.size / kLinePairBytes * kLinePairBytes;
   for (int member = 0; member < team.size; ++member) {
-    boxes.heaps_[member] = path.addressable(team.pe_of(member), first_slot + team.slot * kSlotBytes);
-    if (boxes.heaps_[member] == nullptr) return std::nullopt;
+    eager.heaps_[member] = path.addressable(team.pe_of(member), first_slot + team.slot * kSlotBytes);
+    if (eager.heaps_[member] == nullptr) return std::nullopt;
   }
-  if (is_permanent) boxes.board_ = reinterpret_cast<Envelope*>(boxes.heaps_[0]);
-  std::memset(boxes.heaps_[team.rank], 0, kSlotBytes);
-  return boxes;
+  if (is_permanent) eager.flag_table_ = reinterpret_cast<Envelope*>(eager.heaps_[0]);
+  std::memset(eager.heaps_[team.rank], 0, kSlotBytes);
+  return eager;
 }
 
-bool Letterboxes::can_carry(const detail::CollectiveCall& call) const {
+bool EagerBuffers::can_carry(const detail::CollectiveCall& call) const {
   using enum detail::Collective;
   const std::size_t bytes = call.count * call.width;
-  if (bytes == 0 || bytes > std::min(kLongestLetter, box_bytes_ - sizeof(Envelope))) return false;
+  if (bytes == 0 || bytes > std::min(kEagerLimit, buffer_bytes_ - sizeof(Envelope))) return false;
   switch (call.kind) {
     case broadcast:
     case fcollect: return true;
@@ -53,68 +53,68 @@ bool Letterboxes::can_carry(const detail::CollectiveCall& call) const {
   }
 }
 
-void Letterboxes::send(std::uint64_t epoch, std::uint64_t flag, const detail::CollectiveCall* enclosed) {
+void EagerBuffers::send(std::uint64_t epoch, std::uint64_t flag, const detail::CollectiveCall* payload) {
   using enum detail::Collective;
   epoch_ = epoch;
-  has_letters_ = enclosed != nullptr || board_ == nullptr;
-  turns_left_ = kEagerTurns;
+  has_messages_ = payload != nullptr || flag_table_ == nullptr;
+  spin_rounds_left_ = kSpinRounds;
   cpus_[rank_] = sched_getcpu();
-  const bool gives = enclosed != nullptr && (enclosed->kind != broadcast || enclosed->root == rank_);
-  const std::size_t bytes = gives ? enclosed->count * enclosed->width : 0;
-  const std::size_t step = gives && (enclosed->kind == all_to_all || enclosed->kind == reduce_scatter) ? bytes : 0;
+  const bool sends = payload != nullptr && (payload->kind != broadcast || payload->root == rank_);
+  const std::size_t bytes = sends ? payload->count * payload->width : 0;
+  const std::size_t step = sends && (payload->kind == all_to_all || payload->kind == reduce_scatter) ? bytes : 0;
   // The caller's own letter comes last. With it, the result may overwrite the source.
-  for (int left = has_letters_ ? size_ : 0, member = rank_; left != 0; --left) {
+  for (int left = has_messages_ ? size_ : 0, member = rank_; left != 0; --left) {
     member = member + 1 == size_ ? 0 : member + 1;
-    std::byte* const letter = box(heaps_[member], rank_);
-    if (gives) {
-      std::memcpy(letter + sizeof(Envelope), static_cast<const std::byte*>(enclosed->from) + member * step, bytes);
+    std::byte* const message = buffer_for(heaps_[member], rank_);
+    if (sends) {
+      std::memcpy(message + sizeof(Envelope), static_cast<const std::byte*>(payload->from) + member * step, bytes);
     }
-    seal(reinterpret_cast<Envelope*>(letter), flag);
+    publish(reinterpret_cast<Envelope*>(message), flag);
   }
-  if (board_ != nullptr) seal(on_board(rank_), flag);
+  if (flag_table_ != nullptr) publish(table_entry(rank_), flag);
 }
 
-void Letterboxes::seal(Envelope* envelope, std::uint64_t flag) const {
+void EagerBuffers::publish(Envelope* envelope, std::uint64_t flag) const {
   envelope->cpu = cpus_[rank_];
   __atomic_store_n(&envelope->flag, flag, __ATOMIC_RELEASE);
 }
 
-const Letterboxes::Envelope* Letterboxes::envelope_from(int member) const {
-  return has_letters_ ? reinterpret_cast<const Envelope*>(box(heaps_[rank_], member)) : on_board(member);
+const EagerBuffers::Envelope* EagerBuffers::envelope_from(int member) const {
+  return has_messages_ ? reinterpret_cast<const Envelope*>(buffer_for(heaps_[rank_], member)) : table_entry(member);
 }
 
-std::uint64_t Letterboxes::receive(int member) {
+std::uint64_t EagerBuffers::receive(int member) {
   std::uint64_t flag = flag_from(member);
-  while (flag == 0 && turns_left_ != 0) {
-    --turns_left_;
-    if (holds_up_a_member()) {
+  while (flag == 0 && spin_rounds_left_ != 0) {
+    --spin_rounds_left_;
+    if (shares_cpu_with_late_member()) {
       sched_yield();
       cpus_[rank_] = sched_getcpu();
     }
-    const unsigned polls = holds_up_a_member() ? 1 : kPollsInATurn;
+    const unsigned polls = shares_cpu_with_late_member() ? 1 : kPollsPerRound;
     for (unsigned poll = 0; poll < polls && flag == 0; ++poll) flag = flag_from(member);
   }
   if (flag != 0) cpus_[member] = envelope_from(member)->cpu;
   return flag;
 }
 
-std::uint64_t Letterboxes::flag_from(int member) const {
+std::uint64_t EagerBuffers::flag_from(int member) const {
   const std::uint64_t flag = __atomic_load_n(&envelope_from(member)->flag, __ATOMIC_ACQUIRE);
   return flag >> detail::kSignatureBits >= epoch_ ? flag : 0;
 }
 
 /// Giving up the core is of use only if a member that is still to come shares it.
-bool Letterboxes::holds_up_a_member() const {
+bool EagerBuffers::shares_cpu_with_late_member() const {
   for (int member = 0; member < size_; ++member) {
     if (cpus_[member] == cpus_[rank_] && flag_from(member) == 0) return true;
   }
   return false;
 }
 
-void Letterboxes::deliver(const detail::CollectiveCall& call, detail::Combine combine) const {
+void EagerBuffers::deliver(const detail::CollectiveCall& call, detail::Combine combine) const {
   using enum detail::Collective;
   const std::size_t bytes = call.count * call.width;
-  const auto data_of = [&](int member) { return box(heaps_[rank_], member) + sizeof(Envelope); };
+  const auto data_of = [&](int member) { return buffer_for(heaps_[rank_], member) + sizeof(Envelope); };
   if (call.kind == broadcast) {
     const bool has_it = call.root == rank_ && (call.root_keeps_its_own || call.to == call.from);
     if (!has_it) std::memcpy(call.to, data_of(call.root), bytes);

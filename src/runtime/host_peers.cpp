@@ -43,10 +43,10 @@ HostPeers::HostPeers(const Context& context, const detail::TeamData& team, const
       signature_(detail::signature_of(call)) {}
 
 void HostPeers::run() {
-  if (context_.boxes == nullptr || !context_.boxes->can_carry(call_)) return detail::algorithms::run(*this, call_);
+  if (context_.eager == nullptr || !context_.eager->can_carry(call_)) return detail::algorithms::run(*this, call_);
   signature_ ^= 1U << (kSignatureBits - 1);  // members that differ in strides or width may disagree on the way
-  exchange_letters(&call_);
-  context_.boxes->deliver(call_, combine_);
+  exchange_eager(&call_);
+  context_.eager->deliver(call_, combine_);
 }
 
 void HostPeers::finish() {
@@ -54,13 +54,13 @@ void HostPeers::finish() {
 }
 
 void HostPeers::sync() {
-  if (context_.boxes != nullptr) return exchange_letters(nullptr);
+  if (context_.eager != nullptr) return exchange_eager(nullptr);
   if (context_.pairs == nullptr) ++context_.epoch;
   const std::size_t flags = offsetof(TeamFlags, syncs) + context_.epoch % 2 * sizeof(TeamFlags::syncs[0]);
   detail::algorithms::disseminate(team_, [&](int to, int from, int round) {
-    const Notice notice = outgoing(team_.pe_of(to), flags + round * kWord);
-    path_.notify(team_.pe_of(to), notice.flag, notice.word);
-    await_notice(team_.pe_of(from), flags + round * kWord);
+    const FlagWrite write = next_flag_write(team_.pe_of(to), flags + round * kWord);
+    path_.notify(team_.pe_of(to), write.flag, write.word);
+    await_flag(team_.pe_of(from), flags + round * kWord);
   });
 }
 
@@ -89,12 +89,12 @@ void HostPeers::put_strided(void* to, const void* from, Strides strides, std::si
 
 void HostPeers::signal(int member, int step) {
   const int pe = team_.pe_of(member);
-  const Notice notice = outgoing(pe, offsetof(TeamFlags, steps) + step * kWord);
-  path_.put_signal(pe, 0, nullptr, 0, {notice.flag, notice.word, SignalOp::set}, false);
+  const FlagWrite write = next_flag_write(pe, offsetof(TeamFlags, steps) + step * kWord);
+  path_.put_signal(pe, 0, nullptr, 0, {write.flag, write.word, SignalOp::set}, false);
 }
 
 void HostPeers::await(int member, int step) {
-  await_notice(team_.pe_of(member), offsetof(TeamFlags, steps) + step * kWord);
+  await_flag(team_.pe_of(member), offsetof(TeamFlags, steps) + step * kWord);
 }
 
 void HostPeers::put_value(int member, int index, std::uint64_t word) {
@@ -130,33 +130,33 @@ void HostPeers::combine(void* to, const void* mine, const void* theirs, std::siz
   }
 }
 
-HostPeers::Notice HostPeers::outgoing(int pe, std::size_t flag) {
+HostPeers::FlagWrite HostPeers::next_flag_write(int pe, std::size_t flag) {
   PairCounts* const pairs = context_.pairs;
   if (pairs == nullptr) return {flags_ + flag, context_.epoch << kSignatureBits | signature_};
   return {pairs->first_flag + team_.pe_of(team_.rank) * kWord, ++pairs->sent[pe] << kSignatureBits | signature_};
 }
 
-void HostPeers::await_notice(int pe, std::size_t flag) {
+void HostPeers::await_flag(int pe, std::size_t flag) {
   PairCounts* const pairs = context_.pairs;
   const std::uint64_t offset = pairs == nullptr ? flags_ + flag : pairs->first_flag + pe * kWord;
   const std::uint64_t wanted = pairs == nullptr ? context_.epoch : ++pairs->received[pe];
   std::uint64_t seen = 0;
   path_.wait(name_of(call_.kind), [&] { return (seen = path_.load(offset, kWord)) >> kSignatureBits >= wanted; }, pe);
-  if (seen >> kSignatureBits == wanted && seen % (1U << kSignatureBits) != signature_) refuse_notice(pe, seen);
+  if (seen >> kSignatureBits == wanted && seen % (1U << kSignatureBits) != signature_) fail_on_mismatch(pe, seen);
 }
 
-void HostPeers::exchange_letters(const detail::CollectiveCall* enclosed) {
+void HostPeers::exchange_eager(const detail::CollectiveCall* payload) {
   const std::uint64_t epoch = ++context_.epoch;
   const std::uint64_t word = epoch << kSignatureBits | signature_;
-  context_.boxes->send(epoch, word, enclosed);
+  context_.eager->send(epoch, word, payload);
   for (int member = 0; member < team_.size; ++member) {
     std::uint64_t seen = 0;
-    path_.wait(name_of(call_.kind), [&] { return (seen = context_.boxes->receive(member)) != 0; }, team_.pe_of(member));
-    if (seen != word) refuse_notice(team_.pe_of(member), seen);
+    path_.wait(name_of(call_.kind), [&] { return (seen = context_.eager->receive(member)) != 0; }, team_.pe_of(member));
+    if (seen != word) fail_on_mismatch(team_.pe_of(member), seen);
   }
 }
 
-void HostPeers::refuse_notice(int pe, std::uint64_t word) const {
+void HostPeers::fail_on_mismatch(int pe, std::uint64_t word) const {
   const auto theirs = static_cast<detail::Collective>(word % (1U << detail::kKindBits));
   fail(ErrorKind::usage,
        "PE {} called {} while PE {} called {}; all PEs of a team must make the same collective calls in the same order",

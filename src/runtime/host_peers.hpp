@@ -27,8 +27,8 @@ class HostPeers {
     HostPath& path;
     const std::atomic<std::size_t>& extent;
     std::uint64_t& epoch;
-    PairCounts* pairs;   ///< Null for a team that has a slot of its own.
-    Letterboxes* boxes;  ///< Null for a team that has none.
+    PairCounts* pairs;    ///< Null for a team that has a slot of its own.
+    EagerBuffers* eager;  ///< Null for a team that has none.
   };
 
   HostPeers(const Context& context, const detail::TeamData& team, const detail::CollectiveCall& call,
@@ -52,16 +52,16 @@ class HostPeers {
   void combine(void* to, const void* mine, const void* theirs, std::size_t count, int member);
 
  private:
-  struct Notice {
+  struct FlagWrite {
     std::uint64_t flag;
     std::uint64_t word;
   };
 
   /// `flag` is the team's own, as an offset in TeamFlags.
-  Notice outgoing(int pe, std::size_t flag);
-  void await_notice(int pe, std::size_t flag);
-  void exchange_letters(const detail::CollectiveCall* enclosed);
-  [[noreturn]] void refuse_notice(int pe, std::uint64_t word) const;
+  FlagWrite next_flag_write(int pe, std::size_t flag);
+  void await_flag(int pe, std::size_t flag);
+  void exchange_eager(const detail::CollectiveCall* payload);
+  [[noreturn]] void fail_on_mismatch(int pe, std::uint64_t word) const;
   std::uint64_t offset_of(const void* symmetric, std::size_t bytes) const;
 
   HostPath& path_;

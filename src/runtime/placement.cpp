@@ -17,32 +17,33 @@ namespace railyard {
 namespace {
 
 /// One line for each thing that all PEs must have in common.
-std::string shared_terms(const Environment& environment, const Settings& settings) {
+std::string common_settings(const Environment& environment, const Settings& settings) {
   const std::set<std::string_view> own = {"RAILYARD_CHECK",       "RAILYARD_HEAP_SIZE", "RAILYARD_IFACE",
                                           "RAILYARD_LOG",         "RAILYARD_TOPO_FILE", "RAILYARD_TIMEOUT",
                                           "RAILYARD_QUEUE_DEPTH", "RAILYARD_STATS",     "RAILYARD_ROOT",
                                           "RAILYARD_SECRET",      "RAILYARD_PROXY_SPIN"};
-  std::string terms = fmt::format("Railyard {}\nRAILYARD_HEAP_SIZE={}\n", RAILYARD_VERSION, settings.heap_size);
+  std::string text = fmt::format("Railyard {}\nRAILYARD_HEAP_SIZE={}\n", RAILYARD_VERSION, settings.heap_size);
   for (const SettingSpec& spec : setting_specs()) {
     if (own.contains(spec.name)) continue;
     const auto found = environment.find(spec.name);
     std::string value = found != environment.end() ? lowercase(found->second) : "";
     std::erase_if(value, [](unsigned char letter) { return std::isspace(letter) != 0; });
-    terms += fmt::format("{}={}\n", spec.name, value.empty() ? spec.default_value : value);
+    text += fmt::format("{}={}\n", spec.name, value.empty() ? spec.default_value : value);
   }
-  return terms;
+  return text;
 }
 
-void require_same_terms(Bootstrap& bootstrap, const std::string& terms) {
-  const auto hashes = bootstrap.all_gather(to_bytes(std::hash<std::string>()(terms)));
-  const auto odd = std::ranges::find_if(hashes, [&](const auto& hash) { return hash != hashes[0]; }) - hashes.begin();
-  if (odd == bootstrap.size()) return;
-  const auto texts = bootstrap.all_gather(bootstrap.rank() == 0 || bootstrap.rank() == odd ? terms : "");
+void require_same_settings(Bootstrap& bootstrap, const std::string& text) {
+  const auto hashes = bootstrap.all_gather(to_bytes(std::hash<std::string>()(text)));
+  const auto differing =
+      std::ranges::find_if(hashes, [&](const auto& hash) { return hash != hashes[0]; }) - hashes.begin();
+  if (differing == bootstrap.size()) return;
+  const auto texts = bootstrap.all_gather(bootstrap.rank() == 0 || bootstrap.rank() == differing ? text : "");
   const auto first = split(texts[0], "\n");
-  const auto other = split(texts[odd], "\n");
+  const auto other = split(texts[differing], "\n");
   const auto [here, there] = std::ranges::mismatch(first, other);
   fail(ErrorKind::usage, "PE 0 has {} but PE {} has {}; give all PEs one build and the same settings",
-       here != first.end() ? *here : "one build", odd, there != other.end() ? *there : "another");
+       here != first.end() ? *here : "one build", differing, there != other.end() ? *there : "another");
 }
 
 std::string own_snapshot(const Settings& settings) {
@@ -57,7 +58,7 @@ ino_t network_namespace() {
   return stat("/proc/self/ns/net", &file) == 0 ? file.st_ino : 0;
 }
 
-struct Seat {
+struct PeDescription {
   ino_t network_namespace;
   int host_group;
   std::optional<BusId> gpu;  ///< As the topology lists it.
@@ -65,15 +66,15 @@ struct Seat {
 };
 
 /// For two PEs of one machine.
-bool on_one_gpu(const Seat& a, const Seat& b) {
+bool on_one_gpu(const PeDescription& a, const PeDescription& b) {
   return a.facts && b.facts && a.facts->bus == b.facts->bus && a.facts->instance == b.facts->instance;
 }
 
-PePlace place_of(const Seat& seat, std::size_t machine, CpuSet cpus) {
-  PePlace place{machine, std::move(cpus), seat.gpu};
-  if (!seat.facts) return place;
-  if (!seat.gpu) place.unlisted_gpu = seat.facts->bus;
-  place.orders_rdma_writes = seat.facts->orders_rdma_writes;
+PePlace place_of(const PeDescription& description, std::size_t machine, CpuSet cpus) {
+  PePlace place{machine, std::move(cpus), description.gpu};
+  if (!description.facts) return place;
+  if (!description.gpu) place.unlisted_gpu = description.facts->bus;
+  place.orders_rdma_writes = description.facts->orders_rdma_writes;
   return place;
 }
 
@@ -102,8 +103,8 @@ void report_warnings(Bootstrap& bootstrap, const Plan& plan) {
 Placement place_job(Bootstrap& bootstrap, Accelerator& accelerator, const Environment& environment,
                     const Settings& settings, std::size_t image_bytes) {
   const int me = bootstrap.rank();
-  require_same_terms(bootstrap,
-                     shared_terms(environment, settings) + fmt::format("{} bytes of symmetric variables", image_bytes));
+  require_same_settings(
+      bootstrap, common_settings(environment, settings) + fmt::format("{} bytes of symmetric variables", image_bytes));
 
   const auto identities = bootstrap.all_gather(machine_identity());
   const auto cpus = bootstrap.all_gather(to_bytes(allowed_cpus()));
@@ -126,8 +127,8 @@ Placement place_job(Bootstrap& bootstrap, Accelerator& accelerator, const Enviro
     return read_snapshot(snapshots[first], fmt::format("the machine of PE {}", first));
   };
   const std::optional<BusId> gpu = accelerator.choose_gpu(machine_of(me), settings, local_rank);
-  const Seat mine{network_namespace(), bootstrap.host_group(), gpu, accelerator.gpu_facts()};
-  const auto seats = bootstrap.all_gather(to_bytes(mine));
+  const PeDescription mine{network_namespace(), bootstrap.host_group(), gpu, accelerator.gpu_facts()};
+  const auto descriptions = bootstrap.all_gather(to_bytes(mine));
 
   Placement placement{.me = me,
                       .pes_here = pes_here,
@@ -137,13 +138,13 @@ Placement place_job(Bootstrap& bootstrap, Accelerator& accelerator, const Enviro
   std::map<std::pair<std::string_view, int>, std::size_t> index_of;
   int pes_on_gpu = 0;
   for (int pe = 0; pe < bootstrap.size(); ++pe) {
-    const auto seat = from_bytes<Seat>(seats[pe]);
-    placement.shares_loopback &= seat.network_namespace == mine.network_namespace;
-    if (identities[pe] == identities[me] && on_one_gpu(seat, mine)) ++pes_on_gpu;
-    const auto [entry, is_new] = index_of.try_emplace({identities[pe], seat.host_group}, machines.size());
+    const auto description = from_bytes<PeDescription>(descriptions[pe]);
+    placement.shares_loopback &= description.network_namespace == mine.network_namespace;
+    if (identities[pe] == identities[me] && on_one_gpu(description, mine)) ++pes_on_gpu;
+    const auto [entry, is_new] = index_of.try_emplace({identities[pe], description.host_group}, machines.size());
     if (is_new) machines.push_back(machine_of(pe));
-    if (is_new && seat.host_group != 0) machines.back().host += fmt::format("+{}", seat.host_group);
-    placement.places.push_back(place_of(seat, entry->second, vector_from_bytes<int>(cpus[pe])));
+    if (is_new && description.host_group != 0) machines.back().host += fmt::format("+{}", description.host_group);
+    placement.places.push_back(place_of(description, entry->second, vector_from_bytes<int>(cpus[pe])));
     placement.places[pe].real_machine = placement.places[first_pe_of.at(identities[pe])].machine;
     placement.names.push_back(fmt::format("PE {} on {}", pe, machines[entry->second].host));
   }

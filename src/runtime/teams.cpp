@@ -17,8 +17,8 @@ std::uint64_t offset_of_values(const TeamData& team) {
 }
 
 // After the header that kernels know come the letterboxes, then a flag for each PE.
-constexpr std::uint64_t kFirstBoxes = sizeof(HeapHeader);
-constexpr std::uint64_t kFirstPairFlag = kFirstBoxes + Letterboxes::kSlots * Letterboxes::kSlotBytes;
+constexpr std::uint64_t kFirstEagerBuffer = sizeof(HeapHeader);
+constexpr std::uint64_t kFirstPairFlag = kFirstEagerBuffer + EagerBuffers::kSlots * EagerBuffers::kSlotBytes;
 
 }  // namespace
 
@@ -70,9 +70,9 @@ void Teams::check(const Team& team) const {
 void Teams::run(const TeamData& team, const detail::CollectiveCall& call, detail::Combine combine) {
   Slot& slot = slots_[team.slot];
   const bool in_pairs = team.size != slot.team.size;
-  Letterboxes* const boxes = slot.boxes && !in_pairs ? &*slot.boxes : nullptr;
+  EagerBuffers* const eager = slot.eager && !in_pairs ? &*slot.eager : nullptr;
   try {
-    HostPeers({path_, extent_, slot.epoch, in_pairs ? &pairs_ : nullptr, boxes}, team, call, combine).run();
+    HostPeers({path_, extent_, slot.epoch, in_pairs ? &pairs_ : nullptr, eager}, team, call, combine).run();
   } catch (const Error& error) {
     health_.fail(error);
     health_.check();
@@ -82,8 +82,8 @@ void Teams::run(const TeamData& team, const detail::CollectiveCall& call, detail
 void Teams::run_staged(const TeamData& team, const detail::CollectiveCall& call, detail::Combine combine) {
   run(team, {detail::Collective::sync});  // refuses a member whose buffers are symmetric
   const bool is_reduction = call.kind == detail::Collective::reduce;
-  const bool gives = is_reduction || team.rank == call.root;
-  const bool takes = !gives || !call.root_keeps_its_own;
+  const bool sends = is_reduction || team.rank == call.root;
+  const bool receives = !sends || !call.root_keeps_its_own;
   const std::uint64_t place = offset_of_values(team);
   const std::size_t most = sizeof(detail::TeamFlags::values) / call.width;
   detail::CollectiveCall piece = call;
@@ -91,14 +91,14 @@ void Teams::run_staged(const TeamData& team, const detail::CollectiveCall& call,
   for (std::size_t done = 0; done < call.count; done += most) {
     piece.count = std::min(most, call.count - done);
     const auto at = static_cast<std::int64_t>(done * call.width);
-    if (gives) path_.put(me_, place, detail::shifted(call.from, at), piece.count * call.width, true);
+    if (sends) path_.put(me_, place, detail::shifted(call.from, at), piece.count * call.width, true);
     run(team, piece, combine);
-    if (takes) path_.get(me_, place, detail::shifted(call.to, at), piece.count * call.width, true);
+    if (receives) path_.get(me_, place, detail::shifted(call.to, at), piece.count * call.width, true);
   }
 }
 
 template <class Value>
-Value Teams::common_bits(const TeamData& parent, Value value) {
+Value Teams::and_reduce(const TeamData& parent, Value value) {
   static_assert(sizeof value <= sizeof(detail::TeamFlags::values));
   const std::uint64_t place = offset_of_values(parent);
   path_.put(me_, place, &value, sizeof value, true);
@@ -114,27 +114,27 @@ Team Teams::split(const TeamData& parent, Choice choice, std::array<int, 3> argu
   team.rank = Team(team).member(me_);
   const bool joins = team.rank >= 0;
 
-  struct Offer {
+  struct Proposal {
     std::bitset<kTeamSlots> free;
     std::array<int, 3> arguments;
     std::array<int, 3> inverted;  ///< The two stay each other's inverse only if all members agree.
   };
   // Another thread's split may take the slot between the offer and the claim; then all members start again.
   for (;;) {
-    Offer offer{{}, arguments, {~arguments[0], ~arguments[1], ~arguments[2]}};
-    for (unsigned slot = 0; slot < kTeamSlots; ++slot) offer.free[slot] = !joins || slots_[slot].serial == 0;
-    offer = common_bits(parent, offer);
-    if (!std::ranges::equal(offer.arguments, offer.inverted, {}, std::bit_not())) {
+    Proposal proposal{{}, arguments, {~arguments[0], ~arguments[1], ~arguments[2]}};
+    for (unsigned slot = 0; slot < kTeamSlots; ++slot) proposal.free[slot] = !joins || slots_[slot].serial == 0;
+    proposal = and_reduce(parent, proposal);
+    if (!std::ranges::equal(proposal.arguments, proposal.inverted, {}, std::bit_not())) {
       fail(ErrorKind::usage, "the parent's members passed different arguments");
     }
     unsigned slot = 0;
-    while (slot < kTeamSlots && !offer.free[slot]) ++slot;
+    while (slot < kTeamSlots && !proposal.free[slot]) ++slot;
     if (slot == kTeamSlots) {
       fail(ErrorKind::usage, "none of the {} slots for split teams is free on all members; destroy some teams",
            kTeamSlots - kPeSetSlot - 1);
     }
     const bool claimed = joins && try_claim(slot, team);
-    if (common_bits(parent, claimed || !joins)) return joins ? in_slot(slot) : Team();
+    if (and_reduce(parent, claimed || !joins)) return joins ? in_slot(slot) : Team();
     if (claimed) destroy(slots_[slot].team);
   }
 }
@@ -180,7 +180,7 @@ bool Teams::try_claim(unsigned slot, TeamData team) {
   path_.put(me_, offset_of_slot(slot), &cleared, sizeof cleared, true);
   slots_[slot].team = team;
   slots_[slot].epoch = 0;
-  slots_[slot].boxes = Letterboxes::open(path_, team, kFirstBoxes, slot <= kPeSetSlot);
+  slots_[slot].eager = EagerBuffers::open(path_, team, kFirstEagerBuffer, slot <= kPeSetSlot);
   slots_[slot].serial = team.serial;
   return true;
 }

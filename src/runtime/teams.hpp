@@ -51,7 +51,7 @@ class Teams {
     detail::TeamData team{};
     std::atomic<std::uint32_t> serial = 0;  ///< 0 while it is free.
     std::uint64_t epoch = 0;
-    std::optional<Letterboxes> boxes;
+    std::optional<EagerBuffers> eager;
   };
 
   detail::TeamData shared_team();
@@ -59,7 +59,7 @@ class Teams {
   bool try_claim(unsigned slot, detail::TeamData team);
 
   template <class Value>
-  Value common_bits(const detail::TeamData& parent, Value value);
+  Value and_reduce(const detail::TeamData& parent, Value value);
 
   int me_;
   std::vector<int> islands_;
