@@ -1,5 +1,5 @@
 add_library(railyard_bench_suite OBJECT
-  checks.cpp crowds.cpp experts.cpp host_loops.cpp main.cpp pairs.cpp point.cpp session.cpp)
+  all_pes.cpp checks.cpp experts.cpp host_loops.cpp main.cpp pairs.cpp point.cpp runner.cpp)
 target_link_libraries(railyard_bench_suite PUBLIC railyard_bench_report)
 
 foreach(target IN LISTS RAILYARD_TARGETS)

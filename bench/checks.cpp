@@ -63,18 +63,18 @@ void prepare(const Work& work, Word seed) { reset(work.buffers, seed, work.words
 void check(const Work& work, Word seed) {
   State state;
   const Operation operation = work.operation;
-  if (operation == Operation::signal_ping_pong || (operation == Operation::put && work.follows) ||
-      (operation == Operation::get && work.leads)) {
+  if (operation == Operation::signal_ping_pong || (operation == Operation::put && work.is_target) ||
+      (operation == Operation::get && work.is_initiator)) {
     append_source(state.destination, seed, work.peer, 0, work.words);
   }
   state.destination.resize(written_words(work));
-  for (Word i = 0; is_rate(operation) && work.follows && i < std::min<Word>(work.repeats, kRateWords); ++i) {
+  for (Word i = 0; is_rate(operation) && work.is_target && i < std::min<Word>(work.repeats, kRateWords); ++i) {
     const Word word = operation == Operation::p_scattered ? i * kScatter % kRateWords : i;
     state.destination[word] = word + 1;
   }
-  if (takes_two(operation) || (operation == Operation::fetch_add && work.follows)) state.flag = work.repeats;
-  if (operation == Operation::g && work.leads) state.sum = work.repeats * word_of(seed, work.peer, 0);
-  if (operation == Operation::fetch_add && work.leads) state.sum = work.repeats * (work.repeats - 1) / 2;
+  if (is_ping_pong(operation) || (operation == Operation::fetch_add && work.is_target)) state.flag = work.repeats;
+  if (operation == Operation::g && work.is_initiator) state.sum = work.repeats * word_of(seed, work.peer, 0);
+  if (operation == Operation::fetch_add && work.is_initiator) state.sum = work.repeats * (work.repeats - 1) / 2;
   require_state(work.buffers, state);
 }
 
@@ -111,10 +111,10 @@ void prepare(const Exchange& exchange, std::size_t source_rows, Word seed) {
   reset(exchange.buffers, seed, source_rows * exchange.row_words, exchange.awaited * exchange.row_words);
 }
 
-void check(const Exchange& exchange, std::span<const Parcel> arrivals, Word seed) {
+void check(const Exchange& exchange, std::span<const RowTransfer> arrivals, Word seed) {
   State state{.flag = exchange.awaited};
-  for (const Parcel& parcel : arrivals) {
-    append_source(state.destination, seed, static_cast<int>(parcel.pe), parcel.from_row * exchange.row_words,
+  for (const RowTransfer& transfer : arrivals) {
+    append_source(state.destination, seed, static_cast<int>(transfer.pe), transfer.from_row * exchange.row_words,
                   exchange.row_words);
   }
   require_state(exchange.buffers, state);

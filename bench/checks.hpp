@@ -16,6 +16,6 @@ void check(const TeamWork& work, Word seed);
 
 /// `arrivals` are the parcels for this PE, each with its sender, in the order of their rows.
 void prepare(const Exchange& exchange, std::size_t source_rows, Word seed);
-void check(const Exchange& exchange, std::span<const Parcel> arrivals, Word seed);
+void check(const Exchange& exchange, std::span<const RowTransfer> arrivals, Word seed);
 
 }  // namespace railyard::bench

@@ -15,11 +15,11 @@ constexpr std::size_t kHidden = 7168;  ///< Numbers in a token, of one byte on t
 
 /// This PE's share of the routing, which every PE draws alike.
 struct Routing {
-  std::vector<Parcel> sent;      ///< Each with its receiver.
-  std::vector<Parcel> received;  ///< Each with its sender.
-  std::vector<Parcel> answers;   ///< For each token received.
-  std::vector<Parcel> answered;  ///< For each token sent.
-  std::size_t most_rows = 0;     ///< That any PE sends or receives.
+  std::vector<RowTransfer> sent;      ///< Each with its receiver.
+  std::vector<RowTransfer> received;  ///< Each with its sender.
+  std::vector<RowTransfer> answers;   ///< For each token received.
+  std::vector<RowTransfer> answered;  ///< For each token sent.
+  std::size_t most_rows = 0;          ///< That any PE sends or receives.
 };
 
 Routing draw_routing(std::uint32_t tokens) {
@@ -48,26 +48,26 @@ Routing draw_routing(std::uint32_t tokens) {
 
 }  // namespace
 
-void test_experts(Session& session) {
-  const std::uint32_t tokens = session.effort(16, 128);
+void test_experts(Runner& runner) {
+  const std::uint32_t tokens = runner.default_or_full(16, 128);
   const Routing routing = draw_routing(tokens);
-  const Buffers buffers = session.allocate_buffers(routing.most_rows * 2 * kHidden / kWordBytes);
-  auto* const parcels =
-      reinterpret_cast<Parcel*>(session.allocate_words(routing.most_rows * sizeof(Parcel) / kWordBytes + 1));
+  const Buffers buffers = runner.allocate_buffers(routing.most_rows * 2 * kHidden / kWordBytes);
+  auto* const transfers =
+      reinterpret_cast<RowTransfer*>(runner.allocate_words(routing.most_rows * sizeof(RowTransfer) / kWordBytes + 1));
 
   const auto measure = [&](const char* name, std::size_t row_bytes, std::size_t source_rows,
-                           const std::vector<Parcel>& outgoing, const std::vector<Parcel>& arrivals) {
-    session.progress().show(0, 1, name);
-    put(parcels, outgoing.data(), outgoing.size(), my_pe());
-    const Exchange exchange{parcels, outgoing.size(), row_bytes / kWordBytes, arrivals.size(), buffers};
+                           const std::vector<RowTransfer>& outgoing, const std::vector<RowTransfer>& arrivals) {
+    runner.progress_bar().show(0, 1, name);
+    put(transfers, outgoing.data(), outgoing.size(), my_pe());
+    const Exchange exchange{transfers, outgoing.size(), row_bytes / kWordBytes, arrivals.size(), buffers};
     const Round round{[&](Word seed) { prepare(exchange, source_rows, seed); }, [&] { run_exchange(exchange); },
                       [&](Word seed) { check(exchange, arrivals, seed); }};
-    session.play(name, round);  // the first touch of each page would be the maximum
-    std::vector<double> seconds(session.effort(20, 200));
-    for (double& sample : seconds) sample = session.greatest(session.play(name, round));
-    BenchResult result{"experts", "latency", session.route(), "kernel", name, tokens * kChoices * row_bytes};
+    runner.run_round(name, round);  // the first touch of each page would be the maximum
+    std::vector<double> seconds(runner.default_or_full(20, 200));
+    for (double& sample : seconds) sample = runner.max_over_pes(runner.run_round(name, round));
+    BenchResult result{"experts", "latency", runner.route(), "kernel", name, tokens * kChoices * row_bytes};
     set_samples(result, std::move(seconds));
-    session.report().results.push_back(result);
+    runner.report().results.push_back(result);
   };
   measure("dispatch", kHidden, tokens, routing.sent, routing.received);
   measure("combine", 2 * kHidden, routing.answers.size(), routing.answers, routing.answered);

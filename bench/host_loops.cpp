@@ -43,7 +43,7 @@ struct Host {
 }  // namespace
 
 void run_on_host(const Work& work) { perform<void>(Host{}, work, {}, {}); }
-void run_team_on_host(const TeamWork& work) { perform_together<void>(Host{}, work); }
+void run_team_on_host(const TeamWork& work) { perform_collective<void>(Host{}, work); }
 
 void run_bare_on_cpu(const Work& work, const Buffers& theirs) {
   if (is_rate(work.operation)) {
@@ -55,11 +55,11 @@ void run_bare_on_cpu(const Work& work, const Buffers& theirs) {
     return;
   }
   for (Word i = 1; i <= work.repeats; ++i) {
-    if (work.leads) __atomic_store_n(theirs.flag, i, __ATOMIC_RELEASE);
+    if (work.is_initiator) __atomic_store_n(theirs.flag, i, __ATOMIC_RELEASE);
     for (unsigned polls = 0; __atomic_load_n(work.buffers.flag, __ATOMIC_ACQUIRE) < i; ++polls) {
       polls < 4096 ? cpu_pause() : std::this_thread::yield();
     }
-    if (!work.leads) __atomic_store_n(theirs.flag, i, __ATOMIC_RELEASE);
+    if (!work.is_initiator) __atomic_store_n(theirs.flag, i, __ATOMIC_RELEASE);
   }
 }
 

@@ -31,7 +31,7 @@ __global__ void work_kernel(Handle job, Work work) {
 template <Collective kCollective>
 __global__ void team_kernel(Handle job, TeamWork work) {
   work.collective = kCollective;
-  perform_together<Block>(job, work);
+  perform_collective<Block>(job, work);
 }
 
 template <Operation kOperation>
@@ -71,9 +71,9 @@ __global__ void exchange_kernel(Handle job, Exchange exchange) {
   const Buffers at = exchange.buffers;
   const std::size_t words = exchange.row_words;
   for (std::size_t i = blockIdx.x; i < exchange.count; i += gridDim.x) {
-    const Parcel parcel = exchange.parcels[i];
-    job.put_signal_nbi<Block>(at.destination + parcel.to_row * words, at.source + parcel.from_row * words, words,
-                              {at.flag, 1, SignalOp::add}, static_cast<int>(parcel.pe));
+    const RowTransfer transfer = exchange.transfers[i];
+    job.put_signal_nbi<Block>(at.destination + transfer.to_row * words, at.source + transfer.from_row * words, words,
+                              {at.flag, 1, SignalOp::add}, static_cast<int>(transfer.pe));
   }
   job.quiet<Block>();
   // The last block starts last, so its wait keeps no other from running.
@@ -91,9 +91,9 @@ __global__ void bare_kernel(Work work, Buffers theirs) {
     return;
   }
   for (Word i = 1; i <= work.repeats; ++i) {
-    if (work.leads) target::store(theirs.flag, i);
+    if (work.is_initiator) target::store(theirs.flag, i);
     while (target::load(work.buffers.flag) < i) continue;
-    if (!work.leads) target::store(theirs.flag, i);
+    if (!work.is_initiator) target::store(theirs.flag, i);
   }
 #else
   run_bare_on_cpu(work, theirs);
@@ -145,7 +145,7 @@ void run_bare_in_kernel(const Work& work, const Buffers& theirs) {
 
 #ifdef BENCH_GPU
 
-void take_own_core() {}
+void bind_to_own_core() {}
 
 const char* copy_name() { return BENCH_TARGET "Memcpy"; }
 
@@ -165,7 +165,7 @@ void plain_copy_on_stream(void* to, const void* from, std::size_t bytes, Word re
 
 #else
 
-void take_own_core() {
+void bind_to_own_core() {
   int core = 0;
   cpu::launch({}, [&core, pe = my_pe()] {
     const std::vector<int> planned = allowed_cpus();

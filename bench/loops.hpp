@@ -22,11 +22,11 @@ struct Share {
 };
 
 template <class Job, class Send>
-BENCH_LOOP void rally(const Job& job, const Work& work, Send send) {
+BENCH_LOOP void ping_pong_loop(const Job& job, const Work& work, Send send) {
   for (Word i = 1; i <= work.repeats; ++i) {
-    if (work.leads) send(i);
+    if (work.is_initiator) send(i);
     job.wait_until(work.buffers.flag, Compare::ge, i);
-    if (!work.leads) send(i);
+    if (!work.is_initiator) send(i);
   }
 }
 
@@ -53,9 +53,10 @@ BENCH_LOOP void perform(const Job& job, const Work& work, Share thread, Share gr
   Word sum = 0;
 
   switch (work.operation) {
-    case Operation::ping_pong: rally(job, work, [&](Word i) { job.p(at.flag, i, peer); }); break;
+    case Operation::ping_pong: ping_pong_loop(job, work, [&](Word i) { job.p(at.flag, i, peer); }); break;
     case Operation::signal_ping_pong:
-      rally(job, work, [&](Word i) { job.template put_signal_nbi<Group>(to, from, words, Signal{at.flag, i}, peer); });
+      ping_pong_loop(job, work,
+                     [&](Word i) { job.template put_signal_nbi<Group>(to, from, words, Signal{at.flag, i}, peer); });
       break;
     case Operation::g:
       for (Word i = 0; i < work.repeats; ++i) sum += job.g(from, peer);
@@ -78,7 +79,7 @@ BENCH_LOOP void perform(const Job& job, const Work& work, Share thread, Share gr
 }
 
 template <class Group, class Job>
-BENCH_LOOP void perform_together(const Job& job, const TeamWork& work) {
+BENCH_LOOP void perform_collective(const Job& job, const TeamWork& work) {
   const Team all = job.world();
   Word* const to = work.buffers.destination;
   const Word* const from = work.buffers.source;

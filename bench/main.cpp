@@ -50,16 +50,16 @@ Options parse_options(int argc, char** argv) {
 }
 
 BenchReport run_tests(const Options& options) {
-  const std::map<std::string_view, void (*)(Session&)> tests = {
+  const std::map<std::string_view, void (*)(Runner&)> tests = {
       {"point", test_point},     {"tail", test_tail},  {"traffic", test_traffic}, {"collectives", test_collectives},
       {"experts", test_experts}, {"pairs", test_pairs}};
-  Session session(options.full, options.tests.size());
+  Runner runner(options.full, options.tests.size());
   for (const std::string& name : options.tests) {
-    tests.at(name)(session);
-    session.end_test();
+    tests.at(name)(runner);
+    runner.end_test();
   }
-  session.report().routes = {session.route()};
-  return std::move(session.report());
+  runner.report().routes = {runner.route()};
+  return std::move(runner.report());
 }
 
 void run(const Options& options) {

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <railyard/host.hpp>
 
+#include "pair_schedule.hpp"
 #include "tests.hpp"
 #include "tools/report/bench/links.hpp"
-#include "tournament.hpp"
 
 namespace railyard::bench {
 namespace {
@@ -27,7 +27,7 @@ using HostName = std::array<char, 256>;
 
 class PairsTest {
  public:
-  explicit PairsTest(Session& session) : session_(session) {}
+  explicit PairsTest(Runner& runner) : runner_(runner) {}
 
   void run() {
     HostName name{};
@@ -35,23 +35,23 @@ class PairsTest {
     put(host_, &name, 1, me_);
     put(row_, std::vector<LinkFigures>(pes_).data(), pes_, me_);
 
-    const int rounds = tournament_rounds(pes_);
+    const int rounds = pairing_rounds(pes_);
     for (int round = 0; round < rounds; ++round) {
-      session_.progress().show(round, rounds, "all pairs");
-      const int opponent = opponent_in(round, me_, pes_);
-      if (pes_ > kFewPes) measure_with(opponent);
+      runner_.progress_bar().show(round, rounds, "all pairs");
+      const int partner = partner_in(round, me_, pes_);
+      if (pes_ > kFewPes) measure_with(partner);
       for (int first = 0; pes_ <= kFewPes && first < pes_; ++first) {
-        if (opponent_in(round, first, pes_) > first) measure_alone(first, opponent_in(round, first, pes_));
+        if (partner_in(round, first, pes_) > first) measure_alone(first, partner_in(round, first, pes_));
       }
     }
     retest_slow_links();
-    session_.report().pairs.push_back(gather());
+    runner_.report().pairs.push_back(gather());
   }
 
  private:
   template <class T>
   T* allocate_array(std::size_t count) {
-    return reinterpret_cast<T*>(session_.allocate_words(count * sizeof(T) / kWordBytes));
+    return reinterpret_cast<T*>(runner_.allocate_words(count * sizeof(T) / kWordBytes));
   }
 
   void measure_alone(int one, int other) { measure_with(me_ == one ? other : me_ == other ? one : me_); }
@@ -59,23 +59,24 @@ class PairsTest {
   /// Both directions. A PE that names itself rests.
   void measure_with(int peer) {
     // Fixed numbers, since pairs that differ in speed share the rounds.
-    const bool is_near = Session::is_near(peer);
-    const Word rallies = (is_near ? 1024 : 64) * session_.effort(1, 4);
-    const Word puts = (is_near ? 16 : 4) * session_.effort(1, 4);
+    const bool is_mapped = Runner::is_mapped(peer);
+    const Word round_trips = (is_mapped ? 1024 : 64) * runner_.default_or_full(1, 4);
+    const Word puts = (is_mapped ? 16 : 4) * runner_.default_or_full(1, 4);
     LinkFigures link;
     get(&link, row_ + peer, 1, me_);
     link.is_direct = ptr(row_, peer) != nullptr;
-    for (int turn = 0; turn < 2 * session_.effort(3, 5); ++turn) {
-      const bool leads = turn % 2 == 0 ? me_ < peer : me_ > peer;
+    for (int turn = 0; turn < 2 * runner_.default_or_full(3, 5); ++turn) {
+      const bool is_initiator = turn % 2 == 0 ? me_ < peer : me_ > peer;
       const auto seconds_for_each = [&](Operation operation, std::size_t bytes, Word repeats) {
-        const Work work{operation, bytes / kWordBytes, repeats, buffers_, peer, leads, !leads && peer != me_};
-        return session_.play(fmt::format("the test of the link to PE {}", peer), round_of(work, run_in_kernel)) /
+        const Work work{operation,    bytes / kWordBytes,          repeats, buffers_, peer,
+                        is_initiator, !is_initiator && peer != me_};
+        return runner_.run_round(fmt::format("the test of the link to PE {}", peer), round_of(work, run_in_kernel)) /
                static_cast<double>(repeats);
       };
-      const double rally = seconds_for_each(Operation::ping_pong, kWordBytes, rallies);
+      const double round_trip = seconds_for_each(Operation::ping_pong, kWordBytes, round_trips);
       const double block = seconds_for_each(Operation::put, kLinkBytes, puts);
-      if (!leads) continue;
-      link.latency = std::min(link.latency, figure_of({.measure = "latency"}, rally / 2));
+      if (!is_initiator) continue;
+      link.latency = std::min(link.latency, figure_of({.measure = "latency"}, round_trip / 2));
       link.bandwidth = std::max(link.bandwidth, figure_of({.measure = "bandwidth", .bytes = kLinkBytes}, block));
     }
     put(row_ + peer, &link, 1, me_);
@@ -85,11 +86,11 @@ class PairsTest {
     const BenchPairs pairs = gather();
     const std::vector<const BenchLink*> slow = LinkJudge(pairs).slow_links();
     const auto count =
-        std::min(static_cast<int>(session_.greatest(static_cast<double>(slow.size()))), kRetestsForEachPe * pes_);
+        std::min(static_cast<int>(runner_.max_over_pes(static_cast<double>(slow.size()))), kRetestsForEachPe * pes_);
     for (int i = 0; i < count; ++i) {
-      session_.progress().show(i, count, "slow links again");
-      const auto from = static_cast<int>(session_.greatest(me_ == 0 ? slow[i]->from : 0));
-      measure_alone(from, static_cast<int>(session_.greatest(me_ == 0 ? slow[i]->to : 0)));
+      runner_.progress_bar().show(i, count, "slow links again");
+      const auto from = static_cast<int>(runner_.max_over_pes(me_ == 0 ? slow[i]->from : 0));
+      measure_alone(from, static_cast<int>(runner_.max_over_pes(me_ == 0 ? slow[i]->to : 0)));
     }
   }
 
@@ -113,16 +114,16 @@ class PairsTest {
     return pairs;
   }
 
-  Session& session_;
+  Runner& runner_;
   int me_ = my_pe();
   int pes_ = n_pes();
-  Buffers buffers_ = session_.allocate_buffers(kLinkBytes / kWordBytes);
+  Buffers buffers_ = runner_.allocate_buffers(kLinkBytes / kWordBytes);
   HostName* host_ = allocate_array<HostName>(1);
   LinkFigures* row_ = allocate_array<LinkFigures>(pes_);  ///< From this PE to each.
 };
 
 }  // namespace
 
-void test_pairs(Session& session) { PairsTest(session).run(); }
+void test_pairs(Runner& runner) { PairsTest(runner).run(); }
 
 }  // namespace railyard::bench

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "session.hpp"
+#include "runner.hpp"
 
 // The tests that docs/bench.md describes. Each is collective, and adds to the session's report.
 namespace railyard::bench {
 
-void test_point(Session& session);
-void test_tail(Session& session);
-void test_traffic(Session& session);
-void test_collectives(Session& session);
-void test_experts(Session& session);
-void test_pairs(Session& session);
+void test_point(Runner& runner);
+void test_tail(Runner& runner);
+void test_traffic(Runner& runner);
+void test_collectives(Runner& runner);
+void test_experts(Runner& runner);
+void test_pairs(Runner& runner);
 
 }  // namespace railyard::bench

@@ -13,7 +13,7 @@ inline bool is_rate(Operation operation) {
   return operation == Operation::p_neighbouring || operation == Operation::p_scattered;
 }
 
-inline bool takes_two(Operation operation) {
+inline bool is_ping_pong(Operation operation) {
   return operation == Operation::ping_pong || operation == Operation::signal_ping_pong;
 }
 
@@ -35,8 +35,8 @@ struct Work {
   Word repeats;
   Buffers buffers;
   int peer;
-  bool leads;
-  bool follows;
+  bool is_initiator;
+  bool is_target;
 };
 
 enum class Collective { barrier, broadcast, all_reduce, all_gather, all_to_all };
@@ -50,7 +50,7 @@ struct TeamWork {
 };
 
 /// A row of this PE's source, bound for a row of that PE's destination.
-struct Parcel {
+struct RowTransfer {
   std::uint32_t pe;
   std::uint32_t from_row;
   std::uint32_t to_row;
@@ -58,7 +58,7 @@ struct Parcel {
 
 /// Each parcel goes with a signal that adds 1 to the flag. It ends once `awaited` have come.
 struct Exchange {
-  const Parcel* parcels;
+  const RowTransfer* transfers;
   std::size_t count;
   std::size_t row_words;
   Word awaited;
@@ -78,7 +78,7 @@ void run_team_in_kernel(const TeamWork& work);
 void run_exchange(const Exchange& exchange);
 
 /// On the CPU target, keeps the caller and its kernels on one of the planned CPUs, another for each PE.
-void take_own_core();
+void bind_to_own_core();
 
 /// The baseline of a ping-pong or a rate: the same stores and polls, on plain pointers. `theirs` is mapped.
 void run_bare_in_kernel(const Work& work, const Buffers& theirs);

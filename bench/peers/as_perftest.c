@@ -12,19 +12,19 @@ static int ascending(const void* left, const void* right) {
   return (*(const double*)left > *(const double*)right) - (*(const double*)left < *(const double*)right);
 }
 
-static void ping_pong(long* flag, long ball) {
-  if (job_me == 0) shmem_long_p(flag, ball, 1);
-  shmem_long_wait_until(flag, SHMEM_CMP_EQ, ball);
-  if (job_me == 1) shmem_long_p(flag, ball, 0);
+static void ping_pong(long* flag, long sequence) {
+  if (job_me == 0) shmem_long_p(flag, sequence, 1);
+  shmem_long_wait_until(flag, SHMEM_CMP_EQ, sequence);
+  if (job_me == 1) shmem_long_p(flag, sequence, 0);
 }
 
-static void get(long* flag, long ball) {
-  (void)ball;
+static void get(long* flag, long sequence) {
+  (void)sequence;
   if (job_me == 0) require(shmem_long_g(flag, 1) == 0, "a get's value");
 }
 
-static void fetch_add(long* flag, long ball) {
-  if (job_me == 0) require(shmem_long_atomic_fetch_add(flag, 1, 1) == ball - 1, "a fetched value");
+static void fetch_add(long* flag, long sequence) {
+  if (job_me == 0) require(shmem_long_atomic_fetch_add(flag, 1, 1) == sequence - 1, "a fetched value");
 }
 
 static double median_seconds(void (*operation)(long*, long), long* flag) {

@@ -21,7 +21,7 @@ static inline double seconds_now(void) {
 }
 
 /// Deals processes to the allowed cores by their number, and returns how many cores there are.
-static inline int take_core(int process) {
+static inline int bind_to_core(int process) {
   cpu_set_t allowed;
   must(sched_getaffinity(0, sizeof allowed, &allowed) == 0, "sched_getaffinity");
   const int cores = CPU_COUNT(&allowed);

@@ -28,19 +28,19 @@ int main(void) {
     if (child == 0) me = other;
   }
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const int cores = take_core(me);
+  const int cores = bind_to_core(me);
   Counter* const here = all + 1 + me % cores;
   const int sharers = (kProcesses - 1 - me % cores) / cores + 1;
 
   double best = INFINITY;
-  for (long meeting = 0; meeting < kBatches * kRepeats;) {
+  for (long epoch = 0; epoch < kBatches * kRepeats;) {
     const double start = seconds_now();
     for (int i = 0; i < kRepeats; ++i) {
-      ++meeting;
+      ++epoch;
       __atomic_fetch_add(&here->arrivals, 1, __ATOMIC_RELAXED);
       __atomic_fetch_add(&all->arrivals, 1, __ATOMIC_RELEASE);
-      while (__atomic_load_n(&all->arrivals, __ATOMIC_ACQUIRE) < meeting * kProcesses) {
-        if (__atomic_load_n(&here->arrivals, __ATOMIC_RELAXED) < meeting * sharers) sched_yield();
+      while (__atomic_load_n(&all->arrivals, __ATOMIC_ACQUIRE) < epoch * kProcesses) {
+        if (__atomic_load_n(&here->arrivals, __ATOMIC_RELAXED) < epoch * sharers) sched_yield();
       }
     }
     const double each = (seconds_now() - start) / kRepeats;

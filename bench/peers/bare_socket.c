@@ -57,7 +57,7 @@ int main(void) {
   connection = serves ? near : far;
   close(serves ? far : near);
   must(setsockopt(connection, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0, "TCP_NODELAY");
-  take_core(serves ? 0 : 1);
+  bind_to_core(serves ? 0 : 1);
 
   const double word = round_trip(kWord, 64);
   const double block = round_trip(kBlock, 4);

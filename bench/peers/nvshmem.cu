@@ -92,7 +92,7 @@ int main() {
   auto* const seconds = static_cast<double*>(nvshmem_malloc(sizeof(double)));
   auto* const data = static_cast<char*>(nvshmem_align(4096, 2 * kBytes));
   require(flag != nullptr && seconds != nullptr && data != nullptr, "allocate");
-  const double rally = best_of(flag, seconds, [&](std::uint64_t repeats) { ping_pong<<<1, 1>>>(flag, repeats); });
+  const double round_trip = best_of(flag, seconds, [&](std::uint64_t repeats) { ping_pong<<<1, 1>>>(flag, repeats); });
   const double transfer = best_of(flag, seconds, [&](std::uint64_t repeats) {
     if (me == 0) put<<<32, 512>>>(data, data + kBytes, repeats);
   });
@@ -101,5 +101,5 @@ int main() {
   int status = 0;
   if (me == 1) return 0;
   require(waitpid(child, &status, 0) == child && status == 0, "end PE 1");
-  std::printf("%.3g %.3g\n", rally / 2 * 1e6, kBytes * 1e-9 / transfer);
+  std::printf("%.3g %.3g\n", round_trip / 2 * 1e6, kBytes * 1e-9 / transfer);
 }

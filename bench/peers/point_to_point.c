@@ -34,13 +34,13 @@ static void bare_await(long value) {
 
 static double ping_pong(long repeats, long seed, long is_bare) {
   const double start = start_with_flag(seed);
-  for (long ball = seed + 1; ball <= seed + repeats; ++ball) {
-    if (job_me == 0) is_bare ? bare_raise(ball) : shmem_long_p(flag, ball, 1);
-    is_bare ? bare_await(ball) : shmem_long_wait_until(flag, SHMEM_CMP_EQ, ball);
-    if (job_me == 1) is_bare ? bare_raise(ball) : shmem_long_p(flag, ball, 0);
+  for (long sequence = seed + 1; sequence <= seed + repeats; ++sequence) {
+    if (job_me == 0) is_bare ? bare_raise(sequence) : shmem_long_p(flag, sequence, 1);
+    is_bare ? bare_await(sequence) : shmem_long_wait_until(flag, SHMEM_CMP_EQ, sequence);
+    if (job_me == 1) is_bare ? bare_raise(sequence) : shmem_long_p(flag, sequence, 0);
   }
   const double seconds = since(start);
-  require(*flag == seed + repeats, "the last ball");
+  require(*flag == seed + repeats, "the last value of the ping-pong");
   return seconds;
 }
 
@@ -102,9 +102,9 @@ static double put_block(long repeats, long seed, long is_bare) {
 /// In the bare one, each PE raises the other's flag and waits for its own.
 static double barrier(long repeats, long seed, long is_bare) {
   const double start = start_with_flag(seed);
-  for (long meeting = seed + 1; meeting <= seed + repeats; ++meeting) {
-    if (is_bare) bare_raise(meeting);
-    is_bare ? bare_await(meeting) : shmem_barrier_all();
+  for (long epoch = seed + 1; epoch <= seed + repeats; ++epoch) {
+    if (is_bare) bare_raise(epoch);
+    is_bare ? bare_await(epoch) : shmem_barrier_all();
   }
   const double seconds = since(start);
   shmem_long_p(flag, seed - 1, 1 - job_me);

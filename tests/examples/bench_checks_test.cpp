@@ -27,13 +27,13 @@ TEST(Bench, NoticesWorkThatWasNotDone) {
     skip(bench::TeamWork{collective, 8, 5, buffers});
   }
 
-  const std::array parcels{bench::Parcel{0, 0, 0}};
-  const bench::Exchange exchange{parcels.data(), 1, 4, 1, buffers};
+  const std::array transfers{bench::RowTransfer{0, 0, 0}};
+  const bench::Exchange exchange{transfers.data(), 1, 4, 1, buffers};
   bench::prepare(exchange, 2, 1);
   put_signal(buffers.destination, buffers.source, 4, {buffers.flag, 1}, 0);
-  bench::check(exchange, parcels, 1);
+  bench::check(exchange, transfers, 1);
   put(buffers.destination, buffers.source, 5, 0);
-  EXPECT_THAT([&] { bench::check(exchange, parcels, 1); }, complains) << "an overrun";
+  EXPECT_THAT([&] { bench::check(exchange, transfers, 1); }, complains) << "an overrun";
   finalize();
 }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <functional>
 
-#include "progress.hpp"
+#include "progress_bar.hpp"
 #include "tools/report/bench/report.hpp"
 #include "work.hpp"
 
@@ -23,7 +23,7 @@ struct Round {
 Round round_of(const Work& work, const std::function<void(const Work&)>& run);
 
 /// One way to do an operation, and how it has fared.
-struct Contender {
+struct Variant {
   std::string name;
   std::function<Round(Word repeats)> round;
   Word least_repeats = 1;
@@ -32,13 +32,13 @@ struct Contender {
 };
 
 /// What the tests share: memory, rounds and the report. All PEs make the same calls, and only PE 0's report is whole.
-class Session {
+class Runner {
  public:
-  Session(bool full, std::size_t tests);
+  Runner(bool full, std::size_t tests);
 
   /// One value for the default run, and one for --full.
   template <class T>
-  T effort(const T& brief, const T& full) const {
+  T default_or_full(const T& brief, const T& full) const {
     return full_ ? full : brief;
   }
 
@@ -50,28 +50,28 @@ class Session {
   void end_test();
 
   /// Returns the seconds that this PE's run took.
-  double play(const std::string& name, const Round& round);
+  double run_round(const std::string& name, const Round& round);
 
   /// The greatest of all PEs' values.
-  double greatest(double value);
+  double max_over_pes(double value);
 
   /// Lets them take turns, so that each meets the same noise. Its best round is the one with the least of it.
-  void compete(Contender& ours, Contender* baseline = nullptr);
+  void measure(Variant& ours, Variant* baseline = nullptr);
 
   /// Of the whole job: direct, network or mixed.
   const std::string& route() const { return route_; }
 
   /// Whether that PE and this one map each other. Both get the same answer.
-  static bool is_near(int pe);
+  static bool is_mapped(int pe);
 
-  Progress& progress() { return progress_; }
+  ProgressBar& progress_bar() { return progress_bar_; }
   BenchReport& report() { return report_; }
 
  private:
-  void take_turn(Contender& contender);
+  void run_timed_round(Variant& variant);
 
   bool full_;
-  Progress progress_;
+  ProgressBar progress_bar_;
   BenchReport report_;
   double* shared_value_;
   std::string route_;

@@ -9,12 +9,12 @@
 namespace railyard::bench {
 
 /// A bar on stderr, if that is a terminal. It leaves nothing behind.
-class Progress {
+class ProgressBar {
  public:
-  Progress(bool wanted, std::size_t tests) : shown_(wanted && isatty(STDERR_FILENO) != 0), tests_(tests) {}
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress() {
+  ProgressBar(bool wanted, std::size_t tests) : shown_(wanted && isatty(STDERR_FILENO) != 0), tests_(tests) {}
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() {
     if (shown_) std::fputs("\r\033[K", stderr);
   }
 

@@ -1,4 +1,4 @@
-#include "session.hpp"
+#include "runner.hpp"
 
 #include <malloc.h>
 
@@ -17,9 +17,9 @@ constexpr double kLongestRound = 0.05;
 }  // namespace
 
 Round round_of(const Work& work, const std::function<void(const Work&)>& run) {
-  if (!work.leads && !work.follows) return {};
+  if (!work.is_initiator && !work.is_target) return {};
   Round round{[=](Word seed) { prepare(work, seed); }, {}, [=](Word seed) { check(work, seed); }};
-  if (work.leads || takes_two(work.operation)) round.run = [=] { run(work); };
+  if (work.is_initiator || is_ping_pong(work.operation)) round.run = [=] { run(work); };
   return round;
 }
 
@@ -29,35 +29,38 @@ void set_samples(BenchResult& result, std::vector<double> seconds) {
   result.value = result.percentiles->front();
 }
 
-Session::Session(bool full, std::size_t tests)
-    : full_(full), progress_(my_pe() == 0, tests), report_{target_name(), n_pes()}, shared_value_(allocate<double>()) {
+Runner::Runner(bool full, std::size_t tests)
+    : full_(full),
+      progress_bar_(my_pe() == 0, tests),
+      report_{target_name(), n_pes()},
+      shared_value_(allocate<double>()) {
   // The checks take large buffers for every round, and fresh pages would cost more than the round.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, -1);
 
-  const double largest_island = greatest(shared_team().n_pes());
+  const double largest_island = max_over_pes(shared_team().n_pes());
   route_ = largest_island == n_pes() ? "direct" : largest_island == 1 ? "network" : "mixed";
   // Two ends of a ping-pong that share a core measure the scheduler. On the network it has the proxies to place too.
-  if (route_ == "direct" && n_pes() == 2) take_own_core();
+  if (route_ == "direct" && n_pes() == 2) bind_to_own_core();
 }
 
-std::vector<std::size_t> Session::sizes() const {
-  return effort<std::vector<std::size_t>>({8, 4 << 10, 64 << 10, 1 << 20},
-                                          {8, 64, 512, 4 << 10, 32 << 10, 256 << 10, 1 << 20, 4 << 20, 16 << 20});
+std::vector<std::size_t> Runner::sizes() const {
+  return default_or_full<std::vector<std::size_t>>(
+      {8, 4 << 10, 64 << 10, 1 << 20}, {8, 64, 512, 4 << 10, 32 << 10, 256 << 10, 1 << 20, 4 << 20, 16 << 20});
 }
 
-Word* Session::allocate_words(std::size_t count) { return allocations_.emplace_back(allocate<Word>(count, 4096)); }
+Word* Runner::allocate_words(std::size_t count) { return allocations_.emplace_back(allocate<Word>(count, 4096)); }
 
-Buffers Session::allocate_buffers(std::size_t words) {
+Buffers Runner::allocate_buffers(std::size_t words) {
   return {allocate_words(words), allocate_words(words + 1), allocate_words(1), allocate_words(1)};
 }
 
-void Session::end_test() {
+void Runner::end_test() {
   for (Word* const words : std::exchange(allocations_, {})) deallocate(words);
-  progress_.end_test();
+  progress_bar_.end_test();
 }
 
-double Session::play(const std::string& name, const Round& round) {
+double Runner::run_round(const std::string& name, const Round& round) {
   ++seed_;
   if (round.prepare) round.prepare(seed_);
   barrier();
@@ -71,38 +74,38 @@ double Session::play(const std::string& name, const Round& round) {
   return seconds;
 }
 
-double Session::greatest(double value) {
+double Runner::max_over_pes(double value) {
   p(shared_value_, value, my_pe());
   reduce(world(), shared_value_, shared_value_, 1, Max());
   return g(shared_value_, my_pe());
 }
 
-bool Session::is_near(int pe) { return shared_team().member(pe) >= 0; }
+bool Runner::is_mapped(int pe) { return shared_team().member(pe) >= 0; }
 
-void Session::compete(Contender& ours, Contender* baseline) {
+void Runner::measure(Variant& ours, Variant* baseline) {
   // A ratio has the noise of two figures.
-  const int rounds = baseline != nullptr ? effort(15, 101) : effort(3, 25);
+  const int rounds = baseline != nullptr ? default_or_full(15, 101) : default_or_full(3, 25);
   for (int round = 0; round < rounds; ++round) {
-    take_turn(ours);
-    if (baseline != nullptr) take_turn(*baseline);
+    run_timed_round(ours);
+    if (baseline != nullptr) run_timed_round(*baseline);
   }
 }
 
-void Session::take_turn(Contender& contender) {
-  const double wanted = effort(0.001, 0.004);
-  contender.repeats = std::max(contender.repeats, contender.least_repeats);
+void Runner::run_timed_round(Variant& variant) {
+  const double wanted = default_or_full(0.001, 0.004);
+  variant.repeats = std::max(variant.repeats, variant.least_repeats);
   // A round too short to hide a kernel's launch only serves to size the next.
   double seconds = 0;
-  while ((seconds = greatest(play(contender.name, contender.round(contender.repeats)))) < wanted / 2) {
-    contender.repeats *= 4;
+  while ((seconds = max_over_pes(run_round(variant.name, variant.round(variant.repeats)))) < wanted / 2) {
+    variant.repeats *= 4;
   }
-  const double each = seconds / static_cast<double>(contender.repeats);
+  const double each = seconds / static_cast<double>(variant.repeats);
   // On a busy machine a launch alone can fill a round. Longer rounds then keep getting faster.
-  const bool still_gaining = each < 0.75 * contender.best;
-  contender.best = std::min(contender.best, each);
-  const auto fitting = static_cast<Word>(wanted / contender.best) + 1;
+  const bool still_gaining = each < 0.75 * variant.best;
+  variant.best = std::min(variant.best, each);
+  const auto fitting = static_cast<Word>(wanted / variant.best) + 1;
   const bool may_grow = still_gaining && seconds < kLongestRound;
-  contender.repeats = may_grow ? std::max(fitting, 4 * contender.repeats) : fitting;
+  variant.repeats = may_grow ? std::max(fitting, 4 * variant.repeats) : fitting;
 }
 
 }  // namespace railyard::bench

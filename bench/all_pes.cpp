@@ -11,7 +11,7 @@ namespace railyard::bench {
 namespace {
 
 /// Buffers that hold a block for each PE grow no larger, in a job of any size.
-constexpr std::size_t kMostCrowdBytes = 32 << 20;
+constexpr std::size_t kMostAllPeBytes = 32 << 20;
 
 /// Each PE of the first half and its like in the second put to each other. An odd one out rests.
 Round bisection_round(std::size_t words, Word repeats, const Buffers& buffers) {
@@ -24,8 +24,8 @@ Round bisection_round(std::size_t words, Word repeats, const Buffers& buffers) {
 /// Every other PE puts to a block of its own on PE 0.
 Round incast_round(std::size_t words, std::size_t spacing, Word repeats, const Buffers& buffers) {
   const auto work_of = [=](int sender) {
-    const bool leads = my_pe() != 0;
-    Work work{Operation::put, words, repeats, buffers, leads ? 0 : sender, leads, !leads};
+    const bool is_initiator = my_pe() != 0;
+    Work work{Operation::put, words, repeats, buffers, is_initiator ? 0 : sender, is_initiator, !is_initiator};
     work.buffers.destination += sender * spacing;
     return work;
   };
@@ -49,49 +49,49 @@ constexpr CollectiveTest kCollectiveTests[] = {{"barrier", Collective::barrier},
                                                {"all-gather", Collective::all_gather},
                                                {"all-to-all", Collective::all_to_all}};
 
-BenchResult measure_collective(Session& session, const CollectiveTest& test, bool in_kernel, std::size_t bytes,
+BenchResult measure_collective(Runner& runner, const CollectiveTest& test, bool in_kernel, std::size_t bytes,
                                const Buffers& buffers) {
-  Contender ours{fmt::format("{} of {} bytes", test.name, bytes), [&](Word repeats) {
-                   const TeamWork work{test.collective, bytes / kWordBytes, repeats, buffers};
-                   return Round{[=](Word seed) { prepare(work, seed); },
-                                [=] { in_kernel ? run_team_in_kernel(work) : run_team_on_host(work); },
-                                [=](Word seed) { check(work, seed); }};
-                 }};
-  session.compete(ours);
-  BenchResult result{"collectives", "latency", session.route(), in_kernel ? "kernel" : "host", test.name, bytes};
+  Variant ours{fmt::format("{} of {} bytes", test.name, bytes), [&](Word repeats) {
+                 const TeamWork work{test.collective, bytes / kWordBytes, repeats, buffers};
+                 return Round{[=](Word seed) { prepare(work, seed); },
+                              [=] { in_kernel ? run_team_in_kernel(work) : run_team_on_host(work); },
+                              [=](Word seed) { check(work, seed); }};
+               }};
+  runner.measure(ours);
+  BenchResult result{"collectives", "latency", runner.route(), in_kernel ? "kernel" : "host", test.name, bytes};
   result.value = figure_of(result, ours.best);
   return result;
 }
 
 }  // namespace
 
-void test_traffic(Session& session) {
-  const std::size_t bytes = std::clamp(std::bit_floor(kMostCrowdBytes / n_pes()), kWordBytes, kLinkBytes);
+void test_traffic(Runner& runner) {
+  const std::size_t bytes = std::clamp(std::bit_floor(kMostAllPeBytes / n_pes()), kWordBytes, kLinkBytes);
   const std::size_t words = bytes / kWordBytes;
   const std::size_t spacing = words + 16;
-  const Buffers buffers = session.allocate_buffers(spacing * n_pes());
-  const auto measure = [&](Contender contender, int senders) {
-    session.progress().show(0, 1, contender.name);
-    session.compete(contender);
-    BenchResult result{"traffic", "bandwidth", session.route(), "kernel", contender.name, bytes};
-    result.value = senders * figure_of(result, contender.best);
-    session.report().results.push_back(result);
+  const Buffers buffers = runner.allocate_buffers(spacing * n_pes());
+  const auto measure = [&](Variant variant, int senders) {
+    runner.progress_bar().show(0, 1, variant.name);
+    runner.measure(variant);
+    BenchResult result{"traffic", "bandwidth", runner.route(), "kernel", variant.name, bytes};
+    result.value = senders * figure_of(result, variant.best);
+    runner.report().results.push_back(result);
   };
   measure({"bisection", [&](Word repeats) { return bisection_round(words, repeats, buffers); }}, n_pes() / 2 * 2);
   measure({"incast", [&](Word repeats) { return incast_round(words, spacing, repeats, buffers); }}, n_pes() - 1);
 }
 
-void test_collectives(Session& session) {
-  const std::vector<std::size_t> sizes = session.sizes();
-  const std::size_t capacity = std::min(sizes.back() * n_pes(), kMostCrowdBytes);
-  const Buffers buffers = session.allocate_buffers(capacity / kWordBytes);
+void test_collectives(Runner& runner) {
+  const std::vector<std::size_t> sizes = runner.sizes();
+  const std::size_t capacity = std::min(sizes.back() * n_pes(), kMostAllPeBytes);
+  const Buffers buffers = runner.allocate_buffers(capacity / kWordBytes);
   std::size_t done = 0;
   for (const CollectiveTest& test : kCollectiveTests) {
-    session.progress().show(done++, std::size(kCollectiveTests), test.name);
+    runner.progress_bar().show(done++, std::size(kCollectiveTests), test.name);
     for (const bool in_kernel : {true, false}) {
       for (const std::size_t bytes : test.collective == Collective::barrier ? std::vector<std::size_t>{0} : sizes) {
         if (test.collective >= Collective::all_gather && bytes * n_pes() > capacity) break;
-        session.report().results.push_back(measure_collective(session, test, in_kernel, bytes, buffers));
+        runner.report().results.push_back(measure_collective(runner, test, in_kernel, bytes, buffers));
       }
     }
   }
