@@ -4,7 +4,7 @@
 #include <pugixml.hpp>
 #include <set>
 
-#include "bench/tournament.hpp"
+#include "bench/pair_schedule.hpp"
 #include "tools/report/bench/links.hpp"
 
 namespace railyard {
@@ -82,17 +82,17 @@ TEST(BenchReport, HostNamesStayText) {
   EXPECT_EQ(parse_bench_json(bench_json(report)).pairs.at(0).hosts, pairs.hosts);
 }
 
-TEST(BenchReport, EveryPairMeetsOnce) {
-  for (int players = 2; players < 12; ++players) {
+TEST(BenchReport, EveryPairIsScheduledOnce) {
+  for (int pes = 2; pes < 12; ++pes) {
     std::multiset<std::pair<int, int>> met;
-    for (int round = 0; round < bench::tournament_rounds(players); ++round) {
-      for (int player = 0; player < players; ++player) {
-        const int opponent = bench::opponent_in(round, player, players);
-        ASSERT_TRUE(opponent < players && bench::opponent_in(round, opponent, players) == player);
-        if (opponent != player) met.emplace(player, opponent);
+    for (int round = 0; round < bench::pairing_rounds(pes); ++round) {
+      for (int pe = 0; pe < pes; ++pe) {
+        const int partner = bench::partner_in(round, pe, pes);
+        ASSERT_TRUE(partner < pes && bench::partner_in(round, partner, pes) == pe);
+        if (partner != pe) met.emplace(pe, partner);
       }
     }
-    EXPECT_EQ(std::ssize(met), players * (players - 1));
+    EXPECT_EQ(std::ssize(met), pes * (pes - 1));
     EXPECT_EQ(std::set(met.begin(), met.end()).size(), met.size());
   }
 }
