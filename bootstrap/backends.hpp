@@ -7,10 +7,10 @@ namespace railyard::bootstrap {
 
 std::unique_ptr<Bootstrap> join_over_sockets(const JoinInfo& info, const Settings& settings, OnPeerFailure on_failure);
 
-/// A null `comm` means MPI_COMM_WORLD. It is mpirun that ends the job when a PE dies.
+/// A null `comm` means MPI_COMM_WORLD. There is no failure callback, since mpirun ends the job when a PE dies.
 std::unique_ptr<Bootstrap> join_over_mpi(const void* comm, Seconds timeout);
 
-/// The error for a PE that has made another collective call than this one.
+/// The error for two PEs that are in different collective calls.
 Error collective_mismatch(int rank, Tag mine, int peer, Tag theirs);
 
 void check_piece_count(std::size_t count, int size);

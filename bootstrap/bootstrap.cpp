@@ -39,7 +39,7 @@ std::unique_ptr<Bootstrap> join_mpirun(const Environment& environment, bootstrap
   for (const char* const variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
     if (!environment.contains(variable)) continue;
     std::unique_ptr<Bootstrap> job = bootstrap::join_over_mpi(nullptr, timeout);
-    // Under another MPI's launcher, each process finds itself alone.
+    // Under the mpirun of a different MPI library, each process gets an MPI_COMM_WORLD of size 1.
     if (job->size() == 1 && parse_number<int>(environment.at(variable)) > 1) {
       job->leave();
       fail(ErrorKind::usage,

@@ -12,9 +12,11 @@
 
 namespace railyard {
 
-/// The job's slow, sure channel. One thread at a time makes the collective calls. They throw a remote error that
-/// names the PE if one has failed or left, but wait for one that is only slow (under MPI, for RAILYARD_TIMEOUT).
-/// Destroying it without leave() tells the others that this PE has gone early.
+/// The collectives that set a job up and end it: slow but reliable, and independent of the data path. One thread at a
+/// time may make the collective calls. If a PE has failed or left, they throw a remote error that names it. If it is
+/// only slow, they wait (under MPI, for at most RAILYARD_TIMEOUT).
+///
+/// Destroying the object without leave() tells the other PEs that this one has left early.
 class Bootstrap {
  public:
   virtual ~Bootstrap() = default;
@@ -25,18 +27,19 @@ class Bootstrap {
   /// Which of `railyard run --pretend-hosts`' groups this PE is in; 0 without it.
   virtual int host_group() const { return 0; }
 
-  /// Each PE's bytes, by rank. Their lengths may differ, and may be 0.
+  /// Returns each PE's bytes, by rank. Their lengths may differ, and may be 0.
   virtual std::vector<std::string> all_gather(std::string_view mine) = 0;
 
-  /// Element i goes to PE i, and element i of the result came from it.
+  /// Sends element i to PE i. Element i of the result is what PE i sent here.
   virtual std::vector<std::string> all_to_all(std::vector<std::string> outgoing) = 0;
 
   void barrier() { all_gather({}); }
 
-  /// Ends the job for the others, who learn `reason`. Any thread may call it, at any time and more than once.
+  /// Ends the job, and reports `reason` to the other PEs. Any thread may call it, at any time and more than once.
   virtual void abort(std::string_view reason) noexcept = 0;
 
-  /// Ends the other PEs with that status, and the caller must then exit. 0 is no failure. Under MPI it does not return.
+  /// Makes the other PEs exit with `status`; the caller must then exit too. A status of 0 is not reported as a failure.
+  /// Under MPI it does not return.
   virtual void exit_job(int status) = 0;
 
   /// Collective, and the last call.
@@ -46,6 +49,7 @@ class Bootstrap {
 /// Called at most once, on any thread, when another PE fails or leaves early. It must not call the bootstrap.
 using OnPeerFailure = std::function<void(const Error&)>;
 
+/// Makes this process the root of a new job, and returns the id with which PEs join it.
 UniqueId make_unique_id(const Environment& environment);
 
 /// Joins the job that the options name, else that of the launcher. With neither, the process is a job of one PE.

@@ -8,7 +8,7 @@
 namespace railyard::bootstrap {
 namespace {
 
-// Below the kernel's own choices of port, and below torchrun's 29400 and 29500.
+// The range lies below Linux's ephemeral ports, and below torchrun's 29400 and 29500.
 constexpr int kLowestPort = 20000;
 constexpr int kPortRange = 9000;
 constexpr int kPortChoices = 4;
@@ -45,7 +45,8 @@ JoinInfo rank_and_size_from(const Environment& environment, const char* rank, co
   return info;
 }
 
-/// `job` tells this job from all others that have a PE 0 on the same machine. `variable` names that machine.
+/// Fills in the secret, and the root's host and ports. `job` is a name that no other job with its PE 0 on the same
+/// machine has. `host` is that machine, and `variable` is where the name came from, for error messages.
 void locate_root(JoinInfo& info, const Environment& environment, const std::string& job, const char* variable,
                  const std::optional<std::string>& host) {
   const std::string_view secret = text_of(environment, "RAILYARD_SECRET");
@@ -118,7 +119,8 @@ RankAndSize launched_as(const Environment& environment) {
 JoinInfo torchrun_join_info(const Environment& environment) {
   JoinInfo info = rank_and_size_from(environment, "RANK", "WORLD_SIZE");
   if (info.size == 1) return info;
-  // The size is left out, so that a PE with another is told so. MASTER_ADDR and the restart count differ by machine.
+  // The job's name leaves out the size, so that a PE with a wrong size still reaches the root and is told so. It also
+  // leaves out MASTER_ADDR and the restart count, which differ between machines.
   const std::string job = fmt::format("torchrun {} {}", number_within(environment, "MASTER_PORT", 0, UINT16_MAX),
                                       text_of(environment, "TORCHELASTIC_RUN_ID"));
   const auto master = parse_host_and_port(text_of(environment, "MASTER_ADDR"));

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the variables of torchrun, srun and mpirun say. No I/O.
+// Reads a job's description from the environment variables of torchrun, srun and mpirun. No I/O.
 
 #include "bootstrap/socket/join_info.hpp"
 
@@ -8,7 +8,7 @@ namespace railyard::bootstrap {
 
 enum class LauncherKind { none, torchrun, mpi, srun };
 
-/// The innermost, where one has started another.
+/// The launcher that started this process. If launchers are nested, the innermost one.
 LauncherKind detect_launcher(const Environment& environment);
 
 struct RankAndSize {
@@ -18,17 +18,18 @@ struct RankAndSize {
   bool operator==(const RankAndSize&) const = default;
 };
 
-/// What the launcher that init would join says, `railyard run` included. Programs pick their device by it.
+/// The rank and size that init would get from the launcher, `railyard run` included. Programs use them to pick a device
+/// before init.
 RankAndSize launched_as(const Environment& environment);
 
 /// These throw a usage error that names a variable that is missing or wrong.
 JoinInfo torchrun_join_info(const Environment& environment);
 JoinInfo srun_join_info(const Environment& environment);
 
-/// Whether the starter has started several processes, all on this machine.
+/// Whether the launcher has started several processes, all on this machine.
 bool started_on_one_machine(const Environment& environment);
 
-/// "gpu007" of "gpu[007-012,020],login1".
+/// The first name of a Slurm node list: "gpu007" for "gpu[007-012,020],login1".
 std::optional<std::string> first_node(std::string_view list);
 
 }  // namespace railyard::bootstrap

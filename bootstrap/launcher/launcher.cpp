@@ -1,5 +1,5 @@
-// The launcher is two processes, so that either can clear up when the other is killed: the one that the user started
-// only passes on interrupts, and its child supervises the PEs.
+// The launcher is two processes, so that either can clean up when the other is killed. The one that the user started
+// only forwards interrupts, and its child supervises the PEs.
 
 #include "bootstrap/launcher/launcher.hpp"
 
@@ -14,7 +14,7 @@
 namespace railyard::bootstrap {
 namespace {
 
-/// An interrupt that is ignored, as under nohup, stays so.
+/// The signals that the launcher handles. One that is ignored on entry, as under nohup, stays ignored.
 sigset_t awaited_signals() {
   sigset_t signals;
   sigemptyset(&signals);

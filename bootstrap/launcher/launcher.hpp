@@ -14,8 +14,8 @@ struct JobSpec {
   Placement placement = Placement::block;
 };
 
-/// Runs a job on this machine and returns the exit status, having said why if it is not 0. No process of the job
-/// outlives the call, or the caller. An interrupt ends the job and then the caller, which must have one thread.
+/// Runs a job on this machine and returns the exit status; a failure is also logged. No process of the job outlives the
+/// call or the caller. An interrupt ends the job and then the caller. The caller must be single-threaded.
 int run_job(const JobSpec& job);
 
 }  // namespace railyard::bootstrap

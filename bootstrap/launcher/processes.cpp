@@ -66,7 +66,7 @@ void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 std::set<pid_t> children() {
   std::set<pid_t> found;
-  // Reading about every process of the machine would take longer than a small job.
+  // Skip the scan of /proc if there is no child: it takes longer than a small job.
   siginfo_t ended{};
   if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 && errno == ECHILD) return found;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {

@@ -23,7 +23,7 @@ int host_group_of(int rank, const JobSpec& job) {
   return job.placement == Placement::round_robin ? rank % job.hosts : rank * job.hosts / job.pes;
 }
 
-/// Blocks every signal: only these two mean anything here, and no other may cut the clearing up short.
+/// Returns a signalfd for SIGCHLD and SIGTERM. It blocks all signals, so that none can interrupt the clean-up.
 FileDescriptor take_signals() {
   sigset_t signals;
   sigfillset(&signals);
@@ -58,7 +58,7 @@ class Supervisor {
     allow_all_descriptors();
   }
 
-  /// Says whether the job succeeded.
+  /// Waits for the job to end, and kills what is left of it. Returns whether it succeeded.
   bool watch() {
     while (!ranks_.empty() && !rendezvous_.failure()) wait(std::chrono::hours(1));
     const bool failed = rendezvous_.failure() && !rendezvous_.ended_well();

@@ -19,7 +19,7 @@ namespace {
 decltype(railyard_open_mpi_communicator)* load_plugin() {
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(&load_plugin), &self);
-  // It lies beside the runtime library. The tool finds that folder by its run path.
+  // The plugin is installed beside the runtime library. The tool, which is elsewhere, finds it by its RUNPATH.
   const auto beside = std::filesystem::path(self.dli_fname).replace_filename(RAILYARD_MPI_PLUGIN);
   try {
     const SharedLibrary plugin(exists(beside) ? beside.string() : RAILYARD_MPI_PLUGIN);
@@ -35,7 +35,7 @@ int checked_size(std::size_t bytes) {
   return static_cast<int>(bytes);
 }
 
-/// Each PE's bytes, end to end.
+/// One buffer that holds a piece for each PE, as MPI's Allgatherv and Alltoallv take it.
 class Pieces {
  public:
   explicit Pieces(std::vector<int> sizes) : sizes_(std::move(sizes)) {
@@ -115,7 +115,8 @@ class MpiBootstrap : public Bootstrap {
   }
 
  private:
-  /// Every call begins alike, so that PEs in different calls find out. Returns each PE's `bytes`.
+  /// Starts every collective with the same all-gather, which detects PEs that are in different calls. Returns each PE's
+  /// `bytes`.
   std::vector<int> begin_step(Tag tag, int bytes) {
     struct Header {
       Tag tag;
@@ -146,7 +147,7 @@ class MpiBootstrap : public Bootstrap {
   }
 
   [[noreturn]] void end_job(const std::string& message) noexcept {
-    ending_.lock();  // for good: a second thread waits here for the process to end
+    ending_.lock();  // never unlocked: a second thread waits here for the process to end
     log(LogLevel::error, message);
     std::fflush(stdout);
     comm_->abort(1);

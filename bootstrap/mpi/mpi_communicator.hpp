@@ -5,8 +5,9 @@
 
 namespace railyard::bootstrap {
 
-/// The few MPI calls that the bootstrap needs, on a duplicate of the program's communicator. They lie in a library of
-/// their own, so that nothing else depends on MPI. One operation runs at a time; the first is the duplication.
+/// The few MPI calls that the bootstrap needs, on a duplicate of the program's communicator. A plugin implements them,
+/// so that nothing else links MPI. They are non-blocking: start one, then poll done() before starting the next. The
+/// duplication itself is the first such operation.
 class MpiCommunicator {
  public:
   /// Where each PE's bytes lie in a buffer.
@@ -16,7 +17,7 @@ class MpiCommunicator {
     const int* offsets;
   };
 
-  /// Called when the program ends MPI, or exits, while the link exists. Must not return.
+  /// Called if the program finalizes MPI, or exits, while this object exists. Must not return.
   using OnEarlyEnd = std::function<void(const char* what_happened)>;
 
   virtual ~MpiCommunicator() = default;

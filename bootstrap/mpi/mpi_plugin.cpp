@@ -28,7 +28,7 @@ bool query_flag(int (*query)(int*)) {
 pid_t initializing_process = 0;
 bool exiting = false;
 
-/// MPI starts only once in a process, and another init may follow a finalize. So it ends with the process.
+/// MPI can be initialized only once in a process, but Railyard's init may follow its finalize. So MPI ends at exit.
 void finalize_at_exit() {
   exiting = true;
   if (getpid() == initializing_process && !query_flag(MPI_Finalized)) MPI_Finalize();

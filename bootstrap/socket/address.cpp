@@ -31,7 +31,7 @@ std::set<std::string, std::less<>> default_route_interfaces() {
   return names;
 }
 
-/// These lead to containers, guests or the management controller, and often have one address on every machine.
+/// Such interfaces lead to containers, guests or the BMC, and often have the same address on every machine.
 bool stays_in_machine(std::string_view name) {
   constexpr std::array kPrefixes{"docker", "br-", "virbr", "cni", "podman", "lxc", "lxd", "kube-", "usb", "idrac"};
   return std::ranges::any_of(kPrefixes, [&](const char* prefix) { return name.starts_with(prefix); });

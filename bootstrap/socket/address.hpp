@@ -11,7 +11,7 @@
 
 namespace railyard::bootstrap {
 
-/// An IP address and a port. Any bytes are a valid value, so it travels as it lies in memory.
+/// An IP address and a port. Any bytes are a valid value, so it can be sent as raw bytes.
 struct SocketAddress {
   std::array<std::uint8_t, 16> ip{};  ///< IPv4 as ::ffff:a.b.c.d. All zeros mean every address of the machine.
   std::uint16_t port = 0;
@@ -19,10 +19,10 @@ struct SocketAddress {
   static SocketAddress loopback();
   static SocketAddress of(int socket);
 
-  /// Nothing for another family, or for a link-local IPv6 address, which means nothing on another machine.
+  /// Empty for a family other than IP, and for a link-local IPv6 address, which another machine could not use.
   static std::optional<SocketAddress> from(const sockaddr* address);
 
-  /// Fills the first bytes of `storage`, and returns their number.
+  /// Writes the address to `storage`, and returns its length.
   socklen_t fill(sockaddr_storage& storage) const;
 
   SocketAddress with_port(std::uint16_t other) const { return {ip, other}; }
@@ -44,7 +44,7 @@ struct HostAndPort {
 /// As in "node1", "node1:80", "::1" or "[::1]:80".
 std::optional<HostAndPort> parse_host_and_port(std::string_view text);
 
-/// The addresses of a name or a number; none if it has none.
+/// The addresses of a host name or a numeric address; empty if it does not resolve.
 std::vector<SocketAddress> resolve(const std::string& host);
 
 std::string host_name();
@@ -55,7 +55,7 @@ struct InterfaceAddress {
   bool has_default_route = false;
 };
 
-/// Of the interfaces that are up.
+/// The addresses of the interfaces that are up.
 std::vector<InterfaceAddress> interface_addresses();
 
 /// The address of the interface `wanted`, or if that is empty, the one that other machines most likely reach.

@@ -7,11 +7,12 @@
 namespace railyard::bootstrap {
 namespace {
 
-constexpr int kMostAttempts = 3;  // A listener in a flood of strangers may drop a PE that is slow to greet.
+constexpr int kMostAttempts = 3;  // A listener that is flooded with connections may drop a PE whose hello is slow.
 constexpr Seconds kFirstPause{0.01};
 constexpr Seconds kLongestPause{0.5};
 
-/// Sleeps until a call is answered or `time` is up. Unless `patient`, also until none rings.
+/// Returns the first connector to authenticate, or null once `time` is up. If all have failed it returns at once,
+/// unless the caller `retries`: then the rest of `time` is the pause before the next attempt.
 Connector* await_handshake(std::vector<Connector>& connectors, Seconds time, bool retries) {
   const auto began = Clock::now();
   for (;;) {
@@ -98,7 +99,8 @@ Connection Connector::finish(const JoinInfo& info) && {
 }
 
 Connection connect_to_rendezvous(const JoinInfo& info, Seconds timeout) {
-  // PE 0 may start late, and its name may come late too. Any other host listened before the ticket was made.
+  // Retry only if the root is PE 0, which may start late, and whose name may resolve late. Any other root was listening
+  // before the JoinInfo was made.
   const bool retries = info.root_process == RootProcess::pe0;
   const auto began = Clock::now();
   std::vector<Connector> connectors = connect_to_all_addresses(info);

@@ -6,7 +6,7 @@
 
 namespace railyard::bootstrap {
 
-/// One attempt to reach a Listener. No call blocks.
+/// The client's side of the handshake with a Listener at one address. No member function blocks.
 class Connector {
  public:
   enum class State { connecting, authenticated, unreachable, rejected };
@@ -16,13 +16,13 @@ class Connector {
   const SocketAddress& address() const { return address_; }
   State progress();
 
-  /// What advance() waits for; nothing unless it is ringing.
+  /// The event that progress() is waiting for. Its descriptor is -1 unless the state is `connecting`.
   pollfd poll_request() const;
 
-  /// Why there is no answer, as in "Connection refused".
+  /// Why the handshake has not succeeded, as in "Connection refused".
   std::string failure_reason() const;
 
-  /// Once it is answered: says who calls.
+  /// In the state `authenticated`: sends this PE's identity, and hands over the connection.
   Connection finish(const JoinInfo& info) &&;
 
  private:
@@ -38,10 +38,10 @@ class Connector {
   int attempts_ = 0;
 };
 
-/// Blocks until the ticket's rendezvous has answered, or throws why it has not.
+/// Blocks until it has an authenticated connection to the job's root. Throws an error with the cause if it gets none.
 Connection connect_to_rendezvous(const JoinInfo& info, Seconds timeout);
 
-/// Whether a rendezvous with that secret soon answers there.
+/// Whether a rendezvous with that secret listens at `address`. Waits only briefly.
 bool rendezvous_runs_at(const SocketAddress& address, const Secret& secret);
 
 }  // namespace railyard::bootstrap

@@ -9,7 +9,8 @@
 
 namespace railyard::bootstrap {
 
-/// A PE's connection to the rendezvous, with the thread that listens on it. Any thread may call.
+/// A PE's connection to the root, with a thread that receives on it. It carries joins, leaves and failures, but no
+/// collectives. Any thread may call it.
 class ControlConnection {
  public:
   ControlConnection(const JoinInfo& info, Seconds timeout);
@@ -17,10 +18,10 @@ class ControlConnection {
   ControlConnection& operator=(const ControlConnection&) = delete;
   ~ControlConnection();
 
-  /// On the interface that leads to the rendezvous.
+  /// This end's address, which is on the interface that leads to the root.
   SocketAddress local_address() const { return SocketAddress::of(connection_.descriptor()); }
 
-  /// Throws a failure that came earlier.
+  /// Sets the callback for a failure of the job. Throws if the job has already failed.
   void report_failure_to(OnPeerFailure on_failure);
 
   void send(const Message& message);
@@ -31,10 +32,11 @@ class ControlConnection {
 
   void throw_if_failed();
 
-  /// For a PE that has seen only a symptom: waits a little for the cause, and throws it or else `symptom`.
+  /// For an error that may only follow from another PE's failure, such as a broken connection. Waits briefly for the
+  /// root to report the cause and throws that; otherwise aborts the job with `symptom` and throws it.
   [[noreturn]] void throw_cause_of(const Error& symptom);
 
-  // These wait a little for the rendezvous to pass the news on, since it may end with this process.
+  // These wait briefly for the root to tell the other PEs, since the root may be this process, which is about to end.
   void abort(const Error& error);
   void exit_job(int status);
 

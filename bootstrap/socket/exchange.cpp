@@ -24,7 +24,7 @@ std::string take_piece(std::string_view& message) {
   return piece;
 }
 
-/// Piece i has come from the PE i below this one.
+/// Sorts by sender. On entry, piece i is the one from PE rank - i.
 std::vector<std::string> by_rank(std::vector<std::string> pieces, int rank) {
   std::ranges::reverse(pieces);
   std::ranges::rotate(pieces, pieces.end() - rank - 1);
@@ -50,7 +50,7 @@ std::vector<std::string> all_gather(int rank, int size, std::string mine, const 
 }
 
 std::vector<std::string> all_to_all(int rank, std::vector<std::string> outgoing, const SendRecv& send_recv) {
-  // Piece i has i PEs to travel, and moves in the rounds that are the bits of i.
+  // After the rotation, piece i is bound for PE rank + i. It moves in round k if bit k of i is set.
   std::ranges::rotate(outgoing, outgoing.begin() + rank);
   const int size = static_cast<int>(outgoing.size());
   for (int round = 0; round < round_count(size); ++round) {

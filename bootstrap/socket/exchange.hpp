@@ -1,7 +1,7 @@
 #pragma once
 
-// Bruck's collectives: in round k each PE sends to the PE 2^k above it and hears from the one 2^k below, so a job of N
-// PEs needs N log N connections and messages.
+// Bruck's collectives: in round k, PE i sends to PE i + 2^k and receives from PE i - 2^k, modulo N. So a job of N PEs
+// needs N log N connections and messages.
 
 #include <functional>
 #include <string>

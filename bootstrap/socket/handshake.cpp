@@ -17,7 +17,7 @@ Token signature_of(const ServerHello& server_hello, const Secret& secret, const 
   return sign(secret, "answer" + to_bytes(client_hello) + to_bytes(server_hello.nonce));
 }
 
-/// Takes the same time wherever the two differ.
+/// Compares in constant time.
 bool same_token(const Token& one, const Token& other) { return memeql_sec(one.data(), other.data(), one.size()) != 0; }
 
 }  // namespace
@@ -43,7 +43,7 @@ Token job_key(const Secret& secret) { return sign(secret, "name"); }
 
 std::uint64_t this_process() {
   static const auto family = vector_from_bytes<std::uint64_t>(to_bytes(random_token())).front();
-  return family + getpid();  // A forked child has its parent's random number.
+  return family + getpid();  // A forked child inherits the random number, but not the pid.
 }
 
 ClientHello make_client_hello(const Secret& secret, std::uint16_t port) {

@@ -1,8 +1,10 @@
 #pragma once
 
-// How a caller and a listener show each other that they know the job's secret, without sending it: a Greeting, an
-// Answer, a Proof. The listener says nothing before a valid greeting, and the caller nothing more before a valid
-// answer. Each signs what came before, so that a recording is of no use. These forms are the same in all versions.
+// Mutual authentication: a client and a server prove that they know the job's secret, without sending it. The messages
+// are ClientHello, ServerHello and ClientAuth. The server sends nothing before a valid ClientHello, and the client
+// nothing more before a valid ServerHello. Each message signs the one before it, which defeats replay.
+//
+// The layouts are the same in all versions of Railyard.
 
 #include <array>
 #include <cstdint>
@@ -18,10 +20,10 @@ Token random_token();
 /// HMAC-SHA-256, cut to a token's length.
 Token sign(const Secret& secret, std::string_view text);
 
-/// Tells apart the jobs that share a port.
+/// A public name for the job, which tells apart the jobs that share a port.
 Token job_key(const Secret& secret);
 
-/// Differs between any two processes, on any machines.
+/// An id for this process that is unique across machines.
 std::uint64_t this_process();
 
 struct Identity {
@@ -33,7 +35,7 @@ struct Identity {
 struct ClientHello {
   Token job;
   Token nonce;
-  Token signature;  ///< Covers the port, so that whoever holds another port cannot pass the greeting on.
+  Token signature;  ///< Covers the port, so that a server on another port cannot relay the message.
 };
 
 struct ServerHello {

@@ -17,7 +17,8 @@ constexpr auto kRank = "RAILYARD_RUN_RANK";
 constexpr auto kSize = "RAILYARD_RUN_SIZE";
 constexpr auto kHostGroup = "RAILYARD_RUN_HOST_GROUP";
 
-/// The same in all versions: it is the rendezvous that tells a PE of another version so.
+/// The layout of a UniqueId. It is the same in all versions, so that a PE of another version reaches the root and is
+/// told of the mismatch.
 struct IdFields {
   SocketAddress address;
   Secret secret;

@@ -8,31 +8,31 @@
 
 namespace railyard::bootstrap {
 
-/// In whose process the rendezvous runs.
+/// The root is the process that runs a job's rendezvous, and to which every PE connects first.
 enum class RootProcess { launcher, id_maker, pe0 };
 
 /// All that a PE needs to join a job over sockets.
 struct JoinInfo {
   RootProcess root_process = RootProcess::launcher;
   std::string host;
-  std::vector<std::uint16_t> ports;  ///< The rendezvous has one of them.
+  std::vector<std::uint16_t> ports;  ///< The root listens on one of them.
   Secret secret{};
   int rank = 0;
   int size = 1;
   int host_group = 0;
-  bool one_machine = false;  ///< Known to be so.
-  std::string root_title;    ///< As in "the job's launcher".
-  std::string remedy;        ///< For a PE that cannot reach it.
+  bool one_machine = false;  ///< All PEs are known to be on one machine.
+  std::string root_title;    ///< Names the root in messages, as in "the job's launcher".
+  std::string remedy;        ///< The advice for a PE that cannot reach the root.
 };
 
-/// `railyard run` hands out tickets in private variables.
+/// `railyard run` passes each PE its JoinInfo in the private RAILYARD_RUN_* variables.
 JoinInfo launcher_join_info(const SocketAddress& address, const Secret& secret, int rank, int size);
 Environment variables_of(const JoinInfo& info);
 std::optional<JoinInfo> join_info_from(const Environment& environment);
 
 UniqueId write_id(const SocketAddress& address, const Secret& secret);
 
-/// Any bytes give a ticket or an Error.
+/// Safe on any bytes: it returns a JoinInfo or throws an Error.
 JoinInfo read_id(const UniqueId& id, int rank, int size);
 
 }  // namespace railyard::bootstrap

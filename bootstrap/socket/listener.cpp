@@ -43,7 +43,7 @@ void Listener::accept_connection() {
   if (out_of_descriptors && awaiting_hello_.empty()) {
     fail(ErrorKind::system, "cannot accept a PE's connection: {}; raise ulimit -n", errno_text(errno));
   }
-  // PEs greet as they connect, so the one that has taken longest is least likely to be one.
+  // A PE sends its hello as it connects, so the oldest connection without one is the least likely to be a PE.
   if (out_of_descriptors || awaiting_hello_.size() >= kMostAwaitingHello)
     take_from(awaiting_hello_, awaiting_hello_.begin()->first);
   if (accepted < 0) return;

@@ -7,7 +7,8 @@
 
 namespace railyard::bootstrap {
 
-/// A port that lets in only those who know a job's secret. The others are sent nothing and hold nobody up.
+/// A listening socket with the server's side of the handshake. It accepts only clients that know a job's secret. Other
+/// clients are sent nothing, and cannot delay those that do.
 class Listener {
  public:
   struct Client {
@@ -25,10 +26,11 @@ class Listener {
   bool expects(const Token& job) const { return secrets_.contains(job); }
   bool expects_anyone() const { return !secrets_.empty(); }
 
-  /// Readable when admit() has work.
+  /// Readable when progress() has work.
   int descriptor() const { return poller_.descriptor(); }
 
-  /// Never blocks. Call it again as long as the descriptor is readable.
+  /// Takes one step of one handshake, and returns the client if that completes it. Never blocks. Call it again as long
+  /// as the descriptor is readable.
   std::optional<Client> progress();
 
  private:

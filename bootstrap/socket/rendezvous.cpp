@@ -16,7 +16,8 @@ constexpr int kTimerKey = -1;
 constexpr std::size_t kMostNamed = 8;
 constexpr int kUsualDescriptors = 1024;
 
-// A dying process closes its sockets just before its parent learns why it died, which makes the better message.
+// A dying process closes its sockets just before its parent gets the exit status. The launcher waits for that status,
+// which makes a better message than a broken connection.
 constexpr itimerspec kWaitForExitStatus{.it_value = {.tv_nsec = 300'000'000}};
 
 std::string name_pes(std::vector<int> ranks) {
@@ -26,7 +27,8 @@ std::string name_pes(std::vector<int> ranks) {
                      count > kMostNamed ? fmt::format(" and {} more", count - kMostNamed) : "");
 }
 
-/// Leaves the program its usual share. A small job changes nothing, since select() breaks above that.
+/// Raises the limit on descriptors, so that the program still has the usual number beside `count` connections. For a
+/// small job the limit stays, since select() fails on descriptors from 1024 up.
 void allow_connections(int count) {
   rlimit limit{};
   if (count < kUsualDescriptors / 8 || getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
@@ -161,7 +163,8 @@ void Rendezvous::join(int rank, const Join& join) {
 
 void Rendezvous::send_peer_addresses() {
   send_to_all([&](int rank) {
-    // A PE that listens on all addresses is on this machine, which the other has just reached.
+    // A PE that listens on all addresses is on the root's machine. Give `rank` the address at which it reached the
+    // root.
     const SocketAddress this_machine = SocketAddress::of(members_[rank].connection->descriptor());
     Peers peers;
     for (int round = 0; round < round_count(size()); ++round) {

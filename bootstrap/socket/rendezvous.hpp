@@ -4,11 +4,12 @@
 
 namespace railyard::bootstrap {
 
-/// Introduces a job's PEs to each other, any number of times in a row, and tells them all when one fails. Their
-/// collectives bypass it. It has no thread: its host calls serve() whenever the descriptor is readable.
+/// The root's state for one job. It gives the PEs each other's addresses, once for each init, and tells them all when
+/// one fails. Their collectives do not pass through it. It has no thread: its owner calls serve() whenever the
+/// descriptor is readable.
 class Rendezvous {
  public:
-  /// For a host that knows only what the PEs tell it.
+  /// For a root that learns the job's size, and of failures, only from the PEs' connections.
   Rendezvous();
 
   /// For a launcher, which watches the PEs' processes.
@@ -19,7 +20,7 @@ class Rendezvous {
   int descriptor() const { return poller_.descriptor(); }
   void serve();
 
-  /// `how` is as in "exited with status 3".
+  /// For a launcher: a PE's process has ended. `how` reads like "exited with status 3".
   void process_ended(int rank, bool succeeded, const std::string& how);
 
   /// Ends the job, unless it has ended already.
@@ -27,10 +28,10 @@ class Rendezvous {
 
   const std::optional<Error>& failure() const { return failure_; }
 
-  /// Whether that failure is only a PE's wish to end the job with status 0.
+  /// Whether failure() only records that a PE ended the job with status 0.
   bool ended_well() const { return ended_well_; }
 
-  /// Whether every rank has called.
+  /// Whether every rank has connected.
   bool complete() const { return !members_.empty() && seen_ == members_.size(); }
 
   bool has_no_connections() const { return connected_ == 0; }
@@ -57,7 +58,7 @@ class Rendezvous {
   void disconnect(Member& member);
   void check_for_early_exit();
 
-  /// A PE in this process comes last, since it may end the process as soon as it has heard.
+  /// Sends to the PE in this process last, since it may end the process as soon as it gets the message.
   template <class MessageFor>
   void send_to_all(MessageFor message_for);
 
@@ -72,7 +73,7 @@ class Rendezvous {
   std::uint64_t warned_in_ = 0;
   std::optional<int> root_;    ///< The PE whose process this is.
   std::optional<int> lost_;    ///< The first whose connection broke.
-  std::optional<int> exited_;  ///< The first whose process ended well, between jobs.
+  std::optional<int> exited_;  ///< The first whose process exited with 0 before init or after finalize.
   std::optional<Error> failure_;
   bool ended_well_ = false;
 };

@@ -36,7 +36,7 @@ class RootServer {
       port = ports_.emplace(address, std::move(listening)).first;
     }
     port->second.expect(secret);
-    jobs_.erase(job_key(secret));  // An earlier one of the same launch.
+    jobs_.erase(job_key(secret));  // An earlier job of the same launch has the same key.
     eventfd_write(changed_.get(), 1);
     if (!serving_) std::thread(&RootServer::serve, this).detach();
     serving_ = true;
@@ -68,7 +68,7 @@ class RootServer {
       for (auto port = ports_.begin(); port != ports_.end();) {
         port = accept_from(port->second) ? std::next(port) : ports_.erase(port);
       }
-      // A job that failed early stays, to tell those who come late why.
+      // A job that failed during init is kept, so that PEs that connect later get the reason.
       std::erase_if(jobs_, [&](const auto& job) { return job.second.has_no_connections() && !awaited(job.first); });
       served_.notify_all();
     }
@@ -100,12 +100,12 @@ class RootServer {
   std::mutex mutex_;
   std::condition_variable served_;
   std::map<SocketAddress, Listener> ports_;  ///< By the address that was asked for.
-  std::map<Token, Rendezvous> jobs_;         ///< Those that a PE has called.
+  std::map<Token, Rendezvous> jobs_;         ///< By job key. Only jobs to which a PE has connected.
   bool serving_ = false;
 };
 
-/// Never destroyed, since its thread may run while the process exits. A forked child lacks that thread, and starts
-/// anew.
+/// The server is never destroyed, since its thread may run while the process exits. A forked child does not have that
+/// thread, so it gets a new server.
 RootServer& root_server() {
   static std::mutex mutex;
   static auto* const servers = new std::vector<RootServer*>;
@@ -123,7 +123,7 @@ std::optional<SocketAddress> serve_rendezvous(const SocketAddress& address, cons
 void await_late_pes(const Secret& secret) { root_server().await_late_pes(job_key(secret)); }
 
 void serve_rendezvous_on_pe0(JoinInfo& info) {
-  // Only the other machines know which of this one's addresses its name has for them.
+  // Listen on all addresses: this machine cannot know which of them its name resolves to on the others.
   const SocketAddress address = info.one_machine ? SocketAddress::loopback() : SocketAddress{};
   for (const std::uint16_t port : info.ports) {
     if (serve_rendezvous(address.with_port(port), info.secret)) {

@@ -26,7 +26,7 @@ struct OpenSockets {
 // Never destroyed: a rendezvous may be at work while the process exits.
 OpenSockets& open_sockets();
 
-/// The numbers stay taken, since their owners may yet close them.
+/// Replaces each socket by /dev/null instead of closing it, since its owner may still close that descriptor.
 void disown_sockets_in_child() {
   const FileDescriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   for (const int descriptor : open_sockets().descriptors) dup3(nothing.get(), descriptor, O_CLOEXEC);
@@ -45,7 +45,7 @@ void set_option(const Socket& socket, int level, int name, int value) {
   setsockopt(socket.get(), level, name, &value, sizeof value);
 }
 
-/// No socket on a machine without that family.
+/// Returns an empty Socket if the machine lacks that address family.
 Socket open_socket(int family) {
   const int descriptor = socket(family, kStream, 0);
   if (descriptor < 0 && errno != EAFNOSUPPORT) {
@@ -54,7 +54,7 @@ Socket open_socket(int family) {
   return Socket(descriptor);
 }
 
-/// Within what the kernel takes.
+/// Half of the timeout, in seconds, within the range that the TCP options accept.
 double silence_limit(Seconds timeout) { return std::clamp(timeout.count() / 2, 1.0, 100'000.0); }
 
 }  // namespace
@@ -92,7 +92,8 @@ Socket listen_on(const SocketAddress& address) {
   if (storage.ss_family == AF_INET6) set_option(listening, IPPROTO_IPV6, IPV6_V6ONLY, 0);
   // The connections of an earlier job may linger on a fixed port.
   if (address.port != 0) set_option(listening, SOL_SOCKET, SO_REUSEADDR, 1);
-  // The kernel holds a silent caller back, so a PE is accepted with its greeting and never waits among strangers.
+  // Accept a connection only once it has data. A PE's hello is then there at once, so the Listener does not drop the PE
+  // for being idle.
   set_option(listening, IPPROTO_TCP, TCP_DEFER_ACCEPT, 10);
   if (bind(listening.get(), reinterpret_cast<sockaddr*>(&storage), size) == 0 &&
       listen(listening.get(), kMostPes) == 0) {

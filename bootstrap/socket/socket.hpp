@@ -10,10 +10,10 @@ namespace railyard::bootstrap {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-/// As poll() takes it, rounded up.
+/// A timeout for poll(), rounded up.
 int poll_milliseconds(Seconds time);
 
-/// A socket that a forked child does not hold open, so that its far end learns at once of this process's death.
+/// A socket that is closed in forked children, so that its peer learns at once when this process dies.
 class Socket {
  public:
   Socket() = default;
@@ -29,10 +29,11 @@ class Socket {
   FileDescriptor descriptor_;
 };
 
-/// No socket if the port is taken.
+/// Returns an empty Socket if the port is taken.
 Socket listen_on(const SocketAddress& address);
 
-/// TCP, as bytes or as frames. No call blocks, and a broken connection is closed(), not an error.
+/// A TCP connection that carries raw bytes or frames. No call blocks. A broken connection sets closed() and does not
+/// throw.
 class Connection {
  public:
   explicit Connection(Socket socket);
@@ -46,14 +47,15 @@ class Connection {
   /// The errno that closed it, or 0 if the far end did.
   int error() const { return error_.value_or(0); }
 
-  /// Whether it was closed by silence, as when a machine has lost its power or its link.
+  /// Whether it closed with an error other than a reset by the peer, as when a machine has lost its power or its link.
   bool peer_unreachable() const;
 
-  /// Has the kernel probe an idle connection, and close it once the far machine has been silent for half of `timeout`.
-  /// The far kernel answers, however busy its process is.
+  /// Turns on TCP keepalive, which closes an idle connection once the peer's machine has not answered for half of
+  /// `timeout`. The peer's kernel answers, however busy its process is.
   void keep_alive(Seconds timeout);
 
-  /// The same while data is under way. Only for a connection whose far end always reads.
+  /// As keep_alive(), and also closes the connection if sent data stays unacknowledged for that long. Only for a
+  /// connection whose peer always reads.
   void expect_acknowledgements(Seconds timeout);
 
   void send_bytes(std::string_view bytes);
@@ -63,7 +65,7 @@ class Connection {
   /// Sends what the socket takes, and says whether nothing is left to send.
   bool flush();
 
-  /// Reads no further than that.
+  /// Returns `count` bytes once all have arrived. Never reads past them.
   std::optional<std::string> receive_bytes(std::size_t count);
 
   // These throw if the far end breaks the protocol.

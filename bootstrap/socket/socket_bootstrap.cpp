@@ -70,7 +70,8 @@ class SocketBootstrap : public Bootstrap {
     return local.is_loopback() ? SocketAddress{} : local.with_port(0);
   }
 
-  /// Calls the receivers while it lets the senders in, since each side waits for the other's answer.
+  /// Connects to this PE's receivers and accepts its senders in one loop. Doing one after the other would deadlock,
+  /// since each handshake needs both sides.
   void connect_peers(const Peers& peers, Listener& listener) {
     begin_step(Tag::join);
     std::vector<Connector> connectors;
@@ -150,14 +151,14 @@ class SocketBootstrap : public Bootstrap {
     return std::move(frame->payload);
   }
 
-  /// That PE may only have given up because of another.
+  /// The peer may have closed only because a third PE failed, so prefer the cause that the root reports.
   [[noreturn]] void fail_on_disconnect(int peer) {
     control_.throw_cause_of(
         Error(ErrorKind::remote, fmt::format("the connection to PE {} broke; check the network between them", peer)));
   }
 
-  /// Sleeps until a descriptor is ready or the rendezvous has news. A PE that waits long says so, which lets the
-  /// rendezvous name those who are late. That is an error until all have joined, and a warning from then on.
+  /// Sleeps until a descriptor is ready or the root has sent something. A PE that has waited long tells the root, which
+  /// can then name the PEs that are late. Being late is an error until all have joined, and a warning afterwards.
   void wait(std::vector<pollfd> descriptors) {
     control_.throw_if_failed();
     const Seconds waited = Clock::now() - step_began_;

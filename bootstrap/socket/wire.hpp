@@ -1,6 +1,6 @@
 #pragma once
 
-// What travels once a caller has been let in. All here is pure: any bytes give a value or an Error.
+// The messages that follow the handshake. No I/O here, and parsing any bytes gives a value or an Error.
 
 #include <railyard/error.hpp>
 #include <variant>
@@ -9,12 +9,12 @@
 
 namespace railyard::bootstrap {
 
-/// Changes with anything in this file.
+/// Raise it with any change to the layouts in this file.
 inline constexpr std::uint32_t kProtocol = 2;
 
 inline constexpr int kMostPes = 1 << 20;
 
-/// Of a frame to or from the rendezvous; small enough for one send to take it whole.
+/// The limit for a frame to or from the root. It is small enough for one send() to take it whole.
 inline constexpr std::size_t kLongestMessage = 9000;
 
 enum class Tag : std::uint64_t {
@@ -23,8 +23,8 @@ enum class Tag : std::uint64_t {
   waiting,
   overdue,
   abort,
-  failure,  ///< Keeps its number and its form, so that any version can be told why it is refused.
-  leave,    ///< Between PEs too.
+  failure,  ///< Its number and layout never change, so that any version can be told why it is refused.
+  leave,    ///< Also sent from PE to PE.
   all_gather,
   all_to_all,
   exit,
@@ -42,7 +42,7 @@ std::string frame_header(Tag tag, std::size_t payload_bytes);
 /// Takes a frame off the front of `bytes`, if a whole one is there.
 std::optional<Frame> take_frame(std::string_view& bytes, std::size_t longest);
 
-// From a PE to the rendezvous.
+// From a PE to the root.
 
 struct Join {
   double timeout;
@@ -51,12 +51,12 @@ struct Join {
   std::array<char, 70> host;
 };
 
-/// A step is taking long. Joining is step 0, and each collective call is one more.
+/// The PE has waited for a while in this step. Joining is step 0, and each collective call is one more.
 struct Waiting {
   std::uint64_t step;
 };
 
-/// It has taken RAILYARD_TIMEOUT.
+/// The PE has waited for RAILYARD_TIMEOUT in this step.
 struct Overdue {
   std::uint64_t step;
   double seconds;
@@ -66,14 +66,14 @@ struct Abort {
   std::string reason;
 };
 
-// From the rendezvous to a PE.
+// From the root to a PE.
 
-/// Those that it sends to, by round.
+/// The addresses of the PEs that it sends to, by round; see exchange.hpp.
 struct Peers {
   std::vector<SocketAddress> listeners;
 };
 
-/// Names the PE in whose process the rendezvous runs.
+/// Names the PE that is the root.
 struct RootName {
   std::string name;
 };
@@ -97,11 +97,11 @@ struct Exit {
 
 using Message = std::variant<Join, Waiting, Overdue, Abort, Peers, RootName, Warning, Failure, Leave, Exit>;
 
-/// Cuts a text that is too long.
+/// Truncates a text that is too long for a frame.
 Frame encode(const Message& message);
 Message decode(const Frame& frame);
 
-/// Fills a field of fixed size as far as it goes, and reads it back.
+/// Write and read a text field of fixed size. A text that is too long is truncated.
 template <std::size_t N>
 void store_text(std::array<char, N>& field, std::string_view text) {
   field = {};

@@ -5,7 +5,7 @@
 
 namespace railyard::test {
 
-/// Of differing lengths, some empty.
+/// What one PE sends to another. The lengths differ, and some messages are empty.
 inline std::string message(int from, int to, std::size_t scale) {
   return (from + to) % 3 == 2 ? "" : std::string(scale * (from + 1), '\0') + fmt::format("{}>{}", from, to);
 }

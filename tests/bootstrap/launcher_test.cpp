@@ -17,7 +17,7 @@ constexpr std::chrono::seconds kLimit{30};
 std::string pe() { return build_path("lib/bootstrap_pe"); }
 Command shell(const std::string& script) { return {"sh", "-c", script}; }
 
-/// The script gets a child in a session of its own, which ignores SIGTERM. Both print their process numbers.
+/// The script gets a child in a session of its own, which ignores SIGTERM. Both print their pids.
 Command with_stubborn_child(const std::string& script) {
   return shell("trap '' TERM; setsid sleep 100 & echo $! $$; " + script);
 }

@@ -1,4 +1,4 @@
-// Real processes on two pretended machines. Nothing here can reach a port outside them.
+// Real processes in two network namespaces that stand for machines. Nothing here can reach a port outside them.
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -92,7 +92,7 @@ TEST_F(TwoMachines, JobsAndStepsThatShareMachinesKeepApart) {
 }
 
 TEST_F(TwoMachines, APortThatAnotherJobHoldsIsPassedOver) {
-  // The two have the same ports, and differ only in their secrets.
+  // The two jobs have the same ports, and differ only in their secrets.
   expect_success(R"(one=RAILYARD_SECRET=aaaaaaaaaaaaaaaa
                     start as_pe srun 0 2 $one $pe; until_listening node1 2
                     launch srun 3 $pe && as_pe srun 1 2 $one $pe && wait_all)",

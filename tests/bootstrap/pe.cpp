@@ -1,5 +1,6 @@
-// A PE that joins two jobs in a row. Given a word, PE 1 misbehaves in that way, or the PE that follows the word.
-// With ID_FILE it joins by id, as PE_RANK of PE_COUNT; every PE makes ids, and those of ID_MAKER are used.
+// A PE that joins two jobs in a row. usage: bootstrap_pe [FAULT [RANK]]
+// PE RANK (default 1) then misbehaves as FAULT says; see misbehave(). With ID_FILE it joins by id, as PE_RANK of
+// PE_COUNT; every PE makes ids, and those of ID_MAKER are used.
 
 #include <unistd.h>
 
