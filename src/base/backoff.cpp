@@ -19,7 +19,8 @@ constexpr auto kKeepCoreFor = 200ms;
 
 std::atomic<unsigned> budget = kSpinsOnOwnCore;
 
-/// Waking costs 25 µs in a virtual machine, too much for every millisecond of a job that is idle.
+/// The cap rises after long waits: waking costs 25 µs in a virtual machine, too much for an idle job to pay every
+/// millisecond.
 std::chrono::nanoseconds sleep_after(std::chrono::nanoseconds waited) {
   return std::min(waited / 8, std::clamp<std::chrono::nanoseconds>(waited / 128, 1ms, 4ms));
 }
@@ -46,7 +47,8 @@ void Backoff::yield_or_sleep() {
     return std::this_thread::sleep_for(sleep);
   }
 
-  // A yield to a stranger costs its whole time slice, in which the peer gives up too, and so on for ever.
+  // Yielding to another program loses a whole time slice. Meanwhile the peer stops spinning and yields too, and the two
+  // never catch up. So after one slow yield, spin for a while instead.
   thread_local std::chrono::steady_clock::time_point keep_core_until;
   if (now < keep_core_until) return cpu_pause();
   std::this_thread::yield();

@@ -4,9 +4,10 @@
 
 namespace railyard {
 
+/// Whether the job has more busy threads on this machine than cores. It decides how long waits spin.
 enum class Oversubscription {
   none,
-  sometimes,  ///< The PEs have cores, but their proxies, which mostly sleep, have none.
+  sometimes,  ///< The PEs have cores, but their proxies, which mostly sleep, share them.
   always,     ///< More threads of the job want a core than there are cores, so spinning only delays the peer.
 };
 
@@ -23,13 +24,13 @@ inline void cpu_pause() {
 #endif
 }
 
-/// Spins, then yields, then sleeps for an eighth of the time waited so far: at most 1 ms, or 4 ms after long waits.
-/// In a job that has cores enough, it spins in place of yielding while another program competes for the core.
+/// Paces a polling loop. It spins, then yields, then sleeps for a bounded fraction of the time waited so far. If the
+/// job has enough cores but another program competes for this one, it spins instead of yielding.
 class Backoff {
  public:
   explicit Backoff(unsigned spins = spin_budget()) : spins_(spins) {}
 
-  /// One that goes on yielding where others sleep.
+  /// A Backoff that never sleeps, and keeps yielding instead.
   static Backoff sleepless() {
     Backoff backoff;
     backoff.sleeps_ = false;
@@ -45,7 +46,7 @@ class Backoff {
     }
   }
 
-  /// For a loop that polls the network, which takes as long as a pause would.
+  /// For a loop that polls the network: the poll itself is delay enough while spinning.
   void wait_without_pause() { spinning() ? void(++polls_) : yield_or_sleep(); }
 
   bool spinning() const { return polls_ < spins_; }

@@ -15,7 +15,7 @@ constexpr std::size_t round_up(std::size_t value, std::size_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }
 
-// PEs of one job run the same build on the same kind of CPU, so plain structs travel as they lie in memory.
+// PEs of one job run the same build on the same kind of CPU, so plain structs are sent as raw bytes.
 
 template <class T>
   requires std::is_trivially_copyable_v<T>

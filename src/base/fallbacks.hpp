@@ -1,6 +1,7 @@
 #pragma once
 
-// What the variables of other libraries say about our settings, for the programs that are written against them.
+// Translates the environment variables of rocSHMEM and OpenSHMEM into Railyard's settings, for programs that use those
+// APIs.
 
 #include <railyard/detail/face_options.hpp>
 
@@ -10,7 +11,7 @@ namespace railyard {
 
 using Fallbacks = std::vector<detail::FaceOptions::Fallback>;
 
-/// A value that has no counterpart is a usage error, or for a listing stands as it was given.
+/// What to do with a value that cannot be translated: throw a usage error, or keep it as given, for a listing.
 enum class BadValue { refuse, keep };
 
 Fallbacks rocshmem_fallbacks(const Environment& environment, BadValue bad_value = BadValue::refuse);

@@ -21,7 +21,7 @@ class JobStatus {
     return true;
   }
 
-  /// Has a failure, also an earlier one, set the word that kernels watch. Null ends that.
+  /// Sets `*flag`, which kernels poll, when the job fails or if it has already failed. Pass null to stop that.
   void mirror_to(std::uint32_t* flag) {
     const std::lock_guard lock(mutex_);
     flag_ = flag;

@@ -31,7 +31,7 @@ bool has_words(const std::string& name, const std::string& words) {
   return ('_' + name + '_').find('_' + words + '_') != std::string::npos;
 }
 
-// A slip of the fingers comes first; then a word left out or added, as in GDR_LEVEL or IB_GID_INDEX.
+// Prefers a name that differs by a typo, then one with a word left out or added, as in GDR_LEVEL or IB_GID_INDEX.
 std::string_view nearest_setting(std::string_view name) {
   const std::string typed = stem_of(name);
   const auto dissimilarity = [&](const SettingSpec& spec) {

@@ -14,7 +14,7 @@ struct SettingGroup {
 /// All of setting_specs(), in its order.
 std::vector<SettingGroup> setting_groups();
 
-/// What the environment gives the setting, without spaces and quotes around it. Empty counts as unset.
+/// The setting's value in the environment, without spaces and quotes around it. Empty counts as unset.
 std::string_view given_value(const Environment& environment, std::string_view name);
 
 /// Its value must never be shown.

@@ -10,8 +10,8 @@
 namespace railyard {
 namespace {
 
-/// Some libraries take signals over as they load: libfabric's PSM provider turns a crash or Ctrl-C into exit(1) and
-/// leaves a file behind.
+/// Restores the signal handlers after loading. Some libraries install their own: libfabric's PSM provider turns a crash
+/// or Ctrl-C into exit(1) and leaves a file behind.
 void* load_keeping_signals(const std::string& name) {
   constexpr std::array kSignals{SIGSEGV, SIGBUS, SIGILL, SIGABRT, SIGINT, SIGTERM};
   std::array<struct sigaction, kSignals.size()> actions{};

@@ -6,7 +6,7 @@ namespace railyard {
 
 using Seconds = std::chrono::duration<double>;
 
-/// Counts from the first time that it is read, so a wait that ends at once never asks for the time.
+/// Starts on the first call of elapsed(), so a wait that ends at once never reads the clock.
 class Stopwatch {
  public:
   Seconds elapsed() {

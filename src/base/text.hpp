@@ -11,10 +11,10 @@ namespace railyard {
 std::string_view trim(std::string_view text);
 std::string lowercase(std::string_view text);
 
-/// With '?' for each control character, so that text from a file cannot steer a terminal.
+/// Replaces each control character by '?', so that text from a file cannot send escape sequences to a terminal.
 std::string printable(std::string_view text);
 
-/// As one word for a POSIX shell, whatever it holds.
+/// Quotes any text as one word for a POSIX shell.
 std::string shell_quoted(std::string_view text);
 
 /// As in "1 port" or "2 ports".
@@ -23,7 +23,7 @@ std::string counted(std::size_t count, std::string_view noun);
 /// The trimmed pieces between any of `separators`, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
-/// The whole of `text` as a number, spaces aside.
+/// Parses all of `text` as a number, ignoring spaces around it.
 template <class Number, class... Base>
 std::optional<Number> parse_number(std::string_view text, Base... base) {
   text = trim(text);

@@ -14,7 +14,7 @@ namespace {
 using CpuMask = std::array<cpu_set_t, 8>;
 constexpr int kMaskBits = sizeof(CpuMask) * 8;
 
-// Plain bytes, since exit handlers may wait after the thread's objects are gone.
+// These have no destructor, since an exit handler may use a Backoff after the thread's objects are destroyed.
 thread_local CpuMask preferred{};
 thread_local bool has_preferred = false;
 

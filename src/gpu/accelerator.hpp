@@ -16,27 +16,28 @@ namespace railyard {
 /// What a GPU's driver says of it.
 struct GpuFacts {
   BusId bus;
-  std::size_t instance = 0;         ///< Tells apart the parts of a GPU that have one address.
+  std::size_t instance = 0;         ///< Tells apart MIG instances, which share their GPU's address.
   bool orders_rdma_writes = false;  ///< Kernels see a NIC's writes in the order that the NIC made them.
 };
 
-/// The host's side of what runs kernels. Any thread may call it. Failures are errors that name the device, the
-/// cause and the remedy; the runtime adds the PE.
+/// The host's interface to whatever runs kernels: a GPU, or the CPU target. Any thread may call it. Failures are errors
+/// that name the device, the cause and the remedy; the runtime adds the PE.
 class Accelerator {
  public:
   virtual ~Accelerator() = default;
 
-  /// The first call. `local_rank` counts the job's PEs on this physical machine.
+  /// Must be called first. `local_rank` is this PE's index among the job's PEs on this physical machine.
   virtual std::optional<BusId> choose_gpu(const Machine& machine, const Settings& settings, int local_rank) = 0;
 
-  /// Of the GPU just chosen, even if the topology lacks it. Null for the CPU target.
+  /// Describes the chosen GPU, even if the topology lacks it. Empty for the CPU target.
   virtual std::optional<GpuFacts> gpu_facts() const { return std::nullopt; }
 
   /// Says how many PEs run their kernels on that GPU, this one included.
   virtual void share_gpu(int /*pes*/) {}
 
-  /// A GPU may put off the host's copies and watched work until a kernel ends, while that kernel waits for them.
-  /// `on_stall` is then called, on another thread and while that work lasts, and must make the kernel end.
+  /// Detects a deadlock: a GPU may hold back a host copy, or work passed to run_watched(), until a kernel ends, while
+  /// that kernel waits for it. `on_stall` is then called on another thread, while the work is still blocked, and must
+  /// make the kernel end.
   virtual void report_stalls(const std::function<void(const Error&)>& /*on_stall*/) {}
   virtual void run_watched(const char* /*action*/, const std::function<void()>& work) { work(); }
 
@@ -44,7 +45,7 @@ class Accelerator {
   /// says that the job has ended.
   virtual void prepare(const CpuSet& cpus, detail::Mailbox* mailbox) = 0;
 
-  /// `node` is null or a result of placeable_node(), here and below. The heap is not cleared.
+  /// Here and below, `node` is empty or a result of placeable_node(). The heap is not cleared.
   virtual std::unique_ptr<HeapMemory> allocate_heap(std::size_t bytes, std::optional<int> node) = 0;
 
   /// Zeroed, page-aligned, coherent host memory that kernels reach at the same address.
@@ -56,8 +57,8 @@ class Accelerator {
   /// Whether the CPU can load and store there.
   virtual bool is_host_memory(const void* pointer) = 0;
 
-  /// Between any memories, mapped peers included. Done on return. Up to kWordwiseBytes, it moves each
-  /// aligned word whole.
+  /// A synchronous copy between any kinds of memory, peers' mapped heaps included. A copy of up to kWordwiseBytes never
+  /// tears an aligned word.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
 
   /// The address of a variable of the program's kernels. `locate` asks the GPU runtime for it, and returns the status.
@@ -65,14 +66,14 @@ class Accelerator {
     throw Error(ErrorKind::usage, "the program has kernels for a GPU; link railyard::hip or railyard::cuda");
   }
 
-  /// The same for a module that the program has loaded, by the first name that it has. Null where modules have no
-  /// variables of their own.
+  /// The address of a variable in a module that the program has loaded: the first of `names` that exists. Null on a
+  /// target whose modules have no variables of their own.
   virtual void* find_in_module(void* /*module*/, std::initializer_list<const char*> /*names*/) { return nullptr; }
 
   /// A stream that does not wait for the default one.
   virtual NativeStream create_stream() = 0;
 
-  /// One whose kernels do not queue behind those of the program, which may be waiting for them.
+  /// A high-priority stream. Its kernels do not queue behind the program's, which may be waiting for them.
   virtual NativeStream create_urgent_stream() { return create_stream(); }
 
   virtual void destroy_stream(NativeStream stream) noexcept = 0;
@@ -89,7 +90,7 @@ void launch_stream_op(const detail::HandleData& handle, const detail::StreamOp& 
 void launch_stream_collective(const detail::HandleData& handle, const detail::TeamData& team,
                               const detail::CollectiveCall& call, detail::Arithmetic arithmetic, NativeStream stream);
 
-/// The kernels behind them, for a GPU runtime to load ahead of time.
+/// The kernels that those two launch, for a GPU runtime to load ahead of time.
 std::vector<const void*> stream_kernels();
 
 }  // namespace railyard

@@ -41,7 +41,7 @@ __global__ void control(Handle job, StreamOp op) {
   }
 }
 
-// A kernel for each collective, with its kind in plain sight, needs only the registers of that one algorithm.
+// Each collective has its own kernel with a constant kind, so that it needs only the registers of one algorithm.
 
 __global__ void team_sync(Handle job, TeamData team, CollectiveCall call, Arithmetic /*unused*/) {
   detail::run_collective<Block>(job, team, {call.kind == Collective::sync ? Collective::sync : Collective::barrier});

@@ -34,7 +34,7 @@ MemoryBlock allocate_pages(std::size_t bytes, std::optional<int> node) {
 }
 
 MemoryBlock map_shared(int descriptor, std::size_t bytes) {
-  // The slack stays reserved, so that a store just past the heap faults instead of landing in a neighbour.
+  // The padding stays reserved, so that a store just past the heap faults instead of hitting another mapping.
   const std::size_t reserved = bytes + 2 * kSharedAlignment;
   void* const area = map_or_fail(nullptr, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
   void* const start = reinterpret_cast<void*>(round_up(reinterpret_cast<std::uintptr_t>(area) + 1, kSharedAlignment));

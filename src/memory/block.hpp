@@ -26,13 +26,13 @@ class MemoryBlock {
   std::size_t size_ = 0;
 };
 
-/// Every heap starts on such a boundary, which is therefore the largest alignment that all PEs can agree on.
+/// Every heap is aligned to this, so it is the largest alignment that an allocation can have on all PEs.
 inline constexpr std::size_t kHeapAlignment = std::size_t{2} << 20;
 
-/// Heaps in host memory do better.
+/// Heaps in host memory have this larger alignment.
 inline constexpr std::size_t kSharedAlignment = std::size_t{64} << 20;
 
-/// Zeroed, resident pages of this process's own. With a node, each is verified to lie there.
+/// Allocates zeroed, resident, private pages. With a node, it verifies that each lies on that NUMA node.
 MemoryBlock allocate_pages(std::size_t bytes, std::optional<int> node);
 
 /// Maps a shared file at a multiple of kSharedAlignment. Pages cost memory only once they are touched.

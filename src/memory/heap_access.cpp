@@ -5,7 +5,7 @@
 namespace railyard {
 namespace {
 
-/// Covers the range with the widest aligned words, calling `use` with the place and a word of that type.
+/// Splits the range into the widest aligned words, and calls `use` with each one's offset and a value of its type.
 template <class Use>
 void for_each_word(const std::byte* shared, std::size_t bytes, Use use) {
   for (std::size_t at = 0; at < bytes;) {

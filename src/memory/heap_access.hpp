@@ -9,9 +9,9 @@ namespace railyard {
 using detail::WordOp;
 using detail::WordUpdate;
 
-/// The host's one way into this PE's heap, which it may be unable to address. Any thread may call. Reads and
-/// writes happen in order, but perhaps later: their buffers are in use until flush(). Up to kWordwiseBytes, they move
-/// each aligned word whole.
+/// How the host accesses this PE's heap, which may be GPU memory that it cannot address. Any thread may call it. Reads
+/// and writes happen in order, but may be asynchronous: their buffers are in use until flush(). A transfer of up to
+/// kWordwiseBytes never tears an aligned word.
 class HeapAccess {
  public:
   virtual ~HeapAccess() = default;
@@ -42,7 +42,8 @@ class PlainHeapAccess : public HeapAccess {
 
 inline constexpr std::size_t kWordwiseBytes = 256;
 
-/// Copies in order with the accesses around them. Up to kWordwiseBytes, they move each aligned word whole.
+/// Copies from and to memory that others access concurrently: loads acquire and stores release. A copy of up to
+/// kWordwiseBytes never tears an aligned word.
 void load_shared(void* to, const std::byte* shared, std::size_t bytes);
 void store_shared(std::byte* shared, const void* from, std::size_t bytes);
 

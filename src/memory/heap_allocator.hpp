@@ -8,8 +8,8 @@
 
 namespace railyard {
 
-/// Hands out offsets, best fit first. The same calls give the same offsets on every PE, and the books lie outside
-/// the heap, which the host may be unable to touch.
+/// A best-fit allocator of heap offsets. The same calls give the same offsets on every PE. Its bookkeeping is outside
+/// the heap, which the host may be unable to address.
 class HeapAllocator {
  public:
   /// Sizes are rounded up to this, so that two allocations never share a cache line.

@@ -24,12 +24,12 @@ class HeapMemory {
  public:
   virtual ~HeapMemory() = default;
 
-  /// As kernels address it.
+  /// The heap, at the address that kernels use.
   virtual std::span<std::byte> bytes() const = 0;
 
   virtual std::optional<HeapGpu> gpu() const { return std::nullopt; }
 
-  /// If so, only access() may touch it from the host.
+  /// If true, the host may touch the heap only through access().
   bool on_gpu() const { return gpu().has_value(); }
 
   virtual HeapAccess& access() = 0;
@@ -40,7 +40,7 @@ class HeapMemory {
   /// Throws a system error that gives the cause and the remedy.
   virtual MemoryBlock map_peer(const std::string& handle) const = 0;
 
-  /// Throws a system error where the driver cannot export one.
+  /// Throws a system error if the driver cannot export the heap as a dma-buf.
   virtual DmaBuf export_dmabuf() const = 0;
 
   /// Called before a NIC pins the first `bytes`: makes them resident and verifies where they lie.

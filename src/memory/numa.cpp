@@ -39,7 +39,7 @@ std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE))
 
 std::optional<int> placeable_node(std::optional<int> node) {
   if (!node) return std::nullopt;
-  // numa_available() takes a refusal by seccomp for a yes.
+  // Not numa_available(), which reports success when seccomp refuses the call.
   if (get_mempolicy(nullptr, nullptr, 0, nullptr, 0) != 0) {
     if (access("/sys/devices/system/node/node1", F_OK) == 0) {
       log(LogLevel::warning, "memory is not placed, since NUMA calls are refused; in a container, grant CAP_SYS_NICE");
@@ -85,7 +85,7 @@ void verify_placement(std::span<const std::byte> range, int node, const char* wh
     return std::ranges::count_if(nodes_of_pages(range), [=](int found) { return found != node; });
   };
   if (count_misplaced() == 0) return;
-  // A preference spills over once a node is full of page cache. A move makes the kernel reclaim that.
+  // MPOL_PREFERRED falls back to other nodes once this one is full of page cache. Migrating makes Linux reclaim that.
   const auto mask = mask_of(node);
   mbind(const_cast<std::byte*>(range.data()), range.size(), MPOL_BIND, mask.data(), bits_in(mask), MPOL_MF_MOVE);
   const auto misplaced = count_misplaced();

@@ -9,7 +9,8 @@ namespace railyard {
 
 std::size_t page_size();
 
-/// The node, if memory can be put there and there is another that it could land on. Warns where it cannot.
+/// Returns `node` if memory should be bound to it. Empty if the process has only one NUMA node, or if it cannot place
+/// memory there, which also draws a warning.
 std::optional<int> placeable_node(std::optional<int> node);
 
 /// Pages of this range that are touched from now on go to `node`. For shared memory that holds in every process.
@@ -18,10 +19,11 @@ void prefer_node(std::span<std::byte> range, int node);
 /// The node of each page that the range overlaps; a negative errno for one that is not resident.
 std::vector<int> nodes_of_pages(std::span<const std::byte> range);
 
-/// Moves stray pages of a page-aligned range to `node`, and warns unless all then lie there. `what` names the memory.
+/// Migrates any page of a page-aligned range that is not on `node`, and warns if some stay elsewhere. `what` names the
+/// memory in the warning.
 void verify_placement(std::span<const std::byte> range, int node, const char* what);
 
-/// Makes the calling thread's allocations come from one node, and gives it its own policy back afterwards.
+/// Binds the calling thread's allocations to one NUMA node for a scope, and then restores its memory policy.
 class NodeScope {
  public:
   explicit NodeScope(int node);

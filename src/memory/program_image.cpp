@@ -24,12 +24,13 @@ __attribute__((no_sanitize("address", "thread"))) void copy_nonzero_words(std::b
   }
 }
 
-/// An old size of 0 maps shared pages a second time.
+/// Remaps the pages at `from` onto `to`. With an old size of 0, shared pages stay mapped at `from` too.
 bool move_over(void* from, std::size_t old_size, Pages to) {
   return mremap(from, old_size, to.size(), MREMAP_MAYMOVE | MREMAP_FIXED, to.data()) != MAP_FAILED;
 }
 
-/// The variables as they were at a fork, for the child. The C library runs one fork's handlers at a time.
+/// Gives a forked child a private copy of the variables, which are in shared memory. The C library runs the handlers of
+/// one fork at a time.
 class ForkCopies {
  public:
   static void track(const std::vector<Pages>& variables) {
@@ -63,7 +64,7 @@ class ForkCopies {
     }
   }
 
-  /// A child that went on with its parent's variables would spoil them.
+  /// Aborts on failure, since the child would otherwise write to its parent's variables.
   static void in_child() {
     for (const auto& [variables, copy] : copies()) {
       if (copy == MAP_FAILED || !move_over(copy, variables.size(), variables)) std::abort();
@@ -71,8 +72,8 @@ class ForkCopies {
   }
 };
 
-/// The first handlers to be registered run last before a fork and first after it. The program's own handlers need
-/// that, since they lock and write its variables.
+/// Registers at load time, since the first handlers to be registered run last before a fork and first after it. The
+/// program's own handlers lock and write its variables, so they must run outside ours.
 __attribute__((constructor)) void register_fork_handlers() { ForkCopies::register_handlers(); }
 
 }  // namespace
@@ -90,7 +91,7 @@ ProgramImage::ProgramImage() {
     return reinterpret_cast<std::byte*>((program.dlpi_addr + offset) / page * page);
   };
   const std::span segments(program.dlpi_phdr, program.dlpi_phnum);
-  // The loader takes write access away from the pages up to here.
+  // The end of the RELRO pages, which the loader makes read-only.
   std::byte* relro_end = nullptr;
   for (const auto& segment : segments) {
     if (segment.p_type == PT_GNU_RELRO) relro_end = below(segment.p_vaddr + segment.p_memsz);

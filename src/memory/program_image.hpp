@@ -14,9 +14,9 @@ class ProgramImage {
 
   std::span<std::byte> bytes() const { return bytes_; }
 
-  /// Gives each variable a second address in `twin`, which is untouched shared memory of the image's size. Constants
-  /// are copied there. Other threads must not write variables meanwhile. They outlive the twin's mapping, and the
-  /// child of a fork gets its own.
+  /// Makes the program's global variables symmetric, by mapping each a second time in `alias`: untouched shared memory
+  /// of the image's size. Constants are copied there. Other threads must not write variables meanwhile. The variables
+  /// stay valid after `alias` is unmapped, and a forked child gets a private copy.
   void share_with(std::byte* alias) const;
 
  private:

@@ -7,7 +7,7 @@
 
 namespace railyard {
 
-/// A heap in host memory. It is a nameless file, so nothing outlives the job and the size of /dev/shm is no limit.
+/// A heap in host memory. It is a memfd, so nothing outlives the job and the size of /dev/shm is no limit.
 std::unique_ptr<HeapMemory> make_shared_heap(std::size_t bytes, std::optional<int> node);
 
 }  // namespace railyard

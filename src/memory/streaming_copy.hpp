@@ -4,7 +4,7 @@
 
 namespace railyard {
 
-/// As memmove, but where the processor can, it writes past the caches and so does not read the destination first.
+/// As memmove, but with non-temporal stores where the CPU has them, so the destination is not read into the cache.
 void streaming_copy(void* to, const void* from, std::size_t bytes);
 
 }  // namespace railyard

@@ -66,7 +66,7 @@ struct FakeGpu {
   std::map<const void*, std::string> variables;
   unsigned flush_register = 0;
   bool started = false;
-  int hsa_holders = 0;  ///< Beside the HIP runtime.
+  int hsa_holders = 0;  ///< References to HSA other than the HIP runtime's own.
 
   struct Thread {
     int device = 0;
@@ -95,13 +95,13 @@ struct FakeGpu {
   bool release(FakeAllocation::Kind kind, void* memory);
   const FakeAllocation* find(const void* address) const;
 
-  /// Where the CPU reaches what a kernel or a copy engine would at `address`.
+  /// A pointer through which the CPU can access the GPU memory at `address`.
   std::byte* reach(const void* address, std::size_t bytes);
 
   /// Any module stands for the program itself. Null if it has no variable of that name.
   void* variable_named(const std::string& name) const;
 
-  /// Lets the CPU at GPU memory, or shuts it out again.
+  /// Unprotects GPU memory for the CPU, or protects it again.
   void open_to_cpu(bool open);
 
   void drain(FakeStream& stream);

@@ -9,7 +9,7 @@ using railyard::test::FakeGpu;
 using railyard::test::runtime_call;
 using Kind = FakeAllocation::Kind;
 
-// After KernelBlitManager::copyBuffer in ROCm's clr, whose kernel moves what is left of 16 bytes one by one.
+// Models KernelBlitManager::copyBuffer in ROCm's clr, whose kernel copies the last bytes short of 16 one by one.
 bool railyard::test::admit_copy(FakeGpu& gpu, const void* to, const void* from, std::size_t bytes, int kind) {
   constexpr int kWithoutCus = 1024;
   const bool is_older = gpu.has("rocm-6.2") || gpu.has("rocm-6.3");

@@ -4,7 +4,7 @@
 
 namespace railyard::test {
 
-/// Whole jobs on the two GPUs of the stand-in for a vendor's runtime, which a link joins.
+/// Runs whole jobs on the stand-in for a vendor's runtime, with two linked GPUs.
 class FakeGpuJob {
  public:
   /// `vendor` is "hip" or "cuda".

@@ -29,7 +29,7 @@ inline Status allocate(const char* name, FakeAllocation::Kind kind, void** memor
   });
 }
 
-/// One that fails frees all the same, as a test could otherwise not tell a leak from it.
+/// Frees even when the call is made to fail, or a test would mistake the failure for a leak.
 inline Status release(const char* name, FakeAllocation::Kind kind, void* memory) {
   FakeGpu& state = FakeGpu::get();
   const std::lock_guard lock(state.mutex);
@@ -39,7 +39,7 @@ inline Status release(const char* name, FakeAllocation::Kind kind, void* memory)
                       [=](FakeGpu&) { return known ? kSuccess : RAILYARD_GPU(ErrorInvalidValue); });
 }
 
-/// Notes what this vendor's runtime would do to a copy, and says whether it takes the kind.
+/// Records how this vendor's runtime would carry out a copy, and returns whether it accepts that kind.
 bool admit_copy(FakeGpu& gpu, const void* to, const void* from, std::size_t bytes, int kind);
 
 /// A new descriptor of the allocation that holds `memory`, or -1.

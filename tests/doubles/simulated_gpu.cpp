@@ -1,6 +1,6 @@
 // Makes a library that takes the place of the CPU target's. Memory, copies and IPC go through the HIP or CUDA host
-// code, over the stand-in for its runtime, while the CPU target runs the kernels. So kernels, the ring and the proxy
-// meet a heap that the host cannot address.
+// code, over the stand-in for its runtime, while the CPU target runs the kernels. This tests kernels, the ring and the
+// proxy with a heap that the host cannot address.
 
 #include <sys/prctl.h>
 
@@ -24,7 +24,8 @@ namespace {
 
 using test::FakeGpu;
 
-/// A kernel's first touch opens GPU memory, and each synchronisation shuts it. In between, the host faults on it.
+/// The SIGSEGV handler. A kernel's first access unprotects GPU memory, and each synchronisation protects it again.
+/// While it is protected, an access by a host thread crashes.
 void admit_kernels(int signal, siginfo_t* fault, void* /*context*/) {
   std::array<char, 16> name{};
   prctl(PR_GET_NAME, name.data());
@@ -43,7 +44,7 @@ class SimulatedGpu : public Accelerator {
   std::optional<BusId> choose_gpu(const Machine& machine, const Settings& settings, int local_rank) override {
     kernels_->choose_gpu(machine, settings, local_rank);
     Settings without_chaos = settings;
-    without_chaos.chaos = 0;  // it is the kernels' business
+    without_chaos.chaos = 0;  // only the CPU target's side takes it
     return memory_->choose_gpu(machine, without_chaos, local_rank);
   }
 

@@ -1,4 +1,4 @@
-// An input's first letter says what the rest is: frames, an id, datagrams, an address or a list of nodes.
+// An input's first character says what the rest is: frames, an id, datagrams, an address or a list of nodes.
 
 #include <algorithm>
 
@@ -26,7 +26,7 @@ void parse_id(std::string_view bytes) {
   require(parse_host_and_port(info.host).has_value(), "an id holds an address");
 }
 
-/// Each datagram lies behind its length in one byte, and is given the secret. Nothing is sent.
+/// The input is datagrams, each after a length byte. The right secret is put in front of each. Nothing is sent.
 void parse_datagrams(std::string_view bytes) {
   UdpMail mail(0, "lo");
   mail.set_addresses({mail.address(), mail.address()});

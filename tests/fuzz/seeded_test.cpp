@@ -21,7 +21,7 @@ class Mutator {
   std::size_t below(std::size_t bound) { return random_() % bound; }
   const std::string& pick(const std::vector<std::string>& texts) { return texts[below(texts.size())]; }
 
-  /// The start and length of the run without any of `ends` that lies around some place.
+  /// The start and length of a random token of `text`, where tokens are separated by any of `ends`.
   std::pair<std::size_t, std::size_t> span_in(const std::string& text, const char* ends) {
     const std::size_t start = text.find_last_of(ends, below(text.size())) + 1;
     return {start, std::min(text.find_first_of(ends, start), text.size()) - start};
@@ -60,7 +60,7 @@ TEST_P(Parser, AcceptsOrRefusesAnyMutation) {
     const std::string input = mutator.mutate(GetParam().seeds);
     ASSERT_NO_THROW(accepted += GetParam().accepts(input)) << testing::PrintToString(input);
   }
-  // Else the mutations would try only the first check, or none.
+  // If nearly all inputs were refused, or nearly all accepted, the mutations would be testing little.
   EXPECT_GT(accepted, kInputs / 20);
   EXPECT_LT(accepted, kInputs - kInputs / 20);
 }

@@ -12,7 +12,7 @@ namespace {
 class CpuAccelerator : public Accelerator {
  public:
   std::optional<BusId> choose_gpu(const Machine& machine, const Settings& settings, int local_rank) override {
-    // PEs that made the same choices would be late at the same moments.
+    // Each PE gets its own seed, or all would delay their stores at the same moments.
     if (settings.chaos != 0) chaos_seed_ = std::uint64_t{static_cast<unsigned>(local_rank)} << 32 | settings.chaos;
     if (settings.topo_file.empty() || machine.gpus.empty()) return std::nullopt;
     return machine.gpus[local_rank % machine.gpus.size()].bus;

@@ -20,7 +20,7 @@ dim3 coordinates(unsigned rank, dim3 shape) {
   return {rank % shape.x, rank / shape.x % shape.y, rank / shape.x / shape.y};
 }
 
-/// Of the exact size, so that AddressSanitizer sees an overrun.
+/// Allocates exactly `bytes`, so that AddressSanitizer sees an overrun.
 MemoryBlock allocate_shared(std::size_t bytes) {
   return {operator new(bytes, kSharedAlignment), bytes,
           [](std::byte* data) { operator delete(data, kSharedAlignment); }};
@@ -64,7 +64,7 @@ void BlockRunner::run(const Kernel& kernel, std::size_t block, bool oversubscrib
   }
   if (shared_.size() != grid.shared_bytes) shared_ = allocate_shared(grid.shared_bytes);
 
-  // A lone thread spins in the kernel's own code; several spin here, between their turns.
+  // A block of one thread spins in the kernel's own code. A larger block spins in back_off(), between rounds.
   const unsigned spins = oversubscribed ? 0 : spin_budget();
   oversubscribed_ = spins == 0;
   backoff_ = Backoff(size_ == 1 ? 0 : spins);
@@ -90,7 +90,7 @@ void BlockRunner::run(const Kernel& kernel, std::size_t block, bool oversubscrib
   current_runner = nullptr;
 
   if (block_.members != 0) {
-    // The block was given up, and its threads stay where they are.
+    // The block was aborted. Drop its suspended fibers without unwinding them.
     ready_ = {};
     block_ = {};
     waves_ = {};
@@ -155,7 +155,7 @@ void BlockRunner::sync(Barrier& barrier) {
     suspend();
   } else {
     release_barrier(barrier);
-    // A wavefront may loop over its sync until a later one has stored something.
+    // Start more threads first: this wavefront may loop over its sync until a later wavefront has stored something.
     started_ < size_ ? resume(take_idle_fiber()) : suspend();
   }
 }
@@ -164,7 +164,7 @@ void BlockRunner::sync_block() {
   Wavefront& own = wave();
   ++own.at_block;
   if (ready_.size() == 0 || own.exchanging.size() != 0) return sync(block_);
-  // The usual case, in few instructions: a lane that is ready has yet to arrive, so nothing opens.
+  // The fast path: a ready thread has yet to arrive, so the barrier cannot complete.
   progressed_ = true;
   block_.waiting.push(running_);
   switch_to(*ready_.pop());
@@ -227,7 +227,7 @@ void BlockRunner::yield(bool still_waiting) {
   suspend();
 }
 
-/// Once for each round in which every thread that can run has had its turn.
+/// Called once in each round, when every runnable thread has had its turn.
 void BlockRunner::back_off() {
   turns_ = 0;
   if (!std::exchange(progressed_, false)) {
@@ -239,7 +239,7 @@ void BlockRunner::back_off() {
   if (oversubscribed_ || ++busy_rounds_ % 256 == 0) std::this_thread::yield();
 }
 
-/// Runs something else. The caller has put the running lane wherever it will be found again.
+/// Switches to another thread. The caller must have queued the running fiber somewhere, or abandoned it.
 void BlockRunner::suspend() {
   if (device_.aborted() || block_.members == 0) {
     resume(nullptr);
@@ -272,7 +272,7 @@ BlockRunner::ThreadFiber* BlockRunner::take_idle_fiber() {
   }
 }
 
-/// Null ends the block.
+/// Switches to `thread`. Null returns to run(), which ends the block.
 void BlockRunner::resume(ThreadFiber* thread) {
   if (thread == nullptr) {
     running_->fiber.switch_to(os_thread_);

@@ -11,20 +11,20 @@
 
 namespace railyard::cpu {
 
-/// Runs one block at a time on the thread that made it. A kernel thread takes a fiber when it starts and hands it to
-/// the next when it ends, so a kernel that never waits runs as a plain loop.
+/// Runs one block at a time, on the OS thread that created it. Each of the block's threads runs on a fiber. A thread
+/// that ends hands its fiber to the next, so a kernel that never waits runs as a plain loop.
 class BlockRunner {
  public:
   explicit BlockRunner(Device& device) : device_(device) {}
 
-  /// Of the block that the caller is in; null outside kernels.
+  /// The runner of the caller's block; null outside kernels.
   static BlockRunner* current();
 
-  /// Failures go to the device. `crowded` says that other threads want this core.
+  /// Reports failures by Device::abort(). `oversubscribed` says that other OS threads need this core.
   void run(const Kernel& kernel, std::size_t block, bool oversubscribed);
 
-  /// After its last block of a kernel. Hands the stacks back if many are out, since each takes two of the process's
-  /// 65530 mappings.
+  /// Call it after this runner's last block of a kernel. It frees the stacks if many are in use, since each takes two
+  /// memory mappings, and Linux allows a process 65530 by default.
   void end_kernel();
 
   /// Null without RAILYARD_CHAOS.
@@ -37,6 +37,7 @@ class BlockRunner {
   [[noreturn]] void exit_thread();
 
  private:
+  /// A fiber, and the thread of the block that it is running.
   struct ThreadFiber {
     explicit ThreadFiber(MemoryBlock stack) : fiber(run_threads, std::move(stack)) {}
 
@@ -44,12 +45,12 @@ class BlockRunner {
     ThreadFiber* next = nullptr;
     dim3 index;
     unsigned rank = 0;
-    unsigned line = 0;  ///< Of the exchange that it waits in.
+    unsigned line = 0;  ///< The source line of the exchange() that it waits in.
     std::uint64_t value = 0;
     bool abandoned = false;
   };
 
-  /// First in, first out. A lane is in at most one.
+  /// An intrusive FIFO, so a fiber is in at most one.
   class FiberQueue {
    public:
     unsigned size() const { return size_; }
@@ -70,7 +71,7 @@ class BlockRunner {
 
   struct Wavefront {
     Barrier barrier;
-    unsigned at_block = 0;  ///< Lanes that wait for the whole block.
+    unsigned at_block = 0;  ///< How many of its lanes wait at the block's barrier.
     FiberQueue exchanging;
     Offers offers;
   };

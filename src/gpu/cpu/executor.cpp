@@ -67,7 +67,7 @@ std::unique_ptr<KernelQueue> Executor::make_queue() {
   }
 }
 
-/// That of a destroyed stream, if one is idle.
+/// Reuses the idle queue of a destroyed stream, or makes a new one.
 std::unique_ptr<KernelQueue> Executor::take_queue() {
   const auto spare = std::ranges::find_if(
       streams_, [](const auto& entry) { return !entry.second.in_use && entry.second.queue->idle(); });
@@ -82,7 +82,7 @@ Executor::Slot& Executor::slot_of(NativeStream stream) {
   return streams_.emplace(stream, Slot{take_queue(), true, named->joins_default}).first->second;
 }
 
-/// The other queues whose work so far comes before the stream's next.
+/// The other queues whose pending work must finish before this stream's next kernel, by the default stream's rules.
 std::vector<KernelQueue*> Executor::queues_before(NativeStream stream) {
   const bool joins_default = slot_of(stream).joins_default;
   std::vector<KernelQueue*> queues;

@@ -27,7 +27,7 @@ class Executor {
   void launch(Kernel kernel);
   NativeStream create_stream();
 
-  /// Returns at once, and the stream's kernels still run.
+  /// Does not wait: the stream's pending kernels still run.
   void destroy_stream(NativeStream stream) noexcept;
 
   bool has(NativeStream stream);
@@ -55,10 +55,10 @@ class Executor {
 /// Throws if the CPU target cannot launch it.
 void check_grid(const Grid& grid);
 
-/// The job's executor. HIP's calls also work before and after a job, on one that the process keeps.
+/// The job's executor or, outside a job, one that the process keeps, since HIP's calls must work there too.
 Executor& current_executor();
 
-/// Frees the queues of a program's stream, which may have one in both of those.
+/// Frees the queues of a program's stream, which may have one in each of those two executors.
 void release_program_stream(NativeStream stream);
 
 }  // namespace railyard::cpu

@@ -55,8 +55,8 @@ void Fiber::switch_to(Fiber& next) {
 #ifdef RAILYARD_TSAN
   __tsan_switch_to_fiber(next.sanitizer_state_, 0);
 #endif
-  // A jump leaves its call on the processor's stack of returns, which then mispredicts each one. A function on top of
-  // the target returns instead; but a new fiber has no call to return from.
+  // jump_fcontext leaves an entry in the CPU's return predictor, so every later return is mispredicted. ontop_fcontext
+  // resumes the target with a real return, but works only on a fiber that has already started.
   const auto pass_on = [](context::transfer_t from) { return from; };
   finish_switch(std::exchange(next.has_started_, true) ? context::ontop_fcontext(target, this, pass_on)
                                                        : context::jump_fcontext(target, this));

@@ -7,8 +7,8 @@
 
 namespace railyard::cpu {
 
-/// A stack and a place on it, known to the sanitizers. It stays on the thread that made it.
-/// Destroying a suspended one unwinds nothing.
+/// A user-level thread: a stack and a saved context, with the annotations that sanitizers need. It stays on the OS
+/// thread that created it. Destroying a suspended fiber does not unwind its stack.
 class Fiber {
  public:
   /// Must never return.
@@ -24,7 +24,7 @@ class Fiber {
   /// Call it on the running fiber. Returns when another switches back.
   void switch_to(Fiber& next);
 
-  /// Fetches the top of a suspended fiber's stack. A block has too many for the nearest cache.
+  /// Prefetches the top of a suspended fiber's stack, since a block has too many stacks for the L1 cache.
   void prefetch_stack() const {
     for (int line = 0; line < 4; ++line) __builtin_prefetch(static_cast<const char*>(context_) + 64 * line);
   }

@@ -34,7 +34,7 @@ class Device {
   StackPool& stacks() { return stacks_; }
   bool aborted() const { return __atomic_load_n(&mailbox_->aborted, __ATOMIC_ACQUIRE) != 0; }
 
-  /// Before any kernel runs. A seed of 0 means no chaos.
+  /// Call it before any kernel runs. A seed of 0 means no chaos.
   void set_chaos(std::uint64_t seed, std::span<const std::byte> heap) {
     chaos_seed_ = seed;
     heap_ = heap;
@@ -43,7 +43,7 @@ class Device {
   std::uint64_t chaos_seed() const { return chaos_seed_; }
   std::span<const std::byte> heap() const { return heap_; }
 
-  /// Ends all kernels. Only the first cause is kept, and none that follows the end of the job.
+  /// Ends all kernels. `cause` is kept only if neither a kernel nor the job has failed before.
   void abort(const Error& cause) {
     const std::scoped_lock lock(mutex_);
     if (!aborted()) failure_ = cause;

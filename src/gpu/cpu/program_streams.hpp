@@ -1,7 +1,7 @@
 #pragma once
 
-// Streams that belong to the program and not to a job, as HIP's do. Each is only a name, which is never used twice;
-// the executor that first meets it gives it a queue.
+// Streams that belong to the program and not to a job, as HIP's do. Each is only a handle, whose value is never reused.
+// An executor gives it a queue on first use.
 
 #include <optional>
 #include <railyard/types.hpp>
@@ -9,7 +9,7 @@
 namespace railyard::cpu {
 
 struct ProgramStream {
-  bool joins_default;  ///< Its work and that of the default stream run in the order of their launches.
+  bool joins_default;  ///< A blocking stream: its work and the default stream's run in launch order.
 };
 
 NativeStream create_program_stream(ProgramStream kind);

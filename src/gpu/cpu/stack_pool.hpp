@@ -11,7 +11,7 @@ namespace railyard::cpu {
 /// Stacks with guard pages, kept for reuse by any thread: mapping one takes as long as hundreds of switches.
 class StackPool {
  public:
-  /// Goes back to the pool, which must outlive it.
+  /// The stack returns to the pool when it is destroyed, so the pool must outlive it.
   MemoryBlock take();
 
   std::size_t in_use() const { return in_use_; }

@@ -52,7 +52,7 @@ bool WorkerPool::wants_workers() const {
          !device_.aborted();
 }
 
-/// Sees to it that one more helper looks at the grid, to work or to watch.
+/// If blocks are left, gets one more worker to run them or to watch for a stall.
 void WorkerPool::wake_or_start_worker() {
   if (!wants_workers()) return;
   if (busy_workers_ < workers_.size()) {

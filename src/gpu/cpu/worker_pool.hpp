@@ -8,8 +8,9 @@
 
 namespace railyard::cpu {
 
-/// Runs grids on the thread that made it and on helpers: one for each core at first, and more whenever no block
-/// ends for a while, since the running blocks may be waiting for one that has not started.
+/// Runs a grid's blocks on the OS thread that created the pool and on worker threads. It starts with one thread for
+/// each core, and allows more whenever no block ends for a while, since the running blocks may be waiting for one that
+/// has not started.
 class WorkerPool {
  public:
   explicit WorkerPool(Device& device);
@@ -40,7 +41,7 @@ class WorkerPool {
   bool watched_ = false;
   bool stopping_ = false;
 
-  std::atomic<std::size_t> concurrency_ = 0;  ///< Workers, the owner included.
+  std::atomic<std::size_t> concurrency_ = 0;  ///< How many blocks may run at once, the owner's included.
   std::atomic<std::size_t> next_block_ = 0;
   std::atomic<std::size_t> ended_blocks_ = 0;
 };

@@ -29,7 +29,7 @@ void Chaos::after_wave_sync(unsigned wave) {
   lockstep_.rejoin(wave * target::kWaveSize, target::kWaveSize);
 }
 
-/// Landing at once would close the gap between a flag and its late data before any reader could see it.
+/// Sometimes waits first. Otherwise data would land so soon after its flag that no reader could catch it missing.
 template <class Choose>
 void Chaos::land_after_a_while(Choose choose) {
   if (pick(2) == 0 && buffer_.holds(choose)) {

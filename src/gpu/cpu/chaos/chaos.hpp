@@ -9,8 +9,9 @@
 
 namespace railyard::cpu {
 
-/// What RAILYARD_CHAOS puts between a block's threads and memory. It belongs to the thread that runs the block, and the
-/// running fiber is the caller.
+/// The weak memory model of RAILYARD_CHAOS for one BlockRunner: delayed stores, stale loads and lanes in lockstep. Only
+/// that runner's OS thread may call it, and "the caller" below is its running fiber. A delayed store "lands" when it is
+/// written to memory.
 class Chaos {
  public:
   /// `heap` is the PE's own.
@@ -23,7 +24,7 @@ class Chaos {
   void after_block_sync();
   void after_wave_sync(unsigned wave);
 
-  /// Lands all that is left, of any block.
+  /// Lands all delayed stores, of any block.
   void end_kernel();
 
   void store(void* to, const void* value, unsigned bytes, bool is_coherent);
@@ -31,7 +32,7 @@ class Chaos {
   void land_stores_to(const void* address, std::size_t bytes) { buffer_.land_coherent(address, bytes); }
   void load_cached(void* value, const void* from, std::size_t bytes);
 
-  /// Lands the caller's stores, and those that a sync has put before its own.
+  /// Lands the caller's stores, and those of other threads that a block or wavefront sync has ordered before this call.
   void release();
   void acquire() { cache_.acquire(); }
 
@@ -50,7 +51,7 @@ class Chaos {
   StaleCache cache_;
   Lockstep lockstep_;
 
-  // Entries are numbered in order. These say how far the count was at each event.
+  // Delayed stores get consecutive serial numbers. The members after the counter hold its value at each event.
   std::uint64_t serial_ = 0;
   std::uint64_t block_started_ = 0;
   std::uint64_t block_synced_ = 0;

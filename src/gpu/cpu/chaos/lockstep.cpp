@@ -12,8 +12,8 @@ namespace {
 
 using chaos::Cohort;
 
-/// Lanes that a GPU would never run together can meet here, such as those of different turns of a loop. So a lane is
-/// held only for a while, and a deadlock is a warning.
+/// A cohort may hold lanes that a GPU would never run together, such as those in different iterations of a loop. So a
+/// lane is held for a limited time, and a suspected deadlock is only a warning.
 constexpr std::chrono::seconds kLongestHold{1};
 constexpr std::chrono::milliseconds kPromptly{200};
 
@@ -66,7 +66,7 @@ void Lockstep::leave_loop(Cohort& cohort) {
   leave_cohort(cohort);
 }
 
-/// The block's other threads each get one turn in which to come too.
+/// Yields once, so that the wavefront's other lanes can join before the cohort closes.
 Cohort& Lockstep::join_cohort(std::uintptr_t call_site, std::uint64_t last_claim) {
   const unsigned wave = position.rank / target::kWaveSize;
   auto cohort = std::ranges::find_if(cohorts_, [&](const Cohort& other) {

@@ -13,7 +13,7 @@ namespace railyard::cpu {
 struct chaos::Cohort {
   unsigned wave;
   std::uintptr_t call_site;
-  std::uint64_t last_claim;  ///< What the lanes' last claim was; see Lockstep.
+  std::uint64_t last_claim;  ///< The serial of the lanes' last claim; see Lockstep.
   bool is_open = true;
   std::uint64_t lanes = 0;  ///< A bit for each.
   unsigned members = 0;     ///< Lanes that still refer to it.
@@ -23,10 +23,10 @@ struct chaos::Cohort {
   std::optional<std::chrono::steady_clock::time_point> released_at;
 };
 
-/// Makes the fibers of a block claim tickets together and leave a wait together, as the lanes of an AMD wavefront do.
+/// Makes the lanes of a wavefront claim ring indices together and leave a wait together, as on an AMD GPU.
 ///
-/// Lanes that claimed apart are taken to be in different branches until their next claim or sync. On a GPU those run
-/// one after the other, so they never wait in one loop.
+/// Lanes that claimed separately count as being in different branches until their next claim or sync. A GPU runs
+/// branches one after the other, so such lanes never wait in the same loop.
 class Lockstep {
  public:
   void start_block();

@@ -1,4 +1,4 @@
-// The calls of target/cpu_chaos.hpp. Outside the job's kernels they act at once.
+// Implements target/cpu_chaos.hpp. Outside the job's kernels, nothing is delayed.
 
 #include <execinfo.h>
 
@@ -26,7 +26,7 @@ void store_word(void* to, std::uint64_t word, unsigned width, bool is_coherent) 
                    : store_shared(static_cast<std::byte*>(to), &word, width);
 }
 
-/// The two ends of a copy, for copy_coalesced().
+/// The loads and stores of copy_coalesced(), under chaos.
 struct ChaoticMemory {
   Chaos* chaos;
   bool loads_are_stale;
@@ -49,7 +49,7 @@ struct ChaoticMemory {
   }
 };
 
-/// Tells places in a kernel apart by the calls that led there, as lanes in different branches do not run together.
+/// Identifies a place in a kernel by its call stack, since lanes in different branches do not run together.
 std::uintptr_t call_site_hash() {
   std::array<void*, 12> callers{};
   backtrace(callers.data(), callers.size());
@@ -91,7 +91,8 @@ void copy(target::Copy kind, void* to, const void* from, std::size_t bytes, targ
   ChaoticMemory memory{current(), false, false};
   if (memory.chaos != nullptr) {
     memory.chaos->land_stores_to(from, bytes);
-    // The cache cannot see the block's plain stores to its own heap. A late store to a stack could outlive its frame.
+    // Loads from the PE's own heap are never stale, since the cache does not see the kernel's plain stores there. A get
+    // into other memory is never late, since a store to the stack could outlive its frame.
     memory.loads_are_stale = (kind == get || kind == get_nbi) && !memory.chaos->is_in_heap(from);
     memory.stores_are_late = kind == put || (kind == get_nbi && memory.chaos->is_in_heap(to));
   }

@@ -13,7 +13,7 @@ class StaleCache {
 
   void load(void* value, const void* from, std::size_t bytes);
 
-  /// Fetches everything again at once, as a prefetch may, which leaves the values the most time to go stale.
+  /// Reloads every line at once, as a prefetch may. That gives the values the most time to go stale again.
   void acquire();
 
   void clear() { lines_.clear(); }

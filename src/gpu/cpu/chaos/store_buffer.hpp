@@ -13,8 +13,8 @@
 
 namespace railyard::cpu {
 
-/// Stores and atomics that kernels have made and memory has not seen yet. A thread of its own lands each when it is
-/// due, so that a kernel which makes no further call still gets its reply.
+/// Stores and atomics that kernels have issued, but that are not yet in memory. A timer thread lands each when it is
+/// due, so that a peer sees it even if the kernel makes no further call.
 class StoreBuffer {
  public:
   using Clock = std::chrono::steady_clock;
@@ -24,7 +24,7 @@ class StoreBuffer {
     unsigned bytes;
     std::array<std::byte, 16> value;
     std::optional<detail::WordUpdate> update;  ///< In place of `value`.
-    bool is_coherent;  ///< It stays behind earlier coherent stores to its bytes, and ahead of later loads of them.
+    bool is_coherent;  ///< It lands after earlier coherent stores to its bytes, and before later loads of them.
     unsigned rank;     ///< Of the thread that made it.
     std::uint64_t serial;
     Clock::time_point due;
@@ -64,7 +64,7 @@ class StoreBuffer {
 
   std::mutex mutex_;
   std::condition_variable_any filled_;
-  std::vector<Entry> coherent_;  ///< Apart, since every load searches them.
+  std::vector<Entry> coherent_;  ///< Kept separately, since every load searches them.
   std::vector<Entry> unordered_;
   std::jthread timer_;
 };
