@@ -7,15 +7,15 @@
 namespace railyard {
 namespace {
 
-/// A meeting starts with so many turns, each a yield or about a microsecond of polls. Those take no pause, which would
-/// last as long as a near core's letter.
+/// A sync first spins for this many rounds, each a yield or about a microsecond of polls. The polls have no pause
+/// instruction, which would take as long as a message from a nearby core.
 constexpr unsigned kSpinRounds = 12;
 constexpr unsigned kPollsPerRound = 1024;
 
-/// Processors fetch lines in pairs.
+/// CPUs prefetch cache lines in pairs.
 constexpr std::size_t kLinePairBytes = 128;
 
-/// Beyond this, a second meeting costs less than a second copy.
+/// For more bytes, the extra copy through the buffer costs more than the second sync that it saves.
 constexpr std::size_t kEagerLimit = 512;
 
 }  // namespace
@@ -62,7 +62,7 @@ void EagerBuffers::send(std::uint64_t epoch, std::uint64_t flag, const detail::C
   const bool sends = payload != nullptr && (payload->kind != broadcast || payload->root == rank_);
   const std::size_t bytes = sends ? payload->count * payload->width : 0;
   const std::size_t step = sends && (payload->kind == all_to_all || payload->kind == reduce_scatter) ? bytes : 0;
-  // The caller's own letter comes last. With it, the result may overwrite the source.
+  // The caller sends to itself too, last. With that copy of its source, the result may overwrite the source.
   for (int left = has_messages_ ? size_ : 0, member = rank_; left != 0; --left) {
     member = member + 1 == size_ ? 0 : member + 1;
     std::byte* const message = buffer_for(heaps_[member], rank_);
@@ -103,7 +103,7 @@ std::uint64_t EagerBuffers::flag_from(int member) const {
   return flag >> detail::kSignatureBits >= epoch_ ? flag : 0;
 }
 
-/// Giving up the core is of use only if a member that is still to come shares it.
+/// Yielding helps only if a member that has not arrived yet runs on this CPU.
 bool EagerBuffers::shares_cpu_with_late_member() const {
   for (int member = 0; member < size_; ++member) {
     if (cpus_[member] == cpus_[rank_] && flag_from(member) == 0) return true;

@@ -6,45 +6,47 @@
 
 namespace railyard {
 
-/// How the hosts of a small team meet if they can store to each other's heaps: each writes one letter to every other.
-/// A letter is a flag and, starting in the same cache line, the data of a small collective, which so takes one step.
-/// Where members share cores, each has to run only once for a meeting.
+/// The eager protocol for host collectives of a small team whose members can store to each other's heaps. Each member
+/// writes one eager message to every other: a flag and, starting in the same cache line, the data of a small
+/// collective. So a sync or a small collective takes one step, and members that share a core need to be scheduled only
+/// once for it.
 ///
-/// A team that is never destroyed also has a board in its first member's heap, with all flags in a few cache lines.
-/// Every meeting posts there, and one with no data needs no letters.
+/// A team that is never destroyed also has a flag table in its first member's heap, which packs all members' flags into
+/// a few cache lines. Every sync writes its flag there, and one without data sends no messages.
 class EagerBuffers {
  public:
-  /// The first slots, which are taken first, each have so many bytes of the heap.
+  /// Only teams in the first kSlots team slots, which are handed out first, have eager buffers: kSlotBytes each.
   static constexpr unsigned kSlots = 32;
   static constexpr std::size_t kFlagTableBytes = 512;
   static constexpr std::size_t kSlotBytes = (8 << 10) + kFlagTableBytes;
 
-  /// Empties the slot's boxes, which start at that heap offset. Gives none to a team that cannot use them.
+  /// Clears this PE's buffers for the team. `first_slot` is the heap offset of slot 0's. Empty if the team cannot use
+  /// eager buffers.
   static std::optional<EagerBuffers> open(const HostPath& path, const detail::TeamData& team, std::uint64_t first_slot,
                                           bool is_permanent);
 
-  /// Whether the call's data fits in the letters of one meeting.
+  /// Whether the call's data fits in one eager message to each member.
   bool can_carry(const detail::CollectiveCall& call) const;
 
-  /// Starts a meeting. The flag holds the epoch above the signature. `enclosed` is null for a bare one.
+  /// Starts a sync. `flag` holds the epoch above the signature. `payload` is the call whose data goes along, or null.
   void send(std::uint64_t epoch, std::uint64_t flag, const detail::CollectiveCall* payload);
 
-  /// The flag of that member's letter, or 0 if it has not come. The first calls of a meeting wait a little.
+  /// That member's flag for the current sync, or 0 if it has not arrived. The first calls of a sync spin briefly.
   std::uint64_t receive(int member);
 
-  /// Makes the call's result from the letters of all members.
+  /// Computes the call's result from the messages of all members.
   void deliver(const detail::CollectiveCall& call, detail::Combine combine) const;
 
  private:
   static constexpr int kMostMembers = 16;
 
-  /// Starts each letter, and leaves what follows aligned for any number.
+  /// The header of each message. Its size keeps the data that follows aligned for any arithmetic type.
   struct alignas(16) Envelope {
     std::uint64_t flag;
     int cpu;
   };
 
-  /// A sender has two, since it can be one meeting ahead.
+  /// Each sender alternates between two buffers, since it can be one sync ahead of the receiver.
   std::byte* buffer_for(std::byte* heap, int sender) const {
     return heap + kFlagTableBytes + (2 * static_cast<std::size_t>(sender) + epoch_ % 2) * buffer_bytes_;
   }
@@ -58,11 +60,11 @@ class EagerBuffers {
   int rank_ = 0;
   int size_ = 0;
   std::size_t buffer_bytes_ = 0;
-  std::array<std::byte*, kMostMembers> heaps_{};  ///< The slot's boxes on each member.
-  std::array<int, kMostMembers> cpus_{};          ///< Where each last wrote a letter.
+  std::array<std::byte*, kMostMembers> heaps_{};  ///< The team's buffers in each member's heap.
+  std::array<int, kMostMembers> cpus_{};          ///< The CPU from which each member last sent.
   Envelope* flag_table_ = nullptr;
   std::uint64_t epoch_ = 0;
-  bool has_messages_ = false;  ///< The current meeting.
+  bool has_messages_ = false;  ///< Whether the current sync sends messages, or uses only the flag table.
   unsigned spin_rounds_left_ = 0;
 };
 

@@ -15,7 +15,8 @@ using detail::TeamFlags;
 constexpr std::size_t kWord = sizeof(std::uint64_t);
 constexpr std::size_t kCombineBytes = std::size_t{256} << 10;
 
-/// An exchange that writes this much has outgrown a core's share of the caches. memcpy sees only one part at a time.
+/// A collective that writes this much in total overflows a core's share of the caches, so it uses non-temporal stores.
+/// memcpy cannot decide that, since it sees only one member's part at a time.
 constexpr std::size_t kStreamingBytes = std::size_t{8} << 20;
 
 bool puts_to_every_member(detail::Collective kind) {
@@ -44,7 +45,7 @@ HostPeers::HostPeers(const Context& context, const detail::TeamData& team, const
 
 void HostPeers::run() {
   if (context_.eager == nullptr || !context_.eager->can_carry(call_)) return detail::algorithms::run(*this, call_);
-  signature_ ^= 1U << (kSignatureBits - 1);  // members that differ in strides or width may disagree on the way
+  signature_ ^= 1U << (kSignatureBits - 1);  // detects members that disagree on using the eager protocol
   exchange_eager(&call_);
   context_.eager->deliver(call_, combine_);
 }

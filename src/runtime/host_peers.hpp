@@ -6,7 +6,8 @@
 
 namespace railyard {
 
-/// The flags of teams that have no slot: one word for each PE, which counts the notices that it has sent here.
+/// Flags for teams that have no slot of their own. Each PE's heap has one flag for every sender, which holds a sequence
+/// number. `sent` and `received` are this PE's counts, by peer.
 struct PairCounts {
   std::uint64_t first_flag;  ///< A heap offset.
   std::vector<std::uint64_t> sent;
@@ -20,7 +21,7 @@ inline std::uint64_t offset_of_slot(unsigned slot) {
 
 const char* name_of(detail::Collective kind);
 
-/// A host thread's link to the rest of a team, for the length of one collective. See detail/algorithms.hpp.
+/// The host's implementation of `Peers` in detail/algorithms.hpp. It lives for one collective call.
 class HostPeers {
  public:
   struct Context {
@@ -57,7 +58,8 @@ class HostPeers {
     std::uint64_t word;
   };
 
-  /// `flag` is the team's own, as an offset in TeamFlags.
+  /// The next flag to write at `pe`, and its value. `flag` is an offset in TeamFlags, which a team without a slot
+  /// ignores.
   FlagWrite next_flag_write(int pe, std::size_t flag);
   void await_flag(int pe, std::size_t flag);
   void exchange_eager(const detail::CollectiveCall* payload);

@@ -78,7 +78,7 @@ PePlace place_of(const PeDescription& description, std::size_t machine, CpuSet c
   return place;
 }
 
-/// Each kind once, from PE 0, so that a large job does not repeat itself for every PE.
+/// PE 0 prints each kind of warning once, so that a large job does not repeat it for every PE.
 void report_warnings(Bootstrap& bootstrap, const Plan& plan) {
   std::string mine;
   for (const Warning& warning : plan.warnings(bootstrap.rank())) mine += warning.code + '\t' + warning.message + '\n';

@@ -13,7 +13,7 @@ struct Placement {
   PePlan mine;
   std::vector<std::string> names;  ///< Of each PE, as in "PE 3 on node7".
   std::vector<PePlace> places;
-  int pes_here;  ///< On this physical machine, whatever hosts they pretend to be on.
+  int pes_here;  ///< PEs on this physical machine, regardless of --pretend-hosts.
   int cpus_here;
   bool shares_loopback;  ///< All PEs are on this machine, and in one network namespace.
 
@@ -21,8 +21,8 @@ struct Placement {
   int pe_count() const { return static_cast<int>(places.size()); }
 };
 
-/// Collective. One PE of each machine discovers it; each chooses its GPU. Throws unless the PEs agree on the
-/// settings that shape the plan and the heap.
+/// Collective. One PE on each machine discovers its topology, and every PE chooses its GPU. Throws unless the PEs agree
+/// on the settings that shape the plan and the heap.
 Placement place_job(Bootstrap& bootstrap, Accelerator& accelerator, const Environment& environment,
                     const Settings& settings, std::size_t image_bytes);
 

@@ -11,8 +11,8 @@ namespace railyard {
 enum class WhenFull { fail, warn };
 enum class WhenUnequal { fail, take_largest };
 
-/// The program's part of the heap, and the collective calls that divide it. Where those refuse a request, they do
-/// so on all PEs, and the job goes on.
+/// The program's part of the heap, with the collective allocate and deallocate. If they refuse a request, they do so on
+/// all PEs, and the job goes on.
 class SymmetricHeap {
  public:
   /// The program's part begins `start` bytes in, after the runtime's own flags.
@@ -30,14 +30,14 @@ class SymmetricHeap {
   /// The end of the highest allocation so far.
   const std::atomic<std::size_t>& extent() const { return extent_; }
 
-  /// Whether the range lies between the start and that.
+  /// Whether the range lies between start() and extent().
   bool is_symmetric(const void* pointer, std::size_t bytes) const {
     const std::uint64_t offset = distance_to(pointer);
     const std::size_t end = extent();
     return offset >= start_ && offset <= end && bytes <= end - offset;
   }
 
-  /// Throws unless it does. `what` names the argument in the message.
+  /// The range's heap offset. Throws unless is_symmetric(); `what` names the argument in the message.
   std::uint64_t offset_of(const void* pointer, std::size_t bytes, const char* what) const {
     if (!is_symmetric(pointer, bytes)) [[unlikely]]
       refuse(pointer, bytes, what);

@@ -16,7 +16,7 @@ std::uint64_t offset_of_values(const TeamData& team) {
   return offset_of_slot(team.slot) + offsetof(TeamSlot, hosts) + offsetof(detail::TeamFlags, values);
 }
 
-// After the header that kernels know come the letterboxes, then a flag for each PE.
+// The heap starts with the header that kernels know, then the eager buffers, then the flags of PairCounts.
 constexpr std::uint64_t kFirstEagerBuffer = sizeof(HeapHeader);
 constexpr std::uint64_t kFirstPairFlag = kFirstEagerBuffer + EagerBuffers::kSlots * EagerBuffers::kSlotBytes;
 
@@ -80,7 +80,7 @@ void Teams::run(const TeamData& team, const detail::CollectiveCall& call, detail
 }
 
 void Teams::run_staged(const TeamData& team, const detail::CollectiveCall& call, detail::Combine combine) {
-  run(team, {detail::Collective::sync});  // refuses a member whose buffers are symmetric
+  run(team, {detail::Collective::sync});  // detects a member with symmetric buffers, which skips this sync
   const bool is_reduction = call.kind == detail::Collective::reduce;
   const bool sends = is_reduction || team.rank == call.root;
   const bool receives = !sends || !call.root_keeps_its_own;
@@ -117,9 +117,9 @@ Team Teams::split(const TeamData& parent, Choice choice, std::array<int, 3> argu
   struct Proposal {
     std::bitset<kTeamSlots> free;
     std::array<int, 3> arguments;
-    std::array<int, 3> inverted;  ///< The two stay each other's inverse only if all members agree.
+    std::array<int, 3> inverted;  ///< After the bitwise AND, still ~arguments only if all members agree.
   };
-  // Another thread's split may take the slot between the offer and the claim; then all members start again.
+  // Another thread's split may take the slot between the proposal and the claim; then all members start again.
   for (;;) {
     Proposal proposal{{}, arguments, {~arguments[0], ~arguments[1], ~arguments[2]}};
     for (unsigned slot = 0; slot < kTeamSlots; ++slot) proposal.free[slot] = !joins || slots_[slot].serial == 0;

@@ -7,14 +7,15 @@
 
 namespace railyard {
 
-/// The teams that this PE is in, and the host's collectives on them. Each has a slot of flags at the start of the heap,
-/// the same one on all its members.
+/// The teams that this PE is in, and the host's collectives on them. Each team has a slot of flags at the start of the
+/// heap, with the same index on all its members.
 class Teams {
  public:
   /// The program's part of the heap starts here, after the runtime's own flags.
   static std::size_t header_bytes(int pe_count);
 
-  /// `extent` is the end of the heap's allocated part. A barrier must come before the first collective.
+  /// PEs with the same value in `islands` all map each other's heaps. `extent` is the end of the heap's allocated part.
+  /// A barrier must come before the first collective.
   Teams(int me, const std::vector<int>& islands, HostPath& path, Health& health, Accelerator& accelerator,
         const std::atomic<std::size_t>& extent);
 
@@ -24,14 +25,14 @@ class Teams {
   /// Throws unless the team is one of this PE's, and still lives.
   void check(const Team& team) const;
 
-  /// An error in here ends the job, since the other members would wait for ever.
+  /// Runs a collective. An error ends the job, since the other members would otherwise wait for ever.
   void run(const detail::TeamData& team, const detail::CollectiveCall& call, detail::Combine combine = nullptr);
   void sync_all(detail::Collective kind) { run(slots_[detail::kWorldSlot].team, {kind}); }
 
   /// A broadcast or a reduction of memory outside the heap, which passes through the team's flags in small pieces.
   void run_staged(const detail::TeamData& team, const detail::CollectiveCall& call, detail::Combine combine);
 
-  /// Which members of the parent the caller joins; a size of 0 for none.
+  /// The team that the caller joins, as a strided range of the parent's members. A size of 0 means none.
   struct Choice {
     int start;
     int stride;
@@ -44,7 +45,8 @@ class Teams {
   void destroy(const detail::TeamData& team);
 
  private:
-  /// The set of all PEs has this slot's flags. Smaller sets, which may overlap in any way, count notices in pairs.
+  /// The slot for teams from pe_set(). Only the set of all PEs uses its flags. Smaller sets may overlap in any way, so
+  /// they use PairCounts.
   static constexpr std::uint16_t kPeSetSlot = 2;
 
   struct Slot {
@@ -70,7 +72,7 @@ class Teams {
   MemoryBlock shared_list_;
   PairCounts pairs_;
   std::mutex claims_mutex_;
-  static inline std::uint32_t last_serial_ = 0;  ///< Of the process, so that a team of an earlier job is refused.
+  static inline std::uint32_t last_serial_ = 0;  ///< Counts across jobs, so that a team of an earlier job is refused.
   std::array<Slot, detail::kTeamSlots> slots_;
 };
 

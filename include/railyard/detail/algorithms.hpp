@@ -1,6 +1,6 @@
 #pragma once
 
-// The collectives, written once for kernels and for the host. `Peers` is one member's link to the others:
+// The collectives, written once for kernels and for the host. `Peers` is how one member reaches the others:
 //
 //   team(), sync(), quiet()
 //   put(), get(), put_strided(), finish()     transfers, which are complete after finish()
@@ -8,7 +8,7 @@
 //   put_value(member, index, word), value(index)
 //   combine(to, mine, theirs, count, member)  to[i] = mine[i] (op) that member's theirs[i]
 //
-// Each collective starts with a meeting. So all buffers are ready, and no flag of the last collective is still unread.
+// Each collective starts with a sync. So all buffers are ready, and no flag of the previous one is still unread.
 
 #include <railyard/detail/collective_call.hpp>
 
@@ -25,7 +25,7 @@ struct Range {
   std::size_t count;
 };
 
-/// For a distance within one turn of the team, either way.
+/// The member `distance` places after `member`, wrapping around. `distance` lies between -team.size and team.size.
 RAILYARD_ALGORITHM int ahead(const TeamData& team, int member, int distance) {
   const int sum = member + distance;
   return sum < 0 ? sum + team.size : sum < team.size ? sum : sum - team.size;
@@ -39,7 +39,8 @@ RAILYARD_ALGORITHM void disseminate(const TeamData& team, Exchange exchange) {
   }
 }
 
-/// Members that map each other read the root. Otherwise a binomial tree, whose last and most steps are the nearest.
+/// If the members map each other, each reads from the root. Otherwise the data goes down a binomial tree, whose last
+/// steps, which have the most transfers, are between the nearest ranks.
 template <class Peers>
 RAILYARD_ALGORITHM void broadcast(Peers& peers, const CollectiveCall& call) {
   const TeamData& team = peers.team();
@@ -62,7 +63,8 @@ RAILYARD_ALGORITHM void broadcast(Peers& peers, const CollectiveCall& call) {
   peers.finish();
 }
 
-/// Over the network each step passes on all the blocks that a member has, which doubles them.
+/// Over the network it is Bruck's all-gather: in each step a member passes on all the blocks that it has, which doubles
+/// their number.
 template <class Peers>
 RAILYARD_ALGORITHM void fcollect(Peers& peers, const CollectiveCall& call) {
   const TeamData& team = peers.team();
@@ -130,7 +132,8 @@ RAILYARD_ALGORITHM void all_to_all(Peers& peers, const CollectiveCall& call) {
   peers.sync();
 }
 
-/// Each member first tells its senders where their parts belong, as many at a time as the flags hold.
+/// Each member first tells its senders where their parts belong, kRounds senders at a time, since put_value() has that
+/// many words.
 template <class Peers>
 RAILYARD_ALGORITHM void all_to_all_shares(Peers& peers, const CollectiveCall& call) {
   const TeamData& team = peers.team();
@@ -183,7 +186,7 @@ RAILYARD_ALGORITHM void reduce_directly(Peers& peers, const CollectiveCall& call
   peers.sync();
 }
 
-/// What is left to a member after so many halvings.
+/// The range of elements that a member still owns after that many steps of recursive halving.
 RAILYARD_ALGORITHM Range part_after(int halvings, int member, std::size_t count) {
   Range range{0, count};
   for (int step = 0; step < halvings; ++step) {
@@ -194,7 +197,8 @@ RAILYARD_ALGORITHM Range part_after(int halvings, int member, std::size_t count)
 }
 
 /// Recursive halving and doubling. The largest halves move between neighbours, which share a machine under block
-/// placement. The members beyond a power of two only lend their source and receive the result.
+/// placement. Members beyond the largest power of two take no part: a partner reads their source and sends them the
+/// result.
 template <class Peers>
 RAILYARD_ALGORITHM void reduce_by_halving(Peers& peers, const CollectiveCall& call) {
   const TeamData& team = peers.team();
@@ -204,7 +208,7 @@ RAILYARD_ALGORITHM void reduce_by_halving(Peers& peers, const CollectiveCall& ca
   const int core = 1 << steps;
   if (me >= core) return peers.await(me - core, steps);
 
-  // Step -1 is the one with a spare member.
+  // Step -1 is the exchange with a member beyond the power of two.
   const int first_step = me + core < team.size ? -1 : 0;
   const auto partner_in = [=](int step) { return step < 0 ? me + core : me ^ 1 << step; };
   void* const to = call.to;

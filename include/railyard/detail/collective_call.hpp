@@ -33,7 +33,8 @@ struct CollectiveCall {
   Shares shares{};
 };
 
-/// What all members must agree on. It rides in each meeting's flags: the kind, and a digest of size and root above it.
+/// A call's signature detects members that make different calls. It travels in the flags of each sync: the kind in the
+/// low bits, and above it a hash of the size and the root.
 inline constexpr unsigned kSignatureBits = 20;
 inline constexpr unsigned kKindBits = 4;
 
