@@ -10,10 +10,10 @@
 namespace railyard::bench {
 namespace {
 
-/// Buffers that hold a block for each PE grow no larger, in a job of any size.
+/// The limit for a buffer that holds a block for each PE, in a job of any size.
 constexpr std::size_t kMostAllPeBytes = 32 << 20;
 
-/// Each PE of the first half and its like in the second put to each other. An odd one out rests.
+/// PE i and PE i + N/2 put to each other. If N is odd, the last PE is idle.
 Round bisection_round(std::size_t words, Word repeats, const Buffers& buffers) {
   const int half = n_pes() / 2;
   const bool joins = my_pe() < 2 * half;

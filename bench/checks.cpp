@@ -11,7 +11,7 @@ namespace {
 
 using Words = std::vector<Word>;
 
-/// Linear in each of its terms, so a sum over all PEs is as quick to check as one PE's words.
+/// The test pattern. It is linear in each argument, so the expected sum over all PEs has a closed form.
 Word word_of(Word seed, Word pe, Word index) { return ((seed << 44) + (pe << 24) + index) * 0x9e3779b97f4a7c15; }
 
 void append_source(Words& words, Word seed, int pe, std::size_t first, std::size_t count) {
@@ -25,7 +25,7 @@ struct State {
   Word sum = 0;
 };
 
-// The word after the destination is watched too, to catch an overrun.
+// The word after the destination is cleared and checked too, to catch an overrun.
 
 void reset(const Buffers& buffers, Word seed, std::size_t source_words, std::size_t destination_words) {
   const int me = my_pe();

@@ -14,7 +14,7 @@ void check(const Work& work, Word seed);
 void prepare(const TeamWork& work, Word seed);
 void check(const TeamWork& work, Word seed);
 
-/// `arrivals` are the parcels for this PE, each with its sender, in the order of their rows.
+/// `arrivals` are the transfers to this PE, ordered by destination row. In each, `pe` is the sender.
 void prepare(const Exchange& exchange, std::size_t source_rows, Word seed);
 void check(const Exchange& exchange, std::span<const RowTransfer> arrivals, Word seed);
 

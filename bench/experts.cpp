@@ -13,13 +13,13 @@ namespace {
 constexpr std::uint32_t kChoices = 8;
 constexpr std::size_t kHidden = 7168;  ///< Numbers in a token, of one byte on the way out and two on the way back.
 
-/// This PE's share of the routing, which every PE draws alike.
+/// This PE's part of the routing. All PEs draw the same random numbers, so they agree on it.
 struct Routing {
   std::vector<RowTransfer> sent;      ///< Each with its receiver.
   std::vector<RowTransfer> received;  ///< Each with its sender.
   std::vector<RowTransfer> answers;   ///< For each token received.
   std::vector<RowTransfer> answered;  ///< For each token sent.
-  std::size_t most_rows = 0;          ///< That any PE sends or receives.
+  std::size_t most_rows = 0;          ///< The most that any PE sends or receives.
 };
 
 Routing draw_routing(std::uint32_t tokens) {
@@ -62,7 +62,7 @@ void test_experts(Runner& runner) {
     const Exchange exchange{transfers, outgoing.size(), row_bytes / kWordBytes, arrivals.size(), buffers};
     const Round round{[&](Word seed) { prepare(exchange, source_rows, seed); }, [&] { run_exchange(exchange); },
                       [&](Word seed) { check(exchange, arrivals, seed); }};
-    runner.run_round(name, round);  // the first touch of each page would be the maximum
+    runner.run_round(name, round);  // warm-up, so that page faults stay out of the samples
     std::vector<double> seconds(runner.default_or_full(20, 200));
     for (double& sample : seconds) sample = runner.max_over_pes(runner.run_round(name, round));
     BenchResult result{"experts", "latency", runner.route(), "kernel", name, tokens * kChoices * row_bytes};

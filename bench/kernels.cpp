@@ -100,8 +100,8 @@ __global__ void bare_kernel(Work work, Buffers theirs) {
 #endif
 }
 
-// The shapes that a program would choose: on a GPU, enough threads to fill a link. On the CPU target one thread does
-// that, but a put or get is made by a block all the same, to show what its fibers cost.
+// The grids that a real program would choose: on a GPU, enough threads to saturate a link. On the CPU target one thread
+// is enough, but a put or get still uses a whole block, to show what its fibers cost.
 
 unsigned threads_for(std::size_t words) { return static_cast<unsigned>(std::clamp<std::size_t>(words / 2, 1, 256)); }
 

@@ -2,10 +2,10 @@
 
 namespace railyard::bench {
 
-/// The rounds in which each of so many players meets every other once.
+/// How many rounds of disjoint pairs it takes to pair each PE with every other once (the circle method).
 inline int pairing_rounds(int pes) { return pes % 2 == 0 ? pes - 1 : pes; }
 
-/// A player who is its own opponent rests.
+/// The PE's partner in that round, or the PE itself if it is idle.
 inline int partner_in(int round, int pe, int pes) {
   const int rounds = pairing_rounds(pes);
   if (pe == rounds) return round;

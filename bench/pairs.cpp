@@ -13,7 +13,7 @@
 namespace railyard::bench {
 namespace {
 
-/// A job no larger measures one pair at a time from the start.
+/// A job of up to this many PEs measures one pair at a time from the start.
 constexpr int kFewPes = 8;
 constexpr int kRetestsForEachPe = 4;
 
@@ -56,9 +56,9 @@ class PairsTest {
 
   void measure_alone(int one, int other) { measure_with(me_ == one ? other : me_ == other ? one : me_); }
 
-  /// Both directions. A PE that names itself rests.
+  /// Measures both directions. All PEs must call it; one that passes its own number is idle.
   void measure_with(int peer) {
-    // Fixed numbers, since pairs that differ in speed share the rounds.
+    // The repeat counts are fixed instead of calibrated, since fast and slow pairs run in the same rounds.
     const bool is_mapped = Runner::is_mapped(peer);
     const Word round_trips = (is_mapped ? 1024 : 64) * runner_.default_or_full(1, 4);
     const Word puts = (is_mapped ? 16 : 4) * runner_.default_or_full(1, 4);
@@ -94,7 +94,7 @@ class PairsTest {
     }
   }
 
-  /// Empty but on PE 0.
+  /// Collective. Only PE 0 gets the results.
   BenchPairs gather() const {
     BenchPairs pairs;
     barrier();

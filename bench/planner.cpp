@@ -72,7 +72,7 @@ struct Size {
   int gpus;
 };
 
-// The two take turns, so that both meet the same noise.
+// The two sizes alternate, so that both see the same noise.
 bool compare(Size small, Size large, bool flat, double most) {
   std::vector<double> small_times;
   std::vector<double> large_times;

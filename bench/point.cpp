@@ -65,7 +65,7 @@ struct Method {
   std::function<void(const Work&)> run;
 };
 
-/// What the machine does without Railyard, on the same memory.
+/// The same operation without Railyard, on the same memory. Empty if there is no such baseline.
 std::optional<Method> baseline_method(Operation operation, bool in_kernel) {
   if (operation == Operation::put || operation == Operation::get) {
     return Method{copy_name(), [=, copy = in_kernel ? plain_copy_on_stream : plain_copy](const Work& work) {

@@ -20,7 +20,7 @@ class ProgressBar {
 
   void end_test() { ++tests_done_; }
 
-  /// The current test has done so many of its steps.
+  /// Shows that the current test has finished `done` of its `steps`.
   void show(std::size_t done, std::size_t steps, std::string_view what) const {
     constexpr std::size_t kBarWidth = 24;
     if (!shown_) return;

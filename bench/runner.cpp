@@ -40,7 +40,8 @@ Runner::Runner(bool full, std::size_t tests)
 
   const double largest_island = max_over_pes(shared_team().n_pes());
   route_ = largest_island == n_pes() ? "direct" : largest_island == 1 ? "network" : "mixed";
-  // Two ends of a ping-pong that share a core measure the scheduler. On the network it has the proxies to place too.
+  // A ping-pong whose two ends share a core measures the scheduler. Network jobs stay unbound, since their proxies need
+  // cores too.
   if (route_ == "direct" && n_pes() == 2) bind_to_own_core();
 }
 
@@ -83,7 +84,7 @@ double Runner::max_over_pes(double value) {
 bool Runner::is_mapped(int pe) { return shared_team().member(pe) >= 0; }
 
 void Runner::measure(Variant& ours, Variant* baseline) {
-  // A ratio has the noise of two figures.
+  // A ratio has the noise of two figures, so it gets more rounds.
   const int rounds = baseline != nullptr ? default_or_full(15, 101) : default_or_full(3, 25);
   for (int round = 0; round < rounds; ++round) {
     run_timed_round(ours);

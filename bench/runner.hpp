@@ -19,10 +19,10 @@ struct Round {
   std::function<void(Word seed)> check;
 };
 
-/// This PE's round of the work; an empty one if it neither leads nor follows.
+/// This PE's round of the work. It is empty if the PE is neither initiator nor target.
 Round round_of(const Work& work, const std::function<void(const Work&)>& run);
 
-/// One way to do an operation, and how it has fared.
+/// One implementation of an operation, Railyard's or a baseline, with its best time so far.
 struct Variant {
   std::string name;
   std::function<Round(Word repeats)> round;
@@ -31,7 +31,8 @@ struct Variant {
   double best = INFINITY;  ///< Seconds for one operation.
 };
 
-/// What the tests share: memory, rounds and the report. All PEs make the same calls, and only PE 0's report is whole.
+/// Runs timed rounds for the tests, and owns their memory and the report. All PEs make the same calls, and only PE 0's
+/// report is complete.
 class Runner {
  public:
   Runner(bool full, std::size_t tests);
@@ -49,16 +50,16 @@ class Runner {
   Word* allocate_words(std::size_t count);
   void end_test();
 
-  /// Returns the seconds that this PE's run took.
+  /// Prepares, runs and checks one round, with barriers between. Returns the seconds that this PE's run took.
   double run_round(const std::string& name, const Round& round);
 
   /// The greatest of all PEs' values.
   double max_over_pes(double value);
 
-  /// Lets them take turns, so that each meets the same noise. Its best round is the one with the least of it.
+  /// Finds each variant's best time. The two alternate, round by round, so that both see the same noise.
   void measure(Variant& ours, Variant* baseline = nullptr);
 
-  /// Of the whole job: direct, network or mixed.
+  /// The route of the whole job: direct, network or mixed.
   const std::string& route() const { return route_; }
 
   /// Whether that PE and this one map each other. Both get the same answer.
@@ -86,7 +87,7 @@ double seconds_of(const Body& body) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
 }
 
-/// Gives a latency the percentiles of these seconds.
+/// Sets a latency's percentiles and value from samples in seconds.
 void set_samples(BenchResult& result, std::vector<double> seconds);
 
 }  // namespace railyard::bench

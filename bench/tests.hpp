@@ -2,7 +2,7 @@
 
 #include "runner.hpp"
 
-// The tests that docs/bench.md describes. Each is collective, and adds to the session's report.
+// The tests that docs/bench.md describes. Each is collective, and adds to the runner's report.
 namespace railyard::bench {
 
 void test_point(Runner& runner);

@@ -25,10 +25,10 @@ struct Buffers {
   Word* source;
   Word* destination;
   Word* flag;
-  Word* sum;  ///< Of the values that an operation fetched.
+  Word* sum;  ///< The sum of the values that an operation fetched.
 };
 
-/// One PE's part in an operation between two. The one that follows takes part only in the ping-pongs.
+/// One PE's part in an operation between two PEs. The target is active only in the ping-pongs.
 struct Work {
   Operation operation;
   std::size_t words;
@@ -56,7 +56,8 @@ struct RowTransfer {
   std::uint32_t to_row;
 };
 
-/// Each parcel goes with a signal that adds 1 to the flag. It ends once `awaited` have come.
+/// Each row is put with a signal that adds 1 to the receiver's flag. The exchange ends once `awaited` rows have
+/// arrived.
 struct Exchange {
   const RowTransfer* transfers;
   std::size_t count;
@@ -77,13 +78,13 @@ void run_in_kernel(const Work& work);
 void run_team_in_kernel(const TeamWork& work);
 void run_exchange(const Exchange& exchange);
 
-/// On the CPU target, keeps the caller and its kernels on one of the planned CPUs, another for each PE.
+/// On the CPU target, binds the caller and its kernels to one of the planned CPUs, a different one for each PE.
 void bind_to_own_core();
 
 /// The baseline of a ping-pong or a rate: the same stores and polls, on plain pointers. `theirs` is mapped.
 void run_bare_in_kernel(const Work& work, const Buffers& theirs);
 
-/// The same on a CPU. It yields only after far longer than a reply takes, for a machine with one core.
+/// The same on a CPU. It yields after far longer than a reply takes, so that it also works on a single core.
 void run_bare_on_cpu(const Work& work, const Buffers& theirs);
 
 /// The baseline of a put or get: memcpy, hipMemcpy or cudaMemcpy.

@@ -1,4 +1,4 @@
-// Each PE's kernel sends a message round the ring of PEs, one hop at a time, until it is home again.
+// Each PE's kernel sends a message round the ring of PEs, one hop at a time, until it is back at its sender.
 //
 //   railyard run -n 4 ./ring
 

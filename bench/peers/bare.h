@@ -1,4 +1,4 @@
-// What the programs that measure floors share. They use no library, and must define _GNU_SOURCE first.
+// Shared by the programs that measure floors: what the machine can do with no library. Define _GNU_SOURCE first.
 #ifndef BENCH_PEERS_BARE_H
 #define BENCH_PEERS_BARE_H
 
@@ -20,7 +20,7 @@ static inline double seconds_now(void) {
   return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-/// Deals processes to the allowed cores by their number, and returns how many cores there are.
+/// Binds the process to one allowed core, round-robin by its number. Returns how many cores there are.
 static inline int bind_to_core(int process) {
   cpu_set_t allowed;
   must(sched_getaffinity(0, sizeof allowed, &allowed) == 0, "sched_getaffinity");

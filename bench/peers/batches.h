@@ -12,12 +12,12 @@ typedef struct {
   Batch* batch;
   long parameter;
   const char* unit;  ///< "us", or a rate.
-  double amount;     ///< The figure of an operation that takes a second.
+  double amount;     ///< The figure to report if an operation took one second.
   double best;       ///< Seconds for an operation; 0 until it has run.
 } Case;
 
-/// Collective. Goes round the cases for so long, in batches of about a millisecond, and reports the best of each.
-/// Each so meets the same changes of the machine, such as a virtual one's cores moving apart.
+/// Collective. Cycles through the cases for `seconds`, in batches of about a millisecond, and reports the best of each.
+/// So all cases see the same changes in the machine, such as a hypervisor moving its cores apart.
 void measure(Case* cases, int count, double seconds);
 
 double now(void);
