@@ -30,19 +30,19 @@ void parse_id(std::string_view bytes) {
 void parse_datagrams(std::string_view bytes) {
   UdpMail mail(0, "lo");
   mail.set_addresses({mail.address(), mail.address()});
-  for (const char* const letter : {"one", "two"}) mail.post(1, letter);
+  for (const char* const message : {"one", "two"}) mail.post(1, message);
   while (!bytes.empty()) {
     const std::string_view rest = bytes.substr(1, static_cast<unsigned char>(bytes[0]));
     bytes.remove_prefix(1 + rest.size());
     const std::string datagram = to_bytes(mail.address().secret).append(rest);
     bool delivered = false;
-    const bool is_new = mail.take(datagram, mail.address().sockets[0], [&](int from, std::string_view letter) {
-      require(from == 0 || from == 1, "a letter comes from a PE");
-      require(rest.find(letter) != std::string_view::npos, "a letter lies within its datagram");
+    const bool is_new = mail.take(datagram, mail.address().sockets[0], [&](int from, std::string_view message) {
+      require(from == 0 || from == 1, "a message comes from a PE");
+      require(rest.find(message) != std::string_view::npos, "a message lies within its datagram");
       delivered = true;
     });
-    require(is_new == delivered, "take() says whether a letter came");
-    mail.take(datagram, std::nullopt, [](int, std::string_view) { require(false, "a letter arrives once"); });
+    require(is_new == delivered, "take() says whether a message came");
+    mail.take(datagram, std::nullopt, [](int, std::string_view) { require(false, "a message arrives once"); });
   }
 }
 
@@ -73,9 +73,9 @@ std::string framed(std::initializer_list<Message> messages) {
   return bytes;
 }
 
-std::string datagram_of(std::uint32_t first, std::uint32_t taken, const std::string& letter) {
+std::string datagram_of(std::uint32_t first, std::uint32_t taken, const std::string& message) {
   const std::string bytes =
-      to_bytes(std::array{1U, first, taken}) + to_bytes(static_cast<std::uint16_t>(letter.size())) + letter;
+      to_bytes(std::array{1U, first, taken}) + to_bytes(static_cast<std::uint16_t>(message.size())) + message;
   return static_cast<char>(bytes.size()) + bytes;
 }
 
