@@ -1,4 +1,4 @@
-add_library(railyard_bench_proxy OBJECT main.cpp sink_nic.cpp sunk_job.cpp)
+add_library(railyard_bench_proxy OBJECT main.cpp sink_nic.cpp proxy_harness.cpp)
 target_include_directories(railyard_bench_proxy PUBLIC ${PROJECT_SOURCE_DIR}/bench)
 target_link_libraries(railyard_bench_proxy PUBLIC railyard_topology railyard_transport PkgConfig::verbs)
 

@@ -10,8 +10,8 @@
 #include <railyard/device/target/cpu.hpp>
 
 #include "base/threads.hpp"
+#include "transport/proxy_harness.hpp"
 #include "transport/sink_nic.hpp"
-#include "transport/sunk_job.hpp"
 #include "work.hpp"
 
 namespace railyard::bench {
@@ -78,7 +78,7 @@ double bare_ring_rate(std::size_t depth, int producer_cpu, int consumer_cpu) {
   return rate;
 }
 
-void require_all_sunk(std::uint64_t puts) {
+void require_all_arrived(std::uint64_t puts) {
   // A quiet adds a read of one word for each block.
   if (sink_counts.bytes < 8 * puts || sink_counts.bytes > 8 * (puts + puts / 1000)) {
     throw std::runtime_error(fmt::format("the sink took {} bytes for {} words", sink_counts.bytes, puts));
@@ -87,7 +87,7 @@ void require_all_sunk(std::uint64_t puts) {
 
 void report_rates() {
   const std::vector<int> cpus = allowed_cpus();
-  SunkJob job;
+  ProxyHarness job;
   const std::size_t depth = std::max<std::size_t>(job.depth(), 1024);
   const double bare = bare_ring_rate<false>(depth, cpus.front(), cpus.back());
   const double claiming = bare_ring_rate<true>(depth, cpus.front(), cpus.back());
@@ -98,13 +98,13 @@ void report_rates() {
     fmt::print("rate-{} {:.4g} Mops/s\n", name, best_rate([&, step = stride] { job.produce(kRequests, step, true); }));
     fmt::print("bare-rate-{} {:.4g} Mops/s\n", name, bare);
     fmt::print("claiming-rate-{} {:.4g} Mops/s\n", name, claiming);
-    require_all_sunk(kRounds * kRequests);
+    require_all_arrived(kRounds * kRequests);
     fmt::print("batch-{} {} puts/doorbell\n", name, kRounds * kRequests / sink_counts.doorbells);
   }
 }
 
 void report_counts(std::uint64_t stride) {
-  SunkJob job;
+  ProxyHarness job;
   std::uint64_t allocated = 0;
   // The first round lets the queues grow.
   for (int round = 0; round <= kRounds; ++round) {
@@ -115,7 +115,7 @@ void report_counts(std::uint64_t stride) {
     allocated += round == 0 ? 0 : allocations - before;
   }
   const std::uint64_t puts = (kRounds + 1) * job.depth();
-  require_all_sunk(puts);
+  require_all_arrived(puts);
   fmt::print("puts {} each\ndoorbells {} each\nwork-requests {} each\nallocations {} each\n", puts,
              sink_counts.doorbells, sink_counts.work_requests, allocated);
 }

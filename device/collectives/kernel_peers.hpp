@@ -54,10 +54,10 @@ class KernelPeers {
       algorithms::disseminate(team_, [&](int to, int from, int round) {
         std::uint64_t* const flag = &slot_->kernels.syncs[epoch % 2][round];
         const std::uint64_t word = epoch << kSignatureBits | signature_;
-        job_.put_word(RAILYARD_REQUEST_NOTIFY, flag, word, team_.pe_of(to));
+        job_.put_word(RAILYARD_REQUEST_NOTIFY, flag, word, pe_of_member(team_, to));
         std::uint64_t seen = 0;
         poll_until(state, [&] { return (seen = target::load(flag)) >= epoch << kSignatureBits; });
-        if (seen != word) raise_fault(state, Fault::other_collective, team_.pe_of(from));
+        if (seen != word) raise_fault(state, Fault::other_collective, pe_of_member(team_, from));
       });
       target::acquire();
     }
@@ -133,7 +133,7 @@ class KernelPeers {
 
   /// Beside a network's latency a load costs nothing, and it frees four registers.
   RAILYARD_DEVICE int pe_of(int member) const {
-    return team_.is_direct ? team_.pe_of(member) : slot_->team.pe_of(member);
+    return team_.is_direct ? pe_of_member(team_, member) : pe_of_member(slot_->team, member);
   }
 
   RAILYARD_DEVICE unsigned width() const {

@@ -28,7 +28,7 @@ RAILYARD_DEVICE Fault fault_in(const DeviceState* state, const void* symmetric, 
 /// Ends the calling thread. The first fault is left for the host, which ends the job and reports it.
 RAILYARD_DEVICE void report_and_exit(DeviceState* state, Fault fault, int pe) {
   if (target::update(&state->fault_claimed, {WordOp::set, 4, 1, 0}) == 0) {
-    Mailbox* const status = state->mailbox;
+    KernelStatus* const status = state->kernel_status;
     target::store(&status->fault, static_cast<std::uint32_t>(fault));
     target::store(&status->fault_pe, pe);
     target::store(&status->fault_block, target::block_rank());
@@ -37,7 +37,7 @@ RAILYARD_DEVICE void report_and_exit(DeviceState* state, Fault fault, int pe) {
     target::put(&status->aborted, 1U);
   }
   // On AMD GPUs an exit ends the whole wavefront, so the other lanes wait until the report is written.
-  poll_until(state, [=] { return target::load(&state->mailbox->aborted) != 0; });
+  poll_until(state, [=] { return target::load(&state->kernel_status->aborted) != 0; });
   target::exit_thread();
 }
 

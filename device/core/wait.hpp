@@ -6,7 +6,7 @@
 namespace railyard::detail {
 
 RAILYARD_DEVICE void exit_if_aborted(const DeviceState* state) {
-  if (target::load(&state->mailbox->aborted) != 0) target::exit_thread();
+  if (target::load(&state->kernel_status->aborted) != 0) target::exit_thread();
 }
 
 /// Every wait of a kernel goes through here, so that each ends when the job does.

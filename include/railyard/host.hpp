@@ -68,8 +68,7 @@ inline void put_signal_bytes(void* to, const void* from, std::size_t bytes, Sign
 template <class T>
 T update_word(const T* word, WordUpdate update, int pe, bool fetch) {
   const RouteEntry* const route = host_route(word, sizeof(T), pe);
-  if (route == nullptr || !has_direct_atomics(*route) ||
-      reinterpret_cast<std::uintptr_t>(word) % sizeof(T) != 0) {
+  if (route == nullptr || !has_direct_atomics(*route) || reinterpret_cast<std::uintptr_t>(word) % sizeof(T) != 0) {
     return from_word<T>(atomic(word, update, pe, fetch));
   }
   auto* const mapped = reinterpret_cast<Unsigned<sizeof(T)>*>(shifted(const_cast<T*>(word), route->offset));

@@ -19,7 +19,7 @@ class Team {
 
   /// A member's number in the job, or -1 if there is no such member.
   RAILYARD_ANYWHERE int world_pe(int member) const {
-    return member >= 0 && member < data_.size ? data_.pe_of(member) : -1;
+    return member >= 0 && member < data_.size ? detail::pe_of_member(data_, member) : -1;
   }
 
   /// The number in this team of a PE of the job, or -1.
@@ -29,7 +29,7 @@ class Team {
       return this->world_pe(steps) == world_pe ? steps : -1;
     }
     int found = data_.size - 1;
-    while (found >= 0 && data_.pe_of(found) != world_pe) --found;
+    while (found >= 0 && detail::pe_of_member(data_, found) != world_pe) --found;
     return found;
   }
 

@@ -9,7 +9,7 @@ needs valgrind
 needs_two_cores
 
 for pattern in neighbouring:1 scattered:40503; do
-  puts=$(valgrind --quiet --tool=callgrind --toggle-collect='*SunkJob::drain*' --callgrind-out-file=profile \
+  puts=$(valgrind --quiet --tool=callgrind --toggle-collect='*ProxyHarness::drain*' --callgrind-out-file=profile \
     "$program" count "${pattern#*:}" | awk '$1 == "puts" { print $2 }')
   awk -v name="${pattern%:*}" -v puts="$puts" '$1 == "totals:" { print "instructions-" name, $2 / puts, 60, "each", 1 }' profile
 done

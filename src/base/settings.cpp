@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <railyard/detail/protocol.hpp>
 #include <cmath>
+#include <railyard/detail/protocol.hpp>
 
 #include "base/error.hpp"
 #include "base/setting_help.hpp"

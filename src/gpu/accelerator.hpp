@@ -41,9 +41,9 @@ class Accelerator {
   virtual void report_stalls(const std::function<void(const Error&)>& /*on_stall*/) {}
   virtual void run_watched(const char* /*action*/, const std::function<void()>& work) { work(); }
 
-  /// Says where the plan wants the PE's work to run. Kernels that have not started are dropped once the mailbox
+  /// Says where the plan wants the PE's work to run. Kernels that have not started are dropped once the kernel_status
   /// says that the job has ended.
-  virtual void prepare(const CpuSet& cpus, detail::Mailbox* mailbox) = 0;
+  virtual void prepare(const CpuSet& cpus, detail::KernelStatus* kernel_status) = 0;
 
   /// Here and below, `node` is empty or a result of placeable_node(). The heap is not cleared.
   virtual std::unique_ptr<HeapMemory> allocate_heap(std::size_t bytes, std::optional<int> node) = 0;

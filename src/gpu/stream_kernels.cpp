@@ -69,7 +69,7 @@ decltype(&team_sync) kernel_for(Collective kind) {
 __global__ void update_for_host(void* word, detail::WordUpdate update, const detail::DeviceState* state) {
   const std::uint64_t old = update.width == 4 ? target::update(static_cast<std::uint32_t*>(word), update)
                                               : target::update(static_cast<std::uint64_t*>(word), update);
-  target::store(&state->mailbox->fetched, old);  // the host reads it once the kernel has ended
+  target::store(&state->kernel_status->fetched, old);  // the host reads it once the kernel has ended
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ std::optional<EagerBuffers> EagerBuffers::open(const HostPath& path, const detai
   eager.cpus_.fill(-1);
   eager.buffer_bytes_ = (kSlotBytes - kFlagTableBytes) / 2 / team.size / kLinePairBytes * kLinePairBytes;
   for (int member = 0; member < team.size; ++member) {
-    eager.heaps_[member] = path.addressable(team.pe_of(member), first_slot + team.slot * kSlotBytes);
+    eager.heaps_[member] = path.addressable(detail::pe_of_member(team, member), first_slot + team.slot * kSlotBytes);
     if (eager.heaps_[member] == nullptr) return std::nullopt;
   }
   if (is_permanent) eager.flag_table_ = reinterpret_cast<Envelope*>(eager.heaps_[0]);

@@ -33,9 +33,9 @@ Health::Health(JobStatus& status, Bootstrap& bootstrap, Accelerator& accelerator
     : status_(status),
       bootstrap_(bootstrap),
       accelerator_(accelerator),
-      memory_(accelerator.allocate_host(sizeof(detail::Mailbox), node)),
-      mailbox_(new(memory_.data()) detail::Mailbox{}) {
-  status_.mirror_to(&mailbox_->aborted);
+      memory_(accelerator.allocate_host(sizeof(detail::KernelStatus), node)),
+      kernel_status_(new(memory_.data()) detail::KernelStatus{}) {
+  status_.mirror_to(&kernel_status_->aborted);
   accelerator.report_stalls([this](const Error& error) { fail(error); });
 }
 
@@ -54,10 +54,10 @@ void Health::report() {
 }
 
 Error Health::kernel_fault() const {
-  if (const auto fault = static_cast<detail::Fault>(mailbox_->fault); fault != detail::Fault::none) {
+  if (const auto fault = static_cast<detail::Fault>(kernel_status_->fault); fault != detail::Fault::none) {
     return {ErrorKind::usage,
-            fmt::format("thread {} of a kernel's block {} {}", mailbox_->fault_thread, mailbox_->fault_block,
-                        describe(fault, mailbox_->fault_pe, bootstrap_.size()))};
+            fmt::format("thread {} of a kernel's block {} {}", kernel_status_->fault_thread,
+                        kernel_status_->fault_block, describe(fault, kernel_status_->fault_pe, bootstrap_.size()))};
   }
   try {
     accelerator_.synchronize_all();

@@ -17,13 +17,13 @@ class Health {
   ~Health();
 
   const JobStatus& status() const { return status_; }
-  detail::Mailbox& mailbox() const { return *mailbox_; }
+  detail::KernelStatus& kernel_status() const { return *kernel_status_; }
 
   void fail(const Error& error) noexcept;
 
   /// Throws the job's first failure, if it has had one.
   void check() {
-    if (__atomic_load_n(&mailbox_->aborted, __ATOMIC_ACQUIRE) != 0 || status_.failed()) [[unlikely]]
+    if (__atomic_load_n(&kernel_status_->aborted, __ATOMIC_ACQUIRE) != 0 || status_.failed()) [[unlikely]]
       report();
   }
 
@@ -35,7 +35,7 @@ class Health {
   Bootstrap& bootstrap_;
   Accelerator& accelerator_;
   MemoryBlock memory_;
-  detail::Mailbox* mailbox_;
+  detail::KernelStatus* kernel_status_;
 };
 
 }  // namespace railyard

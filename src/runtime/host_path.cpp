@@ -164,7 +164,7 @@ std::uint64_t HostPath::direct_atomic(std::byte* word, WordUpdate update) {
     launch_stream_op(handle_, {.kind = detail::StreamOp::Kind::atomic, .to = word, .update = update}, *atomics_stream_);
     accelerator_.synchronize(*atomics_stream_);
   });
-  return __atomic_load_n(&health_.mailbox().fetched, __ATOMIC_ACQUIRE);
+  return __atomic_load_n(&health_.kernel_status().fetched, __ATOMIC_ACQUIRE);
 }
 
 void HostPath::warn_of(const char* what, std::optional<int> pe) const {

@@ -59,15 +59,15 @@ void HostPeers::sync() {
   if (context_.pairs == nullptr) ++context_.epoch;
   const std::size_t flags = offsetof(TeamFlags, syncs) + context_.epoch % 2 * sizeof(TeamFlags::syncs[0]);
   detail::algorithms::disseminate(team_, [&](int to, int from, int round) {
-    const FlagWrite write = next_flag_write(team_.pe_of(to), flags + round * kWord);
-    path_.notify(team_.pe_of(to), write.flag, write.word);
-    await_flag(team_.pe_of(from), flags + round * kWord);
+    const FlagWrite write = next_flag_write(detail::pe_of_member(team_, to), flags + round * kWord);
+    path_.notify(detail::pe_of_member(team_, to), write.flag, write.word);
+    await_flag(detail::pe_of_member(team_, from), flags + round * kWord);
   });
 }
 
 void HostPeers::put(void* to, const void* from, std::size_t bytes, int member) {
   offset_of(from, bytes);
-  const int pe = team_.pe_of(member);
+  const int pe = detail::pe_of_member(team_, member);
   const std::uint64_t remote = offset_of(to, bytes);
   if (bytes * team_.size >= kStreamingBytes && puts_to_every_member(call_.kind)) {
     if (std::byte* const mapped = path_.addressable(pe, remote)) return streaming_copy(mapped, from, bytes);
@@ -77,7 +77,7 @@ void HostPeers::put(void* to, const void* from, std::size_t bytes, int member) {
 
 void HostPeers::get(void* to, const void* from, std::size_t bytes, int member) {
   offset_of(to, bytes);
-  path_.get(team_.pe_of(member), offset_of(from, bytes), to, bytes, true);
+  path_.get(detail::pe_of_member(team_, member), offset_of(from, bytes), to, bytes, true);
 }
 
 void HostPeers::put_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width,
@@ -89,17 +89,18 @@ void HostPeers::put_strided(void* to, const void* from, Strides strides, std::si
 }
 
 void HostPeers::signal(int member, int step) {
-  const int pe = team_.pe_of(member);
+  const int pe = detail::pe_of_member(team_, member);
   const FlagWrite write = next_flag_write(pe, offsetof(TeamFlags, steps) + step * kWord);
   path_.put_signal(pe, 0, nullptr, 0, {write.flag, write.word, SignalOp::set}, false);
 }
 
 void HostPeers::await(int member, int step) {
-  await_flag(team_.pe_of(member), offsetof(TeamFlags, steps) + step * kWord);
+  await_flag(detail::pe_of_member(team_, member), offsetof(TeamFlags, steps) + step * kWord);
 }
 
 void HostPeers::put_value(int member, int index, std::uint64_t word) {
-  path_.put(team_.pe_of(member), flags_ + offsetof(TeamFlags, values) + index * kWord, &word, kWord, true);
+  path_.put(detail::pe_of_member(team_, member), flags_ + offsetof(TeamFlags, values) + index * kWord, &word, kWord,
+            true);
 }
 
 std::uint64_t HostPeers::value(int index) const {
@@ -108,11 +109,11 @@ std::uint64_t HostPeers::value(int index) const {
 
 void HostPeers::combine(void* to, const void* mine, const void* theirs, std::size_t count, int member) {
   const std::size_t width = call_.width;
-  const int pe = team_.pe_of(member);
+  const int pe = detail::pe_of_member(team_, member);
   const std::uint64_t remote = offset_of(theirs, count * width);
   if (const std::byte* const mapped = path_.addressable(pe, remote)) return combine_(to, mine, mapped, count);
 
-  const int me = team_.pe_of(team_.rank);
+  const int me = detail::pe_of_member(team_, team_.rank);
   const std::size_t each = std::min(count, kCombineBytes / width + 1);
   const std::unique_ptr<std::byte[]> buffer(new std::byte[2 * each * width]);
   std::byte* const fetched = buffer.get();
@@ -134,7 +135,8 @@ void HostPeers::combine(void* to, const void* mine, const void* theirs, std::siz
 HostPeers::FlagWrite HostPeers::next_flag_write(int pe, std::size_t flag) {
   PairCounts* const pairs = context_.pairs;
   if (pairs == nullptr) return {flags_ + flag, context_.epoch << kSignatureBits | signature_};
-  return {pairs->first_flag + team_.pe_of(team_.rank) * kWord, ++pairs->sent[pe] << kSignatureBits | signature_};
+  return {pairs->first_flag + detail::pe_of_member(team_, team_.rank) * kWord,
+          ++pairs->sent[pe] << kSignatureBits | signature_};
 }
 
 void HostPeers::await_flag(int pe, std::size_t flag) {
@@ -152,8 +154,10 @@ void HostPeers::exchange_eager(const detail::CollectiveCall* payload) {
   context_.eager->send(epoch, word, payload);
   for (int member = 0; member < team_.size; ++member) {
     std::uint64_t seen = 0;
-    path_.wait(name_of(call_.kind), [&] { return (seen = context_.eager->receive(member)) != 0; }, team_.pe_of(member));
-    if (seen != word) fail_on_mismatch(team_.pe_of(member), seen);
+    path_.wait(
+        name_of(call_.kind), [&] { return (seen = context_.eager->receive(member)) != 0; },
+        detail::pe_of_member(team_, member));
+    if (seen != word) fail_on_mismatch(detail::pe_of_member(team_, member), seen);
   }
 }
 
@@ -161,7 +165,7 @@ void HostPeers::fail_on_mismatch(int pe, std::uint64_t word) const {
   const auto theirs = static_cast<detail::Collective>(word % (1U << detail::kKindBits));
   fail(ErrorKind::usage,
        "PE {} called {} while PE {} called {}; all PEs of a team must make the same collective calls in the same order",
-       team_.pe_of(team_.rank), name_of(call_.kind), pe,
+       detail::pe_of_member(team_, team_.rank), name_of(call_.kind), pe,
        theirs == call_.kind ? "it with another size or root" : name_of(theirs));
 }
 
@@ -171,7 +175,7 @@ std::uint64_t HostPeers::offset_of(const void* symmetric, std::size_t bytes) con
   if (bytes != 0 && (offset > extent || bytes > extent - offset)) [[unlikely]] {
     fail(ErrorKind::usage,
          "the {} of PE {} reaches outside the allocated part of the symmetric heap; check its counts and buffers",
-         name_of(call_.kind), team_.pe_of(team_.rank));
+         name_of(call_.kind), detail::pe_of_member(team_, team_.rank));
   }
   return offset;
 }

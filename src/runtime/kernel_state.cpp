@@ -25,12 +25,13 @@ int first_near_pe(const Placement& placement) {
 }  // namespace
 
 KernelState::KernelState(Accelerator& accelerator, const Placement& placement, const RouteTable& routes,
-                         const HeapMemory& heap, detail::Mailbox& mailbox, const Network* network, bool checks)
+                         const HeapMemory& heap, detail::KernelStatus& kernel_status, const Network* network,
+                         bool checks)
     : accelerator_(accelerator), routes_(upload(accelerator, std::span(routes.entries))) {
   detail::DeviceState state{.routes = reinterpret_cast<const detail::RouteEntry*>(routes_.data()),
                             .heap = reinterpret_cast<unsigned char*>(heap.bytes().data()),
                             .heap_size = heap.bytes().size(),
-                            .mailbox = &mailbox,
+                            .kernel_status = &kernel_status,
                             .pe_count = static_cast<std::uint32_t>(placement.pe_count()),
                             .checks = checks};
   state.start = state.extent = Teams::header_bytes(placement.pe_count());

@@ -9,7 +9,7 @@ class KernelState {
  public:
   /// `network` is null in a job that has no queue.
   KernelState(Accelerator& accelerator, const Placement& placement, const RouteTable& routes, const HeapMemory& heap,
-              detail::Mailbox& mailbox, const Network* network, bool checks);
+              detail::KernelStatus& kernel_status, const Network* network, bool checks);
 
   void set_extent(std::uint64_t bytes);
 

@@ -53,7 +53,8 @@ void Network::make_queues() {
   std::vector<std::string> offers;
   for (const detail::RouteEntry& entry : routes.entries) {
     std::string& offer = offers.emplace_back();
-    for (unsigned step = 0; step < count; ++step) offer += to_bytes(channels[(entry.via.queue + step) % count]->address());
+    for (unsigned step = 0; step < count; ++step)
+      offer += to_bytes(channels[(entry.via.queue + step) % count]->address());
   }
   const std::vector<std::string> partners = parts_.bootstrap.all_to_all(offers);
 
@@ -105,7 +106,7 @@ void Network::connect_at_init() {
   }
   parts_.bootstrap.barrier();
   for (const auto& [pe, route] : routes.network_routes) {
-    if (!placement.plan.proves_at_init(placement.me, pe)) continue;
+    if (!placement.plan.probes_at_init(placement.me, pe)) continue;
     queues_[routes.entries[pe].via.queue]->dispatcher().connections().endpoint(pe);
   }
   std::vector<Queue*> queues;

@@ -68,7 +68,8 @@ void assign_queues(RouteTable& table) {
 
 }  // namespace
 
-RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, const HeapMemory& heap, unsigned most_queues) {
+RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, const HeapMemory& heap,
+                            unsigned most_queues) {
   const int me = placement.me;
   const int count = placement.pe_count();
   std::vector<Route> routes;

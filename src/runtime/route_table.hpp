@@ -24,6 +24,6 @@ struct RouteTable {
 
 /// Collective. A peer that cannot be mapped as planned is reached by network, with a warning.
 RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, const HeapMemory& heap,
- unsigned most_queues);
+                            unsigned most_queues);
 
 }  // namespace railyard

@@ -40,7 +40,7 @@ void Runtime::start(const Environment& environment, bool shares_image) {
   placement_ = place_job(*bootstrap_, *accelerator_, environment, settings_, image_bytes);
   set_preferred_cpus(placement_->mine.cpus);
   health_.emplace(status_, *bootstrap_, *accelerator_, network_node(placement_->mine));
-  accelerator_->prepare(placement_->mine.cpus, &health_->mailbox());
+  accelerator_->prepare(placement_->mine.cpus, &health_->kernel_status());
 
   const std::size_t header = Teams::header_bytes(pe_count());
   const std::size_t capacity = image_bytes + round_up(settings_.heap_size, HeapAllocator::kGranule);
@@ -53,7 +53,8 @@ void Runtime::start(const Environment& environment, bool shares_image) {
     network_ = std::make_unique<Network>(
         Network::Parts{*bootstrap_, *accelerator_, *placement_, *routes_, settings_, *memory_, *health_}, header);
   }
-  kernels_.emplace(*accelerator_, *placement_, *routes_, *memory_, health_->mailbox(), network_.get(), settings_.check);
+  kernels_.emplace(*accelerator_, *placement_, *routes_, *memory_, health_->kernel_status(), network_.get(),
+                   settings_.check);
   host_.emplace(*accelerator_, *memory_, *routes_, kernels_->handle(), network_ ? &network_->proxy() : nullptr,
                 *health_, settings_.timeout);
   heap_.emplace(*memory_, header, capacity, *bootstrap_);

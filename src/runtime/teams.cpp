@@ -165,7 +165,7 @@ TeamData Teams::shared_team() {
 
 bool Teams::is_direct(const TeamData& team) const {
   for (int member = 0; member < team.size; ++member) {
-    if (islands_[team.pe_of(member)] != islands_[me_]) return false;
+    if (islands_[detail::pe_of_member(team, member)] != islands_[me_]) return false;
   }
   return true;
 }

@@ -40,7 +40,12 @@ std::optional<int> network_node(const PePlan& pe) {
 
 TransportOpener::TransportOpener(Accelerator& accelerator, const Placement& placement, const RouteTable& routes,
                                  const Settings& settings, HeapMemory& heap)
-    : accelerator_(accelerator), placement_(placement), routes_(routes), settings_(settings), heap_(heap), atomics_(heap) {}
+    : accelerator_(accelerator),
+      placement_(placement),
+      routes_(routes),
+      settings_(settings),
+      heap_(heap),
+      atomics_(heap) {}
 
 std::unique_ptr<Transport> TransportOpener::open(const CandidatePath& path, std::size_t exposed,
                                                  std::span<std::byte> scratch) {
@@ -55,10 +60,8 @@ std::unique_ptr<Transport> TransportOpener::open(const CandidatePath& path, std:
       .heap = heap_,
       .exposed = exposed,
       .scratch = scratch,
-      .allocate =
-          [this](std::size_t bytes, std::optional<int> node) {
-            return accelerator_.allocate_host(bytes, placeable_node(node));
-          },
+      .allocate = [this](std::size_t bytes,
+                         std::optional<int> node) { return accelerator_.allocate_host(bytes, placeable_node(node)); },
       .most_links = most_links_of_a_nic(placement_, routes_),
       .rails = std::max<std::size_t>(1, mine.rails.size()),
       .may_reach_heap = path.is_tcp() ? !heap_.on_gpu() : !mine.gpu || path.gdr,

@@ -11,7 +11,11 @@ namespace railyard {
 class OwnHeap {
  public:
   OwnHeap(HeapMemory& memory, HeapAtomics& atomics, const TransportSet& transports)
-      : access_(memory.access()), atomics_(atomics), size_(memory.bytes().size()), on_gpu_(memory.on_gpu()), transports_(transports) {}
+      : access_(memory.access()),
+        atomics_(atomics),
+        size_(memory.bytes().size()),
+        on_gpu_(memory.on_gpu()),
+        transports_(transports) {}
 
   std::size_t size() const { return size_; }
   bool on_gpu() const { return on_gpu_; }

@@ -82,7 +82,7 @@ void expect_to_fit(const std::vector<Kernel>& kernels, const std::string& file) 
 
 /// The build lists them, one on each line.
 std::vector<std::string> files_for(const std::string& vendor) {
-  const std::string text = contents_of(build_path("tests/gpu/compiled/kernel-files-" + vendor));
+  const std::string text = contents_of(build_path("tests/device/kernel-files-" + vendor));
   const auto lines = split(text, "\n");
   return {lines.begin(), lines.end()};
 }

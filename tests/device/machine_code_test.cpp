@@ -93,7 +93,7 @@ void PrintTo(const Dialect& dialect, std::ostream* stream) { *stream << dialect.
 class MachineCode : public testing::TestWithParam<Dialect> {
  protected:
   void SetUp() override {
-    const std::string path = test::build_path("tests/gpu/compiled/" + GetParam().architecture + ".s");
+    const std::string path = test::build_path("tests/device/" + GetParam().architecture + ".s");
     if (!std::filesystem::exists(path)) {
       GTEST_SKIP() << "no compiler or disassembler for " << GetParam().architecture << "; see scripts/gpu-toolchains";
     }

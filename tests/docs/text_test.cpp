@@ -22,7 +22,7 @@ void expect_to_resolve(const Page& page, const std::string& link) {
 /// The lines of the product that hold a string, with adjacent literals joined and quotes unescaped.
 std::vector<std::string> lines_with_strings() {
   std::vector<std::string> lines;
-  for (const char* const folder : {"src", "include"}) {
+  for (const char* const folder : {"bootstrap", "device", "src", "include"}) {
     for (const auto& file : std::filesystem::recursive_directory_iterator(source_path(folder))) {
       if (!file.is_regular_file()) continue;
       const std::string text = contents_of(file.path());

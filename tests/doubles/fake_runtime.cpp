@@ -46,13 +46,13 @@ std::function<void()> update_for_host(FakeGpu& gpu, void** arguments) {
   using namespace railyard::detail;
   return [&gpu, word = *static_cast<void**>(arguments[0]), update = *static_cast<WordUpdate*>(arguments[1]),
           state = *static_cast<DeviceState**>(arguments[2])] {
-    Mailbox& mailbox = *reinterpret_cast<DeviceState*>(gpu.reach(state, sizeof *state))->mailbox;
+    KernelStatus& kernel_status = *reinterpret_cast<DeviceState*>(gpu.reach(state, sizeof *state))->kernel_status;
     // The kernels that fill the GPU wait for this one, or for the job to end.
-    while (gpu.has("full") && __atomic_load_n(&mailbox.aborted, __ATOMIC_ACQUIRE) == 0) std::this_thread::yield();
+    while (gpu.has("full") && __atomic_load_n(&kernel_status.aborted, __ATOMIC_ACQUIRE) == 0) std::this_thread::yield();
     std::byte* const at = gpu.reach(word, update.width);
     const std::uint64_t old = update.width == 4 ? update_on_cpu(reinterpret_cast<std::uint32_t*>(at), update)
                                                 : update_on_cpu(reinterpret_cast<std::uint64_t*>(at), update);
-    mailbox.fetched = old;
+    kernel_status.fetched = old;
   };
 }
 

@@ -51,8 +51,8 @@ class SimulatedGpu : public Accelerator {
   std::optional<GpuFacts> gpu_facts() const override { return memory_->gpu_facts(); }
   void report_stalls(const std::function<void(const Error&)>& on_stall) override { memory_->report_stalls(on_stall); }
 
-  void prepare(const CpuSet& cpus, detail::Mailbox* mailbox) override {
-    kernels_->prepare(cpus, mailbox);
+  void prepare(const CpuSet& cpus, detail::KernelStatus* kernel_status) override {
+    kernels_->prepare(cpus, kernel_status);
     struct sigaction action{};
     action.sa_sigaction = admit_kernels;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK;

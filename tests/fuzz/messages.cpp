@@ -28,21 +28,22 @@ void parse_id(std::string_view bytes) {
 
 /// The input is datagrams, each after a length byte. The right secret is put in front of each. Nothing is sent.
 void parse_datagrams(std::string_view bytes) {
-  UdpMail mail(0, "lo");
-  mail.set_addresses({mail.address(), mail.address()});
-  for (const char* const message : {"one", "two"}) mail.post(1, message);
+  UdpOutOfBand channel(0, "lo");
+  channel.set_addresses({channel.address(), channel.address()});
+  for (const char* const message : {"one", "two"}) channel.send(1, message);
   while (!bytes.empty()) {
     const std::string_view rest = bytes.substr(1, static_cast<unsigned char>(bytes[0]));
     bytes.remove_prefix(1 + rest.size());
-    const std::string datagram = to_bytes(mail.address().secret).append(rest);
+    const std::string datagram = to_bytes(channel.address().secret).append(rest);
     bool delivered = false;
-    const bool is_new = mail.take(datagram, mail.address().sockets[0], [&](int from, std::string_view message) {
-      require(from == 0 || from == 1, "a message comes from a PE");
-      require(rest.find(message) != std::string_view::npos, "a message lies within its datagram");
-      delivered = true;
-    });
-    require(is_new == delivered, "take() says whether a message came");
-    mail.take(datagram, std::nullopt, [](int, std::string_view) { require(false, "a message arrives once"); });
+    const bool is_new =
+        channel.receive(datagram, channel.address().sockets[0], [&](int from, std::string_view message) {
+          require(from == 0 || from == 1, "a message comes from a PE");
+          require(rest.find(message) != std::string_view::npos, "a message lies within its datagram");
+          delivered = true;
+        });
+    require(is_new == delivered, "receive() says whether a message came");
+    channel.receive(datagram, std::nullopt, [](int, std::string_view) { require(false, "a message arrives once"); });
   }
 }
 

@@ -23,15 +23,17 @@ foreach(gpu cpu ${RAILYARD_GPU_TARGETS})
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endforeach()
 
-add_executable(runtime_traffic_pe traffic_pe.cpp)
-target_include_directories(runtime_traffic_pe PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(runtime_traffic_pe PRIVATE railyard::cpu)
-set_target_properties(runtime_traffic_pe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+foreach(program queues_pe traffic_pe)
+  add_executable(runtime_${program} ${program}.cpp)
+  target_include_directories(runtime_${program} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(runtime_${program} PRIVATE railyard::cpu)
+  set_target_properties(runtime_${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endforeach()
 
 railyard_test(runtime SOURCES failure_test.cpp network_test.cpp routes_test.cpp LABELS sanitize)
 target_compile_definitions(runtime_test PRIVATE
   RAILYARD_TESTS_MPI=$<BOOL:${RAILYARD_HAS_MPI}> RAILYARD_TESTS_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}>)
-add_dependencies(runtime_test railyard_tool runtime_pe_cpu runtime_scenario_cpu runtime_traffic_pe)
+add_dependencies(runtime_test railyard_tool runtime_pe_cpu runtime_scenario_cpu runtime_queues_pe runtime_traffic_pe)
 
 railyard_test(chaos SOURCES chaos_test.cpp)
 target_compile_definitions(chaos_test PRIVATE

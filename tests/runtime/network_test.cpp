@@ -59,6 +59,19 @@ TEST_F(Fabric, ABusyPeStillServesReadsAndAtomics) {
   EXPECT_EQ(outcome.status, 0) << outcome;
 }
 
+TEST_F(Fabric, AGetCompletesWhileAnotherPeerIsStopped) {
+  for (const char* const queues : {"1", "3"}) {
+    only_tcp_["RAILYARD_QUEUES"] = queues;
+    const Outcome outcome = run(under_run(4, {build_path("tests/runtime_queues_pe"), "stops-a-peer"}), only_tcp_);
+    EXPECT_EQ(outcome.out, "right") << queues << outcome;
+  }
+}
+
+TEST_F(Fabric, ARouteCanChangeItsQueueWhileAKernelUsesIt) {
+  const Outcome outcome = run(under_run(3, {build_path("tests/runtime_queues_pe"), "changes-a-route"}), only_tcp_);
+  EXPECT_EQ(outcome.out, "right") << outcome;
+}
+
 // They differ in their modes of progress and in how they order and complete transfers.
 TEST_F(Fabric, OtherProvidersAreDriven) {
   for (const std::string provider : {"tcp;ofi_rxm", "sockets"}) {

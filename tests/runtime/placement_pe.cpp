@@ -28,10 +28,11 @@ int main(int argc, char** argv) try {
   railyard::synchronize();
   railyard::barrier();
   const detail::DeviceState& state = *detail::handle_data().state;
-  fmt::print("PE {}: heap {} ring {} bounce {} mailbox {}\n", railyard::my_pe(), nodes_of(data, kBytes),
-             nodes_of(state.ring, sizeof(detail::Request) * (state.ring_mask + 1)),
-             nodes_of(state.bounce, detail::kBounceSlots * detail::kBounceBytes),
-             nodes_of(state.mailbox, sizeof(detail::Mailbox)));
+  const detail::QueueState& queue = state.queues[0];
+  fmt::print("PE {}: heap {} ring {} bounce {} kernel_status {}\n", railyard::my_pe(), nodes_of(data, kBytes),
+             nodes_of(queue.ring, sizeof(detail::Request) * (queue.ring_mask + 1)),
+             nodes_of(queue.bounce, detail::kBounceSlots * detail::kBounceBytes),
+             nodes_of(state.kernel_status, sizeof(detail::KernelStatus)));
   railyard::finalize();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

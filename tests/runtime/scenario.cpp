@@ -106,7 +106,7 @@ void report_growth() {
   std::printf("%ld %ld %ld\n", after[0] - before[0], after[1] - before[1], after[2] - before[2]);
 }
 
-/// The proxy's thread starts as the routes are proven.
+/// The proxy's thread starts as the routes are probed.
 void die_with_the_first_proxy() {
   for (;; std::this_thread::yield()) {
     std::error_code gone;

@@ -71,8 +71,8 @@ TEST_F(Verbs, EachPeSendsFromItsPlannedNicAndKeepsItsMemoryOnItsNode) {
     ASSERT_EQ(job.status, 0) << job;
     EXPECT_GE(sent_by(planned) - before[planned], 4 << 20);
     EXPECT_LT(sent_by(1 - planned) - before[1 - planned], 1 << 20);
-    EXPECT_THAT(job.out, HasSubstr("PE 0: heap {1} ring {1} bounce {1} mailbox {1}"));
-    EXPECT_THAT(job.out, HasSubstr("PE 1: heap {0} ring {0} bounce {0} mailbox {0}"));
+    EXPECT_THAT(job.out, HasSubstr("PE 0: heap {1} ring {1} bounce {1} kernel_status {1}"));
+    EXPECT_THAT(job.out, HasSubstr("PE 1: heap {0} ring {0} bounce {0} kernel_status {0}"));
   }
 }
 

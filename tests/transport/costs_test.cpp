@@ -38,7 +38,7 @@ TEST_P(ProxyCosts, APutTakesAtMostSixtyInstructions) {
   if (!is_installed("valgrind")) GTEST_SKIP() << "valgrind is not installed";
   const ScratchFolder folder;
   const std::string profile = folder.path() + "/profile";
-  Command command{"valgrind", "--tool=callgrind", "--toggle-collect=*SunkJob::drain*",
+  Command command{"valgrind", "--tool=callgrind", "--toggle-collect=*ProxyHarness::drain*",
                   "--callgrind-out-file=" + profile};
   for (const std::string& word : counting()) command.push_back(word);
   const Outcome outcome = run(command);

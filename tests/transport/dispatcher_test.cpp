@@ -20,7 +20,7 @@ constexpr WordUpdate kSwap{WordOp::set, 8, 1, 0};
 /// A NIC with one peer, which finishes all and acknowledges all at each poll unless it is told to be silent.
 class RecordingNic final : public Transport, public FakeLink {
  public:
-  Link& open(int /*pe*/, const CandidatePath& /*way*/) override { return *this; }
+  Link& open(int /*pe*/, const CandidatePath& /*path*/) override { return *this; }
   void ring() override {}
   void flush_inbound() override { events.emplace_back("loopback"); }
 
@@ -73,12 +73,11 @@ class RecordingNic final : public Transport, public FakeLink {
 };
 
 template <bool ReachesHeaps, bool Failover = false, bool MapsPeer = false, bool Flushes = false>
-class Delivery : public testing::Test {
+class Recorded : public testing::Test {
  protected:
-  Delivery() {
-    nic_.limits = {
-        .one_sided = ReachesHeaps, .ordered = true, .inline_bytes = 64, .transfer_bytes = 1000, .in_flight = 100};
-    while (!dispatcher_.switchboard().channel(1).is_open()) dispatcher_.poll();
+  Recorded() {
+    nic_.limits = {{.one_sided = ReachesHeaps, .ordered = true}, false, 64, 1000, 100};
+    pe_.connect(1);
     nic_.limits.atomics = ReachesHeaps;
     nic_.events.clear();
   }
@@ -87,7 +86,7 @@ class Delivery : public testing::Test {
 
   std::unique_ptr<RecordingNic> unopened_ = std::make_unique<RecordingNic>();
   RecordingNic& nic_ = *unopened_;
-  FakePe pe_{{.ways = {{.own = {"nic"}, .stripe = 0, .flush_peer = Flushes, .flush = Flushes}},
+  FakePe pe_{{.paths = {{.own = {"nic"}, .stripe = 0, .flush_peer = Flushes, .flush = Flushes}},
               .timeout = 200ms,
               .failover = Failover,
               .maps_peer = MapsPeer},
@@ -95,56 +94,54 @@ class Delivery : public testing::Test {
   Dispatcher& dispatcher_ = pe_.dispatcher;
 };
 
-using OneSidedDelivery = Delivery<true>;
-using MessageDelivery = Delivery<false>;
-using FailoverDelivery = Delivery<true, true>;
-using NeighbourlyDelivery = Delivery<true, false, true>;
-using FlushedDelivery = Delivery<true, false, false, true>;
+using OneSidedProtocol = Recorded<true>;
+using MessageProtocol = Recorded<false>;
+using FailoverProtocol = Recorded<true, true>;
+using MappedPeerProtocol = Recorded<true, false, true>;
+using FlushedProtocol = Recorded<true, false, false, true>;
 
-TEST_F(FlushedDelivery, ASignalThatWaitsForItsFlushHoldsUpNothingElse) {
+TEST_F(FlushedProtocol, ASignalThatWaitsForItsFlushHoldsUpNothingElse) {
   nic_.silent = true;
   put_word(0);
   dispatcher_.signal(1, 64, WordOp::add, 1);
   dispatcher_.put(1, 1000, Local::in_heap(0), 1000);
-  dispatcher_.poll();
+  dispatcher_.progress();
   EXPECT_THAT(nic_.events, ElementsAre("inline", "read", "write 1000"));
   nic_.silent = false;
-  dispatcher_.poll();
+  dispatcher_.progress();
   EXPECT_EQ(nic_.events.back(), "atomic");
 }
 
-TEST_F(FlushedDelivery, ABarrierReadsOnce) {
+TEST_F(FlushedProtocol, ABarrierReadsOnce) {
   put_word(0);
-  dispatcher_.quiet();
-  pe_.wait_for_all();
+  pe_.quiet();
   dispatcher_.notify(1, 8, 1);
   dispatcher_.notify(1, 16, 1);
   EXPECT_THAT(nic_.events, ElementsAre("inline", "read", "inline", "inline"));
 }
 
-TEST_F(FlushedDelivery, QuietReadsBehindWritesOnAnUnorderedLinkToo) {
+TEST_F(FlushedProtocol, QuietReadsBehindWritesOnAnUnorderedLinkToo) {
   nic_.limits.ordered = false;
   dispatcher_.put(1, 0, Local::in_heap(0), 1000);
-  dispatcher_.quiet();
+  dispatcher_.quiet({});
   EXPECT_THAT(nic_.events, ElementsAre("write 1000", "read"));
 }
 
-TEST_F(FlushedDelivery, AGetIntoTheOwnHeapEndsWithALocalFlush) {
+TEST_F(FlushedProtocol, AGetIntoTheOwnHeapEndsWithALocalFlush) {
   dispatcher_.get(1, 0, Local::in_heap(0), 8);
-  pe_.wait_for_all();
+  pe_.await_checkpoint();
   EXPECT_THAT(nic_.events, ElementsAre("read", "loopback"));
 }
 
-TEST_F(OneSidedDelivery, NoFlushIsAddedWhereThePlanAsksForNone) {
+TEST_F(OneSidedProtocol, NoFlushIsAddedWhereThePlanAsksForNone) {
   dispatcher_.get(1, 0, Local::in_heap(0), 8);
   nic_.limits.ordered = false;
   dispatcher_.put(1, 0, Local::in_heap(0), 1000);
-  dispatcher_.quiet();
-  pe_.wait_for_all();
+  pe_.quiet();
   EXPECT_THAT(nic_.events, ElementsAre("read", "fence", "write 1000"));
 }
 
-TEST_F(FailoverDelivery, AllThatATargetCanWatchGoesByMessage) {
+TEST_F(FailoverProtocol, AllThatATargetCanWatchGoesByMessage) {
   dispatcher_.put(1, 0, Local::in_heap(0), 1000);
   put_word(1000);
   dispatcher_.signal(1, 2000, WordOp::add, 1);
@@ -152,27 +149,29 @@ TEST_F(FailoverDelivery, AllThatATargetCanWatchGoesByMessage) {
   EXPECT_THAT(nic_.events, ElementsAre("write 1000", "fence", "packet: put8 flush atomic"));
 }
 
-TEST_F(OneSidedDelivery, TransfersAreSplitAtTheNicsLimit) {
-  EXPECT_FALSE(dispatcher_.put(1, 0, Local::in_heap(0), 2500));
+TEST_F(OneSidedProtocol, TransfersAreSplitAtTheNicsLimit) {
+  std::uint64_t source_is_free = 0;
+  dispatcher_.put(1, 0, Local::in_heap(0), 2500, {&source_is_free});
+  EXPECT_EQ(source_is_free, 0U);
   EXPECT_THAT(nic_.events, ElementsAre("write 1000", "write 1000", "write 500"));
 }
 
-TEST_F(OneSidedDelivery, QuietReadsBehindUpdatesAndOnlyThen) {
+TEST_F(OneSidedProtocol, QuietReadsBehindUpdatesAndOnlyThen) {
   put_word(0);
-  dispatcher_.quiet();
+  dispatcher_.quiet({});
   dispatcher_.atomic(1, 0, kAdd, nullptr);
-  dispatcher_.quiet();
+  dispatcher_.quiet({});
   dispatcher_.notify(1, 8, 1);
-  dispatcher_.quiet();
+  dispatcher_.quiet({});
   EXPECT_THAT(nic_.events, ElementsAre("inline", "read", "atomic", "read", "inline"));
 }
 
-TEST_F(NeighbourlyDelivery, AnAtomicOnAMappedHeapIsFlushedAtOnce) {
+TEST_F(MappedPeerProtocol, AnAtomicOnAMappedHeapIsFlushedAtOnce) {
   dispatcher_.atomic(1, 0, kAdd, nullptr);
   EXPECT_THAT(nic_.events, ElementsAre("atomic", "read"));
 }
 
-TEST_F(OneSidedDelivery, FenceReachesTheNicOnceAndOnlyWithTheNextUpdate) {
+TEST_F(OneSidedProtocol, FenceReachesTheNicOnceAndOnlyWithTheNextUpdate) {
   dispatcher_.atomic(1, 0, kAdd, nullptr);
   dispatcher_.fence();
   dispatcher_.fence();
@@ -182,14 +181,15 @@ TEST_F(OneSidedDelivery, FenceReachesTheNicOnceAndOnlyWithTheNextUpdate) {
   EXPECT_THAT(nic_.events, ElementsAre("atomic", "fence", "inline", "inline"));
 }
 
-TEST_F(OneSidedDelivery, AWriteBehindAFenceWaitsUntilTheMessageBeforeIsApplied) {
+TEST_F(OneSidedProtocol, AWriteBehindAFenceWaitsUntilTheMessageBeforeIsApplied) {
   dispatcher_.atomic(1, 0, kSwap, nullptr);
   dispatcher_.fence();
   put_word(0);
+  pe_.await_checkpoint();
   EXPECT_THAT(nic_.events, ElementsAre("packet: atomic", "acked", "inline"));
 }
 
-TEST_F(OneSidedDelivery, AMessageBehindAFenceHasTheWritesBeforeFlushed) {
+TEST_F(OneSidedProtocol, AMessageBehindAFenceHasTheWritesBeforeFlushed) {
   put_word(0);
   dispatcher_.fence();
   dispatcher_.atomic(1, 8, kSwap, nullptr);
@@ -197,55 +197,57 @@ TEST_F(OneSidedDelivery, AMessageBehindAFenceHasTheWritesBeforeFlushed) {
   EXPECT_THAT(nic_.events, ElementsAre("inline", "fence", "packet: flush atomic"));
 }
 
-TEST_F(OneSidedDelivery, AtomicsGoByMessageToANicThatIsNotTheUpdater) {
+TEST_F(OneSidedProtocol, AtomicsGoByMessageToANicThatIsNotTheUpdater) {
   nic_.limits.atomics = false;
   dispatcher_.atomic(1, 0, kAdd, nullptr);
   dispatcher_.submit();
   EXPECT_THAT(nic_.events, ElementsAre("packet: atomic"));
 }
 
-TEST_F(OneSidedDelivery, AFullQueueThatNeverDrainsNamesThePeer) {
+TEST_F(OneSidedProtocol, AFullQueueThatNeverDrainsNamesThePeer) {
   nic_.silent = true;
-  EXPECT_THAT([&] { dispatcher_.put(1, 0, Local::in_heap(0), 1 << 20); },
+  EXPECT_THAT([&] { pe_.put_blocking(0, Local::in_heap(0), 1 << 20); },
               ThrowsMessage<Error>(HasSubstr("no answer in 0.2 s from PE 1 on b over a fake link")));
   EXPECT_EQ(nic_.issued - nic_.done, nic_.limits.in_flight);
 }
 
-TEST_F(MessageDelivery, AFlagThatWantsNoAnswerIsStillWatched) {
+TEST_F(MessageProtocol, AFlagThatWantsNoAnswerIsStillWatched) {
   nic_.limits.ordered = false;
   dispatcher_.notify(1, 0, 1);
   dispatcher_.submit();
   nic_.done = nic_.issued;
   nic_.silent = true;
   const auto poll_for_ever = [&] {
-    for (;; nic_.done = nic_.issued) dispatcher_.poll();
+    for (;; nic_.done = nic_.issued) dispatcher_.progress();
   };
   EXPECT_THAT(poll_for_ever, ThrowsMessage<Error>(HasSubstr("no answer")));
 }
 
-TEST_F(MessageDelivery, NeighboursMergeButNotAcrossAFence) {
+TEST_F(MessageProtocol, NeighboursMergeButNotAcrossAFence) {
   for (const std::uint64_t remote : {0, 8, 16, 64}) put_word(remote);
   dispatcher_.fence();
   put_word(72);
-  const std::uint64_t ticket = dispatcher_.submit();
+  std::uint64_t is_done = 0;
+  dispatcher_.checkpoint(1, {&is_done});
+  dispatcher_.submit();
   EXPECT_THAT(nic_.events, ElementsAre("packet: put24 put8 put8"));
-  EXPECT_FALSE(dispatcher_.is_done(ticket));
-  dispatcher_.poll();
-  EXPECT_TRUE(dispatcher_.is_done(ticket));
+  EXPECT_EQ(is_done, 0U);
+  dispatcher_.progress();
+  EXPECT_EQ(is_done, 1U);
 }
 
-TEST_F(MessageDelivery, APacketIsAppliedOnce) {
+TEST_F(MessageProtocol, APacketIsAppliedOnce) {
   const std::string add = to_bytes(packet::Header{1, 1}) +
                           to_bytes(packet::Record{packet::Kind::atomic, WordOp::add, 8, 16, 0}) +
                           to_bytes(packet::Operands{5, 0});
   nic_.arriving = add;
-  dispatcher_.poll();
+  dispatcher_.progress();
   nic_.arriving = add;
-  EXPECT_THROW(dispatcher_.poll(), Error);
+  EXPECT_THROW(dispatcher_.progress(), Error);
   EXPECT_EQ(pe_.heap->bytes()[0], std::byte{5});
 }
 
-TEST_F(MessageDelivery, DamagedPacketsAreRefused) {
+TEST_F(MessageProtocol, DamagedPacketsAreRefused) {
   using packet::Kind;
   using packet::Record;
   const std::string header = to_bytes(packet::Header{1, 1});
@@ -262,7 +264,7 @@ TEST_F(MessageDelivery, DamagedPacketsAreRefused) {
   };
   for (const std::string& damaged : packets) {
     nic_.arriving = damaged;
-    EXPECT_THAT([&] { dispatcher_.poll(); }, ThrowsMessage<Error>(HasSubstr("damaged")));
+    EXPECT_THAT([&] { dispatcher_.progress(); }, ThrowsMessage<Error>(HasSubstr("damaged")));
   }
 }
 

@@ -14,10 +14,10 @@ TEST(FabricRail, AFlushReadsTheOwnHeapThroughTheProvider) {
   const Settings settings;
   const auto rail =
       open_fabric({{"net", "tcp"}, "lo", FabricChoice::Role::rail}, std::nullopt,
-                  {0, settings, *heap, kHeapAlignment, scratch.bytes(), allocate_pages, 1, 1, true, false, true});
+                  {0, settings, *heap, kHeapAlignment, scratch.bytes(), allocate_pages, 1, 1, true, nullptr, true});
   heap->bytes()[0] = std::byte{7};
   rail->flush_inbound();
-  rail->watch();
+  rail->poll_events();
   EXPECT_EQ(scratch.bytes()[0], std::byte{7});
 }
 

@@ -77,7 +77,7 @@ class SendersFlush : public testing::TestWithParam<Pattern> {
     const std::uint64_t read_before = rails.bytes_read_on(0);
     Dispatcher& sender = rails.pe(0).dispatcher;
     GetParam().send(sender);
-    for (sender.submit(); word(kFlag) == 0;) sender.poll();
+    for (sender.submit(); word(kFlag) == 0;) sender.progress();
     result.reads = (rails.bytes_read_on(0) - read_before) / sizeof(Word);
     return result;
   }
@@ -111,7 +111,7 @@ TEST_P(SendersFlush, CostsOtherTargetsNoRead) {
 }
 
 // The kernel's next store to that heap takes no queue, so nothing else could keep it behind the update.
-TEST(MappedPeer, HasEachUpdateInMemoryOnceItsTicketIsDone) {
+TEST(MappedPeer, HasEachUpdateInMemoryAtItsCheckpoint) {
   for (unsigned seed = 0; seed < 20; ++seed) {
     SimulatedRails rails({.gbps = {100}, .seed = seed, .reorders = true, .flushes = true, .maps_peer = true});
     Dispatcher& sender = rails.pe(0).dispatcher;
@@ -120,7 +120,7 @@ TEST(MappedPeer, HasEachUpdateInMemoryOnceItsTicketIsDone) {
     sender.fence();
     sender.atomic(1, kFlag, add, nullptr);
     sender.signal(1, kFlag, WordOp::add, 1);
-    rails.pe(0).wait_for_all();
+    rails.pe(0).await_checkpoint();
     ASSERT_EQ(*reinterpret_cast<Word*>(rails.pe(1).at(Local::in_heap(kFlag))), 3U) << seed;
   }
 }

@@ -29,7 +29,7 @@ class IdleProxy {
  public:
   explicit IdleProxy(Proxy::Idle idle)
       : others_(proxy_threads()),
-        proxy_(pe_.dispatcher, reader_, pe_.status, [](const Error& error) { FAIL() << error.what(); }, {}, idle) {
+        proxy_({&pe_.queue}, pe_.status, [](const Error& error) { FAIL() << error.what(); }, {.idle = idle}) {
     for (; thread_.empty(); std::this_thread::yield()) {
       for (const Path& thread : proxy_threads()) {
         if (!others_.contains(thread)) thread_ = thread;
@@ -50,9 +50,6 @@ class IdleProxy {
  private:
   std::set<Path> others_;
   FakePe pe_{{}, nullptr};
-  detail::Mailbox mailbox_{};
-  std::vector<detail::Request> ring_ = std::vector<detail::Request>(64);
-  RingReader reader_{ring_, nullptr, mailbox_, pe_.dispatcher};
   Proxy proxy_;
   Path thread_;
 };
@@ -76,7 +73,7 @@ TEST(SpinningProxy, NeverSleeps) {
 
 TEST(SpinningProxy, NeverSleepsWhileAHostThreadWaits) {
   expect_no_sleep([](IdleProxy& proxy) {
-    for (int turn = 0; turn < 16; ++turn) proxy->lend_a_hand();
+    for (int turn = 0; turn < 16; ++turn) proxy->progress();
   });
 }
 

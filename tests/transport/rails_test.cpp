@@ -16,7 +16,7 @@ using testing::ThrowsMessage;
 
 using Word = std::uint64_t;
 
-// Places in the heaps, clear of the header that proofs write to.
+// Places in the heaps, clear of the header that probes write to.
 constexpr Word kCounter = round_up(sizeof(detail::HeapHeader), 4096);
 constexpr Word kFlags = kCounter + 4096;
 constexpr Word kReadable = kFlags + 4096;
@@ -25,8 +25,8 @@ constexpr std::size_t kBlockBytes = 160 << 10;
 constexpr int kRounds = 6;
 constexpr auto kConsumed = std::byte{0xee};
 
-/// PE 0 sends blocks, each followed by its flag in one of several ways. PE 1 checks a block the moment that its flag is
-/// set and then overwrites it, so that a late or repeated write shows.
+/// PE 0 sends blocks, each followed by its flag in one of several paths. PE 1 checks a block the moment that its flag
+/// is set and then overwrites it, so that a late or repeated write shows.
 class Traffic {
  public:
   explicit Traffic(const SimulatedRails::Shape& shape) : rails(shape), random_(shape.seed) {
@@ -37,11 +37,11 @@ class Traffic {
   /// `between` runs between any two operations.
   void run(const std::function<void()>& between) {
     Dispatcher& sender = rails.pe(0).dispatcher;
-    std::array<Word, kRounds> tickets{};
+    std::array<Word, kRounds> fetched{};
     std::vector<std::vector<std::byte>> got(kRounds);
     const auto pause = [&] {
       sender.submit();
-      for (auto polls = random_() % 40; polls > 0; --polls) sender.poll();
+      for (auto polls = random_() % 40; polls > 0; --polls) sender.progress();
       between();
     };
     for (int round = 0; round < kRounds; ++round) {
@@ -49,17 +49,16 @@ class Traffic {
       pause();
       send_flag(round);
       pause();
-      sender.atomic(1, kCounter, {WordOp::add, 8, 1, 0}, &tickets.at(round));
+      sender.atomic(1, kCounter, {WordOp::add, 8, 1, 0}, &fetched.at(round));
       got[round].resize(some_size());
       sender.get(1, kReadable, Local::at(got[round].data()), got[round].size());
       pause();
     }
-    sender.quiet();
-    rails.pe(0).wait_for_all();
+    rails.pe(0).quiet();
 
     EXPECT_EQ(consumed_, (1U << kRounds) - 1);
     EXPECT_EQ(word(kCounter), kRounds);
-    EXPECT_THAT(tickets, testing::UnorderedElementsAre(0, 1, 2, 3, 4, 5));
+    EXPECT_THAT(fetched, testing::UnorderedElementsAre(0, 1, 2, 3, 4, 5));
     for (int round = 0; round < kRounds; ++round) {
       EXPECT_EQ(word(kFlags + 8 * round), 0U) << "a flag came twice in round " << round;
       EXPECT_TRUE(is_all(block(round), kConsumed)) << "a block came twice in round " << round;
@@ -84,11 +83,12 @@ class Traffic {
     sizes_.at(round) = some_size();
     std::vector<std::byte> outside(kBlockBytes);
     if (random_() % 2 == 0) {
-      rails.pe(0).dispatcher.put(1, place, Local::at(outside.data()), sizes_.at(round));
+      rails.pe(0).put_blocking(place, Local::at(outside.data()), sizes_.at(round));
       rails.pe(0).dispatcher.fence();
     }
     const Local from = random_() % 2 == 0 ? Local::in_heap(place) : Local::at(outside.data());
     std::memset(rails.pe(0).at(from), round + 1, kBlockBytes);
+    if (!from.is_heap()) return rails.pe(0).put_blocking(place, from, sizes_.at(round));
     rails.pe(0).dispatcher.put(1, place, from, sizes_.at(round));
   }
 
@@ -99,8 +99,7 @@ class Traffic {
     const auto way = random_() % 6;
     if (way < 2) return sender.signal(1, flag, way == 0 ? WordOp::set : WordOp::add, 1);
     if (way == 5) {
-      sender.quiet();
-      rails.pe(0).wait_for_all();
+      rails.pe(0).quiet();
     } else {
       sender.fence();
     }
@@ -166,6 +165,7 @@ TEST_F(SimulatedJob, FlagsFollowTheirDataIntoAGpuThatReordersWrites) {
 TEST_F(SimulatedJob, StripesFollowTheRailsSpeeds) {
   SimulatedRails rails({.gbps = {400, 200, 100, 100}});
   for (int round = 0; round < 8; ++round) rails.pe(0).dispatcher.put(1, kBlocks, Local::in_heap(kBlocks), 1 << 20);
+  rails.pe(0).await_checkpoint();
   for (const auto& [rail, share] : std::map<int, double>{{0, 4}, {1, 2}, {2, 1}, {3, 1}}) {
     EXPECT_NEAR(rails.bytes_sent_on(rail) / double{1 << 20}, share, share / 20);
   }
@@ -198,7 +198,7 @@ TEST_F(SimulatedJob, WithNoRailLeftThePeerIsNamed) {
   for (const int rail : {0, 1, 2}) rails.cut(rail, false);
   const auto put = [&] {
     rails.pe(0).dispatcher.put(1, kBlocks, Local::in_heap(kBlocks), kBlockBytes);
-    rails.pe(0).wait_for_all();
+    rails.pe(0).await_checkpoint();
   };
   EXPECT_THAT(put, ThrowsMessage<Error>(AllOf(HasSubstr("no route to PE"), HasSubstr("retries exceeded"))));
 }

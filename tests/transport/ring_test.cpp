@@ -13,50 +13,52 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr unsigned kDepth = 64;
+constexpr std::uint64_t kDepth = 64;
 constexpr unsigned kThreads = 3 * 130;
 constexpr unsigned kRounds = 50;
 
 /// A job of one PE whose atomics take the queue.
 class Ring : public testing::Test {
  protected:
-  Ring() { accelerator_->prepare({}, &mailbox_); }
+  Ring() { accelerator_->prepare({}, &kernel_status_); }
 
   ~Ring() override { accelerator_->synchronize_all(); }
 
   /// Lanes take four different branches, and nothing drains the ring until they have overfilled it.
   void fill_with_diverged_lanes() {
-    const Handle job({.near_offsets = {}, .state = &state_, .pe_count = 1, .has_queue = true});
+    const Handle job({.near_offsets = {}, .state = &state_, .pe_count = 1, .queue_count = 1});
     cpu::launch({3, kThreads / 3}, [this, job] {
       for (unsigned round = 0; round < kRounds; ++round) {
         switch (threadIdx.x % 4) {
           case 0: job.atomic(&words_[0], Atomic::add, 1, 0); break;
-          case 1: ticket_sum_ += job.fetch_atomic(&words_[1], Atomic::add, 1, 0); break;
+          case 1: fetched_sum_ += job.fetch_atomic(&words_[1], Atomic::add, 1, 0); break;
           case 2: job.fence(); break;
           default: job.quiet();
         }
       }
     });
-    while (target::load(&state_.claimed) <= 2 * ring_.size()) std::this_thread::sleep_for(1ms);
+    while (target::load(&state_.queues[0].claimed) <= 2 * kDepth) std::this_thread::sleep_for(1ms);
   }
 
-  detail::Mailbox mailbox_{};
+  detail::KernelStatus kernel_status_{};
   std::unique_ptr<Accelerator> accelerator_ = make_accelerator();
   test::FakePe pe_{{}, nullptr};
   std::uint64_t* words_ = reinterpret_cast<std::uint64_t*>(pe_.heap->bytes().data());
-  MemoryBlock bounce_ = allocate_pages(detail::kBounceSlots * detail::kBounceBytes, std::nullopt);
-  std::vector<detail::Request> ring_ = std::vector<detail::Request>(kDepth);
-  detail::RouteEntry route_{0, detail::Carrier::queue};
-  detail::DeviceState state_{&route_,      pe_.heap->bytes().data(), kHeapAlignment, &mailbox_,
-                             ring_.data(), bounce_.data(),           kDepth - 1,     1};
-  RingReader reader_{ring_, bounce_.data(), mailbox_, pe_.dispatcher};
-  std::atomic<std::uint64_t> ticket_sum_ = 0;
+  detail::RouteEntry route_{0, {RAILYARD_BACKEND_DIRECT, RAILYARD_BACKEND_PROXY}};
+  detail::DeviceState state_{.routes = &route_,
+                             .heap = reinterpret_cast<unsigned char*>(words_),
+                             .heap_size = kHeapAlignment,
+                             .kernel_status = &kernel_status_,
+                             .pe_count = 1,
+                             .queues = {pe_.queue.state_for_kernels()}};
+  RingReader& reader_ = pe_.queue.reader();
+  std::atomic<std::uint64_t> fetched_sum_ = 0;
 };
 
 TEST_F(Ring, DivergedLanesOnAFullRingLoseNothing) {
   fill_with_diverged_lanes();
-  EXPECT_LE(reader_.last_ready(), ring_.size());
-  Proxy proxy(pe_.dispatcher, reader_, pe_.status, [&](const Error& error) { ADD_FAILURE() << error.what(); }, {});
+  EXPECT_LE(reader_.ready_end(), kDepth);
+  Proxy proxy({&pe_.queue}, pe_.status, [&](const Error& error) { ADD_FAILURE() << error.what(); }, {});
   proxy.expect_kernels();
   accelerator_->synchronize_all();
   proxy.quiet();
@@ -64,16 +66,16 @@ TEST_F(Ring, DivergedLanesOnAFullRingLoseNothing) {
   constexpr std::uint64_t kEach = 3 * 33 * kRounds;  // 33 of a block's 130 lanes take each of the first branches
   EXPECT_EQ(words_[0], kEach);
   EXPECT_EQ(words_[1], kEach);
-  EXPECT_EQ(ticket_sum_, kEach * (kEach - 1) / 2);
-  EXPECT_EQ(target::load(&mailbox_.room) - kDepth, kThreads * kRounds);
+  EXPECT_EQ(fetched_sum_, kEach * (kEach - 1) / 2);
+  EXPECT_EQ(target::load(&state_.queues[0].progress->room) - kDepth, state_.queues[0].claimed);
 }
 
 TEST_F(Ring, LanesThatWaitForRoomEndWithTheJob) {
   fill_with_diverged_lanes();
-  pe_.status.mirror_to(&mailbox_.aborted);
+  pe_.status.mirror_to(&kernel_status_.aborted);
   pe_.status.fail({ErrorKind::remote, "a peer has died"});
   accelerator_->synchronize_all();
-  EXPECT_EQ(reader_.last_ready(), ring_.size());
+  EXPECT_EQ(reader_.ready_end(), kDepth);
   EXPECT_EQ(words_[0], 0U);
 }
 

@@ -8,22 +8,17 @@ namespace railyard::test {
 class SimulatedRails::Nic final : public Transport, public FakeLink {
  public:
   Nic(SimulatedRails& rails, int me, int rail) : rails_(rails), me_(me), rail_(rail) {
-    limits = {.one_sided = true,
-              .atomics = rail == 0,
-              .ordered = true,
-              .inline_bytes = 64,
-              .transfer_bytes = 1 << 20,
-              .in_flight = 16};
+    limits = {{.one_sided = true, .atomics = rail == 0, .ordered = true}, false, 64, 1 << 20, 16};
     rails.nics_[{me, rail}] = this;
   }
 
-  Link& open(int /*pe*/, const CandidatePath& /*way*/) override { return *this; }
+  Link& open(int /*pe*/, const CandidatePath& /*path*/) override { return *this; }
   void ring() override { rung_ = issued; }
 
   bool poll(PacketReceiver& receiver) override {
     rails_.step(me_);
     for (const std::string& packet : std::exchange(arrived_, {})) {
-      if (is_sealed) continue;
+      if (counts_are_final) continue;
       ++counts.packets_received;
       receiver.receive(std::as_bytes(std::span(packet)));
       rails_.watch();
@@ -75,7 +70,7 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
     });
   }
 
-  std::vector<std::string> silence() override {
+  std::vector<std::string> stop() override {
     is_silent_ = true;
     reach_memory();
     std::vector<std::string> packets;
@@ -149,27 +144,27 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
 };
 
 SimulatedRails::SimulatedRails(const Shape& shape) : reorders_(shape.reorders), random_(shape.seed) {
-  std::vector<CandidatePath> ways;
+  std::vector<CandidatePath> paths;
   for (int rail = 0; rail < std::ssize(shape.gbps) + shape.spares; ++rail) {
-    const bool is_lane = rail < std::ssize(shape.gbps);
+    const bool is_stripe = rail < std::ssize(shape.gbps);
     const CandidatePath::End end{std::to_string(rail)};
-    ways.push_back({.own = end,
-                    .peer = end,
-                    .stripe = is_lane ? rail : CandidatePath::kSpare,
-                    .gbps = is_lane ? shape.gbps[rail] : 1,
-                    .flush_peer = shape.flushes});
+    paths.push_back({.own = end,
+                     .peer = end,
+                     .stripe = is_stripe ? rail : CandidatePath::kSpare,
+                     .gbps = is_stripe ? shape.gbps[rail] : 1,
+                     .flush_peer = shape.flushes});
   }
   for (const int me : {0, 1}) {
-    const auto open = [this, me](const CandidatePath& way, std::size_t) {
-      return std::make_unique<Nic>(*this, me, std::stoi(way.own.nic));
+    const auto open = [this, me](const CandidatePath& path, std::size_t) {
+      return std::make_unique<Nic>(*this, me, std::stoi(path.own.nic));
     };
     pes_.at(me) =
-        std::make_unique<FakePe>(FakePe::Options{me, ways, Seconds(60), shape.failover, shape.maps_peer}, open);
-    std::memcpy(pe(me).at(Local::in_heap(offsetof(detail::HeapHeader, nic_trial))), &kTrialWord, sizeof kTrialWord);
+        std::make_unique<FakePe>(FakePe::Options{me, paths, Seconds(60), shape.failover, shape.maps_peer}, open);
+    std::memcpy(pe(me).at(Local::in_heap(offsetof(detail::HeapHeader, probe_word))), &kProbeWord, sizeof kProbeWord);
   }
-  pe(0).mail.partner = &pe(1).mail;
-  pe(1).mail.partner = &pe(0).mail;
-  while (!pe(0).dispatcher.switchboard().channel(1).is_open()) pe(0).dispatcher.poll();
+  pe(0).out_of_band->partner = pe(1).out_of_band;
+  pe(1).out_of_band->partner = pe(0).out_of_band;
+  pe(0).connect(1);
 }
 
 SimulatedRails::~SimulatedRails() = default;
@@ -183,7 +178,7 @@ std::uint64_t SimulatedRails::bytes_read_on(int rail) const { return nics_.at({0
 void SimulatedRails::step(int me) {
   if (me == 1) return;
   std::next(nics_.begin(), static_cast<long>(random_() % nics_.size()))->second->move(random_() % 3);
-  if (random_() % 4 == 0) pe(1).dispatcher.poll();
+  if (random_() % 4 == 0) pe(1).dispatcher.progress();
 }
 
 }  // namespace railyard::test

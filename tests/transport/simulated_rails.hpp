@@ -11,7 +11,7 @@ namespace railyard::test {
 class SimulatedRails {
  public:
   struct Shape {
-    std::vector<double> gbps;  ///< One lane for each.
+    std::vector<double> gbps;  ///< One stripe for each.
     int spares = 0;
     bool failover = false;
     unsigned seed = 0;

@@ -112,8 +112,8 @@ struct railyard_queue {
   const uint64_t* completed; /* For each PE, in pinned host memory: its requests below this are complete. */
   uint32_t ring_mask;        /* The ring's size, a power of two, less one. */
   alignas(128) uint64_t claimed;
-  uint64_t fence_end; /* One past the number of a recent fence request. */
-  uint64_t quiet_end; /* One past the number of the last quiet request. */
+  uint64_t fence_end;               /* One past the number of a recent fence request. */
+  uint64_t quiet_end;               /* One past the number of the last quiet request. */
   alignas(128) uint64_t room_cache; /* A recent value of progress->room. */
   alignas(128) uint64_t bounce_claimed;
   alignas(128) struct railyard_bounce_turn bounce_turns[RAILYARD_BOUNCE_SLOTS];
@@ -185,7 +185,7 @@ struct railyard_device_state {
   const struct railyard_route* routes;
   unsigned char* heap;
   uint64_t heap_size;
-  struct railyard_kernel_status* mailbox;
+  struct railyard_kernel_status* kernel_status;
   uint32_t pe_count;
   bool checks;
   uint32_t fault_claimed;

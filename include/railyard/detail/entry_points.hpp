@@ -89,7 +89,7 @@ struct StreamOp {
   int pe = 0;
   Signal signal{};  ///< For a wait: its word and reference.
   Compare compare = Compare::eq;
-  WordUpdate update{};  ///< Of `to`, on behalf of the host. The old word goes to Mailbox::fetched.
+  WordUpdate update{};  ///< Of `to`, on behalf of the host. The old word goes to KernelStatus::fetched.
 };
 
 RAILYARD_API void* allocate(std::size_t bytes, std::size_t alignment);

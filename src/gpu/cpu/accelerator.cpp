@@ -18,7 +18,9 @@ class CpuAccelerator : public Accelerator {
     return machine.gpus[local_rank % machine.gpus.size()].bus;
   }
 
-  void prepare(const CpuSet& cpus, detail::Mailbox* mailbox) override { executor_.emplace(cpus, mailbox).serve_job(); }
+  void prepare(const CpuSet& cpus, detail::KernelStatus* kernel_status) override {
+    executor_.emplace(cpus, kernel_status).serve_job();
+  }
 
   std::unique_ptr<HeapMemory> allocate_heap(std::size_t bytes, std::optional<int> node) override {
     std::unique_ptr<HeapMemory> heap = make_shared_heap(bytes, node);

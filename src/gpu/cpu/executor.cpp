@@ -38,7 +38,7 @@ void check_grid(const Grid& grid) {
   check_block(grid);
 }
 
-Executor::Executor(CpuSet cpus, detail::Mailbox* mailbox) : device_(std::move(cpus), mailbox) {
+Executor::Executor(CpuSet cpus, detail::KernelStatus* kernel_status) : device_(std::move(cpus), kernel_status) {
   streams_[nullptr].queue = make_queue();
 }
 
@@ -155,8 +155,8 @@ void Executor::synchronize_all() {
 
 Executor& current_executor() {
   if (Executor* const executor = the_executor) return *executor;
-  static detail::Mailbox mailbox{};
-  static Executor* const kept = jobless_executor = new Executor({}, &mailbox);
+  static detail::KernelStatus kernel_status{};
+  static Executor* const kept = jobless_executor = new Executor({}, &kernel_status);
   return *kept;
 }
 

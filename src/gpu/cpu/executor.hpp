@@ -9,11 +9,11 @@ namespace railyard::cpu {
 
 /// The streams of the CPU target. cpu::launch() goes to the job's executor.
 ///
-/// A kernel that fails sets Mailbox::aborted and leaves no fault there; each later launch or synchronize throws its
-/// error. The mailbox must outlive the kernels, but not the executor.
+/// A kernel that fails sets KernelStatus::aborted and leaves no fault there; each later launch or synchronize throws
+/// its error. The kernel_status must outlive the kernels, but not the executor.
 class Executor {
  public:
-  Executor(CpuSet cpus, detail::Mailbox* mailbox);
+  Executor(CpuSet cpus, detail::KernelStatus* kernel_status);
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
   ~Executor();

@@ -28,11 +28,11 @@ inline std::size_t most_resident(const Grid& grid) { return std::min<std::size_t
 /// What all threads of one executor share.
 class Device {
  public:
-  Device(CpuSet cpus, detail::Mailbox* mailbox) : cpus_(std::move(cpus)), mailbox_(mailbox) {}
+  Device(CpuSet cpus, detail::KernelStatus* kernel_status) : cpus_(std::move(cpus)), kernel_status_(kernel_status) {}
 
   const CpuSet& cpus() const { return cpus_; }
   StackPool& stacks() { return stacks_; }
-  bool aborted() const { return __atomic_load_n(&mailbox_->aborted, __ATOMIC_ACQUIRE) != 0; }
+  bool aborted() const { return __atomic_load_n(&kernel_status_->aborted, __ATOMIC_ACQUIRE) != 0; }
 
   /// Call it before any kernel runs. A seed of 0 means no chaos.
   void set_chaos(std::uint64_t seed, std::span<const std::byte> heap) {
@@ -47,7 +47,7 @@ class Device {
   void abort(const Error& cause) {
     const std::scoped_lock lock(mutex_);
     if (!aborted()) failure_ = cause;
-    __atomic_store_n(&mailbox_->aborted, 1U, __ATOMIC_RELEASE);
+    __atomic_store_n(&kernel_status_->aborted, 1U, __ATOMIC_RELEASE);
   }
 
   void throw_if_failed() {
@@ -57,7 +57,7 @@ class Device {
 
  private:
   CpuSet cpus_;
-  detail::Mailbox* mailbox_;
+  detail::KernelStatus* kernel_status_;
   std::uint64_t chaos_seed_ = 0;
   std::span<const std::byte> heap_;
   StackPool stacks_;

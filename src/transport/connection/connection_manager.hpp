@@ -12,7 +12,7 @@ class ConnectionManager {
   static constexpr std::size_t kScratchBytes = 8192;
 
   struct Parts {
-    WireupContext wireup;
+    WireupOptions wireup;
     int pe_count;
     std::function<RemotePe(int pe)> describe_pe;  ///< Throws for one that no network reaches.
   };

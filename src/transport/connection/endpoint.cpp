@@ -82,8 +82,8 @@ void Endpoint::leave_bad_connections() {
                           (context_.failover || connection != main_);
     if (!(is_down || has_hung) || !wireup_.has_alternative(*connection)) continue;
     const std::uint64_t steps = wireup_.steps();
-    wireup_.give_up(*connection,
-                    is_down ? "the port is down" : fmt::format("nothing has finished in {:g} s", stall_patience.count()));
+    wireup_.give_up(*connection, is_down ? "the port is down"
+                                         : fmt::format("nothing has finished in {:g} s", stall_patience.count()));
     last_progress_ += wireup_.steps() - steps;  // this end's own steps are no sign of life from the peer
   }
 }

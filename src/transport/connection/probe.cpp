@@ -25,7 +25,8 @@ bool Probe::try_step() {
   if (step_ == Step::write) link_.write(kProbeData, Local::at(buffers_.data), kProbeBytes);
   if (step_ == Step::read) link_.read(kProbeData, Local::at(buffers_.data), kProbeBytes);
   if (step_ == Step::atomic && link_.limits.atomics) {
-    link_.atomic(offsetof(HeapHeader, probe_word), {WordOp::add, sizeof(std::uint64_t), 1, 0}, Local::at(buffers_.word));
+    link_.atomic(offsetof(HeapHeader, probe_word), {WordOp::add, sizeof(std::uint64_t), 1, 0},
+                 Local::at(buffers_.word));
   }
   return true;
 }

@@ -100,7 +100,8 @@ std::string UdpOutOfBand::describe(int pe) const {
   return fmt::format("UDP {}{}", fmt::join(names, " or "), last_error_ != 0 ? ", " + errno_text(last_error_) : "");
 }
 
-bool UdpOutOfBand::receive(std::string_view datagram, const std::optional<SocketAddress>& source, const Deliver& deliver) {
+bool UdpOutOfBand::receive(std::string_view datagram, const std::optional<SocketAddress>& source,
+                           const Deliver& deliver) {
   if (datagram.size() < sizeof(Header)) return false;
   const auto header = from_bytes<Header>(datagram.substr(0, sizeof(Header)));
   if (header.secret != own_.secret || header.from >= addresses_.size()) return false;

@@ -11,8 +11,8 @@
 
 namespace railyard {
 
-/// The out-of-band channel over UDP. Datagrams are repeated until they are acknowledged. One socket serves any number of peers.
-/// A datagram that lacks the target's random secret is dropped unanswered.
+/// The out-of-band channel over UDP. Datagrams are repeated until they are acknowledged. One socket serves any number
+/// of peers. A datagram that lacks the target's random secret is dropped unanswered.
 class UdpOutOfBand final : public OutOfBand {
  public:
   using Secret = std::array<std::uint32_t, 4>;
@@ -36,7 +36,8 @@ class UdpOutOfBand final : public OutOfBand {
   std::string describe(int pe) const override;
 
   /// Takes one datagram from anyone. False if it held no new message.
-  bool receive(std::string_view datagram, const std::optional<bootstrap::SocketAddress>& source, const Deliver& deliver);
+  bool receive(std::string_view datagram, const std::optional<bootstrap::SocketAddress>& source,
+               const Deliver& deliver);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -44,7 +45,7 @@ class UdpOutOfBand final : public OutOfBand {
   struct Header {
     Secret secret;
     std::uint32_t from;
-    std::uint32_t first;  ///< The number of the first message that follows, each behind its length in two bytes.
+    std::uint32_t first;     ///< The number of the first message that follows, each behind its length in two bytes.
     std::uint32_t received;  ///< How many of the target's messages the sender has.
   };
 

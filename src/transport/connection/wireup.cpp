@@ -106,7 +106,8 @@ void Wireup::give_up(Connection& connection, std::string cause) {
   if (is_news) unreported_failures_.push_back(connection.describe());
   // The other queue pairs between the same ports would each take as long to fail by themselves.
   for (Connection& other : connections_) {
-    if (connection.was_up() && other.is_alive() && other.path().has_ports_of(path)) give_up(other, connection.failure());
+    if (connection.was_up() && other.is_alive() && other.path().has_ports_of(path))
+      give_up(other, connection.failure());
   }
 }
 

@@ -8,8 +8,17 @@
 
 namespace railyard {
 
+struct WireupOptions {
+  int me;
+  OutOfBand& out_of_band;
+  TransportSet& transports;
+  Seconds timeout;
+  bool failover;
+  bool skips_bad_ports;  ///< A pair of ports that has failed with two machines and worked with none is not tried again.
+};
+
 /// What the wireups of one queue share.
-struct WireupContext {
+struct WireupContext : WireupOptions {
   /// How a pair of ports has fared with the peers so far.
   struct History {
     std::optional<std::size_t> failed_machine;
@@ -17,15 +26,11 @@ struct WireupContext {
     bool has_worked = false;
   };
 
+  explicit WireupContext(const WireupOptions& options) : WireupOptions(options) {}
+
   /// Logs only the first few, since a large job would otherwise repeat one warning for each pair of PEs.
   void warn(const std::string& message);
 
-  int me;
-  OutOfBand& out_of_band;
-  TransportSet& transports;
-  Seconds timeout;
-  bool failover;
-  bool skips_bad_ports;  ///< A pair of ports that has failed with two machines and worked with none is not tried again.
   std::map<std::pair<CandidatePath::End, CandidatePath::End>, History> histories;
   int warnings = 0;
 };

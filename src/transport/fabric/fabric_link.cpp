@@ -46,9 +46,9 @@ void FabricLink::send(std::span<std::byte> packet) {
   ++counts.packets_sent;
   counts.bytes_sent += packet.size();
   enqueue(resources_.send_of(packet.data()) = {.kind = Operation::Kind::send,
-                                             .link = this,
-                                             .local = {packet.data(), packet.size()},
-                                             .descriptor = resources_.buffers_descriptor});
+                                               .link = this,
+                                               .local = {packet.data(), packet.size()},
+                                               .descriptor = resources_.buffers_descriptor});
 }
 
 void FabricLink::write(std::uint64_t remote, Local from, std::size_t bytes) {

@@ -12,8 +12,8 @@ namespace railyard {
 namespace {
 
 using fabric::FabricLink;
-using fabric::Operation;
 using fabric::LinkResources;
+using fabric::Operation;
 
 constexpr std::size_t kReceiveBuffers = 32;
 constexpr std::size_t kSendBytes = LinkResources::kSendBuffers * LinkResources::kPacketBytes;
@@ -27,7 +27,8 @@ class FabricTransport final : public Transport {
         timeout_(parts.settings.timeout),
         discard_(parts.scratch.data()),
         buffers_(parts.allocate(kSendBytes + kReceiveBuffers * LinkResources::kPacketBytes, node)),
-        resources_{endpoint_, buffers_.data(), nullptr, {buffers_.bytes().first(kSendBytes), LinkResources::kPacketBytes}},
+        resources_{
+            endpoint_, buffers_.data(), nullptr, {buffers_.bytes().first(kSendBytes), LinkResources::kPacketBytes}},
         endpoint_(choice, parts.may_reach_heap && heap_.on_gpu()) {
     resources_.buffers_descriptor = endpoint_.register_local(buffers_.bytes());
     if (parts.may_reach_heap && endpoint_.has_rma()) open_heap(parts);
@@ -154,8 +155,8 @@ class FabricTransport final : public Transport {
       const std::size_t index = posted_ % kReceiveBuffers;
       std::byte* const buffer = buffers_.data() + kSendBytes + index * LinkResources::kPacketBytes;
       Operation& receive = receives_.at(index) = {.kind = Operation::Kind::receive, .local = {buffer}};
-      const ssize_t result = fi_recv(endpoint_.get(), buffer, LinkResources::kPacketBytes, resources_.buffers_descriptor,
-                                     FI_ADDR_UNSPEC, &receive);
+      const ssize_t result = fi_recv(endpoint_.get(), buffer, LinkResources::kPacketBytes,
+                                     resources_.buffers_descriptor, FI_ADDR_UNSPEC, &receive);
       if (result == -FI_EAGAIN) return;
       endpoint_.check(result, "post a receive buffer");
     }

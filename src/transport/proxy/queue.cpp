@@ -20,8 +20,8 @@ Queue::Queue(const Parts& parts, std::unique_ptr<OutOfBand> out_of_band)
       memory_(lay_out(shared_.data(), parts.settings.queue_depth, parts.pe_count,
                       scratch_.data() + Dispatcher::kScratchBytes)),
       out_of_band_(std::move(out_of_band)),
-      transports_([this, open = parts.open_transport](const CandidatePath& path,
-                                                      std::size_t exposed) { return open(path, exposed, scratch_.bytes()); },
+      transports_([this, open = parts.open_transport](
+                      const CandidatePath& path, std::size_t exposed) { return open(path, exposed, scratch_.bytes()); },
                   parts.exposed),
       dispatcher_({.connections = {.wireup = {.me = parts.me,
                                               .out_of_band = *out_of_band_,

@@ -101,12 +101,18 @@ std::size_t RingReader::carry_out(std::span<detail::Request> next) {
                          request.local);
       break;
     case RAILYARD_REQUEST_PUT_HEAP: put(pe, request.remote, Local::in_heap(request.local), request.size); break;
-    case RAILYARD_REQUEST_PUT_BOUNCE: put(pe, request.remote, Local::at(bounce_slot(request.local)), request.size); break;
-    case RAILYARD_REQUEST_GET_HEAP: dispatcher_.get(pe, request.remote, Local::in_heap(request.local), request.size); break;
+    case RAILYARD_REQUEST_PUT_BOUNCE:
+      put(pe, request.remote, Local::at(bounce_slot(request.local)), request.size);
+      break;
+    case RAILYARD_REQUEST_GET_HEAP:
+      dispatcher_.get(pe, request.remote, Local::in_heap(request.local), request.size);
+      break;
     case RAILYARD_REQUEST_GET_BOUNCE:
       dispatcher_.get(pe, request.remote, Local::at(bounce_slot(request.local)), request.size);
       break;
-    case RAILYARD_REQUEST_ATOMIC: dispatcher_.atomic(pe, request.remote, {word_op, width, request.local, 0}, nullptr); break;
+    case RAILYARD_REQUEST_ATOMIC:
+      dispatcher_.atomic(pe, request.remote, {word_op, width, request.local, 0}, nullptr);
+      break;
     case RAILYARD_REQUEST_FETCH_ATOMIC:
       dispatcher_.atomic(pe, request.remote & ((std::uint64_t{1} << detail::kOffsetBits) - 1),
                          {word_op, width, request.local, request.size},

@@ -29,7 +29,8 @@ std::vector<ibv_async_event> Nic::take_events(User& user, bool is_cut_off) {
   while (const std::optional<ibv_async_event> event = device_.next_event()) handle(*event);
   user.is_cut_off = is_cut_off && user.events.empty();  // one of those may say that the port is back
   const auto has_no_use = [](const User& any) { return any.is_cut_off || any.pairs.empty(); };
-  if (user.is_cut_off && !user.pairs.empty() && std::ranges::all_of(users_, has_no_use)) fail_locked("its port is down");
+  if (user.is_cut_off && !user.pairs.empty() && std::ranges::all_of(users_, has_no_use))
+    fail_locked("its port is down");
   return std::exchange(user.events, {});
 }
 

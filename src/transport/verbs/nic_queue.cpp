@@ -60,12 +60,13 @@ Link& NicQueue::open(int pe, const CandidatePath& path) {
   if (links_.size() >= most_links_ && std::cmp_greater_equal(std::ranges::count_if(links_, is_alive), most_links_)) {
     fail(ErrorKind::system, "{} has all the {} connections that its queues were made for", device_.name(), most_links_);
   }
-  const QueuePair::Shape shape{.source = {path.own.port, path.own.gid_index.value_or(0), flow_label(me_, pe, path.stripe)},
-                               .depth = depth_,
-                               .completions = completions_.get(),
-                               .inline_bytes = inline_bytes_,
-                               .shared_receives = receives_.shared_queue(),
-                               .own_receives = ReceiveBuffers::kEach};
+  const QueuePair::Shape shape{
+      .source = {path.own.port, path.own.gid_index.value_or(0), flow_label(me_, pe, path.stripe)},
+      .depth = depth_,
+      .completions = completions_.get(),
+      .inline_bytes = inline_bytes_,
+      .shared_receives = receives_.shared_queue(),
+      .own_receives = ReceiveBuffers::kEach};
   auto made = std::make_unique<PairLink>(*this, links_.size(), shape, settings_, path.peer);
   nic_->add_pair(user_, made->pair());
   PairLink& link = *links_.emplace_back(std::move(made));
@@ -95,9 +96,9 @@ bool NicQueue::poll(PacketReceiver& receiver) {
   std::array<ibv_wc, 32> completions;
   const int count = ibv_poll_cq(completions_.get(), completions.size(), completions.data());
   if (count < 0) {
- nic_->fail("its completion queue cannot be read");
- fail_links_if_nic_has_failed();
- }
+    nic_->fail("its completion queue cannot be read");
+    fail_links_if_nic_has_failed();
+  }
   for (const ibv_wc& completion : std::span(completions).first(std::max(count, 0))) {
     if ((completion.wr_id & ReceiveBuffers::kMark) != 0) {
       receive(completion, receiver);

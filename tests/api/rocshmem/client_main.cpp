@@ -20,7 +20,7 @@ bool knows_the_job(Module::Locate locate) {
 }
 
 int locate_late(void** constant) {
-  static HandleData late{};
+  static HandleData late = railyard::roc::kNoJob;
   *constant = &late;
   return 0;
 }

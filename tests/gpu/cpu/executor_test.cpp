@@ -20,7 +20,7 @@ using testing::ThrowsMessage;
 
 class CpuExecutor : public testing::Test {
  protected:
-  CpuExecutor() { accelerator->prepare({}, &mailbox); }
+  CpuExecutor() { accelerator->prepare({}, &kernel_status); }
 
   void run(const Grid& grid, std::function<void()> body) {
     cpu::launch(grid, std::move(body));
@@ -32,8 +32,8 @@ class CpuExecutor : public testing::Test {
     detail::poll_until(&state, done);
   }
 
-  detail::Mailbox mailbox{};
-  detail::DeviceState state{.mailbox = &mailbox};
+  detail::KernelStatus kernel_status{};
+  detail::DeviceState state{.kernel_status = &kernel_status};
   std::atomic<unsigned> count = 0;
   std::unique_ptr<Accelerator> accelerator = make_accelerator();
 };
@@ -169,7 +169,7 @@ TEST_F(CpuExecutor, AnExceptionEndsAllKernelsAndReachesTheHost) {
   const auto names_it = ThrowsMessage<Error>(AllOf(HasSubstr("block 1: thread 5"), HasSubstr("boom")));
   EXPECT_THAT([&] { accelerator->synchronize_all(); }, names_it);
   EXPECT_THAT([&] { cpu::launch({}, [] {}); }, names_it);
-  EXPECT_EQ(mailbox.aborted, 1);
+  EXPECT_EQ(kernel_status.aborted, 1);
 }
 
 TEST_F(CpuExecutor, TheEndOfTheJobDropsUnstartedBlocks) {
@@ -179,7 +179,7 @@ TEST_F(CpuExecutor, TheEndOfTheJobDropsUnstartedBlocks) {
   });
   cpu::launch({}, [] { ADD_FAILURE() << "a later kernel ran"; });
   while (count == 0) std::this_thread::yield();
-  target::store(&mailbox.aborted, 1U);
+  target::store(&kernel_status.aborted, 1U);
   accelerator->synchronize_all();
   EXPECT_LE(count, 256);
 }
@@ -218,7 +218,7 @@ TEST_F(CpuExecutor, SleepsWhenIdle) {
 
 TEST_F(CpuExecutor, RunsOnThePlannedCpus) {
   const int last = allowed_cpus().back();
-  accelerator->prepare({last}, &mailbox);
+  accelerator->prepare({last}, &kernel_status);
   run({3, 1}, [&] {
     EXPECT_THAT(allowed_cpus(), ElementsAre(last));
     ++count;

@@ -1,4 +1,4 @@
-#include "transport/own_heap.hpp"
+#include "transport/heap_atomics.hpp"
 
 #include <gtest/gtest.h>
 
@@ -25,23 +25,31 @@ class SmallHeap final : public HeapMemory {
   PlainHeapAccess access_{word_.data()};
 };
 
-struct UpdatingNic final : Transport {
-  static constexpr std::uint64_t kOldWord = 7;
+struct FakeNic final : UpdatingNic {
+  std::optional<std::uint64_t> update(std::uint64_t /*offset*/, WordUpdate /*update*/) override { return old_word; }
 
-  Link& open(int /*pe*/, const CandidatePath& /*way*/) override { std::abort(); }
-  void ring() override {}
-  bool poll(PacketReceiver& /*receiver*/) override { return false; }
-  bool is_updater() const override { return true; }
-  std::uint64_t update(std::uint64_t /*offset*/, WordUpdate /*update*/) override { return kOldWord; }
+  std::optional<std::uint64_t> old_word = 7;
 };
 
-TEST(OwnHeap, OnAGpuEvenAtomicsOfFourBytesTakeTheNicAndNoCopy) {
-  TransportSet transports([](const CandidatePath&, std::size_t) { return std::make_unique<UpdatingNic>(); }, 0);
-  transports.for_way({});
+TEST(HeapAtomics, OnAGpuEvenAtomicsOfFourBytesTakeTheNicAndNoCopy) {
+  FakeNic nic;
   for (const bool on_gpu : {true, false}) {
     SmallHeap memory(on_gpu);
-    EXPECT_EQ(OwnHeap(memory, transports).atomic(0, {WordOp::add, 4, 1, 0}), on_gpu ? UpdatingNic::kOldWord : 0);
+    HeapAtomics atomics(memory);
+    atomics.use_nic(nic);
+    EXPECT_EQ(atomics.apply(0, {WordOp::add, 4, 1, 0}), on_gpu ? 7U : 0U);
   }
+}
+
+TEST(HeapAtomics, TheProxyTakesOverFromANicThatHasFailed) {
+  FakeNic nic;
+  SmallHeap memory(false);
+  HeapAtomics atomics(memory);
+  atomics.use_nic(nic);
+  EXPECT_EQ(atomics.apply(0, {WordOp::add, 8, 1, 0}), 7U);
+  nic.old_word.reset();
+  EXPECT_EQ(atomics.apply(0, {WordOp::add, 8, 1, 0}), 0U);
+  EXPECT_EQ(atomics.apply(0, {WordOp::load, 8, 0, 0}), 1U);
 }
 
 }  // namespace
