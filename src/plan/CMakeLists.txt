@@ -5,14 +5,14 @@ railyard_module(plan
     rails/assignment.cpp
     routes/candidates.cpp
     advice/channels.cpp
-    rails/client.cpp
+    rails/consumer.cpp
     cores.cpp
     rails/network_choice.cpp
     routes/gids.cpp
     paths/graph.cpp
     job.cpp
     paths/link_speeds.cpp
-    rails/lost_bandwidth.cpp
+    rails/unused_network.cpp
     rails/main_rails.cpp
     rails/matching.cpp
     paths/paths.cpp
@@ -22,7 +22,7 @@ railyard_module(plan
     rails/rail_reasons.cpp
     routes/rejections.cpp
     routes/routes.cpp
-    routes/sample.cpp
+    routes/probe_sample.cpp
     rails/user_choices.cpp
     advice/warnings.cpp
     routes/candidate_paths.cpp

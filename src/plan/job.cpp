@@ -23,118 +23,120 @@ Machine in_pci_order(Machine machine) {
   return machine;
 }
 
-void name_hosts(std::deque<Host>& hosts) {
-  std::map<std::string_view, int> bearers;
-  for (const Host& host : hosts) ++bearers[host.machine.host];
+void name_hosts(std::deque<JobHost>& hosts) {
+  std::map<std::string_view, int> name_counts;
+  for (const JobHost& host : hosts) ++name_counts[host.machine.host];
   for (std::size_t i = 0; i < hosts.size(); ++i) {
     const std::string& name = hosts[i].machine.host;
-    hosts[i].name = name.empty()         ? fmt::format("machine {}", i)
-                    : bearers[name] == 1 ? name
-                                         : fmt::format("{} (machine {})", name, i);
+    hosts[i].name = name.empty()             ? fmt::format("machine {}", i)
+                    : name_counts[name] == 1 ? name
+                                             : fmt::format("{} (machine {})", name, i);
   }
 }
 
 // PEs that may run on the same NUMA nodes are dealt over them in blocks, the nodes with a NIC first.
-void add_processes(Host& host, std::vector<Seat>& seats) {
-  std::map<std::vector<int>, std::vector<Seat*>> peers;
+void add_cpu_pes(JobHost& host, std::vector<JobPe>& pes) {
+  std::map<std::vector<int>, std::vector<JobPe*>> peers;
   for (const int pe : host.pes) {
-    Seat& seat = seats[pe];
-    if (seat.gpu) continue;
-    seat.client_index = host.processes.clients.size();
-    host.processes.clients.emplace_back();
-    peers[numa_nodes_of(host.machine, seat.place.cpus)].push_back(&seat);
+    JobPe& job_pe = pes[pe];
+    if (job_pe.gpu) continue;
+    job_pe.consumer_index = host.cpu_pes.consumers.size();
+    host.cpu_pes.consumers.emplace_back();
+    peers[numa_nodes_of(host.machine, job_pe.place.cpus)].push_back(&job_pe);
   }
   for (const auto& [allowed, members] : peers) {
     std::vector<int> nodes = allowed;
     std::ranges::stable_partition(nodes, [&](int node) {
-      return std::ranges::any_of(host.table.ports, [&](const NetPort& p) { return !p.unfit && p.nic->numa == node; });
+      return std::ranges::any_of(host.table.ports,
+                                 [&](const NetPort& p) { return !p.unusable && p.nic->numa == node; });
     });
     const std::size_t used = std::min(nodes.size(), members.size());
     for (std::size_t i = 0; i < members.size(); ++i) {
       const auto numa = nodes.empty() ? std::nullopt : std::optional(nodes[i * used / members.size()]);
-      host.processes.clients[members[i]->client_index] = process_client(host.machine, host.paths, host.table, numa);
+      host.cpu_pes.consumers[members[i]->consumer_index] = cpu_consumer(host.machine, host.paths, host.table, numa);
     }
   }
 }
 
 // PEs on one GPU take turns at leading with those of its rails that are as good as the main one.
-void hand_out_rails(const Host& host, std::vector<Seat>& seats) {
+void hand_out_rails(const JobHost& host, std::vector<JobPe>& pes) {
   std::vector<std::size_t> turns(host.machine.gpus.size());
   for (const int pe : host.pes) {
-    Seat& seat = seats[pe];
-    auto& rails = seat.rails = seat.assignment().rails[seat.client_index];
-    if (!seat.gpu || rails.empty() || !seat.client().mapped.empty()) continue;
+    JobPe& job_pe = pes[pe];
+    auto& rails = job_pe.rails = job_pe.assignment().rails[job_pe.consumer_index];
+    if (!job_pe.gpu || rails.empty() || !job_pe.consumer().mapped.empty()) continue;
     const auto worse = std::ranges::find_if(rails, [&](std::size_t port) {
       return host.port(port).gbs < host.port(rails[0]).gbs ||
              host.port(port).subnet_size < host.port(rails[0]).subnet_size ||
-             seat.client().reach[port].distance() > seat.client().reach[rails[0]].distance();
+             job_pe.consumer().locality[port].distance() > job_pe.consumer().locality[rails[0]].distance();
     });
-    std::rotate(rails.begin(), rails.begin() + turns[*seat.gpu]++ % (worse - rails.begin()), worse);
+    std::rotate(rails.begin(), rails.begin() + turns[*job_pe.gpu]++ % (worse - rails.begin()), worse);
   }
 }
 
 }  // namespace
 
-Host::Host(Machine source, std::size_t job_size, const Settings& settings)
+JobHost::JobHost(Machine source, std::size_t job_size, const Settings& settings)
     : machine(in_pci_order(std::move(source))), paths(machine, job_size), table(list_ports(machine, settings)) {
-  gpus.clients.reserve(machine.gpus.size());
+  gpus.consumers.reserve(machine.gpus.size());
   for (std::size_t gpu = 0; gpu < machine.gpus.size(); ++gpu) {
-    gpus.clients.push_back(gpu_client(machine, paths, table, gpu));
+    gpus.consumers.push_back(gpu_consumer(machine, paths, table, gpu));
   }
 }
 
-std::size_t Host::find_port(std::string_view nic, int number) const {
+std::size_t JobHost::find_port(std::string_view nic, int number) const {
   for (std::size_t i = 0; i < table.ports.size(); ++i) {
     if (port(i).nic->name == nic && port(i).port->number == number) return i;
   }
   fail(ErrorKind::usage, "{} has no port {}:{}", name, nic, number);
 }
 
-Job::Job(std::vector<Machine> machines, std::vector<PePlace> pes, Settings job_settings)
+Job::Job(std::vector<Machine> machines, std::vector<PePlace> places, Settings job_settings)
     : settings(std::move(job_settings)) {
-  for (Machine& machine : machines) hosts.emplace_back(std::move(machine), pes.size(), settings);
+  for (Machine& machine : machines) hosts.emplace_back(std::move(machine), places.size(), settings);
   name_hosts(hosts);
 
-  seats.reserve(pes.size());
-  for (PePlace& place : pes) {
-    const int pe = static_cast<int>(seats.size());
+  pes.reserve(places.size());
+  for (PePlace& place : places) {
+    const int pe = static_cast<int>(pes.size());
     if (place.machine >= hosts.size()) {
       fail(ErrorKind::usage, "PE {} is on machine {}, but the job has {} machines", pe, place.machine, hosts.size());
     }
-    Host& host = hosts[place.machine];
+    JobHost& host = hosts[place.machine];
     host.pes.push_back(pe);
-    Seat& seat = seats.emplace_back(Seat{.place = std::move(place), .host = &host});
-    std::ranges::sort(seat.place.cpus);
-    if (!seat.place.gpu) continue;
-    const Gpu* gpu = find_gpu(host.machine, *seat.place.gpu);
+    JobPe& job_pe = pes.emplace_back(JobPe{.place = std::move(place), .host = &host});
+    std::ranges::sort(job_pe.place.cpus);
+    if (!job_pe.place.gpu) continue;
+    const Gpu* gpu = find_gpu(host.machine, *job_pe.place.gpu);
     if (gpu == nullptr) {
-      fail(ErrorKind::usage, "PE {} is on GPU {}, which {} does not have", pe, to_string(*seat.place.gpu), host.name);
+      fail(ErrorKind::usage, "PE {} is on GPU {}, which {} does not have", pe, to_string(*job_pe.place.gpu), host.name);
     }
-    seat.gpu = seat.client_index = gpu - host.machine.gpus.data();
+    job_pe.gpu = job_pe.consumer_index = gpu - host.machine.gpus.data();
   }
 
   std::vector<PortTable*> tables;
-  for (Host& host : hosts) {
-    add_processes(host, seats);
+  for (JobHost& host : hosts) {
+    add_cpu_pes(host, pes);
     if (!host.pes.empty()) tables.push_back(&host.table);
   }
   apply_nic_map(*this);
   check_nic_filter(*this);
-  choose_fabric(tables, settings);
-  for (Host& host : hosts) {
-    for (Contest* contest : {&host.gpus, &host.processes}) {
-      if (!contest->clients.empty()) contest->assignment = assign_rails(contest->clients, host.table);
+  choose_network(tables, settings);
+  for (JobHost& host : hosts) {
+    for (ConsumerSet* consumer_set : {&host.gpus, &host.cpu_pes}) {
+      if (!consumer_set->consumers.empty())
+        consumer_set->assignment = assign_rails(consumer_set->consumers, host.table);
     }
-    hand_out_rails(host, seats);
+    hand_out_rails(host, pes);
   }
   check_gid_index(*this);
 }
 
-const Seat& Job::seat(int pe) const {
-  if (pe < 0 || static_cast<std::size_t>(pe) >= seats.size()) {
-    fail(ErrorKind::usage, "there is no PE {}: the job has {} PEs, counted from 0", pe, seats.size());
+const JobPe& Job::pe(int number) const {
+  if (number < 0 || static_cast<std::size_t>(number) >= pes.size()) {
+    fail(ErrorKind::usage, "there is no PE {}: the job has {} PEs, counted from 0", number, pes.size());
   }
-  return seats[pe];
+  return pes[number];
 }
 
 }  // namespace railyard

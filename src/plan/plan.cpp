@@ -9,27 +9,27 @@
 namespace railyard {
 namespace {
 
-std::size_t hardware_of(const Seat& seat) { return seat.place.real_machine.value_or(seat.place.machine); }
+std::size_t hardware_of(const JobPe& pe) { return pe.place.real_machine.value_or(pe.place.machine); }
 
-CoreRequest core_request(const Seat& seat) {
-  const Host& host = *seat.host;
-  CoreRequest request{.allowed = seat.place.cpus.empty() ? all_cpus(host.machine) : seat.place.cpus,
-                      .numa = seat.client().numa};
-  if (!seat.rails.empty()) request.nic_numa = host.port(seat.rails.front()).nic->numa;
-  for (std::size_t gpu = 0; gpu < seat.gpu.value_or(0); ++gpu) {
-    request.gpu_rank += static_cast<std::size_t>(host.gpus.clients[gpu].numa == request.numa);
+CoreRequest core_request(const JobPe& pe) {
+  const JobHost& host = *pe.host;
+  CoreRequest request{.allowed = pe.place.cpus.empty() ? all_cpus(host.machine) : pe.place.cpus,
+                      .numa = pe.consumer().numa};
+  if (!pe.rails.empty()) request.nic_numa = host.port(pe.rails.front()).nic->numa;
+  for (std::size_t gpu = 0; gpu < pe.gpu.value_or(0); ++gpu) {
+    request.gpu_rank += static_cast<std::size_t>(host.gpus.consumers[gpu].numa == request.numa);
   }
   return request;
 }
 
-Cores cores_of(const Job& job, const Seat& seat) {
+Cores cores_of(const Job& job, const JobPe& pe) {
   std::vector<CoreRequest> requests;
   std::size_t own = 0;
-  for (const Seat& other : job.seats) {
-    if (&other == &seat) own = requests.size();
-    if (hardware_of(other) == hardware_of(seat)) requests.push_back(core_request(other));
+  for (const JobPe& other : job.pes) {
+    if (&other == &pe) own = requests.size();
+    if (hardware_of(other) == hardware_of(pe)) requests.push_back(core_request(other));
   }
-  return divide_cores(seat.host->machine, requests)[own];
+  return divide_cores(pe.host->machine, requests)[own];
 }
 
 }  // namespace
@@ -39,25 +39,25 @@ std::string_view to_string(Via via) {
   return kNames.at(static_cast<std::size_t>(via));
 }
 
-int Plan::pe_count() const { return static_cast<int>(job_->seats.size()); }
+int Plan::pe_count() const { return static_cast<int>(job_->pes.size()); }
 
 PePlan Plan::pe(int pe) const {
-  const Seat& seat = job_->seat(pe);
-  Cores cores = cores_of(*job_, seat);
+  const JobPe& job_pe = job_->pe(pe);
+  Cores cores = cores_of(*job_, job_pe);
   PePlan result{.pe = pe,
-                .host = seat.host->machine.host,
-                .gpu = seat.place.gpu,
-                .numa = seat.client().numa,
+                .host = job_pe.host->machine.host,
+                .gpu = job_pe.place.gpu,
+                .numa = job_pe.consumer().numa,
                 .cpus = std::move(cores.cpus),
                 .proxy_cpus = std::move(cores.proxy_cpus),
-                .machine = seat.place.machine};
-  for (const std::size_t port : seat.rails) result.rails.push_back(describe_rail(seat, port, job_->settings));
+                .machine = job_pe.place.machine};
+  for (const std::size_t port : job_pe.rails) result.rails.push_back(describe_rail(job_pe, port, job_->settings));
   return result;
 }
 
 Rail Plan::rail(int pe, std::string_view nic, int port) const {
-  const Seat& seat = job_->seat(pe);
-  return describe_rail(seat, seat.host->find_port(nic, port), job_->settings);
+  const JobPe& job_pe = job_->pe(pe);
+  return describe_rail(job_pe, job_pe.host->find_port(nic, port), job_->settings);
 }
 
 Plan plan(std::vector<Machine> machines, std::vector<PePlace> pes, const Settings& settings) {

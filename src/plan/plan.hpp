@@ -120,7 +120,7 @@ class Plan {
 
   /// A large job proves one route for each pair of machines, and one for each pair of rails of machines that follow
   /// each other.
-  bool proves_at_init(int from, int to) const;
+  bool probes_at_init(int from, int to) const;
 
   /// Whether a processor's atomics on a mapped heap are atomic with those of the heap's own processor.
   bool has_p2p_atomics(int from, int to) const;

@@ -149,8 +149,8 @@ TEST(Channels, InAllLieBetweenTheBoundsAsAPowerOfTwo) {
   EXPECT_EQ(total_and_per_peer({.collective = 200}), std::pair(128, 4));
   EXPECT_EQ(total_and_per_peer({.collective = 200, .nvidia = true}), std::pair(64, 4));
   EXPECT_EQ(total_and_per_peer({.collective = 2, .all_direct = true}), std::pair(32, 32));
-  EXPECT_EQ(total_and_per_peer({.collective = 12, .lone_gpus = true}), std::pair(16, 16));
-  EXPECT_EQ(total_and_per_peer({.collective = 12, .least_of_a_pair = 6}, {{"NCHANNELS_PER_PEER", "auto"}}),
+  EXPECT_EQ(total_and_per_peer({.collective = 12, .one_gpu_per_cpu = true}), std::pair(16, 16));
+  EXPECT_EQ(total_and_per_peer({.collective = 12, .min_pair_channels = 6}, {{"NCHANNELS_PER_PEER", "auto"}}),
             std::pair(16, 8));
   EXPECT_THAT(count_channels({.collective = 8}, {}).order, ElementsAre(0, 4, 2, 6, 1, 5, 3, 7));
 }

@@ -30,7 +30,7 @@ TEST(CandidatePaths, AnotherGidComesBeforeTcp) {
               ElementsAre("0 rail0/1>rail0/1", "0 rail0/3>rail0/3", "tcp"));
 }
 
-TEST(CandidatePaths, AForcedChoiceHasNoStandIn) {
+TEST(CandidatePaths, AForcedChoiceHasNoFallback) {
   EXPECT_THAT(
       names_of(plan_of({with_two_addresses(1), with_two_addresses(2)}, {{"GID_INDEX", "3"}}).candidate_paths(0, 1)),
       ElementsAre("0 rail0/3>rail0/3"));
@@ -76,19 +76,19 @@ TEST(CandidatePaths, AGpuThatTheMachineDoesNotListIsNotTakenForHostMemory) {
   EXPECT_TRUE(made.candidate_paths(3, 0).front().flush_peer);
 }
 
-TEST(CandidatePaths, BondsAndRoutedFabricsGetSeveralQueuePairs) {
+TEST(CandidatePaths, BondsAndRoutedNetworksGetSeveralQueuePairs) {
   Machine bonded = subnet_railed_machine(2, 1);
-  const auto lanes = [&](int to, const Environment& settings = {}) {
+  const auto stripes = [&](int to, const Environment& settings = {}) {
     return std::ranges::max(plan_of({bonded, subnet_railed_machine(2, 2)}, settings).candidate_paths(0, to), {},
                             &CandidatePath::stripe)
                .stripe +
            1;
   };
-  EXPECT_EQ(lanes(2), 1);
-  EXPECT_EQ(lanes(3), 4);
-  EXPECT_EQ(lanes(3, {{"QPS_PER_RAIL", "2"}}), 2);
+  EXPECT_EQ(stripes(2), 1);
+  EXPECT_EQ(stripes(3), 4);
+  EXPECT_EQ(stripes(3, {{"QPS_PER_RAIL", "2"}}), 2);
   bonded.nics[0].ports[0].bond = {"eth0", "eth1"};
-  EXPECT_EQ(lanes(2), 4);
+  EXPECT_EQ(stripes(2), 4);
 }
 
 TEST(CandidatePaths, BothEndsHaveTheSameList) {
@@ -102,7 +102,7 @@ TEST(CandidatePaths, BothEndsHaveTheSameList) {
   }
 }
 
-TEST(CandidatePaths, ALargeJobProvesEachPairOfMachinesAndEachPairOfRails) {
+TEST(CandidatePaths, ALargeJobProbesEachPairOfMachinesAndEachPairOfRails) {
   constexpr int kMachines = 40;
   const Plan plan = plan_of(std::vector(kMachines, railed_machine(4)));
   std::set<std::pair<int, int>> machines;
@@ -110,8 +110,8 @@ TEST(CandidatePaths, ALargeJobProvesEachPairOfMachinesAndEachPairOfRails) {
     std::set<int> rails;
     int proofs = 0;
     for (int to = 0; to < plan.pe_count(); ++to) {
-      ASSERT_EQ(plan.proves_at_init(from, to), plan.proves_at_init(to, from));
-      if (from / 4 == to / 4 || !plan.proves_at_init(from, to)) continue;
+      ASSERT_EQ(plan.probes_at_init(from, to), plan.probes_at_init(to, from));
+      if (from / 4 == to / 4 || !plan.probes_at_init(from, to)) continue;
       machines.emplace(from / 4, to / 4);
       rails.insert(to % 4);
       ++proofs;

@@ -191,10 +191,11 @@ TEST(Property, MainRailsEqualBruteForceInEverySpeedClass) {
     const bool dual_ports = up_to(1) == 1;
     const Machine box = random_machine({.most_nics = dual_ports ? 3 : 4, .dual_ports = dual_ports});
     const Plan plan = plan_of({box});
-    const Host& host = plan.job().hosts[0];
+    const JobHost& host = plan.job().hosts[0];
     const double slowest = host.port(up_to(static_cast<int>(host.table.ports.size()) - 1)).gbs;
     std::vector<std::size_t> chosen;
-    for (const auto& rails : assign_class(host.gpus.clients, host.table, slowest).rails) chosen.push_back(rails.at(0));
+    for (const auto& rails : assign_class(host.gpus.consumers, host.table, slowest).rails)
+      chosen.push_back(rails.at(0));
 
     const BruteForce oracle(box, slowest * 8);
     for (std::size_t gpu = 0; gpu < chosen.size(); ++gpu)
@@ -202,7 +203,7 @@ TEST(Property, MainRailsEqualBruteForceInEverySpeedClass) {
     const BruteForce::Score best = oracle.best();
     RC_ASSERT(oracle.score(chosen).first == best.first);
     // An even split of rail groups, and spreading over NICs, both rank above hops.
-    const auto& rails = assign_class(host.gpus.clients, host.table, slowest).rails;
+    const auto& rails = assign_class(host.gpus.consumers, host.table, slowest).rails;
     const bool has_groups = std::ranges::any_of(rails, [](const auto& group) { return group.size() > 1; });
     if (!has_groups && !dual_ports) RC_ASSERT(oracle.score(chosen).second == best.second);
   });
@@ -228,9 +229,9 @@ TEST(Property, RailGroupsAreAsEvenAsBruteForceMakesThem) {
     const Plan plan = plan_of({box});
     std::vector<std::size_t> sizes;
     std::set<std::size_t> used;
-    for (const Seat& seat : plan.job().seats) {
-      sizes.push_back(seat.rails.size());
-      used.insert(seat.rails.begin(), seat.rails.end());
+    for (const JobPe& pe : plan.job().pes) {
+      sizes.push_back(pe.rails.size());
+      used.insert(pe.rails.begin(), pe.rails.end());
     }
     std::ranges::sort(sizes);
     RC_ASSERT(used.size() == takers.size());

@@ -94,26 +94,26 @@ TEST(Gids, AForcedIndexIsKeptOrRefused) {
               fails(ErrorKind::usage, "RAILYARD_GID_INDEX.*families differ"));
 }
 
-Machine with_two_fabrics(double infiniband_gbps) {
+Machine with_two_networks(double infiniband_gbps) {
   Machine box = with_addresses({"192.0.2.1/24"});
   add_nic(box, "ib", 0x80, 1, {}, infiniband_gbps);
   return box;
 }
 
-TEST(Fabric, IsTheWidestThatJoinsAllMachines) {
-  EXPECT_EQ(first_pair(plan_of({with_two_fabrics(401), with_two_fabrics(401)})), "ib>ib");
-  EXPECT_EQ(first_pair(plan_of({with_two_fabrics(399), with_two_fabrics(399)})), "rail0/1>rail0/1");
-  EXPECT_EQ(first_pair(plan_of({with_two_fabrics(800), with_two_fabrics(800), with_addresses({"192.0.2.3/24"})})),
+TEST(NetworkChoice, IsTheWidestThatJoinsAllMachines) {
+  EXPECT_EQ(first_pair(plan_of({with_two_networks(401), with_two_networks(401)})), "ib>ib");
+  EXPECT_EQ(first_pair(plan_of({with_two_networks(399), with_two_networks(399)})), "rail0/1>rail0/1");
+  EXPECT_EQ(first_pair(plan_of({with_two_networks(800), with_two_networks(800), with_addresses({"192.0.2.3/24"})})),
             "rail0/1>rail0/1");
 }
 
-TEST(Fabric, FollowsTheUsersMap) {
-  Machine box = with_two_fabrics(100);
+TEST(NetworkChoice, FollowsTheUsersMap) {
+  Machine box = with_two_networks(100);
   add_gpu(box, 0x14, 0, {0x10});
   EXPECT_THAT(rails_of(plan_of({box, box}, {{"NIC_MAP", "0=ib"}})), testing::Each("ib"));
 }
 
-TEST(Fabric, LeavesOutAPortWithNoAddressUnlessMostHaveNone) {
+TEST(NetworkChoice, LeavesOutAPortWithNoAddressUnlessMostHaveNone) {
   Machine box = subnet_railed_machine(4, 1);
   roce(box.nics[0], {"fe80::1"});
   EXPECT_EQ(rails_of(plan_of({box, box}))[0], "rail1");
@@ -123,7 +123,7 @@ TEST(Fabric, LeavesOutAPortWithNoAddressUnlessMostHaveNone) {
   EXPECT_EQ(first_pair(plan_of({box, box}), 0, 4), "rail0/1>rail0/1");
 }
 
-TEST(Fabric, KeepsEqualInfinibandPlanesAndDropsASmallSubnet) {
+TEST(NetworkChoice, KeepsEqualInfinibandPlanesAndDropsASmallSubnet) {
   const auto with_subnets = [](const std::vector<int>& subnets) {
     Machine box = railed_machine(4);
     for (int i = 0; i < 4; ++i)
@@ -135,7 +135,7 @@ TEST(Fabric, KeepsEqualInfinibandPlanesAndDropsASmallSubnet) {
   EXPECT_EQ(first_pair(with_subnets({1, 2, 1, 2}), 0, 7), "rail0/0>rail2/0");
 }
 
-TEST(Fabric, KeepsAPlaneThatIsSickOnOneMachine) {
+TEST(NetworkChoice, KeepsAPlaneThatIsDegradedOnOneMachine) {
   Machine box = railed_machine(2);
   for (int i = 0; i < 2; ++i)
     box.nics[i].ports[0].gids = {{0, GidType::ib, *parse_gid(fmt::format("fec0:0:0:{}::1", i))}};
@@ -146,21 +146,21 @@ TEST(Fabric, KeepsAPlaneThatIsSickOnOneMachine) {
   for (const Machine& third : sick) EXPECT_EQ(first_pair(plan_of({box, box, third}), 1, 3), "rail1/0>rail1/0");
 }
 
-TEST(Fabric, NamesTheMachinesThatAFasterOneDoesNotJoin) {
+TEST(NetworkChoice, NamesTheMachinesThatAFasterOneDoesNotJoin) {
   const Machine plain = with_addresses({"192.0.2.3/24"}, "plain");
   for (const Plan& plan :
-       {plan_of({with_two_fabrics(800), with_two_fabrics(800), plain}), plan_of({with_two_fabrics(800), plain})}) {
+       {plan_of({with_two_networks(800), with_two_networks(800), plain}), plan_of({with_two_networks(800), plain})}) {
     ASSERT_THAT(warning_codes(plan), ElementsAre("faster-fabric-unused"));
     EXPECT_THAT(plan.warnings(0).at(0).message, HasSubstr("ib (800 Gb/s) does not reach plain;"));
     EXPECT_THAT(rejections(plan, 0, 1),
                 testing::Contains(testing::Field(&Rejection::remedy, HasSubstr("connect plain"))));
   }
-  EXPECT_THAT(warning_codes(plan_of({with_two_fabrics(400), plain})), IsEmpty());
-  EXPECT_THAT(warning_codes(plan_of({with_two_fabrics(800), with_two_fabrics(800)})),
+  EXPECT_THAT(warning_codes(plan_of({with_two_networks(400), plain})), IsEmpty());
+  EXPECT_THAT(warning_codes(plan_of({with_two_networks(800), with_two_networks(800)})),
               ElementsAre("nic-across-sockets"));
 }
 
-TEST(Fabric, LeadsWithThePortsOfTheLargestSubnet) {
+TEST(NetworkChoice, LeadsWithThePortsOfTheLargestSubnet) {
   Machine flat = railed_machine(2);
   for (Nic& nic : flat.nics) roce(nic, {"198.18.0.1/16"});
   roce(add_nic(flat, "storage", 0x11, 0, {0x10}), {"192.0.2.1/24"});
@@ -179,7 +179,7 @@ TEST(Fabric, LeadsWithThePortsOfTheLargestSubnet) {
   EXPECT_THAT(rails_of(plan_of({railed})), testing::Each(testing::StartsWith("rail")));
 }
 
-TEST(Fabric, OneMachineWithoutRdmaDoesNotTakeItFromTheOthers) {
+TEST(NetworkChoice, OneMachineWithoutRdmaDoesNotTakeItFromTheOthers) {
   Machine bare = railed_machine(1);
   bare.host = "bare";
   bare.nics.clear();

@@ -20,9 +20,10 @@ Path divert(const Paths& paths, Paths::Node from, Paths::Node to, Paths::Node at
 
 class Adviser {
  public:
-  Adviser(const Job& job, const Seat& seat) : job_(job), host_(*seat.host), machine_(host_.machine), gpu_(*seat.gpu) {
+  Adviser(const Job& job, const JobPe& job_pe)
+      : job_(job), host_(*job_pe.host), machine_(host_.machine), gpu_(*job_pe.gpu) {
     for (const int pe : host_.pes) {
-      if (const auto gpu = job.seat(pe).gpu) ++pes_on_[*gpu];
+      if (const auto gpu = job.pe(pe).gpu) ++pes_on_[*gpu];
     }
     find_domain();
   }
@@ -31,9 +32,9 @@ class Adviser {
     Advice advice{.trimmed_ports = trimmed_ports(), .all_linked = true, .channels = channels()};
     std::set<BusId> relays;
     for (std::size_t port = 0; port < host_.table.ports.size(); ++port) {
-      if (host_.port(port).unfit && !host_.port(port).mapped) continue;
-      const PortAdvice& reach = advice.ports.emplace_back(reach_port(port));
-      if (reach.relay && reach.gdr_read) relays.insert(*reach.relay);
+      if (host_.port(port).unusable && !host_.port(port).mapped) continue;
+      const PortAdvice& added = advice.ports.emplace_back(advise_port(port));
+      if (added.relay && added.gdr_read) relays.insert(*added.relay);
     }
     advice.pxn_relays.assign(relays.begin(), relays.end());
     for (const auto& [gpu, pes] : pes_on_) {
@@ -49,14 +50,14 @@ class Adviser {
     });
     const bool eight_and_eight = is_gfx94x(machine_.gpus[gpu_]) && domain_.size() == 8 && advice.ports.size() == 8;
     advice.force_intra = job_.settings.enable_intranet.value_or(eight_and_eight);
-    const bool whole_job = static_cast<std::size_t>(advice.local_pes) == job_.seats.size();
+    const bool whole_job = static_cast<std::size_t>(advice.local_pes) == job_.pes.size();
     advice.keep_nics = !whole_job || advice.gdr_all || advice.force_intra;
     return advice;
   }
 
  private:
   Path between(std::size_t a, std::size_t b) const { return host_.paths.between(Paths::gpu(a), Paths::gpu(b)); }
-  const Path& to_port(std::size_t gpu, std::size_t port) const { return host_.gpus.clients[gpu].reach[port].path; }
+  const Path& to_port(std::size_t gpu, std::size_t port) const { return host_.gpus.consumers[gpu].locality[port].path; }
   const std::vector<std::size_t>& rails(std::size_t gpu) const { return host_.gpus.assignment.rails[gpu]; }
 
   void find_domain() {
@@ -99,7 +100,7 @@ class Adviser {
     return possible && (relayed.gbs > own.gbs || own.type > PathType::PXB) ? owner : std::nullopt;
   }
 
-  PortAdvice reach_port(std::size_t port) const {
+  PortAdvice advise_port(std::size_t port) const {
     const NetPort& net = host_.port(port);
     const std::optional<std::size_t> relay = relay_to(port);
     const std::size_t sender = relay.value_or(gpu_);
@@ -136,26 +137,27 @@ class Adviser {
     const Gpu& own = machine_.gpus[gpu_];
     int links = 0;
     for (const GpuLink& link : own.links) links += link.hops == 1 ? link.count : 0;
-    const bool has_remote_peers = host_.pes.size() < job_.seats.size();
+    const bool has_remote_peers = host_.pes.size() < job_.pes.size();
     // Two channels fill a link or a rail.
     ChannelFacts facts{.collective = 2 * std::max({1, links, static_cast<int>(rails(gpu_).size())}),
-                       .least_of_a_pair = has_remote_peers ? job_.settings.channels_per_net_peer : INT_MAX,
+                       .min_pair_channels = has_remote_peers ? job_.settings.channels_per_net_peer : INT_MAX,
                        .all_direct = true,
-                       .lone_gpus = true,
+                       .one_gpu_per_cpu = true,
                        .nvidia = own.vendor == GpuVendor::nvidia};
     for (const auto& [a, pes_on_a] : pes_on_) {
       for (const auto& [b, pes_on_b] : pes_on_) {
         if (a == b) continue;
-        facts.least_of_a_pair = std::min(facts.least_of_a_pair, local_pair_channels(machine_.gpus[a], between(a, b)));
+        facts.min_pair_channels =
+            std::min(facts.min_pair_channels, local_pair_channels(machine_.gpus[a], between(a, b)));
         facts.all_direct &= between(a, b).type == PathType::NVL;
-        facts.lone_gpus &= host_.paths.cpu_above(a) != host_.paths.cpu_above(b);
+        facts.one_gpu_per_cpu &= host_.paths.cpu_above(a) != host_.paths.cpu_above(b);
       }
     }
     return count_channels(facts, job_.settings);
   }
 
   const Job& job_;
-  const Host& host_;
+  const JobHost& host_;
   const Machine& machine_;
   std::size_t gpu_;
   std::map<std::size_t, int> pes_on_;  // The job's GPUs on this machine.
@@ -165,18 +167,18 @@ class Adviser {
 }  // namespace
 
 std::optional<Advice> advise(const Plan& plan, int pe) {
-  const Seat& seat = plan.job().seat(pe);
-  return seat.gpu ? std::optional(Adviser(plan.job(), seat).advice()) : std::nullopt;
+  const JobPe& job_pe = plan.job().pe(pe);
+  return job_pe.gpu ? std::optional(Adviser(plan.job(), job_pe).advice()) : std::nullopt;
 }
 
 std::optional<RouteAdvice> advise(const Plan& plan, int from, int to) {
   const Job& job = plan.job();
-  const Seat& a = job.seat(from);
-  const Seat& b = job.seat(to);
+  const JobPe& a = job.pe(from);
+  const JobPe& b = job.pe(to);
   if (from == to || !a.gpu || !b.gpu) return std::nullopt;
   if (a.host != b.host) return RouteAdvice{.channels = job.settings.channels_per_net_peer};
 
-  const Host& host = *a.host;
+  const JobHost& host = *a.host;
   const std::vector<Gpu>& gpus = host.machine.gpus;
   const Path path = host.paths.between(*a.gpu, *b.gpu);
   if (!allows_p2p(host.machine, host.paths, *a.gpu, *b.gpu, job.settings)) {

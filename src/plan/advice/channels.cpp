@@ -40,10 +40,10 @@ Channels count_channels(const ChannelFacts& facts, const Settings& settings) {
 
   Channels channels{.total = next_power_of_two(wanted)};
   if (channels.total > most) channels.total = channels.total / 2 >= fewest ? channels.total / 2 : most;
-  if (facts.lone_gpus && !facts.all_direct) {
+  if (facts.one_gpu_per_cpu && !facts.all_direct) {
     channels.per_peer = channels.total;
   } else if (settings.derive_channels_per_peer) {
-    channels.per_peer = next_power_of_two(std::min(wanted, facts.least_of_a_pair));
+    channels.per_peer = next_power_of_two(std::min(wanted, facts.min_pair_channels));
   } else {
     channels.per_peer = settings.channels_per_peer.value_or(usual);
   }

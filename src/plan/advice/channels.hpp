@@ -12,10 +12,10 @@ namespace railyard {
 int local_pair_channels(const Gpu& gpu, const Path& path);
 
 struct ChannelFacts {
-  int collective = 1;       ///< The channels that collectives use.
-  int least_of_a_pair = 1;  ///< Over the machine's GPUs and all their peers.
-  bool all_direct = false;  ///< Every pair of the machine's GPUs has an NVL path.
-  bool lone_gpus = false;   ///< No NUMA node has two GPUs.
+  int collective = 1;            ///< The channels that collectives use.
+  int min_pair_channels = 1;     ///< Over the machine's GPUs and all their peers.
+  bool all_direct = false;       ///< Every pair of the machine's GPUs has an NVL path.
+  bool one_gpu_per_cpu = false;  ///< No NUMA node has two GPUs.
   bool nvidia = false;
 };
 

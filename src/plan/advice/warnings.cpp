@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "plan/rails/lost_bandwidth.hpp"
+#include "plan/rails/unused_network.hpp"
 #include "plan/rails/user_choices.hpp"
 
 namespace railyard {
@@ -16,9 +16,9 @@ namespace {
 constexpr std::size_t kMostPerCode = 16;
 
 // Says a thing once, however many machines or routes it holds for.
-class Collector {
+class WarningCollector {
  public:
-  void on_host(const Host& host, std::string_view code, const std::string& text) {
+  void on_host(const JobHost& host, std::string_view code, const std::string& text) {
     Entry* entry = find(code, text, "machine", [&] { return fmt::format("on {}, {}", host.name, text); });
     if (entry != nullptr) entry->count += static_cast<int>(std::exchange(entry->last_host, &host) != &host);
   }
@@ -54,7 +54,7 @@ class Collector {
     Warning warning;
     std::string_view unit;
     long count = 0;
-    const Host* last_host = nullptr;
+    const JobHost* last_host = nullptr;
   };
 
   template <class Describe>
@@ -72,14 +72,15 @@ class Collector {
 };
 
 // One of the rail's users is there only because a port nearer to it has a fault.
-bool stands_in_for_a_fault(const Seat& seat, std::size_t rail) {
-  const auto& [clients, assignment] = seat.contest();
-  const std::vector<NetPort>& ports = seat.host->table.ports;
-  for (std::size_t client = 0; client < clients.size(); ++client) {
-    if (std::ranges::count(assignment.rails[client], rail) == 0) continue;
-    const std::vector<Reach>& reach = clients[client].reach;
+bool replaces_faulty_port(const JobPe& pe, std::size_t rail) {
+  const auto& [consumers, assignment] = pe.consumer_set();
+  const std::vector<NetPort>& ports = pe.host->table.ports;
+  for (std::size_t consumer = 0; consumer < consumers.size(); ++consumer) {
+    if (std::ranges::count(assignment.rails[consumer], rail) == 0) continue;
+    const std::vector<Locality>& locality = consumers[consumer].locality;
     for (std::size_t port = 0; port < ports.size(); ++port) {
-      if (ports[port].unfit && is_fault(*ports[port].unfit) && reach[port].tier < reach[rail].tier) return true;
+      if (ports[port].unusable && is_fault(*ports[port].unusable) && locality[port].tier < locality[rail].tier)
+        return true;
     }
   }
   return false;
@@ -87,48 +88,48 @@ bool stands_in_for_a_fault(const Seat& seat, std::size_t rail) {
 
 // A port that is down reports no true speed, so a spare and a failed rail look alike. It passes for a spare where the
 // GPU's sharing has another cause: a nearer fault, or a design with one cable to each card and even shares.
-bool passes_for_a_spare(const Seat& seat, const NetPort& port) {
-  if (port.unfit != Unfit::down || !seat.gpu) return false;
-  const auto is_used = [&](std::size_t other) { return seat.assignment().users[other] > 0; };
-  const bool card_is_cabled = std::ranges::any_of(seat.host->table.cards[port.card].ports, is_used);
-  return (card_is_cabled && !gets_less_by_sharing(seat)) || stands_in_for_a_fault(seat, seat.rails.front());
+bool looks_like_spare(const JobPe& pe, const NetPort& port) {
+  if (port.unusable != Unusable::down || !pe.gpu) return false;
+  const auto is_used = [&](std::size_t other) { return pe.assignment().load[other] > 0; };
+  const bool card_is_cabled = std::ranges::any_of(pe.host->table.cards[port.card].ports, is_used);
+  return (card_is_cabled && !gets_less_by_sharing(pe)) || replaces_faulty_port(pe, pe.rails.front());
 }
 
 // An uncabled spare is normal. A faulty port matters if it is nearer than the rail, or could have been one.
-bool would_serve(const Seat& seat, std::size_t port) {
-  const NetPort& faulty = seat.host->port(port);
-  const NetPort& rail = seat.host->port(seat.rails.front());
-  const Tier tier = seat.client().reach[port].tier;
-  const Tier rail_tier = seat.client().reach[seat.rails.front()].tier;
+bool would_be_rail(const JobPe& pe, std::size_t port) {
+  const NetPort& faulty = pe.host->port(port);
+  const NetPort& rail = pe.host->port(pe.rails.front());
+  const Tier tier = pe.consumer().locality[port].tier;
+  const Tier rail_tier = pe.consumer().locality[pe.rails.front()].tier;
   if (tier != rail_tier) return tier < rail_tier;
   if (faulty.port->link != rail.port->link) return false;
   const bool is_as_fast = faulty.gbs >= rail.gbs;
-  if (seat.assignment().users[seat.rails.front()] == 1) return is_as_fast;
-  return (is_as_fast && faulty.port->gbps) || !passes_for_a_spare(seat, faulty);
+  if (pe.assignment().load[pe.rails.front()] == 1) return is_as_fast;
+  return (is_as_fast && faulty.port->gbps) || !looks_like_spare(pe, faulty);
 }
 
-void check_ports(const Seat& seat, const Settings& settings, std::vector<PortWarning>& warnings) {
-  if (seat.rails.empty() || !seat.client().mapped.empty()) return;
-  for (std::size_t i = 0; i < seat.host->table.ports.size(); ++i) {
-    const NetPort& port = seat.host->port(i);
-    if (!port.unfit || !settings.nics.passes(port.nic->name, port.port->number) || !would_serve(seat, i)) continue;
-    const NetPort& rail = seat.host->port(seat.rails.front());
+void check_ports(const JobPe& pe, const Settings& settings, std::vector<PortWarning>& warnings) {
+  if (pe.rails.empty() || !pe.consumer().mapped.empty()) return;
+  for (std::size_t i = 0; i < pe.host->table.ports.size(); ++i) {
+    const NetPort& port = pe.host->port(i);
+    if (!port.unusable || !settings.nics.passes(port.nic->name, port.port->number) || !would_be_rail(pe, i)) continue;
+    const NetPort& rail = pe.host->port(pe.rails.front());
     const bool cut_off =
-        port.unfit == Unfit::other_fabric && port.port->link == rail.port->link && port.gbs >= rail.gbs;
-    if (cut_off || is_fault(*port.unfit)) {
+        port.unusable == Unusable::other_network && port.port->link == rail.port->link && port.gbs >= rail.gbs;
+    if (cut_off || is_fault(*port.unusable)) {
       warnings.push_back({"port-unusable", &port,
-                          fmt::format("{} {}, so it is no rail", port_name(port), describe(*port.unfit)),
-                          cut_off ? "check its cable and its addresses" : remedy(*port.unfit)});
+                          fmt::format("{} {}, so it is no rail", port_name(port), describe(*port.unusable)),
+                          cut_off ? "check its cable and its addresses" : remedy(*port.unusable)});
     }
   }
 }
 
 // A NIC in the wrong slot, or one whose link trained badly, may be no rail for that very reason.
-void check_pcie_links(const Seat& seat, std::vector<PortWarning>& warnings) {
-  for (std::size_t i = 0; i < seat.host->table.ports.size() && !seat.rails.empty(); ++i) {
-    const NetPort& port = seat.host->port(i);
-    const bool near = seat.client().reach[i].tier <= seat.client().reach[seat.rails.front()].tier;
-    if (port.unfit || !near || !is_clear_gain(port.port->gbps.value_or(0), port.gbs * 8)) continue;
+void check_pcie_links(const JobPe& pe, std::vector<PortWarning>& warnings) {
+  for (std::size_t i = 0; i < pe.host->table.ports.size() && !pe.rails.empty(); ++i) {
+    const NetPort& port = pe.host->port(i);
+    const bool near = pe.consumer().locality[i].tier <= pe.consumer().locality[pe.rails.front()].tier;
+    if (port.unusable || !near || !is_clear_gain(port.port->gbps.value_or(0), port.gbs * 8)) continue;
     warnings.push_back({"nic-pcie-narrow", &port,
                         fmt::format("the PCIe link of {} carries {:g} of its {:g} Gb/s", port_name(port), port.gbs * 8,
                                     *port.port->gbps),
@@ -136,33 +137,33 @@ void check_pcie_links(const Seat& seat, std::vector<PortWarning>& warnings) {
   }
 }
 
-double best_bandwidth(const Seat& seat) {
+double best_bandwidth(const JobPe& pe) {
   double best = 0;
-  for (std::size_t gpu = 0; gpu < seat.host->gpus.clients.size(); ++gpu)
-    best = std::max(best, seat.assignment().bandwidth(gpu));
+  for (std::size_t gpu = 0; gpu < pe.host->gpus.consumers.size(); ++gpu)
+    best = std::max(best, pe.assignment().bandwidth(gpu));
   return best;
 }
 
-void check_main_rail(const Seat& seat, std::vector<PortWarning>& warnings) {
-  if (seat.rails.empty()) return;
-  const Host& host = *seat.host;
-  const NetPort& port = host.port(seat.rails.front());
-  const NumaNode* near = seat.client().numa ? find_numa_node(host.machine, *seat.client().numa) : nullptr;
+void check_main_rail(const JobPe& pe, std::vector<PortWarning>& warnings) {
+  if (pe.rails.empty()) return;
+  const JobHost& host = *pe.host;
+  const NetPort& port = host.port(pe.rails.front());
+  const NumaNode* near = pe.consumer().numa ? find_numa_node(host.machine, *pe.consumer().numa) : nullptr;
   const NumaNode* far = port.nic->numa ? find_numa_node(host.machine, *port.nic->numa) : nullptr;
-  const bool crosses_cpus = seat.client().reach[seat.rails.front()].path.type == PathType::SYS;
+  const bool crosses_cpus = pe.consumer().locality[pe.rails.front()].path.type == PathType::SYS;
   if (crosses_cpus && near != nullptr && far != nullptr && (!near->socket || near->socket != far->socket)) {
     warnings.push_back(
         {"nic-across-sockets", &port,
          fmt::format("{} on NUMA node {} serves GPUs of other nodes, over the slower links between nodes",
                      port_name(port), far->id)});
   }
-  if (!gets_less_by_sharing(seat)) return;
-  const std::string loss =
-      port.port->gbps ? fmt::format("{:.4g} Gb/s where another GPU gets {:.4g}",
-                                    seat.assignment().bandwidth(seat.client_index) * 8, best_bandwidth(seat) * 8)
-                      : "less than another GPU";
+  if (!gets_less_by_sharing(pe)) return;
+  const std::string loss = port.port->gbps
+                               ? fmt::format("{:.4g} Gb/s where another GPU gets {:.4g}",
+                                             pe.assignment().bandwidth(pe.consumer_index) * 8, best_bandwidth(pe) * 8)
+                               : "less than another GPU";
   warnings.push_back({"nic-shared", &port,
-                      fmt::format("{} GPUs share {}, so that one gets {}", seat.assignment().users[seat.rails.front()],
+                      fmt::format("{} GPUs share {}, so that one gets {}", pe.assignment().load[pe.rails.front()],
                                   port_name(port), loss)});
 }
 
@@ -171,29 +172,30 @@ std::string name_and_speed(const NetPort& port) {
                      port.port->gbps ? fmt::format("{:g} Gb/s", port.gbs * 8) : "speed unknown");
 }
 
-void check_fabric(const Job& job, const Seat& seat, Collector& collector) {
-  const std::vector<const NetPort*> lost = faster_lost_ports(*seat.host);
-  if (lost.empty() || seat.rails.empty()) return;
-  const std::string unreached = machines_out_of_reach(job, *seat.host, lost);
+void check_network(const Job& job, const JobPe& pe, WarningCollector& collector) {
+  const std::vector<const NetPort*> unused = faster_unused_ports(*pe.host);
+  if (unused.empty() || pe.rails.empty()) return;
+  const std::string unreached = unreachable_machines(job, *pe.host, unused);
   if (unreached.empty()) return;
   collector.on_host(
-      *seat.host, "faster-fabric-unused",
+      *pe.host, "faster-fabric-unused",
       fmt::format("the job takes the fabric of {}, since the faster one of {} does not reach {}; connect "
                   "each to it, or run without them",
-                  name_and_speed(seat.host->port(seat.rails.front())), name_and_speed(*lost.front()), unreached));
+                  name_and_speed(pe.host->port(pe.rails.front())), name_and_speed(*unused.front()), unreached));
 }
 
 // Returns whether it warned, so that a pair counts once.
-bool check_borrowing(const Job& job, int pe, int peer, const std::string& nic, int number, Collector& collector) {
-  const Seat& seat = job.seat(pe);
-  const std::size_t index = seat.host->find_port(nic, number);
-  if (std::ranges::count(seat.rails, index) > 0) return false;
-  const NetPort& port = seat.host->port(index);
-  const NetPort& rail = seat.host->port(seat.rails.front());
-  if (seat.assignment().offers(port) && !is_clear_gain(rail.gbs, port.gbs)) return false;
+bool check_borrowing(const Job& job, int pe, int peer, const std::string& nic, int number,
+                     WarningCollector& collector) {
+  const JobPe& job_pe = job.pe(pe);
+  const std::size_t index = job_pe.host->find_port(nic, number);
+  if (std::ranges::count(job_pe.rails, index) > 0) return false;
+  const NetPort& port = job_pe.host->port(index);
+  const NetPort& rail = job_pe.host->port(job_pe.rails.front());
+  if (job_pe.assignment().is_eligible(port) && !is_clear_gain(rail.gbs, port.gbs)) return false;
   collector.on_route("slow-nic-borrowed", port_name(port), [&] {
-    return fmt::format("PE {} on {} reaches PE {} on {} through {}, not through its rail {}; {}", pe, seat.host->name,
-                       peer, job.seat(peer).host->name, name_and_speed(port), name_and_speed(rail),
+    return fmt::format("PE {} on {} reaches PE {} on {} through {}, not through its rail {}; {}", pe, job_pe.host->name,
+                       peer, job.pe(peer).host->name, name_and_speed(port), name_and_speed(rail),
                        job.settings.cross_rail
                            ? "check the rails' cables and addresses"
                            : "if the fabric routes between the rails' subnets, set RAILYARD_CROSS_RAIL=1");
@@ -201,11 +203,11 @@ bool check_borrowing(const Job& job, int pe, int peer, const std::string& nic, i
   return true;
 }
 
-void check_route(const Job& job, const Route& route, Collector& collector) {
+void check_route(const Job& job, const Route& route, WarningCollector& collector) {
   if (route.candidates.empty()) return;
   const Candidate& first = route.candidates.front();
-  const Seat& a = job.seat(route.from);
-  const Seat& b = job.seat(route.to);
+  const JobPe& a = job.pe(route.from);
+  const JobPe& b = job.pe(route.to);
   const auto ends = [&] {
     return fmt::format("PE {} on {} and PE {} on {}", route.from, a.host->name, route.to, b.host->name);
   };
@@ -217,7 +219,7 @@ void check_route(const Job& job, const Route& route, Collector& collector) {
   }
   if (first.is_tcp()) {
     // Each machine that lacks RDMA is named, but not once for each of its peers.
-    const Host& culprit = *(a.rails.empty() ? a : b).host;
+    const JobHost& culprit = *(a.rails.empty() ? a : b).host;
     collector.on_route("tcp-fallback", a.rails.empty() && b.rails.empty() ? "" : culprit.name,
                        [&] { return fmt::format("{} get far less than RDMA gives: {}", ends(), route.why); });
   } else if (first.crosses_subnets) {
@@ -238,30 +240,30 @@ void check_route(const Job& job, const Route& route, Collector& collector) {
 
 }  // namespace
 
-bool gets_less_by_sharing(const Seat& seat) {
-  return seat.assignment().users[seat.rails.front()] > 1 &&
-         is_clear_gain(best_bandwidth(seat), seat.assignment().bandwidth(seat.client_index));
+bool gets_less_by_sharing(const JobPe& pe) {
+  return pe.assignment().load[pe.rails.front()] > 1 &&
+         is_clear_gain(best_bandwidth(pe), pe.assignment().bandwidth(pe.consumer_index));
 }
 
-std::vector<PortWarning> port_warnings(const Seat& seat, const Settings& settings) {
+std::vector<PortWarning> port_warnings(const JobPe& pe, const Settings& settings) {
   std::vector<PortWarning> warnings;
-  check_ports(seat, settings, warnings);
-  check_pcie_links(seat, warnings);
-  if (seat.gpu) check_main_rail(seat, warnings);
+  check_ports(pe, settings, warnings);
+  check_pcie_links(pe, warnings);
+  if (pe.gpu) check_main_rail(pe, warnings);
   return warnings;
 }
 
 std::vector<Warning> Plan::warnings(std::optional<int> pe) const {
-  Collector collector;
-  for (const std::string& text : idle_exclusions(*job_)) collector.on_job("exclusion-unmatched", text);
-  std::set<const Host*> seen;
+  WarningCollector collector;
+  for (const std::string& text : unmatched_exclusions(*job_)) collector.on_job("exclusion-unmatched", text);
+  std::set<const JobHost*> seen;
   const int first = pe.value_or(0);
   const int last = pe ? first : pe_count() - 1;
   for (int from = first; from <= last; ++from) {
-    const Seat& seat = job_->seat(from);
-    if (seen.insert(seat.host).second) check_fabric(*job_, seat, collector);
-    for (const auto& [code, port, text, cure] : port_warnings(seat, job_->settings)) {
-      collector.on_host(*seat.host, code, cure.empty() ? text : fmt::format("{}; {}", text, cure));
+    const JobPe& job_pe = job_->pe(from);
+    if (seen.insert(job_pe.host).second) check_network(*job_, job_pe, collector);
+    for (const auto& [code, port, text, fix] : port_warnings(job_pe, job_->settings)) {
+      collector.on_host(*job_pe.host, code, fix.empty() ? text : fmt::format("{}; {}", text, fix));
     }
     for (int to = pe ? 0 : from + 1; to < pe_count(); ++to) check_route(*job_, route(from, to), collector);
   }

@@ -12,12 +12,12 @@ struct PortWarning {
   std::string_view remedy;  ///< May be empty.
 };
 
-std::vector<PortWarning> port_warnings(const Seat& seat, const Settings& settings);
+std::vector<PortWarning> port_warnings(const JobPe& pe, const Settings& settings);
 
 /// The GPU shares its main rail, and another GPU gets clearly more.
-bool gets_less_by_sharing(const Seat& seat);
+bool gets_less_by_sharing(const JobPe& pe);
 
 /// A fault of the port itself, and no choice of the user's or the planner's.
-inline bool is_fault(Unfit reason) { return reason >= Unfit::cannot_open && reason <= Unfit::no_gid; }
+inline bool is_fault(Unusable reason) { return reason >= Unusable::cannot_open && reason <= Unusable::no_gid; }
 
 }  // namespace railyard

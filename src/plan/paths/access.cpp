@@ -64,8 +64,8 @@ Verdict judge_gdr(const Machine& machine, const Paths& paths, std::size_t gpu, s
                   const Settings& settings) {
   if (!machine.gpus[gpu].gdr) return {false, "the GPU does not support it"};
   // A NIC made of software reaches what the CPU can, so a level that the user has set earns it a trial.
-  const bool on_trial = !machine.nics[nic].bus && settings.gdr_level;
-  if (!machine.nics[nic].gdr && !on_trial) return {false, "the NIC does not support it"};
+  const bool try_anyway = !machine.nics[nic].bus && settings.gdr_level;
+  if (!machine.nics[nic].gdr && !try_anyway) return {false, "the NIC does not support it"};
   const PathType type = paths.between(Paths::gpu(gpu), paths.port(nic, port)).type;
   const bool rome = are_neighbours_on_rome(machine, paths, gpu, nic);
   const PathType level = settings.gdr_level.value_or(rome ? PathType::PHB : PathType::PXB);

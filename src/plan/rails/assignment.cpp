@@ -12,10 +12,10 @@ namespace {
 
 constexpr std::size_t kMostSpeedClasses = 8;
 
-Tier nearest_tier(const Client& client, const PortTable& table, const Assignment& assignment) {
+Tier nearest_tier(const RailConsumer& consumer, const PortTable& table, const Assignment& assignment) {
   Tier nearest = Tier::machine;
   for (std::size_t port = 0; port < table.ports.size(); ++port) {
-    if (assignment.offers(table.ports[port])) nearest = std::min(nearest, client.reach[port].tier);
+    if (assignment.is_eligible(table.ports[port])) nearest = std::min(nearest, consumer.locality[port].tier);
   }
   return nearest;
 }
@@ -24,7 +24,7 @@ Tier nearest_tier(const Client& client, const PortTable& table, const Assignment
 std::vector<double> speed_classes(const PortTable& table) {
   std::set<double, std::greater<>> speeds;
   for (const NetPort& port : table.ports) {
-    if (!port.unfit) speeds.insert(port.gbs);
+    if (!port.unusable) speeds.insert(port.gbs);
   }
   std::vector<double> classes(speeds.begin(), speeds.end());
   while (classes.size() > kMostSpeedClasses) {
@@ -36,54 +36,54 @@ std::vector<double> speed_classes(const PortTable& table) {
   return classes;
 }
 
-double least_share(const Assignment& assignment, const std::vector<Client>& clients) {
+double least_share(const Assignment& assignment, const std::vector<RailConsumer>& consumers) {
   double least = std::numeric_limits<double>::infinity();
-  for (std::size_t client = 0; client < clients.size(); ++client) {
-    if (clients[client].mapped.empty()) least = std::min(least, assignment.bandwidth(client));
+  for (std::size_t consumer = 0; consumer < consumers.size(); ++consumer) {
+    if (consumers[consumer].mapped.empty()) least = std::min(least, assignment.bandwidth(consumer));
   }
   return least;
 }
 
 // How far the main rails lie in all: clients off their NUMA node, clients off their switch, and then the distances.
-Cost total_distance(const Assignment& assignment, const std::vector<Client>& clients) {
+Cost total_distance(const Assignment& assignment, const std::vector<RailConsumer>& consumers) {
   Cost total{};
-  for (std::size_t client = 0; client < clients.size(); ++client) {
-    const Reach& reach = clients[client].reach[assignment.rails[client].front()];
-    total[0] += static_cast<int>(reach.tier == Tier::machine);
-    total[1] += static_cast<int>(reach.tier == Tier::numa_node);
-    total[2] += reach.numa_distance;
-    total[3] += static_cast<int>(reach.other_host_bridge);
-    total[4] += reach.path.hops;
+  for (std::size_t consumer = 0; consumer < consumers.size(); ++consumer) {
+    const Locality& locality = consumers[consumer].locality[assignment.rails[consumer].front()];
+    total[0] += static_cast<int>(locality.tier == Tier::machine);
+    total[1] += static_cast<int>(locality.tier == Tier::numa_node);
+    total[2] += locality.numa_distance;
+    total[3] += static_cast<int>(locality.other_host_bridge);
+    total[4] += locality.path.hops;
   }
   return total;
 }
 
 }  // namespace
 
-double Assignment::bandwidth(std::size_t client) const {
+double Assignment::bandwidth(std::size_t consumer) const {
   double total = 0;
-  for (const std::size_t port : rails[client]) total += shares[port];
+  for (const std::size_t port : rails[consumer]) total += shares[port];
   return total;
 }
 
-void Problem::recount(Assignment& assignment) const {
-  assignment.users.assign(table.ports.size(), 0);
+void AssignmentProblem::recount(Assignment& assignment) const {
+  assignment.load.assign(table.ports.size(), 0);
   assignment.shares.resize(table.ports.size());
   for (const auto& rails : assignment.rails) {
-    for (const std::size_t port : rails) ++assignment.users[port];
+    for (const std::size_t port : rails) ++assignment.load[port];
   }
-  for (const Card& card : table.cards) share_card(table, card, assignment.users, assignment.shares);
+  for (const Card& card : table.cards) share_card(table, card, assignment.load, assignment.shares);
 }
 
-Assignment assign_class(const std::vector<Client>& clients, const PortTable& table, double slowest_gbs) {
+Assignment assign_class(const std::vector<RailConsumer>& consumers, const PortTable& table, double slowest_gbs) {
   Assignment assignment{.slowest_gbs = slowest_gbs};
-  Problem problem{clients, table};
-  for (const Client& client : clients) {
-    assignment.rails.push_back(client.mapped);
-    problem.tiers.push_back(nearest_tier(client, table, assignment));
+  AssignmentProblem problem{consumers, table};
+  for (const RailConsumer& consumer : consumers) {
+    assignment.rails.push_back(consumer.mapped);
+    problem.tiers.push_back(nearest_tier(consumer, table, assignment));
   }
   problem.recount(assignment);
-  if (std::ranges::none_of(table.ports, [&](const NetPort& port) { return assignment.offers(port); }))
+  if (std::ranges::none_of(table.ports, [&](const NetPort& port) { return assignment.is_eligible(port); }))
     return assignment;
   assign_main_rails(problem, assignment);
   problem.recount(assignment);
@@ -91,21 +91,22 @@ Assignment assign_class(const std::vector<Client>& clients, const PortTable& tab
   return assignment;
 }
 
-Assignment assign_rails(const std::vector<Client>& clients, const PortTable& table) {
+Assignment assign_rails(const std::vector<RailConsumer>& consumers, const PortTable& table) {
   const std::vector<double> speeds = speed_classes(table);
-  if (speeds.size() < 2) return assign_class(clients, table, 0);
+  if (speeds.size() < 2) return assign_class(consumers, table, 0);
 
   std::vector<Assignment> fastest_first;
   double best_share = 0;
   for (const double speed : speeds) {
-    fastest_first.push_back(assign_class(clients, table, speed));
-    best_share = std::max(best_share, least_share(fastest_first.back(), clients));
+    fastest_first.push_back(assign_class(consumers, table, speed));
+    best_share = std::max(best_share, least_share(fastest_first.back(), consumers));
   }
   std::erase_if(fastest_first, [&](const Assignment& assignment) {
-    const double share = least_share(assignment, clients);
+    const double share = least_share(assignment, consumers);
     return share < best_share && is_clear_gain(best_share, share);
   });
-  return *std::ranges::min_element(fastest_first, {}, [&](const Assignment& a) { return total_distance(a, clients); });
+  return *std::ranges::min_element(fastest_first, {},
+                                   [&](const Assignment& a) { return total_distance(a, consumers); });
 }
 
 }  // namespace railyard

@@ -8,13 +8,13 @@
 namespace railyard {
 
 /// What the two steps of one speed class's assignment share.
-struct Problem {
-  const std::vector<Client>& clients;
+struct AssignmentProblem {
+  const std::vector<RailConsumer>& consumers;
   const PortTable& table;
   std::vector<Tier> tiers;  ///< Each client's nearest.
 
-  bool may_take(std::size_t client, std::size_t port) const {
-    return clients[client].mapped.empty() && clients[client].reach[port].tier == tiers[client];
+  bool may_take(std::size_t consumer, std::size_t port) const {
+    return consumers[consumer].mapped.empty() && consumers[consumer].locality[port].tier == tiers[consumer];
   }
 
   /// Works out `users` and `shares` from `rails`.
@@ -22,12 +22,12 @@ struct Problem {
 };
 
 /// In kB/s, so that bandwidths that differ by rounding alone are equal.
-inline std::int64_t whole(double gbs) { return std::llround(gbs * 1e6); }
+inline std::int64_t in_kb_per_s(double gbs) { return std::llround(gbs * 1e6); }
 
 /// Gives one port to each client that the user has not mapped.
-void assign_main_rails(const Problem& problem, Assignment& assignment);
+void assign_main_rails(const AssignmentProblem& problem, Assignment& assignment);
 
 /// Hands out the near ports that are still idle.
-void form_rail_groups(const Problem& problem, Assignment& assignment);
+void form_rail_groups(const AssignmentProblem& problem, Assignment& assignment);
 
 }  // namespace railyard

@@ -14,7 +14,7 @@ namespace {
 using Change = std::map<std::int64_t, int>;
 
 // The better change has fewer clients at the least share where the two differ.
-bool is_milder(const Change& a, const Change& b) {
+bool is_better_change(const Change& a, const Change& b) {
   const auto [x, y] = std::ranges::mismatch(a, b);
   if (x == a.end()) return y != b.end() && y->second > 0;
   if (y == b.end() || x->first < y->first) return x->second < 0;
@@ -25,50 +25,50 @@ bool is_milder(const Change& a, const Change& b) {
 struct Slot {
   std::size_t port;
   Change change;
-  int nic_users;
+  int nic_load;
 };
 
 class CardFiller {
  public:
   CardFiller(const PortTable& table, const Assignment& assignment)
-      : table_(table), assignment_(assignment), users_(assignment.users), shares_(assignment.shares) {}
+      : table_(table), assignment_(assignment), load_(assignment.load), shares_(assignment.shares) {}
 
-  Slot add_client(const Card& card) {
-    const auto merit = [&](std::size_t port) {
-      return std::tuple(assignment_.offers(table_.ports[port]), whole(table_.ports[port].gbs / (users_[port] + 1)),
-                        -users_[port], -nic_users(card, port));
+  Slot add_consumer(const Card& card) {
+    const auto score = [&](std::size_t port) {
+      return std::tuple(assignment_.is_eligible(table_.ports[port]),
+                        in_kb_per_s(table_.ports[port].gbs / (load_[port] + 1)), -load_[port], -nic_load(card, port));
     };
-    Slot slot{.port = *std::ranges::max_element(card.ports, {}, merit)};
+    Slot slot{.port = *std::ranges::max_element(card.ports, {}, score)};
     count_shares(card, -1, slot.change);
-    ++users_[slot.port];
-    share_card(table_, card, users_, shares_);
+    ++load_[slot.port];
+    share_card(table_, card, load_, shares_);
     count_shares(card, +1, slot.change);
     std::erase_if(slot.change, [](const auto& entry) { return entry.second == 0; });
-    slot.nic_users = nic_users(card, slot.port);
+    slot.nic_load = nic_load(card, slot.port);
     return slot;
   }
 
  private:
-  int nic_users(const Card& card, std::size_t port) const {
-    int users = 0;
+  int nic_load(const Card& card, std::size_t port) const {
+    int load = 0;
     for (const std::size_t other : card.ports) {
-      if (table_.ports[other].function == table_.ports[port].function) users += users_[other];
+      if (table_.ports[other].function == table_.ports[port].function) load += load_[other];
     }
-    return users;
+    return load;
   }
 
   void count_shares(const Card& card, int sign, Change& change) const {
-    for (const std::size_t port : card.ports) change[whole(shares_[port])] += sign * users_[port];
+    for (const std::size_t port : card.ports) change[in_kb_per_s(shares_[port])] += sign * load_[port];
   }
 
   const PortTable& table_;
   const Assignment& assignment_;
-  std::vector<int> users_;
+  std::vector<int> load_;
   std::vector<double> shares_;
 };
 
 std::vector<std::vector<Cost>> slot_costs(const std::vector<std::vector<Slot>>& slots) {
-  std::map<Change, std::int64_t, decltype(&is_milder)> ranks(is_milder);
+  std::map<Change, std::int64_t, decltype(&is_better_change)> ranks(is_better_change);
   for (const auto& card : slots) {
     for (const Slot& slot : card) ranks.try_emplace(slot.change);
   }
@@ -79,7 +79,7 @@ std::vector<std::vector<Cost>> slot_costs(const std::vector<std::vector<Slot>>& 
   for (std::size_t card = 0; card < slots.size(); ++card) {
     Cost cost{};
     for (const Slot& slot : slots[card]) {
-      cost = std::max(cost, Cost{ranks.at(slot.change), slot.nic_users});
+      cost = std::max(cost, Cost{ranks.at(slot.change), slot.nic_load});
       costs[card].push_back(cost);
     }
   }
@@ -88,25 +88,27 @@ std::vector<std::vector<Cost>> slot_costs(const std::vector<std::vector<Slot>>& 
 
 }  // namespace
 
-void assign_main_rails(const Problem& problem, Assignment& assignment) {
+void assign_main_rails(const AssignmentProblem& problem, Assignment& assignment) {
   const PortTable& table = problem.table;
   CardFiller filler(table, assignment);
-  std::vector<std::size_t> clients;
+  std::vector<std::size_t> consumers;
   std::vector<std::vector<Choice>> choices;
   std::vector<std::vector<Slot>> slots(table.cards.size());
-  for (std::size_t client = 0; client < problem.clients.size(); ++client) {
-    if (!problem.clients[client].mapped.empty()) continue;
-    clients.push_back(client);
+  for (std::size_t consumer = 0; consumer < problem.consumers.size(); ++consumer) {
+    if (!problem.consumers[consumer].mapped.empty()) continue;
+    consumers.push_back(consumer);
     choices.emplace_back();
     for (std::size_t card = 0; card < table.cards.size(); ++card) {
       const auto& ports = table.cards[card].ports;
-      const auto port = std::ranges::find_if(ports, [&](std::size_t p) { return assignment.offers(table.ports[p]); });
-      if (port == ports.end() || !problem.may_take(client, *port)) continue;
+      const auto port =
+          std::ranges::find_if(ports, [&](std::size_t p) { return assignment.is_eligible(table.ports[p]); });
+      if (port == ports.end() || !problem.may_take(consumer, *port)) continue;
       // The last goal is least where early clients take early cards.
-      const Reach& reach = problem.clients[client].reach[*port];
-      const auto order = static_cast<std::int64_t>((problem.clients.size() - client) * card);
-      choices.back().push_back({card, {0, 0, reach.numa_distance, reach.other_host_bridge, reach.path.hops, order}});
-      slots[card].push_back(filler.add_client(table.cards[card]));
+      const Locality& locality = problem.consumers[consumer].locality[*port];
+      const auto order = static_cast<std::int64_t>((problem.consumers.size() - consumer) * card);
+      choices.back().push_back(
+          {card, {0, 0, locality.numa_distance, locality.other_host_bridge, locality.path.hops, order}});
+      slots[card].push_back(filler.add_consumer(table.cards[card]));
     }
   }
 
@@ -114,8 +116,8 @@ void assign_main_rails(const Problem& problem, Assignment& assignment) {
   std::vector<std::vector<std::size_t>> ports_in_use(table.cards.size());
   for (const std::size_t card : cards) ports_in_use[card].push_back(slots[card][ports_in_use[card].size()].port);
   for (auto& ports : ports_in_use) std::ranges::sort(ports, std::greater{});
-  for (std::size_t i = 0; i < clients.size(); ++i) {
-    assignment.rails[clients[i]] = {ports_in_use[cards[i]].back()};
+  for (std::size_t i = 0; i < consumers.size(); ++i) {
+    assignment.rails[consumers[i]] = {ports_in_use[cards[i]].back()};
     ports_in_use[cards[i]].pop_back();
   }
 }

@@ -15,14 +15,14 @@ namespace {
 
 enum class Kind { infiniband, roce, roce_link_local, libfabric };
 
-struct Fabric {
+struct NetworkId {
   Kind kind;
   std::string provider;
 
-  auto operator<=>(const Fabric&) const = default;
+  auto operator<=>(const NetworkId&) const = default;
 };
 
-// Two ports of a fabric can talk if they have a segment in common.
+// Two ports of a network can talk if they have a segment in common.
 struct Segment {
   GidType type;
   AddressClass family;
@@ -31,17 +31,17 @@ struct Segment {
   auto operator<=>(const Segment&) const = default;
 };
 
-bool is_on(const NetPort& port, const Fabric& fabric) {
-  if (port.unfit || (port.nic->api == NicApi::fabric) != (fabric.kind == Kind::libfabric)) return false;
-  if (fabric.kind == Kind::libfabric) return port.nic->provider == fabric.provider;
+bool is_on(const NetPort& port, const NetworkId& network) {
+  if (port.unusable || (port.nic->api == NicApi::fabric) != (network.kind == Kind::libfabric)) return false;
+  if (network.kind == Kind::libfabric) return port.nic->provider == network.provider;
   const auto& gids = port.port->gids;
   if (!port.port->link && gids.empty()) return true;
   const bool infiniband = port.port->link ? port.port->link == LinkLayer::infiniband : gids[0].type == GidType::ib;
-  return infiniband == (fabric.kind == Kind::infiniband);
+  return infiniband == (network.kind == Kind::infiniband);
 }
 
 // A port that lists no GIDs is taken to reach every other.
-bool reaches_any(const NetPort& port) {
+bool reaches_all(const NetPort& port) {
   return port.nic->api == NicApi::fabric || std::ranges::none_of(port.port->gids, is_usable);
 }
 
@@ -55,13 +55,13 @@ void for_each_segment(const NetPort& port, Kind kind, const Settings& settings, 
   }
 }
 
-// What one fabric offers some machines.
-class Offer {
+// What one network offers some machines.
+class NetworkOption {
  public:
-  Offer(const Fabric& fabric, std::span<PortTable* const> machines, const Settings& settings)
-      : fabric_(fabric), settings_(&settings), alone_(machines.size() == 1) {
+  NetworkOption(const NetworkId& network, std::span<PortTable* const> machines, const Settings& settings)
+      : network_(network), settings_(&settings), one_machine_(machines.size() == 1) {
     for (const PortTable* machine : machines) count(*machine);
-    if (fabric_.kind == Kind::infiniband) drop_minor_subnets(machines);
+    if (network_.kind == Kind::infiniband) drop_minor_subnets(machines);
     for (const PortTable* machine : machines) {
       joined_ += static_cast<int>(joins(*machine));
       for (const NetPort& port : machine->ports) {
@@ -73,12 +73,12 @@ class Offer {
   }
 
   bool carries(const NetPort& port) const {
-    if (!is_on(port, fabric_)) return false;
-    if (reaches_any(port)) return alone_ || all_.machines > 1;
+    if (!is_on(port, network_)) return false;
+    if (reaches_all(port)) return one_machine_ || all_.machines > 1;
     bool reaches = false;
-    for_each_segment(port, fabric_.kind, *settings_, [&](const Segment& segment) {
+    for_each_segment(port, network_.kind, *settings_, [&](const Segment& segment) {
       const Tally& tally = segments_.at(segment);
-      reaches |= !tally.minor && (alone_ || tally.machines > 1 || unlisted_.machines > 0);
+      reaches |= !tally.minor && (one_machine_ || tally.machines > 1 || without_gids_.machines > 0);
     });
     return reaches;
   }
@@ -90,7 +90,7 @@ class Offer {
   int joined() const { return joined_; }
 
   // Link-local addresses are the last resort: they must bring more than twice the bandwidth.
-  auto merit() const { return std::tuple(joined_, mapped_, fabric_.kind == Kind::roce_link_local ? gbs_ / 2 : gbs_); }
+  auto score() const { return std::tuple(joined_, mapped_, network_.kind == Kind::roce_link_local ? gbs_ / 2 : gbs_); }
 
  private:
   struct Tally {
@@ -103,10 +103,10 @@ class Offer {
 
   void count(const PortTable& machine) {
     for (const NetPort& port : machine.ports) {
-      if (!is_on(port, fabric_)) continue;
+      if (!is_on(port, network_)) continue;
       all_.add(machine);
-      if (reaches_any(port)) unlisted_.add(machine);
-      for_each_segment(port, fabric_.kind, *settings_,
+      if (reaches_all(port)) without_gids_.add(machine);
+      for_each_segment(port, network_.kind, *settings_,
                        [&](const Segment& segment) { segments_[segment].add(machine); });
     }
   }
@@ -114,15 +114,15 @@ class Offer {
   std::map<Segment, double> gbs_by_segment(const PortTable& machine) const {
     std::map<Segment, double> gbs;
     for (const NetPort& port : machine.ports) {
-      if (!is_on(port, fabric_)) continue;
+      if (!is_on(port, network_)) continue;
       std::set<Segment> own;
-      for_each_segment(port, fabric_.kind, *settings_, [&](const Segment& segment) { own.insert(segment); });
+      for_each_segment(port, network_.kind, *settings_, [&](const Segment& segment) { own.insert(segment); });
       for (const Segment& segment : own) gbs[segment] += port.gbs;
     }
     return gbs;
   }
 
-  // InfiniBand subnets of about one size are the planes of one fabric. A smaller one beside them serves storage.
+  // InfiniBand subnets of about one size are the planes of one network. A smaller one beside them serves storage.
   // It must be smaller on every machine that has it, or one sick port would take a plane from all the others.
   void drop_minor_subnets(std::span<PortTable* const> machines) {
     for (auto& [segment, tally] : segments_) tally.minor = true;
@@ -136,56 +136,56 @@ class Offer {
     }
   }
 
-  Fabric fabric_;
+  NetworkId network_;
   const Settings* settings_;
-  bool alone_;
+  bool one_machine_;
   Tally all_;
-  Tally unlisted_;
+  Tally without_gids_;
   std::map<Segment, Tally> segments_;
   int joined_ = 0;
   int mapped_ = 0;
   double gbs_ = 0;
 };
 
-Offer best_offer(std::span<PortTable* const> machines, const Settings& settings) {
-  std::set<Fabric> others{{Kind::roce}, {Kind::roce_link_local}};
+NetworkOption best_network(std::span<PortTable* const> machines, const Settings& settings) {
+  std::set<NetworkId> others{{Kind::roce}, {Kind::roce_link_local}};
   for (const PortTable* machine : machines) {
     for (const NetPort& port : machine->ports) {
       if (port.nic->api == NicApi::fabric) others.insert({Kind::libfabric, port.nic->provider});
     }
   }
-  Offer best({Kind::infiniband}, machines, settings);
-  for (const Fabric& fabric : others) {
-    Offer offer(fabric, machines, settings);
-    if (offer.merit() > best.merit()) best = std::move(offer);
+  NetworkOption best({Kind::infiniband}, machines, settings);
+  for (const NetworkId& network : others) {
+    NetworkOption option(network, machines, settings);
+    if (option.score() > best.score()) best = std::move(option);
   }
   return best;
 }
 
-void keep_to(const Offer& offer, PortTable& machine) {
+void restrict_to(const NetworkOption& option, PortTable& machine) {
   for (NetPort& port : machine.ports) {
-    if (!port.unfit && !port.mapped && !offer.carries(port)) port.unfit = Unfit::other_fabric;
+    if (!port.unusable && !port.mapped && !option.carries(port)) port.unusable = Unusable::other_network;
   }
 }
 
 }  // namespace
 
-void choose_fabric(std::span<PortTable* const> machines, const Settings& settings) {
+void choose_network(std::span<PortTable* const> machines, const Settings& settings) {
   std::vector<PortTable*> left(machines.begin(), machines.end());
   while (left.size() > 1) {
-    const Offer offer = best_offer(left, settings);
-    if (offer.joined() < 2) break;
+    const NetworkOption option = best_network(left, settings);
+    if (option.joined() < 2) break;
     std::vector<PortTable*> outside;
     for (PortTable* machine : left) {
-      if (offer.joins(*machine)) {
-        keep_to(offer, *machine);
+      if (option.joins(*machine)) {
+        restrict_to(option, *machine);
       } else {
         outside.push_back(machine);
       }
     }
     left = std::move(outside);
   }
-  for (PortTable*& machine : left) keep_to(best_offer({&machine, 1}, settings), *machine);
+  for (PortTable*& machine : left) restrict_to(best_network({&machine, 1}, settings), *machine);
 }
 
 }  // namespace railyard

@@ -11,12 +11,12 @@
 namespace railyard {
 namespace {
 
-struct UnfitText {
+struct UnusableText {
   std::string_view description;
   std::string_view remedy;
 };
 
-constexpr auto kUnfitTexts = std::to_array<UnfitText>({
+constexpr auto kUnusableTexts = std::to_array<UnusableText>({
     {"has no RDMA", ""},
     {"cannot be opened",
      "give the process its device under /dev/infiniband, and a verbs provider that fits the driver"},
@@ -35,7 +35,7 @@ struct Context {
   std::set<std::string_view> bonded;
 };
 
-Context survey(const Machine& machine) {
+Context context_of(const Machine& machine) {
   Context context;
   for (const Nic& nic : machine.nics) {
     for (const Port& port : nic.ports) {
@@ -46,18 +46,19 @@ Context survey(const Machine& machine) {
   return context;
 }
 
-std::optional<Unfit> judge(const Nic& nic, const Port& port, const Context& context, const Settings& settings) {
+std::optional<Unusable> why_unusable(const Nic& nic, const Port& port, const Context& context,
+                                     const Settings& settings) {
   const bool verbs = nic.api == NicApi::verbs;
   const bool needs_gid = verbs && port.link == LinkLayer::ethernet && context.lists_gids;
   const auto is_bonded = [&](const Gid& gid) { return context.bonded.contains(gid.netdev); };
-  if (nic.api == NicApi::sockets) return Unfit::no_rdma;
-  if (!nic.usable) return Unfit::cannot_open;
-  if (!port.active) return Unfit::down;
-  if (port_gbs(nic, port) <= 0) return Unfit::no_speed;
-  if (needs_gid && std::ranges::none_of(port.gids, is_usable)) return Unfit::no_gid;
-  if (port.bond.empty() && std::ranges::any_of(port.gids, is_bonded)) return Unfit::bond_member;
-  if (!(verbs ? settings.transports.verbs : settings.transports.fabric)) return Unfit::transport;
-  if (!settings.nics.passes(nic.name, port.number)) return Unfit::filtered;
+  if (nic.api == NicApi::sockets) return Unusable::no_rdma;
+  if (!nic.usable) return Unusable::cannot_open;
+  if (!port.active) return Unusable::down;
+  if (port_gbs(nic, port) <= 0) return Unusable::no_speed;
+  if (needs_gid && std::ranges::none_of(port.gids, is_usable)) return Unusable::no_gid;
+  if (port.bond.empty() && std::ranges::any_of(port.gids, is_bonded)) return Unusable::bond_member;
+  if (!(verbs ? settings.transports.verbs : settings.transports.fabric)) return Unusable::transport;
+  if (!settings.nics.passes(nic.name, port.number)) return Unusable::filtered;
   return std::nullopt;
 }
 
@@ -70,7 +71,7 @@ bool share_link(const Nic& a, const Nic& b) {
 void find_limit(Card& card, const std::vector<NetPort>& ports) {
   double wires = 0;
   for (const std::size_t i : card.ports) {
-    if (!ports[i].unfit && ports[i].port->gbps) wires += ports[i].gbs;
+    if (!ports[i].unusable && ports[i].port->gbps) wires += ports[i].gbs;
   }
   const std::optional<double> link = nic_link_gbs(*ports[card.ports.front()].nic);
   if (link && *link < wires) card.gbs = link;
@@ -94,7 +95,7 @@ void size_subnets(std::vector<NetPort>& ports) {
 }  // namespace
 
 PortTable list_ports(const Machine& machine, const Settings& settings) {
-  const Context context = survey(machine);
+  const Context context = context_of(machine);
   PortTable table;
   for (std::size_t n = 0; n < machine.nics.size(); ++n) {
     const Nic& nic = machine.nics[n];
@@ -105,7 +106,7 @@ PortTable list_ports(const Machine& machine, const Settings& settings) {
       const std::size_t function = before != nullptr && nic.bus && nic.bus == before->nic->bus ? before->function : n;
       const Port& port = nic.ports[p];
       table.ports.push_back({&nic, &port, n, p, table.cards.size() - 1, function, port_gbs(nic, port),
-                             judge(nic, port, context, settings)});
+                             why_unusable(nic, port, context, settings)});
     }
   }
   for (Card& card : table.cards) find_limit(card, table.ports);
@@ -113,15 +114,15 @@ PortTable list_ports(const Machine& machine, const Settings& settings) {
   return table;
 }
 
-std::string_view describe(Unfit reason) { return kUnfitTexts.at(static_cast<std::size_t>(reason)).description; }
+std::string_view describe(Unusable reason) { return kUnusableTexts.at(static_cast<std::size_t>(reason)).description; }
 
-std::string_view remedy(Unfit reason) { return kUnfitTexts.at(static_cast<std::size_t>(reason)).remedy; }
+std::string_view remedy(Unusable reason) { return kUnusableTexts.at(static_cast<std::size_t>(reason)).remedy; }
 
-void share_card(const PortTable& table, const Card& card, const std::vector<int>& users, std::vector<double>& shares) {
+void share_card(const PortTable& table, const Card& card, const std::vector<int>& load, std::vector<double>& shares) {
   int waiting = 0;
   for (const std::size_t port : card.ports) {
-    shares[port] = users[port] == 0 ? 0 : table.ports[port].gbs / users[port];
-    waiting += users[port];
+    shares[port] = load[port] == 0 ? 0 : table.ports[port].gbs / load[port];
+    waiting += load[port];
   }
   if (!card.gbs) return;
   // What the users of a slow wire cannot take of the link is left to the others.
@@ -129,10 +130,10 @@ void share_card(const PortTable& table, const Card& card, const std::vector<int>
   std::ranges::stable_sort(poorest_first, {}, [&](std::size_t port) { return shares[port]; });
   double left = *card.gbs;
   for (const std::size_t port : poorest_first) {
-    if (users[port] == 0) continue;
+    if (load[port] == 0) continue;
     shares[port] = std::min(shares[port], left / waiting);
-    left -= shares[port] * users[port];
-    waiting -= users[port];
+    left -= shares[port] * load[port];
+    waiting -= load[port];
   }
 }
 

@@ -10,7 +10,7 @@
 namespace railyard {
 
 /// Why a port carries none of a job's traffic. The faults of the port itself come first.
-enum class Unfit { no_rdma, cannot_open, down, no_speed, no_gid, bond_member, transport, filtered, other_fabric };
+enum class Unusable { no_rdma, cannot_open, down, no_speed, no_gid, bond_member, transport, filtered, other_network };
 
 /// One port of a machine, which must outlive it.
 struct NetPort {
@@ -21,7 +21,7 @@ struct NetPort {
   std::size_t card = 0;
   std::size_t function = 0;  ///< The same for ports at one PCI address.
   double gbs = 0;
-  std::optional<Unfit> unfit;
+  std::optional<Unusable> unusable;
   bool mapped = false;  ///< Named in RAILYARD_NIC_MAP.
   int subnet_size = 1;  ///< The machine's ports in its subnet, where that hints at the compute fabric.
 };
@@ -43,11 +43,11 @@ PortTable list_ports(const Machine& machine, const Settings& settings);
 inline std::string port_name(const NetPort& port) { return port_name(*port.nic, port.port->number); }
 
 /// Ends a sentence that starts with the port's name, as in "is down".
-std::string_view describe(Unfit reason);
-std::string_view remedy(Unfit reason);
+std::string_view describe(Unusable reason);
+std::string_view remedy(Unusable reason);
 
 /// What each user of each port gets, in GB/s, when `users[p]` of them share port p, and a card's ports its link.
 /// Only the card's own entries of `shares` are written.
-void share_card(const PortTable& table, const Card& card, const std::vector<int>& users, std::vector<double>& shares);
+void share_card(const PortTable& table, const Card& card, const std::vector<int>& load, std::vector<double>& shares);
 
 }  // namespace railyard

@@ -18,9 +18,9 @@ using Speed = std::pair<std::int64_t, std::int64_t>;
 
 class Bundler {
  public:
-  Bundler(const Problem& problem, const Assignment& assignment) : problem_(problem), assignment_(assignment) {
-    for (std::size_t client = 0; client < problem.clients.size(); ++client) {
-      for (const std::size_t port : assignment.rails[client]) user_of_[port] = client;
+  Bundler(const AssignmentProblem& problem, const Assignment& assignment) : problem_(problem), assignment_(assignment) {
+    for (std::size_t consumer = 0; consumer < problem.consumers.size(); ++consumer) {
+      for (const std::size_t port : assignment.rails[consumer]) consumer_of_[port] = consumer;
     }
     for (const Card& card : problem.table.cards) add_card(card);
   }
@@ -46,40 +46,42 @@ class Bundler {
     double fastest = 0;
     double total = 0;
     for (const std::size_t port : ports) {
-      if (const int users = assignment_.users[port]; users > 0) {
-        if (users > 1 || bundle.owner || at(port).mapped) return false;
-        bundle.owner = user_of_.at(port);
+      if (const int load = assignment_.load[port]; load > 0) {
+        if (load > 1 || bundle.owner || at(port).mapped) return false;
+        bundle.owner = consumer_of_.at(port);
       }
-      if (!assignment_.offers(at(port))) continue;
+      if (!assignment_.is_eligible(at(port))) continue;
       bundle.ports.push_back(port);
       fastest = std::max(fastest, at(port).gbs);
       total += at(port).gbs;
     }
     if (!bundle.ports.empty() && is_wanted(bundle.ports.front())) {
-      fastest_first[{whole(fastest), whole(std::min(total, card.gbs.value_or(total)))}].push_back(std::move(bundle));
+      fastest_first[{in_kb_per_s(fastest), in_kb_per_s(std::min(total, card.gbs.value_or(total)))}].push_back(
+          std::move(bundle));
     }
     return true;
   }
 
   bool is_wanted(std::size_t port) const {
-    for (std::size_t client = 0; client < problem_.clients.size(); ++client) {
-      if (problem_.may_take(client, port)) return true;
+    for (std::size_t consumer = 0; consumer < problem_.consumers.size(); ++consumer) {
+      if (problem_.may_take(consumer, port)) return true;
     }
     return false;
   }
 
-  const Problem& problem_;
+  const AssignmentProblem& problem_;
   const Assignment& assignment_;
-  std::map<std::size_t, std::size_t> user_of_;
+  std::map<std::size_t, std::size_t> consumer_of_;
 };
 
 // Deals bundles of one speed, the poorest client first. Those that hold main rails are dealt again with the rest,
 // since a main rail chosen alone could stand in the way of an even split.
-void deal(const Problem& problem, const std::vector<Bundle>& bundles, std::int64_t speed, Assignment& assignment) {
-  const std::size_t clients = problem.clients.size();
+void distribute_bundles(const AssignmentProblem& problem, const std::vector<Bundle>& bundles, std::int64_t speed,
+                        Assignment& assignment) {
+  const std::size_t consumers = problem.consumers.size();
   const std::int64_t ports = std::ssize(problem.table.ports);
-  const auto main_bin = [&](std::size_t client) { return clients + client; };
-  std::vector<std::vector<Cost>> slots(2 * clients);
+  const auto main_bin = [&](std::size_t consumer) { return consumers + consumer; };
+  std::vector<std::vector<Cost>> slots(2 * consumers);
   for (const Bundle& bundle : bundles) {
     if (!bundle.owner) continue;
     std::erase_if(assignment.rails[*bundle.owner],
@@ -88,31 +90,31 @@ void deal(const Problem& problem, const std::vector<Bundle>& bundles, std::int64
   }
 
   std::vector<std::vector<Choice>> choices(bundles.size());
-  for (std::size_t client = 0; client < clients; ++client) {
-    const bool needs_main = !slots[main_bin(client)].empty();
-    std::int64_t bandwidth = whole(assignment.bandwidth(client)) + (needs_main ? speed : 0);
+  for (std::size_t consumer = 0; consumer < consumers; ++consumer) {
+    const bool needs_main = !slots[main_bin(consumer)].empty();
+    std::int64_t bandwidth = in_kb_per_s(assignment.bandwidth(consumer)) + (needs_main ? speed : 0);
     for (std::size_t i = 0; i < bundles.size(); ++i) {
-      if (!problem.may_take(client, bundles[i].ports.front())) continue;
-      const Reach& reach = problem.clients[client].reach[bundles[i].ports.front()];
+      if (!problem.may_take(consumer, bundles[i].ports.front())) continue;
+      const Locality& locality = problem.consumers[consumer].locality[bundles[i].ports.front()];
       // Scaled so that the sizes of the main rails' subnets only break ties.
       const std::int64_t far =
-          ((reach.numa_distance * 2 + static_cast<int>(reach.other_host_bridge)) * 1024 + reach.path.hops) * ports *
-          ports;
+          ((locality.numa_distance * 2 + static_cast<int>(locality.other_host_bridge)) * 1024 + locality.path.hops) *
+          ports * ports;
       const std::int64_t outsiders = ports - problem.table.ports[bundles[i].ports.front()].subnet_size;
-      const auto order = static_cast<std::int64_t>(client * (bundles.size() - i));
-      choices[i].push_back({client, {0, 0, 0, 0, far, order}});
+      const auto order = static_cast<std::int64_t>(consumer * (bundles.size() - i));
+      choices[i].push_back({consumer, {0, 0, 0, 0, far, order}});
       if (needs_main) {
         choices[i].push_back(
-            {main_bin(client),
-             {0, reach.numa_distance, reach.other_host_bridge, reach.path.hops, far + outsiders, order}});
+            {main_bin(consumer),
+             {0, locality.numa_distance, locality.other_host_bridge, locality.path.hops, far + outsiders, order}});
       }
-      slots[client].push_back({bandwidth += speed});
+      slots[consumer].push_back({bandwidth += speed});
     }
   }
 
   const std::vector<std::size_t> bins = match(choices, slots);
   for (std::size_t i = 0; i < bundles.size(); ++i) {
-    auto& rails = assignment.rails[bins[i] % clients];
+    auto& rails = assignment.rails[bins[i] % consumers];
     rails.insert(rails.end(), bundles[i].ports.begin(), bundles[i].ports.end());
   }
   problem.recount(assignment);
@@ -120,24 +122,24 @@ void deal(const Problem& problem, const std::vector<Bundle>& bundles, std::int64
 
 }  // namespace
 
-void form_rail_groups(const Problem& problem, Assignment& assignment) {
+void form_rail_groups(const AssignmentProblem& problem, Assignment& assignment) {
   for (const auto& [speed, bundles] : Bundler(problem, assignment).fastest_first) {
     if (!std::ranges::all_of(bundles, [](const Bundle& bundle) { return bundle.owner.has_value(); })) {
-      deal(problem, bundles, speed.second, assignment);
+      distribute_bundles(problem, bundles, speed.second, assignment);
       continue;
     }
     for (const Bundle& bundle : bundles) {
       for (const std::size_t port : bundle.ports) {
-        if (assignment.users[port] == 0) assignment.rails[*bundle.owner].push_back(port);
+        if (assignment.load[port] == 0) assignment.rails[*bundle.owner].push_back(port);
       }
     }
     problem.recount(assignment);
   }
-  for (std::size_t client = 0; client < problem.clients.size(); ++client) {
-    if (!problem.clients[client].mapped.empty()) continue;
-    std::ranges::sort(assignment.rails[client], {}, [&](std::size_t port) {
-      const double share = problem.table.ports[port].gbs / assignment.users[port];
-      return std::tuple(-whole(share), problem.clients[client].reach[port].distance(),
+  for (std::size_t consumer = 0; consumer < problem.consumers.size(); ++consumer) {
+    if (!problem.consumers[consumer].mapped.empty()) continue;
+    std::ranges::sort(assignment.rails[consumer], {}, [&](std::size_t port) {
+      const double share = problem.table.ports[port].gbs / assignment.load[port];
+      return std::tuple(-in_kb_per_s(share), problem.consumers[consumer].locality[port].distance(),
                         -problem.table.ports[port].subnet_size, port);
     });
   }

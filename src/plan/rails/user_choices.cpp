@@ -15,7 +15,7 @@ bool matches(const PortPattern& pattern, const NetPort& port) {
   return pattern.matches(port.nic->name, port.port->number);
 }
 
-std::string list_names(const Host& host) {
+std::string list_names(const JobHost& host) {
   std::vector<std::string> names;
   names.reserve(host.table.ports.size());
   for (const NetPort& port : host.table.ports) names.push_back(port_name(port));
@@ -23,7 +23,7 @@ std::string list_names(const Host& host) {
 }
 
 bool exists(const Job& job, const PortPattern& pattern) {
-  return std::ranges::any_of(job.hosts, [&](const Host& host) {
+  return std::ranges::any_of(job.hosts, [&](const JobHost& host) {
     return std::ranges::any_of(host.table.ports, [&](const NetPort& port) { return matches(pattern, port); });
   });
 }
@@ -38,35 +38,35 @@ std::string describe_miss(const Job& job, const PortPattern& pattern) {
 }
 
 // On a machine with no GPU, a position counts its PEs.
-Client* find_client(Host& host, const std::string& name) {
+RailConsumer* find_consumer(JobHost& host, const std::string& name) {
   if (const auto position = parse_number<std::size_t>(name)) {
-    auto& clients = (host.gpus.clients.empty() ? host.processes : host.gpus).clients;
-    return *position < clients.size() ? &clients[*position] : nullptr;
+    auto& consumers = (host.gpus.consumers.empty() ? host.cpu_pes : host.gpus).consumers;
+    return *position < consumers.size() ? &consumers[*position] : nullptr;
   }
   const std::optional<BusId> bus = parse_bus_id(name);
   if (!bus)
     fail(ErrorKind::usage, "RAILYARD_NIC_MAP names the GPU \"{}\", but takes a position or a PCI address", name);
   const Gpu* gpu = find_gpu(host.machine, *bus);
-  return gpu == nullptr ? nullptr : &host.gpus.clients[gpu - host.machine.gpus.data()];
+  return gpu == nullptr ? nullptr : &host.gpus.consumers[gpu - host.machine.gpus.data()];
 }
 
-void map_ports(Host& host, Client& client, const PortPattern& pattern) {
+void map_ports(JobHost& host, RailConsumer& consumer, const PortPattern& pattern) {
   const NetPort* refused = nullptr;
   bool found = false;
   for (std::size_t i = 0; i < host.table.ports.size(); ++i) {
     NetPort& port = host.table.ports[i];
     if (!matches(pattern, port)) continue;
-    if (port.unfit && port.unfit != Unfit::filtered) {
+    if (port.unusable && port.unusable != Unusable::filtered) {
       refused = &port;
       continue;
     }
     found = port.mapped = true;
-    if (std::ranges::count(client.mapped, i) == 0) client.mapped.push_back(i);
+    if (std::ranges::count(consumer.mapped, i) == 0) consumer.mapped.push_back(i);
   }
   if (found) return;
   if (refused != nullptr) {
     fail(ErrorKind::usage, "RAILYARD_NIC_MAP names {}, which on {} {}; map another port", port_name(*refused),
-         host.name, describe(*refused->unfit));
+         host.name, describe(*refused->unusable));
   }
   fail(ErrorKind::usage, "RAILYARD_NIC_MAP names {}, but {} has {}", to_string(pattern), host.name, list_names(host));
 }
@@ -76,12 +76,12 @@ void map_ports(Host& host, Client& client, const PortPattern& pattern) {
 void apply_nic_map(Job& job) {
   for (const NicMapping& mapping : job.settings.nic_map) {
     bool applied = false;
-    for (Host& host : job.hosts) {
-      Client* client = find_client(host, mapping.gpu);
-      if (client == nullptr) continue;
-      if (!client->mapped.empty())
+    for (JobHost& host : job.hosts) {
+      RailConsumer* consumer = find_consumer(host, mapping.gpu);
+      if (consumer == nullptr) continue;
+      if (!consumer->mapped.empty())
         fail(ErrorKind::usage, "RAILYARD_NIC_MAP names GPU {} twice; join its ports with +", mapping.gpu);
-      for (const PortPattern& pattern : mapping.ports) map_ports(host, *client, pattern);
+      for (const PortPattern& pattern : mapping.ports) map_ports(host, *consumer, pattern);
       applied = true;
     }
     if (!applied) fail(ErrorKind::usage, "RAILYARD_NIC_MAP names GPU {}, which no machine of the job has", mapping.gpu);
@@ -94,18 +94,19 @@ void check_nic_filter(const Job& job) {
   for (const PortPattern& pattern : included) {
     if (!exists(job, pattern)) fail(ErrorKind::usage, "RAILYARD_NICS names {}", describe_miss(job, pattern));
   }
-  for (const Host& host : job.hosts) {
+  for (const JobHost& host : job.hosts) {
     const bool leaves_one = std::ranges::any_of(host.table.ports, [&](const NetPort& port) {
       const bool passes = job.settings.nics.passes(port.nic->name, port.port->number);
-      return port.mapped || (passes && (!port.unfit || port.unfit == Unfit::transport));
+      return port.mapped || (passes && (!port.unusable || port.unusable == Unusable::transport));
     });
     if (!leaves_one) {
-      fail(ErrorKind::usage, "RAILYARD_NICS leaves {} with no usable port: {}", host.name, describe_unfit_ports(host));
+      fail(ErrorKind::usage, "RAILYARD_NICS leaves {} with no usable port: {}", host.name,
+           describe_unusable_ports(host));
     }
   }
 }
 
-std::vector<std::string> idle_exclusions(const Job& job) {
+std::vector<std::string> unmatched_exclusions(const Job& job) {
   std::vector<std::string> messages;
   for (const PortPattern& pattern : job.settings.nics.excluded) {
     if (!job.hosts.empty() && !exists(job, pattern))
@@ -116,16 +117,16 @@ std::vector<std::string> idle_exclusions(const Job& job) {
 
 void check_gid_index(const Job& job) {
   if (!job.settings.gid_index) return;
-  for (const Seat& seat : job.seats) {
-    for (const std::size_t rail : seat.rails) {
-      const NetPort& port = seat.host->port(rail);
+  for (const JobPe& pe : job.pes) {
+    for (const std::size_t rail : pe.rails) {
+      const NetPort& port = pe.host->port(rail);
       const Gid* best = best_gid(*port.port);
       if (port.nic->api != NicApi::verbs || best == nullptr || find_gid(*port.port, *job.settings.gid_index) != nullptr)
         continue;
       fail(ErrorKind::usage,
            "RAILYARD_GID_INDEX is {}, but {} on {} has no such row. Its best is row {} ({}, {}); unset "
            "RAILYARD_GID_INDEX, and each pair of ports gets rows that match",
-           *job.settings.gid_index, port_name(port), seat.host->name, best->index, gid_label(*best),
+           *job.settings.gid_index, port_name(port), pe.host->name, best->index, gid_label(*best),
            format_gid(best->address));
     }
   }

@@ -11,7 +11,7 @@ void apply_nic_map(Job& job);
 void check_nic_filter(const Job& job);
 
 /// A message for each exclusion that matches no port. It is no error, since one setting may serve unlike clusters.
-std::vector<std::string> idle_exclusions(const Job& job);
+std::vector<std::string> unmatched_exclusions(const Job& job);
 
 void check_gid_index(const Job& job);
 

@@ -17,7 +17,8 @@ constexpr int kFlows = 4;
 
 class PathList {
  public:
-  PathList(const Seat& low, const Seat& high, const Settings& settings) : low_(low), high_(high), settings_(settings) {}
+  PathList(const JobPe& low, const JobPe& high, const Settings& settings)
+      : low_(low), high_(high), settings_(settings) {}
 
   void add_stripes(const Candidate& candidate, int flows) {
     for (const RailPair& pair : candidate.rails) {
@@ -67,8 +68,8 @@ class PathList {
             .gbps = gbs > 0 ? 8 * gbs : 1};
   }
 
-  const Seat& low_;
-  const Seat& high_;
+  const JobPe& low_;
+  const JobPe& high_;
   const Settings& settings_;
   int stripes_ = 0;
 };
@@ -78,7 +79,7 @@ class PathList {
 int Plan::flows(const Route& route) const {
   if (route.via != Via::verbs) return 1;
   const auto is_bond = [&](int pe, const std::string& nic, int port) {
-    const Host& host = *job_->seat(pe).host;
+    const JobHost& host = *job_->pe(pe).host;
     return !host.port(host.find_port(nic, port)).port->bond.empty();
   };
   const bool has_bond = std::ranges::any_of(route.rails, [&](const RailPair& pair) {
@@ -88,8 +89,8 @@ int Plan::flows(const Route& route) const {
 }
 
 std::vector<CandidatePath> Plan::candidate_paths(int from, int to) const {
-  const Seat& low = job_->seat(std::min(from, to));
-  const Seat& high = job_->seat(std::max(from, to));
+  const JobPe& low = job_->pe(std::min(from, to));
+  const JobPe& high = job_->pe(std::max(from, to));
   const Settings& settings = job_->settings;
   const Route route = network_route(std::min(from, to), std::max(from, to));
   const std::vector<Candidate>& candidates = route.candidates;

@@ -28,8 +28,8 @@ int subnet_bits(const Gid& gid) {
 }
 
 // A GID with what pairing asks of it, worked out once: tables can have hundreds of rows.
-struct Row {
-  explicit Row(const Gid& source) : gid(&source), family(address_class(source)), bits(subnet_bits(source)) {}
+struct GidRow {
+  explicit GidRow(const Gid& source) : gid(&source), family(address_class(source)), bits(subnet_bits(source)) {}
 
   bool is_link_local_roce() const { return gid->type != GidType::ib && family < AddressClass::ipv6; }
 
@@ -39,14 +39,14 @@ struct Row {
 };
 
 // Each must find the other inside its own subnet.
-bool share_subnet(const Row& a, const Row& b) {
+bool share_subnet(const GidRow& a, const GidRow& b) {
   const auto [x, y] = std::ranges::mismatch(a.gid->address, b.gid->address);
   if (x == a.gid->address.end()) return true;
   const auto common = 8 * (x - a.gid->address.begin()) + std::countl_zero(static_cast<std::uint8_t>(*x ^ *y));
   return common >= std::max(a.bits, b.bits);
 }
 
-std::string_view mismatch(const Row& a, const Row& b, bool cross_rail) {
+std::string_view mismatch(const GidRow& a, const GidRow& b, bool cross_rail) {
   const GidType type = a.gid->type;
   if (type != b.gid->type) {
     return type == GidType::ib || b.gid->type == GidType::ib ? "the link layers differ" : "the RoCE versions differ";
@@ -62,14 +62,14 @@ std::string_view mismatch(const Row& a, const Row& b, bool cross_rail) {
 }
 
 // Higher is better.
-auto merit(const Row& a, const Row& b) {
+auto score(const GidRow& a, const GidRow& b) {
   const int named = static_cast<int>(!a.gid->netdev.empty()) + static_cast<int>(!b.gid->netdev.empty());
   return std::tuple(!a.is_link_local_roce(), share_subnet(a, b), named, a.family, a.gid->type, -a.gid->index,
                     -b.gid->index);
 }
 
-std::vector<Row> rows_of(const Port& port, std::optional<int> forced_index) {
-  std::vector<Row> rows;
+std::vector<GidRow> rows_of(const Port& port, std::optional<int> forced_index) {
+  std::vector<GidRow> rows;
   rows.reserve(port.gids.size());
   for (const Gid& gid : port.gids) {
     if (is_usable(gid) && forced_index.value_or(gid.index) == gid.index) rows.emplace_back(gid);
@@ -106,8 +106,8 @@ std::string_view gid_label(const Gid& gid) {
 }
 
 const Gid* best_gid(const Port& port) {
-  const std::vector<Row> rows = rows_of(port, std::nullopt);
-  return rows.empty() ? nullptr : std::ranges::max(rows, {}, [](const Row& row) { return merit(row, row); }).gid;
+  const std::vector<GidRow> rows = rows_of(port, std::nullopt);
+  return rows.empty() ? nullptr : std::ranges::max(rows, {}, [](const GidRow& row) { return score(row, row); }).gid;
 }
 
 const Gid* find_gid(const Port& port, int index) {
@@ -115,7 +115,7 @@ const Gid* find_gid(const Port& port, int index) {
   return found == port.gids.end() || !is_usable(*found) ? nullptr : &*found;
 }
 
-const Gid* own_choice(const Port& port, const Settings& settings) {
+const Gid* preferred_gid(const Port& port, const Settings& settings) {
   return settings.gid_index ? find_gid(port, *settings.gid_index) : best_gid(port);
 }
 
@@ -128,26 +128,27 @@ std::string describe_subnet(const Gid& gid) {
 }
 
 std::string_view gid_mismatch(const Gid& a, const Gid& b, bool cross_rail) {
-  return mismatch(Row(a), Row(b), cross_rail);
+  return mismatch(GidRow(a), GidRow(b), cross_rail);
 }
 
 std::optional<GidPair> pair_gids(const Port& port, const Port& peer, const Settings& settings) {
   if (port.link && peer.link && port.link != peer.link) return std::nullopt;
-  if (port.gids.empty() || peer.gids.empty()) return GidPair{own_choice(port, settings), own_choice(peer, settings)};
-  const std::vector<Row> peer_rows = rows_of(peer, settings.gid_index);
-  std::optional<std::pair<Row, Row>> best;
-  std::invoke_result_t<decltype(merit), Row, Row> best_merit;
-  const int peer_named = std::ranges::any_of(peer_rows, [](const Row& row) { return !row.gid->netdev.empty(); });
-  for (const Row& a : rows_of(port, settings.gid_index)) {
+  if (port.gids.empty() || peer.gids.empty())
+    return GidPair{preferred_gid(port, settings), preferred_gid(peer, settings)};
+  const std::vector<GidRow> peer_rows = rows_of(peer, settings.gid_index);
+  std::optional<std::pair<GidRow, GidRow>> best;
+  std::invoke_result_t<decltype(score), GidRow, GidRow> best_score;
+  const int peer_named = std::ranges::any_of(peer_rows, [](const GidRow& row) { return !row.gid->netdev.empty(); });
+  for (const GidRow& a : rows_of(port, settings.gid_index)) {
     // A row that could not win even with the best partner is skipped, which keeps long tables cheap.
     const int named = static_cast<int>(!a.gid->netdev.empty()) + peer_named;
-    if (best && std::tuple(!a.is_link_local_roce(), true, named, a.family, a.gid->type, -a.gid->index, 0) < best_merit)
+    if (best && std::tuple(!a.is_link_local_roce(), true, named, a.family, a.gid->type, -a.gid->index, 0) < best_score)
       continue;
-    for (const Row& b : peer_rows) {
+    for (const GidRow& b : peer_rows) {
       if (!mismatch(a, b, settings.cross_rail).empty()) continue;
-      if (const auto own = merit(a, b); !best || own > best_merit) {
+      if (const auto own = score(a, b); !best || own > best_score) {
         best = {a, b};
-        best_merit = own;
+        best_score = own;
       }
     }
   }
@@ -168,20 +169,20 @@ std::vector<GidPair> other_gids(const Port& port, const Port& peer, int index, i
   if (settings.gid_index || first == nullptr || peer_first == nullptr) return {};
   const auto best_rows = [](const Port& of) {
     constexpr std::ptrdiff_t kMostRows = 16;
-    std::vector<Row> rows = rows_of(of, std::nullopt);
-    std::ranges::sort(rows, std::greater(), [](const Row& row) { return merit(row, row); });
+    std::vector<GidRow> rows = rows_of(of, std::nullopt);
+    std::ranges::sort(rows, std::greater(), [](const GidRow& row) { return score(row, row); });
     rows.erase(rows.begin() + std::min(std::ssize(rows), kMostRows), rows.end());
     return rows;
   };
-  std::vector<std::pair<Row, Row>> ranked;
-  const std::vector<Row> peer_rows = best_rows(peer);
-  for (const Row& a : best_rows(port)) {
+  std::vector<std::pair<GidRow, GidRow>> ranked;
+  const std::vector<GidRow> peer_rows = best_rows(peer);
+  for (const GidRow& a : best_rows(port)) {
     if (a.is_link_local_roce() && !settings.cross_rail) continue;
-    for (const Row& b : peer_rows) {
+    for (const GidRow& b : peer_rows) {
       if (mismatch(a, b, settings.cross_rail).empty()) ranked.emplace_back(a, b);
     }
   }
-  std::ranges::sort(ranked, std::greater(), [](const auto& rows) { return merit(rows.first, rows.second); });
+  std::ranges::sort(ranked, std::greater(), [](const auto& rows) { return score(rows.first, rows.second); });
   std::set<std::pair<GidAddress, GidAddress>> seen{{first->address, peer_first->address}};
   std::vector<GidPair> pairs;
   for (const auto& [a, b] : ranked) {

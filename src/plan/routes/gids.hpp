@@ -31,7 +31,7 @@ const Gid* best_gid(const Port& port);
 const Gid* find_gid(const Port& port, int index);
 
 /// The row that RAILYARD_GID_INDEX forces, else the best.
-const Gid* own_choice(const Port& port, const Settings& settings);
+const Gid* preferred_gid(const Port& port, const Settings& settings);
 
 /// An address with its host part cleared. Where the prefix is unknown, IPv4 counts as /24 (link-local
 /// as /16) and the rest as /64.

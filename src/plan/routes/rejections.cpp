@@ -6,7 +6,7 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "plan/rails/lost_bandwidth.hpp"
+#include "plan/rails/unused_network.hpp"
 #include "plan/routes/candidates.hpp"
 #include "plan/routes/gids.hpp"
 #include "plan/routes/routes.hpp"
@@ -16,49 +16,50 @@ namespace {
 
 struct End {
   int pe;
-  const Seat& seat;
+  const JobPe& job_pe;
   std::optional<std::size_t> port;  // Of the first candidate's first pair.
   std::optional<int> gid_index;
 };
 
-std::string why_not_a_rail(const Seat& seat, std::size_t port) {
-  const NetPort& net = seat.host->port(port);
-  const Assignment& assignment = seat.assignment();
-  if (!seat.client().mapped.empty()) return "RAILYARD_NIC_MAP names other ports";
-  if (!assignment.offers(net)) {
+std::string why_not_a_rail(const JobPe& pe, std::size_t port) {
+  const NetPort& net = pe.host->port(port);
+  const Assignment& assignment = pe.assignment();
+  if (!pe.consumer().mapped.empty()) return "RAILYARD_NIC_MAP names other ports";
+  if (!assignment.is_eligible(net)) {
     if (!net.port->gbps) return "its speed is unknown, and the least share is no worse for want of it";
     return fmt::format("at {:g} Gb/s it is too slow: the least share is no worse for want of it", net.gbs * 8);
   }
-  const Reach& reach = seat.client().reach[port];
-  const Reach& own = seat.client().reach[seat.rails.front()];
-  const std::string paths = fmt::format("{} in {} hops, against {} in {}", to_string(reach.path.type), reach.path.hops,
-                                        to_string(own.path.type), own.path.hops);
-  if (reach.tier > own.tier) return fmt::format("it lies in a farther tier ({})", paths);
-  if (const int users = assignment.users[port]; users > 0) {
+  const Locality& locality = pe.consumer().locality[port];
+  const Locality& own = pe.consumer().locality[pe.rails.front()];
+  const std::string paths = fmt::format("{} in {} hops, against {} in {}", to_string(locality.path.type),
+                                        locality.path.hops, to_string(own.path.type), own.path.hops);
+  if (locality.tier > own.tier) return fmt::format("it lies in a farther tier ({})", paths);
+  if (const int load = assignment.load[port]; load > 0) {
     return fmt::format("it is in the same tier ({}), but serves {}", paths,
-                       counted(users, seat.gpu ? "other GPU" : "other PE"));
+                       counted(load, pe.gpu ? "other GPU" : "other PE"));
   }
   return fmt::format("it is in the same tier ({}), but would add no bandwidth", paths);
 }
 
 void reject_ports(const Job& job, const End& end, std::vector<Rejection>& found) {
-  const Seat& seat = end.seat;
-  for (std::size_t port = 0; port < seat.host->table.ports.size(); ++port) {
-    if (port == end.port || std::ranges::count(seat.rails, port) > 0) continue;
-    const NetPort& net = seat.host->port(port);
+  const JobPe& pe = end.job_pe;
+  for (std::size_t port = 0; port < pe.host->table.ports.size(); ++port) {
+    if (port == end.port || std::ranges::count(pe.rails, port) > 0) continue;
+    const NetPort& net = pe.host->port(port);
     std::string what = fmt::format("{} for PE {}", port_name(net), end.pe);
     const std::string unreached =
-        net.unfit == Unfit::other_fabric ? machines_out_of_reach(job, *seat.host, std::array{&net}) : "";
+        net.unusable == Unusable::other_network ? unreachable_machines(job, *pe.host, std::array{&net}) : "";
     if (!unreached.empty()) {
-      found.push_back({std::move(what), fmt::format("it {}, and does not reach {}", describe(*net.unfit), unreached),
+      found.push_back({std::move(what), fmt::format("it {}, and does not reach {}", describe(*net.unusable), unreached),
                        fmt::format("connect {} to its fabric, or run without {}", unreached, unreached)});
-    } else if (net.unfit) {
-      found.push_back({std::move(what), fmt::format("it {}", describe(*net.unfit)), std::string(remedy(*net.unfit))});
-    } else if (seat.gpu || seat.host->gpus.clients.empty()) {
-      found.push_back({std::move(what), why_not_a_rail(seat, port),
-                       fmt::format("RAILYARD_NIC_MAP={}={}", seat.client_index, port_name(net))});
+    } else if (net.unusable) {
+      found.push_back(
+          {std::move(what), fmt::format("it {}", describe(*net.unusable)), std::string(remedy(*net.unusable))});
+    } else if (pe.gpu || pe.host->gpus.consumers.empty()) {
+      found.push_back({std::move(what), why_not_a_rail(pe, port),
+                       fmt::format("RAILYARD_NIC_MAP={}={}", pe.consumer_index, port_name(net))});
     } else {
-      found.push_back({std::move(what), why_not_a_rail(seat, port), "RAILYARD_NICS=" + port_name(net)});
+      found.push_back({std::move(what), why_not_a_rail(pe, port), "RAILYARD_NICS=" + port_name(net)});
     }
   }
 }
@@ -78,8 +79,8 @@ std::string why_not_this_gid(const Gid& gid, const Port& peer, const Settings& s
 
 void reject_gids(const End& end, const End& other, const Settings& settings, std::vector<Rejection>& found) {
   if (!end.gid_index) return;
-  const NetPort& net = end.seat.host->port(*end.port);
-  const Port& peer = *other.seat.host->port(*other.port).port;
+  const NetPort& net = end.job_pe.host->port(*end.port);
+  const Port& peer = *other.job_pe.host->port(*other.port).port;
   for (const Gid& gid : net.port->gids) {
     if (gid.index == end.gid_index) continue;
     // One index holds for both ends, so it is a remedy only where the other end's row of that number matches.
@@ -93,10 +94,10 @@ void reject_gids(const End& end, const End& other, const Settings& settings, std
 }
 
 void reject_gdr(const End& end, const Settings& settings, std::vector<Rejection>& found) {
-  if (!end.port || !end.seat.gpu) return;
-  const Host& host = *end.seat.host;
+  if (!end.port || !end.job_pe.gpu) return;
+  const JobHost& host = *end.job_pe.host;
   const NetPort& net = host.port(*end.port);
-  Verdict gdr = judge_gdr(host.machine, host.paths, *end.seat.gpu, net.nic_index, net.port_index, settings);
+  Verdict gdr = judge_gdr(host.machine, host.paths, *end.job_pe.gpu, net.nic_index, net.port_index, settings);
   if (!gdr.allowed) found.push_back({fmt::format("GDR for PE {}", end.pe), std::move(gdr.why), std::move(gdr.remedy)});
 }
 
@@ -104,31 +105,33 @@ void reject_gdr(const End& end, const Settings& settings, std::vector<Rejection>
 
 std::vector<Rejection> rejections(const Plan& plan, int from, int to) {
   const Settings& settings = plan.job().settings;
-  End low{std::min(from, to), plan.job().seat(std::min(from, to))};
-  End high{std::max(from, to), plan.job().seat(std::max(from, to))};
+  End low{std::min(from, to), plan.job().pe(std::min(from, to))};
+  End high{std::max(from, to), plan.job().pe(std::max(from, to))};
   if (from == to) return {};
-  Verdict mapping = judge_mapping(low.seat, high.seat, settings);
+  Verdict mapping = judge_mapping(low.job_pe, high.job_pe, settings);
   if (mapping.allowed) {
     return {{"the network", "a mapped heap needs no NIC and no proxy", "RAILYARD_TRANSPORTS=verbs,fabric"}};
   }
 
   std::vector<Rejection> found{{"P2P", std::move(mapping.why), std::move(mapping.remedy)}};
-  const std::vector<Candidate> candidates = rdma_candidates(low.seat, high.seat, settings);
+  const std::vector<Candidate> candidates = rdma_candidates(low.job_pe, high.job_pe, settings);
   if (candidates.empty()) {
-    const bool has_ports = !low.seat.rails.empty() && !high.seat.rails.empty();
+    const bool has_ports = !low.job_pe.rails.empty() && !high.job_pe.rails.empty();
     Settings routed = settings;
     routed.cross_rail = true;
-    const bool would_route = has_ports && !rdma_candidates(low.seat, high.seat, routed).empty();
-    found.push_back({"RDMA", why_no_rdma(low.seat, high.seat, settings), would_route ? "RAILYARD_CROSS_RAIL=1" : ""});
+    const bool would_route = has_ports && !rdma_candidates(low.job_pe, high.job_pe, routed).empty();
+    found.push_back(
+        {"RDMA", why_no_rdma(low.job_pe, high.job_pe, settings), would_route ? "RAILYARD_CROSS_RAIL=1" : ""});
   } else {
     const RailPair& pair = candidates.front().rails.front();
-    low.port = low.seat.host->find_port(pair.nic, pair.port);
+    low.port = low.job_pe.host->find_port(pair.nic, pair.port);
     low.gid_index = pair.gid_index;
-    high.port = high.seat.host->find_port(pair.peer_nic, pair.peer_port);
+    high.port = high.job_pe.host->find_port(pair.peer_nic, pair.peer_port);
     high.gid_index = pair.peer_gid_index;
     if (candidates.front().crosses_subnets) {
       found.push_back({"a pair in one subnet", "each end's own NIC comes first", "RAILYARD_CROSS_RAIL=0"});
-    } else if (!settings.cross_rail && (low.port != low.seat.rails.front() || high.port != high.seat.rails.front())) {
+    } else if (!settings.cross_rail &&
+               (low.port != low.job_pe.rails.front() || high.port != high.job_pe.rails.front())) {
       found.push_back({"each end's main rail", "the two are in different subnets", "RAILYARD_CROSS_RAIL=1"});
     }
   }

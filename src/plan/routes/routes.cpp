@@ -8,14 +8,14 @@
 namespace railyard {
 namespace {
 
-bool has_wider_nic(const Seat& seat, const Path& between_gpus) {
-  return std::ranges::any_of(seat.rails, [&](std::size_t port) {
-    const Path& path = seat.client().reach[port].path;
+bool has_wider_nic(const JobPe& pe, const Path& between_gpus) {
+  return std::ranges::any_of(pe.rails, [&](std::size_t port) {
+    const Path& path = pe.consumer().locality[port].path;
     return path.type <= PathType::PXB && path.gbs > between_gpus.gbs;
   });
 }
 
-bool network_is_wider(const Seat& a, const Seat& b, const Settings& settings) {
+bool network_is_wider(const JobPe& a, const JobPe& b, const Settings& settings) {
   const Path path = local_path(a, b);
   return has_wider_nic(a, path) && has_wider_nic(b, path) && !rdma_candidates(a, b, settings).empty();
 }
@@ -30,7 +30,7 @@ void mirror(std::vector<Candidate>& candidates) {
   }
 }
 
-void refuse_if_forced(const Seat& a, const Seat& b, const Settings& settings) {
+void refuse_if_forced(const JobPe& a, const JobPe& b, const Settings& settings) {
   if (a.rails.empty() || b.rails.empty() || !is_forced(a, b, settings)) return;
   fail(ErrorKind::usage, "{} cannot be honoured: {}", settings.gid_index ? "RAILYARD_GID_INDEX" : "RAILYARD_NIC_MAP",
        why_no_rdma(a, b, settings));
@@ -38,8 +38,8 @@ void refuse_if_forced(const Seat& a, const Seat& b, const Settings& settings) {
 
 // `preamble` says why two PEs of one machine need the network at all.
 Route over_network(const Job& job, int from, int to, const std::string& preamble) {
-  const Seat& low = job.seat(std::min(from, to));
-  const Seat& high = job.seat(std::max(from, to));
+  const JobPe& low = job.pe(std::min(from, to));
+  const JobPe& high = job.pe(std::max(from, to));
   Route route{.from = from, .to = to, .path = PathType::NET, .candidates = rdma_candidates(low, high, job.settings)};
   if (from > to) mirror(route.candidates);
   const bool has_rdma = !route.candidates.empty();
@@ -50,7 +50,7 @@ Route over_network(const Job& job, int from, int to, const std::string& preamble
   } else if (!has_rdma) {
     fail(ErrorKind::system,
          "PE {} on {} has no route to PE {} on {}: {}{}. Add fabric to RAILYARD_TRANSPORTS to allow TCP", from,
-         job.seat(from).host->name, to, job.seat(to).host->name, preamble, why_no_rdma(low, high, job.settings));
+         job.pe(from).host->name, to, job.pe(to).host->name, preamble, why_no_rdma(low, high, job.settings));
   }
   const Candidate& first = route.candidates.front();
   route.via = first.via;
@@ -61,13 +61,13 @@ Route over_network(const Job& job, int from, int to, const std::string& preamble
 
 }  // namespace
 
-Path local_path(const Seat& a, const Seat& b) {
+Path local_path(const JobPe& a, const JobPe& b) {
   const Paths& paths = a.host->paths;
-  const auto node = [&](const Seat& seat) { return seat.gpu ? Paths::gpu(*seat.gpu) : paths.cpu(seat.client().numa); };
+  const auto node = [&](const JobPe& pe) { return pe.gpu ? Paths::gpu(*pe.gpu) : paths.cpu(pe.consumer().numa); };
   return paths.between(node(a), node(b));
 }
 
-Verdict judge_mapping(const Seat& a, const Seat& b, const Settings& settings) {
+Verdict judge_mapping(const JobPe& a, const JobPe& b, const Settings& settings) {
   if (a.host != b.host) return {false, "they are on different machines"};
   if (!settings.transports.p2p) return {false, "RAILYARD_TRANSPORTS leaves it out", "add p2p to RAILYARD_TRANSPORTS"};
   if (a.place.unlisted_gpu && b.place.unlisted_gpu) {
@@ -86,8 +86,8 @@ Verdict judge_mapping(const Seat& a, const Seat& b, const Settings& settings) {
 }
 
 Route Plan::route(int from, int to) const {
-  const Seat& a = job_->seat(from);
-  const Seat& b = job_->seat(to);
+  const JobPe& a = job_->pe(from);
+  const JobPe& b = job_->pe(to);
   if (from == to) return {from, to, Via::self, PathType::LOC, {}, "the PE's own heap"};
   if (a.host != b.host) return network_route(from, to);
   Verdict mapping = judge_mapping(a, b, job_->settings);
@@ -98,8 +98,8 @@ Route Plan::route(int from, int to) const {
 Route Plan::network_route(int from, int to) const { return over_network(*job_, from, to, ""); }
 
 bool Plan::has_p2p_atomics(int from, int to) const {
-  const Seat& a = job_->seat(from);
-  const Seat& b = job_->seat(to);
+  const JobPe& a = job_->pe(from);
+  const JobPe& b = job_->pe(to);
   if (from == to) return true;
   if (!judge_mapping(a, b, job_->settings).allowed) return false;
   if (a.place.unlisted_gpu) return a.place.unlisted_gpu == b.place.unlisted_gpu;  // no link between two is known

@@ -6,9 +6,9 @@
 namespace railyard {
 
 /// Whether two PEs map each other's heaps.
-Verdict judge_mapping(const Seat& a, const Seat& b, const Settings& settings);
+Verdict judge_mapping(const JobPe& a, const JobPe& b, const Settings& settings);
 
 /// The physical path between two PEs of one machine.
-Path local_path(const Seat& a, const Seat& b);
+Path local_path(const JobPe& a, const JobPe& b);
 
 }  // namespace railyard

@@ -23,7 +23,7 @@ std::vector<const NetPort*> verbs_rails(const Patient& patient) {
 Finding missing_gid(const NetPort& port) {
   const bool has_any = best_gid(*port.port) != nullptr;
   return {"gid-missing",
-          fmt::format("{} {}", port_name(port), has_any ? "has only link-local GIDs" : describe(Unfit::no_gid)),
+          fmt::format("{} {}", port_name(port), has_any ? "has only link-local GIDs" : describe(Unusable::no_gid)),
           fmt::format("run `sudo ip address add ADDRESS/PREFIX dev {}`; a container needs that interface, as with "
                       "`--network host`",
                       interface_of(port))};
@@ -38,16 +38,16 @@ std::string mtu_remedy(const NetPort& port) {
 
 bool lacks_address(const NetPort& port) {
   const Gid* gid = best_gid(*port.port);
-  return port.unfit == Unfit::no_gid || (gid != nullptr && is_link_local(*gid));
+  return port.unusable == Unusable::no_gid || (gid != nullptr && is_link_local(*gid));
 }
 
 void check_gids(const Patient& patient, Check& check) {
   for (const NetPort* port : patient.missed) {
-    if (port->unfit >= Unfit::no_gid && lacks_address(*port)) check.add(missing_gid(*port));
+    if (port->unusable >= Unusable::no_gid && lacks_address(*port)) check.add(missing_gid(*port));
   }
   std::vector<const NetPort*> rails = verbs_rails(patient);
   if (rails.empty()) return check.conclude(Status::skipped, "no rail of verbs");
-  const auto row_of = [&](const NetPort* port) { return own_choice(*port->port, patient.settings()); };
+  const auto row_of = [&](const NetPort* port) { return preferred_gid(*port->port, patient.settings()); };
   const std::size_t unlisted = std::erase_if(rails, [&](const NetPort* port) { return row_of(port) == nullptr; });
   if (rails.empty()) return check.conclude(Status::unknown, kNotRecorded);
 

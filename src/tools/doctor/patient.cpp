@@ -35,15 +35,15 @@ Patient::Patient(const Machine& source, const Condition& its_condition, const Se
   std::set<const NetPort*> used;
   std::set<const NetPort*> faulty;
   std::set<std::string> said;
-  for (const Seat& seat : job().seats) {
-    for (const std::size_t rail : seat.rails) used.insert(&host().port(rail));
-    for (PortWarning& warning : port_warnings(seat, job().settings)) {
+  for (const JobPe& pe : job().pes) {
+    for (const std::size_t rail : pe.rails) used.insert(&host().port(rail));
+    for (PortWarning& warning : port_warnings(pe, job().settings)) {
       if (warning.code == "port-unusable") faulty.insert(warning.port);
       if (said.insert(warning.text).second) warnings.push_back(std::move(warning));
     }
   }
   for (const NetPort& port : host().table.ports) {
-    if (used.empty() && port.unfit && is_fault(*port.unfit) && !leaves_out(port)) faulty.insert(&port);
+    if (used.empty() && port.unusable && is_fault(*port.unusable) && !leaves_out(port)) faulty.insert(&port);
   }
   rails.assign(used.begin(), used.end());
   missed.assign(faulty.begin(), faulty.end());

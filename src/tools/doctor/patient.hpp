@@ -12,7 +12,7 @@ class Patient {
   Patient(const Machine& source, const Condition& its_condition, const Settings& settings);
 
   const Job& job() const { return plan_.job(); }
-  const Host& host() const { return job().hosts.front(); }
+  const JobHost& host() const { return job().hosts.front(); }
   const Machine& machine() const { return host().machine; }
   const Settings& settings() const { return job().settings; }
 

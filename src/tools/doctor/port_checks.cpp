@@ -21,23 +21,23 @@ std::string link_remedy(const NetPort& port) {
 }
 
 // A slower NIC of another model is slow by design, and so is a management NIC that no GPU misses.
-bool is_held_back(const Patient& patient, const Seat& seat, std::size_t index, const NetPort& fastest) {
-  const NetPort& port = seat.host->port(index);
-  if (port.unfit || !port.port->gbps || !is_clear_gain(*fastest.port->gbps, *port.port->gbps)) return false;
-  if (std::ranges::count(seat.rails, index) > 0) return true;
+bool is_held_back(const Patient& patient, const JobPe& pe, std::size_t index, const NetPort& fastest) {
+  const NetPort& port = pe.host->port(index);
+  if (port.unusable || !port.port->gbps || !is_clear_gain(*fastest.port->gbps, *port.port->gbps)) return false;
+  if (std::ranges::count(pe.rails, index) > 0) return true;
   if (port.nic->model != fastest.nic->model) return false;
-  const Tier tier = seat.client().reach[index].tier;
-  const Tier rail_tier = seat.client().reach[seat.rails.front()].tier;
+  const Tier tier = pe.consumer().locality[index].tier;
+  const Tier rail_tier = pe.consumer().locality[pe.rails.front()].tier;
   if (tier != rail_tier) return tier < rail_tier;
   const bool is_like_card = port.nic->pcie == fastest.nic->pcie && (port.nic->pcie || patient.missed.empty());
-  return is_like_card && seat.gpu && gets_less_by_sharing(seat);
+  return is_like_card && pe.gpu && gets_less_by_sharing(pe);
 }
 
 void find_slow_ports(const Patient& patient, const NetPort& fastest, Check& check) {
-  for (const Seat& seat : patient.job().seats) {
-    for (std::size_t i = 0; i < seat.host->table.ports.size() && !seat.rails.empty(); ++i) {
-      if (!is_held_back(patient, seat, i, fastest)) continue;
-      const NetPort& port = seat.host->port(i);
+  for (const JobPe& pe : patient.job().pes) {
+    for (std::size_t i = 0; i < pe.host->table.ports.size() && !pe.rails.empty(); ++i) {
+      if (!is_held_back(patient, pe, i, fastest)) continue;
+      const NetPort& port = pe.host->port(i);
       check.add({"port-slow",
                  fmt::format("{} runs at {:g} Gb/s, where {} runs at {:g}", port_name(port), *port.port->gbps,
                              port_name(fastest), *fastest.port->gbps),
@@ -56,14 +56,14 @@ void check_devices(const Patient& patient, Check& check) {
   std::set<const Nic*> listed;
   std::size_t open = 0;
   for (const NetPort& port : patient.host().table.ports) {
-    if (port.unfit == Unfit::no_rdma || patient.leaves_out(port) || !listed.insert(port.nic).second) continue;
+    if (port.unusable == Unusable::no_rdma || patient.leaves_out(port) || !listed.insert(port.nic).second) continue;
     open += static_cast<std::size_t>(port.nic->usable);
     if (port.nic->usable) continue;
     const std::optional<OpenFault> fault = patient.condition.nic(port.nic->name).fault;
-    const std::string message = fmt::format("{} {}", port.nic->name, describe(Unfit::cannot_open));
+    const std::string message = fmt::format("{} {}", port.nic->name, describe(Unusable::cannot_open));
     check.add({fault == OpenFault::no_provider ? "no-provider" : "cannot-open",
                fault ? fmt::format("{}: {}", message, describe(*fault).cause) : message,
-               std::string(fault ? describe(*fault).remedy : remedy(Unfit::cannot_open))});
+               std::string(fault ? describe(*fault).remedy : remedy(Unusable::cannot_open))});
   }
   if (!listed.empty())
     return check.conclude(Status::ok, fmt::format("{} of {} can be opened", open, counted(listed.size(), "RDMA NIC")));
@@ -77,10 +77,10 @@ void check_devices(const Patient& patient, Check& check) {
 
 void check_ports(const Patient& patient, Check& check) {
   for (const NetPort* port : patient.missed) {
-    if (port->unfit == Unfit::down || port->unfit == Unfit::no_speed) {
-      check.add({"port-down", fmt::format("{} {}", port_name(*port), describe(*port->unfit)), link_remedy(*port)});
-    } else if (port->unfit == Unfit::other_fabric && !lacks_address(*port)) {
-      check.add({"port-unusable", fmt::format("{} {}", port_name(*port), describe(*port->unfit)),
+    if (port->unusable == Unusable::down || port->unusable == Unusable::no_speed) {
+      check.add({"port-down", fmt::format("{} {}", port_name(*port), describe(*port->unusable)), link_remedy(*port)});
+    } else if (port->unusable == Unusable::other_network && !lacks_address(*port)) {
+      check.add({"port-unusable", fmt::format("{} {}", port_name(*port), describe(*port->unusable)),
                  "check its cable, and compare its addresses with the others' in `railyard topo --format json`"});
     }
   }
@@ -97,7 +97,8 @@ void check_ports(const Patient& patient, Check& check) {
   }
   std::vector<std::string> down;
   for (const NetPort& port : patient.host().table.ports) {
-    if (port.unfit == Unfit::down && std::ranges::count(patient.missed, &port) == 0) down.push_back(port_name(port));
+    if (port.unusable == Unusable::down && std::ranges::count(patient.missed, &port) == 0)
+      down.push_back(port_name(port));
   }
   if (!down.empty()) summary += fmt::format("; down but not missed: {}", fmt::join(down, ", "));
   check.conclude(wire(slowest) ? Status::ok : Status::unknown, summary);
@@ -116,14 +117,14 @@ void check_rails(const Patient& patient, Check& check) {
   const std::vector<Gpu>& gpus = patient.machine().gpus;
   if (gpus.empty() || patient.rails.empty())
     return check.conclude(Status::skipped, gpus.empty() ? "no GPU" : "no rail");
-  const bool is_placed = std::ranges::all_of(patient.job().seats, [&](const Seat& seat) {
-    return seat.rails.empty() || seat.client().reach[seat.rails.front()].tier != Tier::machine ||
-           (seat.client().numa && patient.host().port(seat.rails.front()).nic->numa);
+  const bool is_placed = std::ranges::all_of(patient.job().pes, [&](const JobPe& pe) {
+    return pe.rails.empty() || pe.consumer().locality[pe.rails.front()].tier != Tier::machine ||
+           (pe.consumer().numa && patient.host().port(pe.rails.front()).nic->numa);
   });
-  const int users = std::ranges::max(patient.host().gpus.assignment.users);
+  const int load = std::ranges::max(patient.host().gpus.assignment.load);
   check.conclude(is_placed ? Status::ok : Status::unknown,
                  fmt::format("{} on {}{}{}", counted(gpus.size(), "GPU"), counted(patient.rails.size(), "rail"),
-                             users > 1 ? fmt::format(", up to {} sharing one", users) : "",
+                             load > 1 ? fmt::format(", up to {} sharing one", load) : "",
                              is_placed ? "" : "; not every NUMA node is known"));
 }
 

@@ -38,7 +38,7 @@ void check_locked_memory(const Patient& patient, Check& check) {
   if (condition.ipc_lock == true) return check.conclude(Status::ok, "CAP_IPC_LOCK lifts the limit");
   if (!condition.locked_kib) return check.conclude(Status::unknown, kNotRecorded);
   std::size_t rails = 0;
-  for (const Seat& seat : patient.job().seats) rails = std::max(rails, seat.rails.size());
+  for (const JobPe& pe : patient.job().pes) rails = std::max(rails, pe.rails.size());
   const double needed = kPinnedPerHeapByte * patient.settings().heap_size / 1024 * rails;
   const std::string limit = kib_text(*condition.locked_kib);
   if (*condition.locked_kib >= needed) return check.conclude(Status::ok, limit);

@@ -21,8 +21,8 @@ Trial trial_of(const NetPort& from, const NetPort& to, const Settings& settings)
   const GidPair pair = pair_gids(*from.port, *to.port, settings).value_or(GidPair{});
   Trial trial{end_of(from, pair.gid), end_of(to, pair.peer_gid), pair.crosses_subnets};
   if (pair.gid != nullptr && pair.peer_gid != nullptr) return trial;
-  const Gid* own = own_choice(*from.port, settings);
-  const Gid* other = own_choice(*to.port, settings);
+  const Gid* own = preferred_gid(*from.port, settings);
+  const Gid* other = preferred_gid(*to.port, settings);
   trial.outcome = Outcome::no_gid;
   trial.why =
       own != nullptr && other != nullptr ? gid_mismatch(*own, *other, settings.cross_rail) : "a port has no GID";

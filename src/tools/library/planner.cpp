@@ -52,7 +52,7 @@ std::string Plan::topology(int machine, const std::string& format) const {
   if (machine < 0 || machine >= std::ssize(job.hosts)) {
     fail(ErrorKind::usage, "there is no machine {}: the job has {}, counted from 0", machine, job.hosts.size());
   }
-  const Host& host = job.hosts[machine];
+  const JobHost& host = job.hosts[machine];
   const GpuRails rails = gpu_rails(host, job.settings);
   const std::string name = lowercase(format);
   if (name == "text") return machine_as_text(host.machine, rails, job.settings.gid_index);

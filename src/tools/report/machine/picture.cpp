@@ -153,9 +153,9 @@ class Picture {
         const Box& gpu = layout_.gpus[i];
         const Box& nic = layout_.nics[find_nic(machine_, rail.nic) - machine_.nics.data()];
         // Each end leans towards the other, so that rails which share a box stay apart.
-        const double reach = (nic.centre() - gpu.centre()) / 4;
-        const double from = gpu.centre() + std::clamp(reach, -gpu.width / 3, gpu.width / 3);
-        const double to = nic.centre() - (layout_.upright_nics ? 0 : std::clamp(reach, -nic.width / 3, nic.width / 3));
+        const double lean = (nic.centre() - gpu.centre()) / 4;
+        const double from = gpu.centre() + std::clamp(lean, -gpu.width / 3, gpu.width / 3);
+        const double to = nic.centre() - (layout_.upright_nics ? 0 : std::clamp(lean, -nic.width / 3, nic.width / 3));
         const double middle = (gpu.y + nic.bottom()) / 2;
         const RailStyle style = style_of(rail.path);
         const Ink ink{"none", style.colour, 2.4};

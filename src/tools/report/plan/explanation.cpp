@@ -34,7 +34,7 @@ std::string list(const std::vector<BusId>& gpus) {
 
 void describe_end(Page& page, const Plan& plan, int number) {
   const PePlan pe = plan.pe(number);
-  page.line("PE {} on {}: {}{}{}", number, plan.job().seat(number).host->name,
+  page.line("PE {} on {}: {}{}{}", number, plan.job().pe(number).host->name,
             pe.gpu ? "GPU " + to_string(*pe.gpu) : "no GPU", pe.numa ? fmt::format(", NUMA node {}", *pe.numa) : "",
             pe.cpus.empty()
                 ? ""
@@ -64,8 +64,7 @@ void describe_route(Page& page, const Plan& plan, const Route& route) {
   page.heading("Route, which the runtime obeys");
   if (route.via == Via::self) return page.line("  self: {}", route.why);
   if (route.via == Via::p2p) {
-    page.line("  p2p ({}): {}", describe(local_path(plan.job().seat(route.from), plan.job().seat(route.to))),
-              route.why);
+    page.line("  p2p ({}): {}", describe(local_path(plan.job().pe(route.from), plan.job().pe(route.to))), route.why);
     return page.line("  atomics {}", plan.has_p2p_atomics(route.from, route.to)
                                          ? "take the same path"
                                          : "cannot take it: PCIe does not carry them");

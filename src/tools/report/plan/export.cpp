@@ -26,7 +26,7 @@ using Warnings = std::map<std::string, std::string>;
 // The settings of some PEs of one machine.
 class Script {
  public:
-  Script(const Plan& plan, const Host& host, std::vector<int> pes, Warnings& warnings)
+  Script(const Plan& plan, const JobHost& host, std::vector<int> pes, Warnings& warnings)
       : plan_(plan), host_(host), pes_(std::move(pes)), warnings_(warnings) {
     for (const int pe : pes_) ports_.insert(rails(pe).begin(), rails(pe).end());
   }
@@ -42,7 +42,7 @@ class Script {
   }
 
  private:
-  const std::vector<std::size_t>& rails(int pe) const { return plan_.job().seat(pe).rails; }
+  const std::vector<std::size_t>& rails(int pe) const { return plan_.job().pe(pe).rails; }
   const Nic* first_nic() const { return ports_.empty() ? nullptr : host_.port(*ports_.begin()).nic; }
   bool has_verbs() const { return first_nic() != nullptr && first_nic()->api == NicApi::verbs; }
   void set(std::string_view name, std::string_view value) { lines_.push_back(assign(name, value)); }
@@ -159,7 +159,7 @@ class Script {
   }
 
   const Plan& plan_;
-  const Host& host_;
+  const JobHost& host_;
   std::vector<int> pes_;
   Warnings& warnings_;
   std::set<std::size_t> ports_;
@@ -168,12 +168,11 @@ class Script {
 
 std::string write_script(const Plan& plan, Library library, std::optional<int> pe, Warnings& warnings) {
   if (pe)
-    return fmt::format("{}\n",
-                       fmt::join(Script(plan, *plan.job().seat(*pe).host, {*pe}, warnings).lines(library), "\n"));
+    return fmt::format("{}\n", fmt::join(Script(plan, *plan.job().pe(*pe).host, {*pe}, warnings).lines(library), "\n"));
 
   std::map<std::vector<std::string>, std::set<std::string>> hosts_of_script;
   std::set<std::string_view> names;
-  for (const Host& host : plan.job().hosts) {
+  for (const JobHost& host : plan.job().hosts) {
     if (host.pes.empty()) continue;
     const std::string& name = host.machine.host;
     const bool is_new =

@@ -27,7 +27,7 @@ std::optional<int> gid_index_of(const NetPort& port, const std::vector<Candidate
       if (is_port(port, pair.nic, pair.port)) return pair.gid_index;
     }
   }
-  const Gid* own = own_choice(*port.port, settings);
+  const Gid* own = preferred_gid(*port.port, settings);
   return own == nullptr ? std::nullopt : std::optional(own->index);
 }
 
@@ -36,13 +36,13 @@ std::optional<int> gid_index_of(const NetPort& port, const std::vector<Candidate
 // A port's row is the one that it uses towards the PE's like on the next machine, or else its own best.
 SharedGid shared_gid(const Plan& plan, int pe, std::span<const std::size_t> ports) {
   const Job& job = plan.job();
-  const Seat& seat = job.seat(pe);
-  const int peer = (pe + static_cast<int>(seat.host->pes.size())) % plan.pe_count();
-  const Route route = plan.network_route(pe, job.seat(peer).rails.empty() ? pe : peer);
+  const JobPe& job_pe = job.pe(pe);
+  const int peer = (pe + static_cast<int>(job_pe.host->pes.size())) % plan.pe_count();
+  const Route route = plan.network_route(pe, job.pe(peer).rails.empty() ? pe : peer);
   SharedGid shared;
   std::string first;
   for (const std::size_t place : ports) {
-    const NetPort& port = seat.host->port(place);
+    const NetPort& port = job_pe.host->port(place);
     const std::optional<int> index = gid_index_of(port, route.candidates, job.settings);
     if (!index || index == shared.index) continue;
     if (shared.index) {
@@ -67,8 +67,8 @@ std::optional<std::string> find_route_off_main_rails(const Plan& plan, std::opti
   const int step = pe ? count : static_cast<int>(1 + std::int64_t{count} * count / kMostRoutesToCheck);
   for (int from = pe.value_or(0); from < count; from += step) {
     for (int to = 0; to < count; ++to) {
-      const Seat& low = job.seat(std::min(from, to));
-      const Seat& high = job.seat(std::max(from, to));
+      const JobPe& low = job.pe(std::min(from, to));
+      const JobPe& high = job.pe(std::max(from, to));
       if (from == to || judge_mapping(low, high, job.settings).allowed) continue;
       const std::vector<Candidate> candidates = rdma_candidates(low, high, job.settings);
       if (candidates.empty()) continue;

@@ -34,11 +34,11 @@ Json path_json(const Path& path) {
 }
 
 // The planner's stand-in for an unknown speed is no figure to print.
-bool has_speed(const Host& host, const std::string& nic, int port) {
+bool has_speed(const JobHost& host, const std::string& nic, int port) {
   return host.port(host.find_port(nic, port)).port->gbps.has_value();
 }
 
-Json rail_json(const Host& host, const Rail& rail) {
+Json rail_json(const JobHost& host, const Rail& rail) {
   Json json{{"nic", rail.nic}};
   put(json, "bus", rail.bus);
   json["port"] = rail.port;
@@ -51,7 +51,7 @@ Json rail_json(const Host& host, const Rail& rail) {
   return json;
 }
 
-Json port_advice_json(const Host& host, const PortAdvice& port) {
+Json port_advice_json(const JobHost& host, const PortAdvice& port) {
   Json json{{"nic", port.nic}, {"port", port.port}};
   json.update(path_json(port.path));
   if (!has_speed(host, port.nic, port.port)) json.erase("gbps");
@@ -61,7 +61,7 @@ Json port_advice_json(const Host& host, const PortAdvice& port) {
   return json;
 }
 
-Json advice_json(const Host& host, const Advice& advice) {
+Json advice_json(const JobHost& host, const Advice& advice) {
   const Channels& channels = advice.channels;
   return {{"ports", array_of(advice.ports, [&](const PortAdvice& port) { return port_advice_json(host, port); })},
           {"nvb_peers", addresses(advice.nvb_peers)},
@@ -78,7 +78,7 @@ Json advice_json(const Host& host, const Advice& advice) {
 
 Json pe_json(const Plan& plan, int number) {
   const PePlan pe = plan.pe(number);
-  const Host& host = *plan.job().seat(number).host;
+  const JobHost& host = *plan.job().pe(number).host;
   Json json{{"pe", pe.pe}, {"host", pe.host}, {"machine", pe.machine}};
   put(json, "gpu", pe.gpu);
   json["numa"] = pe.numa.value_or(-1);

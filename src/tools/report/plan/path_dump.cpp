@@ -13,7 +13,7 @@ struct Device {
   bool has_line = true;
 };
 
-std::string dump(const Host& host) {
+std::string dump(const JobHost& host) {
   std::vector<Device> devices;
   devices.reserve(host.machine.gpus.size() + host.machine.numa.size() + host.table.ports.size());
   for (const Gpu& gpu : host.machine.gpus) devices.push_back({"GPU/" + to_string(gpu.bus), Paths::gpu(devices.size())});
@@ -42,9 +42,9 @@ std::string dump(const Host& host) {
 }  // namespace
 
 std::string path_dump(const Plan& plan, std::optional<int> pe) {
-  if (pe) return dump(*plan.job().seat(*pe).host);
+  if (pe) return dump(*plan.job().pe(*pe).host);
   std::string text;
-  for (const Host& host : plan.job().hosts) text += dump(host);
+  for (const JobHost& host : plan.job().hosts) text += dump(host);
   return text;
 }
 

@@ -24,7 +24,7 @@ std::string places_and_rails(const Plan& plan, std::optional<int> only) {
   for (const int number : pes_shown(plan, only)) {
     const PePlan pe = plan.pe(number);
     const std::string label = std::to_string(number);
-    places.add({label, plan.job().seat(number).host->name, pe.gpu ? to_string(*pe.gpu) : "-",
+    places.add({label, plan.job().pe(number).host->name, pe.gpu ? to_string(*pe.gpu) : "-",
                 pe.numa ? std::to_string(*pe.numa) : "-", or_dash(format_cpu_list(pe.cpus)),
                 or_dash(format_cpu_list(pe.proxy_cpus))});
     for (const Rail& rail : pe.rails) {
@@ -36,10 +36,11 @@ std::string places_and_rails(const Plan& plan, std::optional<int> only) {
                  rail.why});
     }
   }
-  const Host& first = *plan.job().seat(only.value_or(0)).host;
+  const JobHost& first = *plan.job().pe(only.value_or(0)).host;
   return places.text(kGap) + "\n" +
-         (rails.empty() ? printable(fmt::format("No rails on {}: {}.", first.name, describe_unfit_ports(first))) + "\n"
-                        : rails.text(kGap));
+         (rails.empty()
+              ? printable(fmt::format("No rails on {}: {}.", first.name, describe_unusable_ports(first))) + "\n"
+              : rails.text(kGap));
 }
 
 std::string transport_of(const Route& route) {

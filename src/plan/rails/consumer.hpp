@@ -12,7 +12,7 @@ namespace railyard {
 enum class Tier { pcie_switch, numa_node, machine };
 
 /// How far a port is from a client.
-struct Reach {
+struct Locality {
   Tier tier = Tier::machine;
   int numa_distance = 0;
   bool other_host_bridge = true;
@@ -22,13 +22,13 @@ struct Reach {
 };
 
 /// What needs rails: a GPU, or a PE that has none.
-struct Client {
+struct RailConsumer {
   std::optional<int> numa;
-  std::vector<Reach> reach;         ///< To each port of the machine.
+  std::vector<Locality> locality;   ///< To each port of the machine.
   std::vector<std::size_t> mapped;  ///< Its rails, if the user chose them.
 };
 
-Client gpu_client(const Machine& machine, const Paths& paths, const PortTable& table, std::size_t gpu);
-Client process_client(const Machine& machine, const Paths& paths, const PortTable& table, std::optional<int> numa);
+RailConsumer gpu_consumer(const Machine& machine, const Paths& paths, const PortTable& table, std::size_t gpu);
+RailConsumer cpu_consumer(const Machine& machine, const Paths& paths, const PortTable& table, std::optional<int> numa);
 
 }  // namespace railyard

@@ -1,4 +1,4 @@
-#include "plan/rails/lost_bandwidth.hpp"
+#include "plan/rails/unused_network.hpp"
 
 #include <fmt/format.h>
 
@@ -14,40 +14,40 @@ namespace {
 constexpr std::size_t kMachinesToName = 6;
 
 bool can_talk(const NetPort& port, const NetPort& peer, const Settings& settings) {
-  if (peer.unfit && peer.unfit != Unfit::other_fabric) return false;
+  if (peer.unusable && peer.unusable != Unusable::other_network) return false;
   if (port.nic->api != peer.nic->api || port.nic->provider != peer.nic->provider) return false;
   return port.nic->api == NicApi::fabric || pair_gids(*port.port, *peer.port, settings).has_value();
 }
 
 }  // namespace
 
-std::vector<const NetPort*> faster_lost_ports(const Host& host) {
-  struct Lost {
+std::vector<const NetPort*> faster_unused_ports(const JobHost& host) {
+  struct Unused {
     std::vector<const NetPort*> ports;
     double gbs = 0;
   };
-  std::map<std::pair<std::string_view, std::optional<LinkLayer>>, Lost> fabrics;
+  std::map<std::pair<std::string_view, std::optional<LinkLayer>>, Unused> networks;
   double kept_gbs = 0;
   for (const NetPort& port : host.table.ports) {
-    if (!port.unfit) kept_gbs += port.gbs;
-    if (port.unfit != Unfit::other_fabric) continue;
-    Lost& lost = fabrics[{port.nic->provider, port.port->link}];
-    lost.ports.push_back(&port);
-    lost.gbs += port.gbs;
+    if (!port.unusable) kept_gbs += port.gbs;
+    if (port.unusable != Unusable::other_network) continue;
+    Unused& unused = networks[{port.nic->provider, port.port->link}];
+    unused.ports.push_back(&port);
+    unused.gbs += port.gbs;
   }
-  const auto fastest = std::ranges::max_element(fabrics, {}, [](const auto& entry) { return entry.second.gbs; });
-  if (fastest == fabrics.end() || !is_clear_gain(fastest->second.gbs, kept_gbs)) return {};
+  const auto fastest = std::ranges::max_element(networks, {}, [](const auto& entry) { return entry.second.gbs; });
+  if (fastest == networks.end() || !is_clear_gain(fastest->second.gbs, kept_gbs)) return {};
   return fastest->second.ports;
 }
 
-std::string machines_out_of_reach(const Job& job, const Host& host, std::span<const NetPort* const> ports) {
+std::string unreachable_machines(const Job& job, const JobHost& host, std::span<const NetPort* const> ports) {
   Settings settings = job.settings;
   settings.gid_index.reset();  // A forced row is meant for the job's fabric.
   const auto is_reached = [&](const NetPort& peer) {
     return std::ranges::any_of(ports, [&](const NetPort* port) { return can_talk(*port, peer, settings); });
   };
   std::vector<std::string_view> names;
-  for (const Host& other : job.hosts) {
+  for (const JobHost& other : job.hosts) {
     if (&other != &host && !other.pes.empty() && std::ranges::none_of(other.table.ports, is_reached)) {
       names.push_back(other.name);
     }
