@@ -22,7 +22,7 @@ bool show_report(doctor::Report report, const DoctorOptions& options) {
   return report.finding_count() == 0;
 }
 
-bool examine_files(const DoctorOptions& options) {
+bool check_files(const DoctorOptions& options) {
   const Settings settings = load_settings();
   warn_of_unused_overlay(settings);
   doctor::Report report;
@@ -33,16 +33,16 @@ bool examine_files(const DoctorOptions& options) {
   return show_report(std::move(report), options);
 }
 
-bool examine_job(const DoctorOptions& options) {
+bool check_live(const DoctorOptions& options) {
   const Environment environment = process_environment();
   const Settings settings = parse_settings(environment);
   set_log_level(settings.log_level);
   const auto job = join_job(options.alone ? Environment{} : environment, settings, {}, [](const Error&) {});
   if (job->rank() == 0) warn_of_unknown_settings(environment);
-  doctor::Report report = doctor::make_rounds(*job, settings);
-  const bool is_well = job->rank() != 0 || show_report(std::move(report), options);
+  doctor::Report report = doctor::check_job(*job, settings);
+  const bool passed = job->rank() != 0 || show_report(std::move(report), options);
   job->leave();
-  return is_well;
+  return passed;
 }
 
 }  // namespace
@@ -63,7 +63,7 @@ void add_doctor_command(CLI::App& app) {
       ->transform(CLI::IsMember(codes, CLI::ignore_case));
   command->add_flag("--alone", options->alone, "Check this machine only, even under a launcher");
   command->callback([options] {
-    if (!(options->inputs.empty() ? examine_job(*options) : examine_files(*options))) throw CLI::RuntimeError(1);
+    if (!(options->inputs.empty() ? check_live(*options) : check_files(*options))) throw CLI::RuntimeError(1);
   });
 }
 

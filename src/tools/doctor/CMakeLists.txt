@@ -1,14 +1,14 @@
 railyard_module(doctor
   SOURCES
     address_checks.cpp
+    checks.cpp
+    connectivity.cpp
     diagnose.cpp
     gpudirect_checks.cpp
+    job_check.cpp
     link_checks.cpp
-    patient.cpp
     port_checks.cpp
     process_checks.cpp
-    reach.cpp
-    rounds.cpp
   LINK railyard_bootstrap railyard_plan railyard_topology)
 
 if(RAILYARD_HAS_VERBS)

@@ -7,15 +7,15 @@
 
 #include "base/text.hpp"
 #include "plan/routes/gids.hpp"
-#include "tools/doctor/patient.hpp"
+#include "tools/doctor/checks.hpp"
 
 namespace railyard::doctor {
 namespace {
 
 constexpr int kLargestMtu = 4096;
 
-std::vector<const NetPort*> verbs_rails(const Patient& patient) {
-  std::vector<const NetPort*> rails = patient.rails;
+std::vector<const NetPort*> verbs_rails(const CheckContext& context) {
+  std::vector<const NetPort*> rails = context.rails;
   std::erase_if(rails, [](const NetPort* port) { return port->nic->api != NicApi::verbs; });
   return rails;
 }
@@ -41,22 +41,23 @@ bool lacks_address(const NetPort& port) {
   return port.unusable == Unusable::no_gid || (gid != nullptr && is_link_local(*gid));
 }
 
-void check_gids(const Patient& patient, Check& check) {
-  for (const NetPort* port : patient.missed) {
+void check_gids(const CheckContext& context, Check& check) {
+  for (const NetPort* port : context.faulty_ports) {
     if (port->unusable >= Unusable::no_gid && lacks_address(*port)) check.add(missing_gid(*port));
   }
-  std::vector<const NetPort*> rails = verbs_rails(patient);
+  std::vector<const NetPort*> rails = verbs_rails(context);
   if (rails.empty()) return check.conclude(Status::skipped, "no rail of verbs");
-  const auto row_of = [&](const NetPort* port) { return preferred_gid(*port->port, patient.settings()); };
+  const auto row_of = [&](const NetPort* port) { return preferred_gid(*port->port, context.settings()); };
   const std::size_t unlisted = std::erase_if(rails, [&](const NetPort* port) { return row_of(port) == nullptr; });
   if (rails.empty()) return check.conclude(Status::unknown, kNotRecorded);
 
   const auto label_of = [&](const NetPort* port) { return gid_label(*row_of(port)); };
-  std::map<std::string_view, int> bearers;
-  for (const NetPort* port : rails) ++bearers[label_of(port)];
-  const NetPort* usual = std::ranges::max(rails, {}, [&](const NetPort* port) { return bearers[label_of(port)]; });
+  std::map<std::string_view, int> rails_with_label;
+  for (const NetPort* port : rails) ++rails_with_label[label_of(port)];
+  const NetPort* usual =
+      std::ranges::max(rails, {}, [&](const NetPort* port) { return rails_with_label[label_of(port)]; });
   for (const NetPort* port : rails) {
-    const std::optional<GidPair> pair = pair_gids(*port->port, *usual->port, patient.settings());
+    const std::optional<GidPair> pair = pair_gids(*port->port, *usual->port, context.settings());
     if (lacks_address(*port)) {
       check.add(missing_gid(*port));
     } else if (label_of(port) != label_of(usual) && !lacks_address(*usual) && (!pair || pair->link_local)) {
@@ -64,19 +65,19 @@ void check_gids(const Patient& patient, Check& check) {
           {"gid-mismatch",
            fmt::format("{} has a {} GID, where {} has {}", port_name(*port), label_of(port), port_name(*usual),
                        label_of(usual)),
-           patient.settings().gid_index
+           context.settings().gid_index
                ? "run `unset RAILYARD_GID_INDEX`"
                : fmt::format("give it an address like the others' with `sudo ip address add ADDRESS/PREFIX dev {}`",
                              interface_of(*port))});
     }
   }
   check.conclude(unlisted == 0 ? Status::ok : Status::unknown,
-                 fmt::format("{} on {} of {}", label_of(usual), bearers[label_of(usual)],
+                 fmt::format("{} on {} of {}", label_of(usual), rails_with_label[label_of(usual)],
                              counted(rails.size() + unlisted, "rail")));
 }
 
-void check_mtus(const Patient& patient, Check& check) {
-  const std::vector<const NetPort*> rails = verbs_rails(patient);
+void check_mtus(const CheckContext& context, Check& check) {
+  const std::vector<const NetPort*> rails = verbs_rails(context);
   if (rails.empty()) return check.conclude(Status::skipped, "no rail of verbs");
   const auto mtu_of = [](const NetPort* port) { return port->port->mtu; };
   const auto [least, most] = std::ranges::minmax(rails, {}, mtu_of);

@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
-#include "tools/doctor/patient.hpp"
+#include "tools/doctor/checks.hpp"
 
 namespace railyard::doctor {
 namespace {
 
-struct Examination {
+struct CheckSpec {
   const char* name;
-  void (*run)(const Patient&, Check&);
+  void (*run)(const CheckContext&, Check&);
 };
 
-constexpr auto kExaminations = std::to_array<Examination>({
+constexpr auto kChecks = std::to_array<CheckSpec>({
     {"devices", check_devices},
     {"ports", check_ports},
     {"rails", check_rails},
@@ -52,9 +52,9 @@ void Check::conclude(Status verdict, std::string text) {
 }
 
 Diagnosis diagnose(const Machine& machine, const Condition& condition, const Settings& settings) {
-  const Patient patient(machine, condition, settings);
+  const CheckContext context(machine, condition, settings);
   Diagnosis diagnosis{machine.host};
-  for (const auto& [name, run] : kExaminations) run(patient, diagnosis.checks.emplace_back(Check{name}));
+  for (const auto& [name, run] : kChecks) run(context, diagnosis.checks.emplace_back(Check{name}));
   return diagnosis;
 }
 

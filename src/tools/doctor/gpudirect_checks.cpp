@@ -7,16 +7,16 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "tools/doctor/patient.hpp"
+#include "tools/doctor/checks.hpp"
 
 namespace railyard::doctor {
 namespace {
 
 /// The GPUs and rails that are on PCIe, each with the switches above it.
-std::map<BusId, const std::vector<BusId>*> peer_devices(const Patient& patient) {
+std::map<BusId, const std::vector<BusId>*> peer_devices(const CheckContext& context) {
   std::map<BusId, const std::vector<BusId>*> devices;
-  for (const Gpu& gpu : patient.machine().gpus) devices[gpu.bus] = &gpu.bridges;
-  for (const NetPort* rail : patient.rails) {
+  for (const Gpu& gpu : context.machine().gpus) devices[gpu.bus] = &gpu.bridges;
+  for (const NetPort* rail : context.rails) {
     if (rail->nic->bus) devices[*rail->nic->bus] = &rail->nic->bridges;
   }
   return devices;
@@ -33,38 +33,38 @@ std::string gpudirect_remedy(GpuVendor vendor) {
 
 }  // namespace
 
-void check_gpudirect(const Patient& patient, Check& check) {
-  const std::vector<Gpu>& gpus = patient.machine().gpus;
-  if (gpus.empty() || patient.rails.empty())
+void check_gpudirect(const CheckContext& context, Check& check) {
+  const std::vector<Gpu>& gpus = context.machine().gpus;
+  if (gpus.empty() || context.rails.empty())
     return check.conclude(Status::skipped, gpus.empty() ? "no GPU" : "no rail");
   std::size_t direct = 0;
-  std::set<std::optional<bool>> dma_buf{patient.condition.dma_buf};
-  for (const std::vector<Rail>& rails : gpu_rails(patient.host(), patient.settings())) {
+  std::set<std::optional<bool>> dma_buf{context.condition.dma_buf};
+  for (const std::vector<Rail>& rails : gpu_rails(context.host(), context.settings())) {
     if (rails.empty() || !rails.front().gdr) continue;
     ++direct;
-    for (const Rail& rail : rails) dma_buf.insert(patient.condition.nic(rail.nic).dma_buf);
+    for (const Rail& rail : rails) dma_buf.insert(context.condition.nic(rail.nic).dma_buf);
   }
   if (direct == 0) {
     return check.conclude(Status::skipped, "the plan sends all data through host memory; `railyard explain` says why");
   }
   const std::string share = fmt::format("for {} of {}", direct, counted(gpus.size(), "GPU"));
   if (dma_buf.size() == 1 && dma_buf.contains(true)) return check.conclude(Status::ok, "by dma-buf, " + share);
-  if (patient.condition.peer_memory == true) return check.conclude(Status::ok, "by peer memory, " + share);
-  if (!patient.condition.peer_memory || !dma_buf.contains(false)) return check.conclude(Status::unknown, kNotRecorded);
+  if (context.condition.peer_memory == true) return check.conclude(Status::ok, "by peer memory, " + share);
+  if (!context.condition.peer_memory || !dma_buf.contains(false)) return check.conclude(Status::unknown, kNotRecorded);
   check.add({"no-gpudirect",
              fmt::format(
                  "data passes through host memory: there is no peer-memory module, and the driver of {} lacks dma-buf",
-                 patient.condition.dma_buf == false ? "the GPUs" : "a NIC"),
+                 context.condition.dma_buf == false ? "the GPUs" : "a NIC"),
              gpudirect_remedy(gpus.front().vendor)});
   check.summary = "neither dma-buf nor peer memory";
 }
 
-void check_acs(const Patient& patient, Check& check) {
+void check_acs(const CheckContext& context, Check& check) {
   std::map<BusId, std::vector<BusId>> by_top_switch;
-  for (const auto& [bus, switches] : peer_devices(patient)) {
+  for (const auto& [bus, switches] : peer_devices(context)) {
     if (!switches->empty()) by_top_switch[switches->front()].push_back(bus);
   }
-  const auto is_gpu = [&](const BusId& bus) { return find_gpu(patient.machine(), bus) != nullptr; };
+  const auto is_gpu = [&](const BusId& bus) { return find_gpu(context.machine(), bus) != nullptr; };
   std::set<BusId> ports;
   bool matters = false;
   bool all_read = true;
@@ -72,7 +72,7 @@ void check_acs(const Patient& patient, Check& check) {
     if (devices.size() < 2 || std::ranges::none_of(devices, is_gpu)) continue;
     matters = true;
     for (const BusId& bus : devices) {
-      const auto redirecting = patient.condition.device(bus).acs;
+      const auto redirecting = context.condition.device(bus).acs;
       all_read &= redirecting.has_value();
       if (redirecting) ports.insert(redirecting->begin(), redirecting->end());
     }
@@ -92,12 +92,12 @@ void check_acs(const Patient& patient, Check& check) {
   check.summary = "on at " + counted(ports.size(), "switch port");
 }
 
-void check_iommu(const Patient& patient, Check& check) {
-  if (patient.machine().gpus.empty()) return check.conclude(Status::skipped, "no GPU");
-  const std::string& arch = patient.machine().cpu.arch;
+void check_iommu(const CheckContext& context, Check& check) {
+  if (context.machine().gpus.empty()) return check.conclude(Status::skipped, "no GPU");
+  const std::string& arch = context.machine().cpu.arch;
   if (!arch.empty() && arch != "x86_64") return check.conclude(Status::skipped, "it may translate on " + arch);
   std::multiset<std::optional<Iommu>> modes;
-  for (const auto& device : peer_devices(patient)) modes.insert(patient.condition.device(device.first).iommu);
+  for (const auto& device : peer_devices(context)) modes.insert(context.condition.device(device.first).iommu);
   if (const std::size_t count = modes.count(Iommu::translating); count > 0) {
     check.add({"iommu-on", "the IOMMU translates addresses, which slows or blocks traffic between devices",
                "add `iommu=pt` to GRUB_CMDLINE_LINUX in /etc/default/grub, run `sudo update-grub`, and reboot"});

@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 #include "plan/paths/link_speeds.hpp"
-#include "tools/doctor/patient.hpp"
+#include "tools/doctor/checks.hpp"
 
 namespace railyard::doctor {
 namespace {
@@ -17,14 +17,14 @@ struct LinkEnd {
   bool idles;  ///< An idle GPU slows its link, and those of switches that serve only GPUs.
 };
 
-std::map<BusId, LinkEnd> links_in_use(const Patient& patient) {
+std::map<BusId, LinkEnd> links_in_use(const CheckContext& context) {
   std::map<BusId, LinkEnd> ends;
   const auto add = [&](const BusId& bus, const std::vector<BusId>& switches, std::string name, bool idles) {
     for (const BusId& above : switches) ends[above] = {"the switch " + to_string(above), idles};
     ends[bus] = {std::move(name), idles};
   };
-  for (const Gpu& gpu : patient.machine().gpus) add(gpu.bus, gpu.bridges, "GPU " + to_string(gpu.bus), true);
-  for (const NetPort* rail : patient.rails) {
+  for (const Gpu& gpu : context.machine().gpus) add(gpu.bus, gpu.bridges, "GPU " + to_string(gpu.bus), true);
+  for (const NetPort* rail : context.rails) {
     if (rail->nic->bus) add(*rail->nic->bus, rail->nic->bridges, rail->nic->name, false);
   }
   return ends;
@@ -52,12 +52,12 @@ void find_narrow_gpus(const Machine& machine, Check& check) {
 
 }  // namespace
 
-void check_pcie_links(const Patient& patient, Check& check) {
-  const std::map<BusId, LinkEnd> ends = links_in_use(patient);
+void check_pcie_links(const CheckContext& context, Check& check) {
+  const std::map<BusId, LinkEnd> ends = links_in_use(context);
   std::size_t known = 0;
   std::size_t full = 0;
   for (const auto& [bus, end] : ends) {
-    const PciCondition link = patient.condition.device(bus);
+    const PciCondition link = context.condition.device(bus);
     if (!is_known(link.trained) || !is_known(link.most)) continue;
     ++known;
     if (link.trained->width >= link.most->width && (end.idles || link.trained->gts >= link.most->gts)) {
@@ -69,8 +69,8 @@ void check_pcie_links(const Patient& patient, Check& check) {
                            figures_of(*link.most)),
                slot_remedy(bus, "power the machine off and reseat the card")});
   }
-  find_narrow_gpus(patient.machine(), check);
-  for (const PortWarning& warning : patient.warnings) {
+  find_narrow_gpus(context.machine(), check);
+  for (const PortWarning& warning : context.warnings) {
     if (warning.code != "nic-pcie-narrow") continue;
     check.add({std::string(warning.code), warning.text, slot_remedy(warning.port->nic->bus, warning.remedy)});
   }

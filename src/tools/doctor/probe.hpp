@@ -1,18 +1,18 @@
 #pragma once
 
 #include "bootstrap/bootstrap.hpp"
-#include "tools/doctor/reach.hpp"
+#include "tools/doctor/connectivity.hpp"
 
 namespace railyard::doctor {
 
 /// This machine's share of the trials with one other.
-struct ProbeWork {
+struct ProbeBatch {
   int peer;     ///< The rank that stands for the other machine.
   bool writes;  ///< This end is the trials' `from`.
-  std::vector<Trial> trials;
+  std::vector<Probe> probes;
 };
 
 /// Collective. Fills in the outcomes where this end writes, within RAILYARD_TIMEOUT whatever the fabric does.
-void probe(Bootstrap& job, std::vector<ProbeWork>& work, const Settings& settings);
+void run_probes(Bootstrap& job, std::vector<ProbeBatch>& batches, const Settings& settings);
 
 }  // namespace railyard::doctor

@@ -3,6 +3,6 @@
 namespace railyard::doctor {
 
 // Without verbs no port opens, so there are no trials.
-void probe(Bootstrap& /*job*/, std::vector<ProbeWork>& /*work*/, const Settings& /*settings*/) {}
+void run_probes(Bootstrap& /*job*/, std::vector<ProbeBatch>& /*work*/, const Settings& /*settings*/) {}
 
 }  // namespace railyard::doctor

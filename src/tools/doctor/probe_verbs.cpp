@@ -18,7 +18,7 @@ constexpr Seconds kLongestTimeout{32};
 constexpr std::size_t kMostThreads = 64;
 
 /// What one end tells the other, before and after it connects.
-struct Offer {
+struct WireupInfo {
   Outcome state = Outcome::untried;  ///< `reached` while all is well.
   verbs::QueuePairAddress address{};
   std::uint64_t target = 0;
@@ -27,15 +27,15 @@ struct Offer {
 };
 
 /// One end of one trial.
-class Attempt {
+class ProbeEndpoint {
  public:
-  Attempt(Trial& trial, bool writes) : trial_(trial), writes_(writes) {}
+  ProbeEndpoint(Probe& probe, bool writes) : probe_(probe), writes_(writes) {}
 
-  const RailEnd& end() const { return writes_ ? trial_.from : trial_.to; }
-  const Offer& offer() const { return own_; }
+  const RailEnd& end() const { return writes_ ? probe_.from : probe_.to; }
+  const WireupInfo& wireup_info() const { return own_; }
 
   void prepare(std::map<std::string, verbs::Device>& devices, const Settings& settings) {
-    if (trial_.outcome == Outcome::no_gid) return;
+    if (probe_.outcome == Outcome::no_gid) return;
     own_.state = Outcome::reached;
     step([&] {
       const verbs::Device& device = devices.try_emplace(end().nic, end().nic).first->second;
@@ -48,7 +48,7 @@ class Attempt {
     });
   }
 
-  void hear(const Offer& peer) {
+  void set_peer(const WireupInfo& peer) {
     peer_ = peer;
     if (own_.state == Outcome::reached && peer.state != Outcome::reached) stop(peer.state, peer.why.data());
   }
@@ -90,9 +90,9 @@ class Attempt {
 
   void record() {
     if (waiting_) stop(Outcome::failed, "no answer came");
-    if (trial_.outcome == Outcome::no_gid) return;
-    trial_.outcome = own_.state;
-    trial_.why = own_.why.data();
+    if (probe_.outcome == Outcome::no_gid) return;
+    probe_.outcome = own_.state;
+    probe_.why = own_.why.data();
   }
 
  private:
@@ -109,40 +109,41 @@ class Attempt {
     why.copy(own_.why.data(), own_.why.size() - 1);
   }
 
-  Trial& trial_;
+  Probe& probe_;
   bool writes_;
   bool waiting_ = false;
-  Offer own_;
-  Offer peer_;
+  WireupInfo own_;
+  WireupInfo peer_;
   std::vector<std::byte> memory_{2 * kBytes};
   verbs::CompletionQueue queue_;
   verbs::Region region_;
   std::optional<verbs::QueuePair> pair_;
 };
 
-void exchange_offers(Bootstrap& job, const std::vector<ProbeWork>& work, std::deque<Attempt>& attempts) {
+void exchange_wireup_info(Bootstrap& job, const std::vector<ProbeBatch>& batches,
+                          std::deque<ProbeEndpoint>& endpoints) {
   std::vector<std::string> outgoing(job.size());
-  auto next = attempts.begin();
-  for (const ProbeWork& share : work) {
-    for (std::size_t i = 0; i < share.trials.size(); ++i) outgoing[share.peer] += to_bytes((next++)->offer());
+  auto next = endpoints.begin();
+  for (const ProbeBatch& batch : batches) {
+    for (std::size_t i = 0; i < batch.probes.size(); ++i) outgoing[batch.peer] += to_bytes((next++)->wireup_info());
   }
   const std::vector<std::string> incoming = job.all_to_all(std::move(outgoing));
-  next = attempts.begin();
-  for (const ProbeWork& share : work) {
-    const auto offers = vector_from_bytes<Offer>(incoming[share.peer]);
-    for (std::size_t i = 0; i < share.trials.size(); ++i) (next++)->hear(offers.at(i));
+  next = endpoints.begin();
+  for (const ProbeBatch& batch : batches) {
+    const auto infos = vector_from_bytes<WireupInfo>(incoming[batch.peer]);
+    for (std::size_t i = 0; i < batch.probes.size(); ++i) (next++)->set_peer(infos.at(i));
   }
 }
 
 // On RoCE, connecting waits a second for the neighbour's address where none answers.
-void connect_all(std::deque<Attempt>& attempts, Seconds limit) {
+void connect_all(std::deque<ProbeEndpoint>& endpoints, Seconds limit) {
   const auto deadline = std::chrono::steady_clock::now() + limit;
   std::atomic<std::size_t> next = 0;
-  std::vector<std::jthread> threads(std::min(attempts.size(), kMostThreads));
+  std::vector<std::jthread> threads(std::min(endpoints.size(), kMostThreads));
   for (std::jthread& thread : threads) {
     thread = std::jthread([&] {
-      for (std::size_t i = next++; i < attempts.size(); i = next++) {
-        attempts[i].connect(std::chrono::steady_clock::now() < deadline);
+      for (std::size_t i = next++; i < endpoints.size(); i = next++) {
+        endpoints[i].connect(std::chrono::steady_clock::now() < deadline);
       }
     });
   }
@@ -150,23 +151,24 @@ void connect_all(std::deque<Attempt>& attempts, Seconds limit) {
 
 }  // namespace
 
-void probe(Bootstrap& job, std::vector<ProbeWork>& work, const Settings& settings) {
-  Settings brief = settings;  // From its timeout, a queue pair works out how long to try.
-  brief.timeout = std::min(settings.timeout, kLongestTimeout);
+void run_probes(Bootstrap& job, std::vector<ProbeBatch>& batches, const Settings& settings) {
+  Settings short_timeout = settings;  // From its timeout, a queue pair works out how long to try.
+  short_timeout.timeout = std::min(settings.timeout, kLongestTimeout);
   std::map<std::string, verbs::Device> devices;
-  std::deque<Attempt> attempts;
-  for (ProbeWork& share : work) {
-    for (Trial& trial : share.trials) attempts.emplace_back(trial, share.writes).prepare(devices, brief);
+  std::deque<ProbeEndpoint> endpoints;
+  for (ProbeBatch& batch : batches) {
+    for (Probe& probe : batch.probes) endpoints.emplace_back(probe, batch.writes).prepare(devices, short_timeout);
   }
-  exchange_offers(job, work, attempts);
-  connect_all(attempts, settings.timeout / 2);
-  exchange_offers(job, work, attempts);
+  exchange_wireup_info(job, batches, endpoints);
+  connect_all(endpoints, settings.timeout / 2);
+  exchange_wireup_info(job, batches, endpoints);
 
-  for (Attempt& attempt : attempts) attempt.start();
+  for (ProbeEndpoint& endpoint : endpoints) endpoint.start();
   Stopwatch watch;
   Backoff backoff;
-  while (std::ranges::count_if(attempts, &Attempt::poll) > 0 && watch.elapsed() < brief.timeout / 2) backoff.wait();
-  for (Attempt& attempt : attempts) attempt.record();
+  while (std::ranges::count_if(endpoints, &ProbeEndpoint::poll) > 0 && watch.elapsed() < short_timeout.timeout / 2)
+    backoff.wait();
+  for (ProbeEndpoint& endpoint : endpoints) endpoint.record();
   job.barrier();  // The peers' writes need this end until then.
 }
 

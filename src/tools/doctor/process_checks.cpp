@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "tools/doctor/patient.hpp"
+#include "tools/doctor/checks.hpp"
 
 namespace railyard::doctor {
 namespace {
@@ -21,25 +21,25 @@ std::string kib_text(double kib) {
 }
 
 /// Those of the GPUs, or else of the rails.
-std::set<std::optional<int>> device_nodes(const Patient& patient) {
+std::set<std::optional<int>> device_nodes(const CheckContext& context) {
   std::set<std::optional<int>> nodes;
-  for (const Gpu& gpu : patient.machine().gpus) nodes.insert(gpu.numa);
+  for (const Gpu& gpu : context.machine().gpus) nodes.insert(gpu.numa);
   if (!nodes.empty()) return nodes;
-  for (const NetPort* rail : patient.rails) nodes.insert(rail->nic->numa);
+  for (const NetPort* rail : context.rails) nodes.insert(rail->nic->numa);
   return nodes;
 }
 
 }  // namespace
 
-void check_locked_memory(const Patient& patient, Check& check) {
-  if (patient.rails.empty()) return check.conclude(Status::skipped, "no rail");
-  const Condition& condition = patient.condition;
+void check_locked_memory(const CheckContext& context, Check& check) {
+  if (context.rails.empty()) return check.conclude(Status::skipped, "no rail");
+  const Condition& condition = context.condition;
   if (condition.locked_kib == Condition::kUnlimited) return check.conclude(Status::ok, "unlimited");
   if (condition.ipc_lock == true) return check.conclude(Status::ok, "CAP_IPC_LOCK lifts the limit");
   if (!condition.locked_kib) return check.conclude(Status::unknown, kNotRecorded);
   std::size_t rails = 0;
-  for (const JobPe& pe : patient.job().pes) rails = std::max(rails, pe.rails.size());
-  const double needed = kPinnedPerHeapByte * patient.settings().heap_size / 1024 * rails;
+  for (const JobPe& pe : context.job().pes) rails = std::max(rails, pe.rails.size());
+  const double needed = kPinnedPerHeapByte * context.settings().heap_size / 1024 * rails;
   const std::string limit = kib_text(*condition.locked_kib);
   if (*condition.locked_kib >= needed) return check.conclude(Status::ok, limit);
   if (!condition.ipc_lock) return check.conclude(Status::unknown, limit + ", but CAP_IPC_LOCK may lift that");
@@ -51,11 +51,11 @@ void check_locked_memory(const Patient& patient, Check& check) {
   check.summary = limit;
 }
 
-void check_numa_balancing(const Patient& patient, Check& check) {
+void check_numa_balancing(const CheckContext& context, Check& check) {
   // It leaves alone the pages that NICs pin or that are bound to a node, but each page it unmaps stalls a GPU.
-  if (patient.machine().gpus.empty()) return check.conclude(Status::skipped, "no GPU");
-  if (patient.machine().numa.size() == 1) return check.conclude(Status::skipped, "one NUMA node");
-  const std::optional<bool> on = patient.condition.numa_balancing;
+  if (context.machine().gpus.empty()) return check.conclude(Status::skipped, "no GPU");
+  if (context.machine().numa.size() == 1) return check.conclude(Status::skipped, "one NUMA node");
+  const std::optional<bool> on = context.condition.numa_balancing;
   if (!on) return check.conclude(Status::unknown, kNotRecorded);
   if (*on) {
     check.add({"numa-balancing", "the kernel moves pages between NUMA nodes, and GPUs stall while it does",
@@ -64,15 +64,15 @@ void check_numa_balancing(const Patient& patient, Check& check) {
   check.conclude(Status::ok, *on ? "on" : "off");
 }
 
-void check_binding(const Patient& patient, Check& check) {
-  const std::set<std::optional<int>> nodes = device_nodes(patient);
+void check_binding(const CheckContext& context, Check& check) {
+  const std::set<std::optional<int>> nodes = device_nodes(context);
   if (nodes.empty()) return check.conclude(Status::skipped, "no GPU and no rail");
-  const CpuSet& cpus = patient.condition.cpus;
+  const CpuSet& cpus = context.condition.cpus;
   if (cpus.empty()) return check.conclude(Status::unknown, kNotRecorded);
   std::vector<int> far;
   std::size_t near = 0;
   for (const std::optional<int>& id : nodes) {
-    const NumaNode* node = id ? find_numa_node(patient.machine(), *id) : nullptr;
+    const NumaNode* node = id ? find_numa_node(context.machine(), *id) : nullptr;
     if (node == nullptr || node->cpus.empty()) continue;
     if (std::ranges::any_of(node->cpus, [&](int cpu) { return std::ranges::binary_search(cpus, cpu); })) {
       ++near;
@@ -80,9 +80,9 @@ void check_binding(const Patient& patient, Check& check) {
       far.push_back(*id);
     }
   }
-  const bool has_gpus = !patient.machine().gpus.empty();
+  const bool has_gpus = !context.machine().gpus.empty();
   const std::string summary = "CPUs " + format_cpu_list(cpus);
-  if (!far.empty() && (far.size() == nodes.size() || (has_gpus && patient.condition.every_gpu))) {
+  if (!far.empty() && (far.size() == nodes.size() || (has_gpus && context.condition.every_gpu))) {
     check.add(
         {"cpu-binding",
          fmt::format("the binding to {} has none on NUMA node {}, where {} are", summary, fmt::join(far, " or "),

@@ -31,13 +31,13 @@ std::string doctor_json(const doctor::Report& report) {
   DoctorJson root = {{"railyard", 1}, {"ok", report.finding_count() == 0}, {"findings", DoctorJson::array()}};
   for (const doctor::Diagnosis& machine : report.machines) add_diagnosis(machine, root);
   add_diagnosis(report.between, root);
-  for (const doctor::Crossing& crossing : report.crossings) {
-    for (const doctor::Trial& trial : crossing.trials) {
-      const bool has_gids = trial.outcome != doctor::Outcome::no_gid;
-      root["reach"].push_back({{"from", end_json(crossing.from, trial.from, has_gids)},
-                               {"to", end_json(crossing.to, trial.to, has_gids)},
-                               {"result", to_string(trial.outcome)}});
-      if (!trial.why.empty()) root["reach"].back()["why"] = trial.why;
+  for (const doctor::MachinePair& machine_pair : report.machine_pairs) {
+    for (const doctor::Probe& probe : machine_pair.probes) {
+      const bool has_gids = probe.outcome != doctor::Outcome::no_gid;
+      root["reach"].push_back({{"from", end_json(machine_pair.from, probe.from, has_gids)},
+                               {"to", end_json(machine_pair.to, probe.to, has_gids)},
+                               {"result", to_string(probe.outcome)}});
+      if (!probe.why.empty()) root["reach"].back()["why"] = probe.why;
     }
   }
   return root.dump(2, ' ', false, DoctorJson::error_handler_t::replace) + '\n';

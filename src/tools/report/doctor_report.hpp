@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/doctor/rounds.hpp"
+#include "tools/doctor/job_check.hpp"
 
 namespace railyard {
 

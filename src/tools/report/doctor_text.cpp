@@ -18,7 +18,7 @@ constexpr std::size_t kMostNames = 4;
 constexpr std::size_t kMostMatrices = 3;
 
 /// Texts in the order in which they first came, each with all those of whom it holds.
-class Alike {
+class GroupedTexts {
  public:
   void add(const std::string& text, const std::string& owner) {
     const auto [entry, is_new] = index_.try_emplace(text, entries.size());
@@ -55,13 +55,13 @@ std::string checks_table(const Report& report) {
   return table.text();
 }
 
-std::string matrix_of(const std::vector<doctor::Trial>& trials) {
+std::string matrix_of(const std::vector<doctor::Probe>& probes) {
   Table::Row header{""};
   std::vector<Table::Row> rows;
-  for (const doctor::Trial& trial : trials) {
-    if (rows.empty() || rows.back().front() != trial.from.name) rows.push_back({trial.from.name});
-    if (rows.size() == 1) header.push_back(trial.to.name);
-    rows.back().emplace_back(to_string(trial.outcome));
+  for (const doctor::Probe& probe : probes) {
+    if (rows.empty() || rows.back().front() != probe.from.name) rows.push_back({probe.from.name});
+    if (rows.size() == 1) header.push_back(probe.to.name);
+    rows.back().emplace_back(to_string(probe.outcome));
   }
   Table table(header);
   for (Table::Row& row : rows) table.add(std::move(row));
@@ -69,21 +69,23 @@ std::string matrix_of(const std::vector<doctor::Trial>& trials) {
 }
 
 std::string matrices(const Report& report) {
-  Alike alike;
-  for (const doctor::Crossing& crossing : report.crossings) {
-    if (!crossing.trials.empty()) alike.add(matrix_of(crossing.trials), crossing.from + " to " + crossing.to);
+  GroupedTexts grouped;
+  for (const doctor::MachinePair& machine_pair : report.machine_pairs) {
+    if (!machine_pair.probes.empty())
+      grouped.add(matrix_of(machine_pair.probes), machine_pair.from + " to " + machine_pair.to);
   }
   std::string text;
-  for (const auto& [matrix, pairs] : std::span(alike.entries).first(std::min(alike.entries.size(), kMostMatrices))) {
+  for (const auto& [matrix, pairs] :
+       std::span(grouped.entries).first(std::min(grouped.entries.size(), kMostMatrices))) {
     text += fmt::format("\nFrom the rows' rails to the columns', {}:\n{}", some_of(pairs), matrix);
   }
-  if (alike.entries.size() > kMostMatrices) text += "Other pairs of machines differ; --format json lists all.\n";
+  if (grouped.entries.size() > kMostMatrices) text += "Other pairs of machines differ; --format json lists all.\n";
   return text;
 }
 
 std::string findings_text(const Report& report) {
   std::vector<std::string> codes;
-  std::map<std::string, Alike> by_code;
+  std::map<std::string, GroupedTexts> by_code;
   const auto collect = [&](const doctor::Diagnosis& diagnosis) {
     for (const Check& check : diagnosis.checks) {
       for (const auto& [code, message, remedy] : check.findings) {

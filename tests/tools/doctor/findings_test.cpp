@@ -5,8 +5,8 @@
 #include <fstream>
 
 #include "support/process.hpp"
+#include "tools/doctor/connectivity.hpp"
 #include "tools/doctor/healthy.hpp"
-#include "tools/doctor/reach.hpp"
 #include "topology/discover/live_nics.hpp"
 #include "topology/model/placement.hpp"
 
@@ -324,44 +324,44 @@ TEST_F(Inspected, EachStepOfOpeningANicHasItsRemedy) {
   EXPECT_THAT(inspected(), ElementsAre(finding("no-provider", "ibverbs-providers")));
 }
 
-class Reach : public testing::Test {
+class Connectivity : public testing::Test {
  protected:
   /// What is found if the fabric carries just those writes for which `carries` holds.
-  std::vector<std::string> judged(bool (*carries)(const doctor::Trial&)) const {
-    doctor::Crossing crossing{"a", "b",
-                              doctor::trials_between(doctor::only_rails(healthy_machine().machine, settings),
-                                                     doctor::only_rails(other, settings), settings)};
-    EXPECT_EQ(crossing.trials.size(), 16U);
-    for (doctor::Trial& trial : crossing.trials) {
-      if (trial.outcome == doctor::Outcome::untried)
-        trial.outcome = carries(trial) ? doctor::Outcome::reached : doctor::Outcome::failed;
+  std::vector<std::string> judged(bool (*carries)(const doctor::Probe&)) const {
+    doctor::MachinePair machine_pair{"a", "b",
+                                     doctor::probes_between(doctor::only_rails(healthy_machine().machine, settings),
+                                                            doctor::only_rails(other, settings), settings)};
+    EXPECT_EQ(machine_pair.probes.size(), 16U);
+    for (doctor::Probe& probe : machine_pair.probes) {
+      if (probe.outcome == doctor::Outcome::untried)
+        probe.outcome = carries(probe) ? doctor::Outcome::reached : doctor::Outcome::failed;
     }
-    return lines_of({doctor::judge_reach({crossing}, settings)});
+    return lines_of({doctor::check_connectivity({machine_pair}, settings)});
   }
 
   Machine other = healthy_machine(2).machine;
   Settings settings;
 };
 
-TEST_F(Reach, AFabricThatDoesNotRouteNeedsTheSetting) {
-  EXPECT_THAT(judged([](const doctor::Trial&) { return true; }), IsEmpty());
-  const auto within_rails = [](const doctor::Trial& trial) { return trial.from.nic == trial.to.nic; };
+TEST_F(Connectivity, ANetworkThatDoesNotRouteNeedsTheSetting) {
+  EXPECT_THAT(judged([](const doctor::Probe&) { return true; }), IsEmpty());
+  const auto within_rails = [](const doctor::Probe& probe) { return probe.from.nic == probe.to.nic; };
   EXPECT_THAT(judged(within_rails), ElementsAre(finding("cross-rail", "RAILYARD_CROSS_RAIL=0")));
   settings.cross_rail = false;
   EXPECT_THAT(judged(within_rails), IsEmpty());
 }
 
-TEST_F(Reach, ADeadRailIsNamedOnce) {
-  EXPECT_THAT(judged([](const doctor::Trial& trial) { return trial.to.nic != "rail2"; }),
+TEST_F(Connectivity, ADeadRailIsNamedOnce) {
+  EXPECT_THAT(judged([](const doctor::Probe& probe) { return probe.to.nic != "rail2"; }),
               ElementsAre(finding("rail-unreachable", "rail2 on b reaches no rail of a")));
-  EXPECT_THAT(judged([](const doctor::Trial& trial) { return trial.from.nic != "rail2" || trial.to.nic != "rail2"; }),
+  EXPECT_THAT(judged([](const doctor::Probe& probe) { return probe.from.nic != "rail2" || probe.to.nic != "rail2"; }),
               ElementsAre(finding("rail-unreachable", "in its own subnet")));
 }
 
-TEST_F(Reach, MachinesDifferInMtuAndGids) {
+TEST_F(Connectivity, MachinesDifferInMtuAndGids) {
   other.nics[1].ports[0].mtu = 1024;
   other.nics[3].ports[0].gids = {{1, GidType::roce_v2, *parse_gid("2001:db8::1")}};
-  EXPECT_THAT(judged([](const doctor::Trial&) { return true; }),
+  EXPECT_THAT(judged([](const doctor::Probe&) { return true; }),
               ElementsAre(finding("rail-unreachable", "rail3 on b"), finding("mtu-mismatch", "rail1 on b")));
 }
 

@@ -4,7 +4,7 @@ railyard_module(plan_report
     export.cpp
     export_checks.cpp
     json.cpp
+    labels.cpp
     path_dump.cpp
     text.cpp
-    words.cpp
   LINK railyard_plan railyard_table nlohmann_json::nlohmann_json)

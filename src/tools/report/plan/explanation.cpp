@@ -7,8 +7,8 @@
 #include "plan/advice/advice.hpp"
 #include "plan/routes/rejections.hpp"
 #include "plan/routes/routes.hpp"
+#include "tools/report/plan/labels.hpp"
 #include "tools/report/plan/plan_report.hpp"
-#include "tools/report/plan/words.hpp"
 
 namespace railyard {
 namespace {

@@ -8,7 +8,7 @@
 #include "plan/routes/candidates.hpp"
 #include "plan/routes/gids.hpp"
 #include "plan/routes/routes.hpp"
-#include "tools/report/plan/words.hpp"
+#include "tools/report/plan/labels.hpp"
 
 namespace railyard {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "plan/advice/advice.hpp"
 #include "plan/job.hpp"
+#include "tools/report/plan/labels.hpp"
 #include "tools/report/plan/plan_report.hpp"
-#include "tools/report/plan/words.hpp"
 
 namespace railyard {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "base/text.hpp"
 #include "plan/job.hpp"
+#include "tools/report/plan/labels.hpp"
 #include "tools/report/plan/plan_report.hpp"
-#include "tools/report/plan/words.hpp"
 #include "tools/report/table.hpp"
 
 namespace railyard {

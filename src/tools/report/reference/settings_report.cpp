@@ -12,28 +12,28 @@
 namespace railyard {
 namespace {
 
-struct InForce {
+struct EffectiveValue {
   std::string_view value;
   std::string_view source;
   bool hidden = false;
 };
 
-InForce in_force(const SettingSpec& spec, const Environment& environment) {
+EffectiveValue effective_value(const SettingSpec& spec, const Environment& environment) {
   const std::string_view given = given_value(environment, spec.name);
   if (given.empty()) return {spec.default_value, "default"};
   return {is_secret(spec) ? "" : given, "environment", is_secret(spec)};
 }
 
 /// What takes the place of a default in the programs of one API.
-struct StandIn {
+struct ApiDefault {
   const char* api;
   std::string value;
   std::string source;
 };
 
-std::vector<StandIn> stand_ins(const SettingSpec& spec, const Environment& environment) {
+std::vector<ApiDefault> api_defaults(const SettingSpec& spec, const Environment& environment) {
   if (!given_value(environment, spec.name).empty()) return {};
-  std::vector<StandIn> found;
+  std::vector<ApiDefault> found;
   for (const auto& [api, fallbacks] : {std::pair("rocSHMEM", rocshmem_fallbacks(environment, BadValue::keep)),
                                        std::pair("OpenSHMEM", openshmem_fallbacks(environment))}) {
     const auto first = std::ranges::find_if(
@@ -54,10 +54,10 @@ std::string markdown_cell(std::string_view text) {
 std::string settings_as_text(const Environment& environment) {
   Table table({"Setting", "Value", "From"});
   for (const SettingSpec& spec : setting_specs()) {
-    const InForce found = in_force(spec, environment);
+    const EffectiveValue found = effective_value(spec, environment);
     table.add(
         {std::string(spec.name), std::string(found.hidden ? "(hidden)" : found.value), std::string(found.source)});
-    for (const StandIn& other : stand_ins(spec, environment)) {
+    for (const ApiDefault& other : api_defaults(spec, environment)) {
       table.add({fmt::format("  in {} programs", other.api), other.value, other.source});
     }
   }
@@ -69,14 +69,14 @@ std::string settings_as_json(const Environment& environment) {
   const auto or_null = [](std::string_view text) { return text.empty() ? Json() : Json(text); };
   Json root = {{"railyard", 1}};
   for (const SettingSpec& spec : setting_specs()) {
-    const InForce found = in_force(spec, environment);
+    const EffectiveValue found = effective_value(spec, environment);
     root["settings"].push_back({{"name", spec.name},
                                 {"value", or_null(found.value)},
                                 {"source", found.source},
                                 {"default", or_null(spec.default_value)},
                                 {"takes", spec.accepts},
                                 {"meaning", spec.help}});
-    for (const StandIn& other : stand_ins(spec, environment)) {
+    for (const ApiDefault& other : api_defaults(spec, environment)) {
       root["settings"].back()["fallbacks"].push_back(
           {{"api", other.api}, {"value", other.value}, {"source", other.source}});
     }

@@ -27,7 +27,7 @@ enum class Outcome : char { untried = 'u', no_gid = 'g', failed = 'f', reached =
 
 std::string_view to_string(Outcome outcome);
 
-struct Trial {
+struct Probe {
   RailEnd from;
   RailEnd to;
   bool crosses_subnets = false;
@@ -36,14 +36,14 @@ struct Trial {
 };
 
 /// One for each pair of ports, with the rows that a job would take. They are ordered by the first machine's ports.
-std::vector<Trial> trials_between(const Machine& from, const Machine& to, const Settings& settings);
+std::vector<Probe> probes_between(const Machine& from, const Machine& to, const Settings& settings);
 
-struct Crossing {
+struct MachinePair {
   std::string from;  ///< The machines' names.
   std::string to;
-  std::vector<Trial> trials;
+  std::vector<Probe> probes;
 };
 
-Check judge_reach(const std::vector<Crossing>& crossings, const Settings& settings);
+Check check_connectivity(const std::vector<MachinePair>& machine_pairs, const Settings& settings);
 
 }  // namespace railyard::doctor

@@ -1,4 +1,4 @@
-#include "tools/report/plan/words.hpp"
+#include "tools/report/plan/labels.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "tools/doctor/rounds.hpp"
+#include "tools/doctor/job_check.hpp"
 
 #include <algorithm>
 #include <map>
@@ -27,8 +27,8 @@ std::vector<std::vector<int>> ranks_by_machine(Bootstrap& job) {
   return machines;
 }
 
-Snapshot look_at_own_machine(const Bootstrap& job, const std::vector<int>& ranks, const std::vector<std::string>& cpus,
-                             const Settings& settings) {
+Snapshot snapshot_own_machine(const Bootstrap& job, const std::vector<int>& ranks, const std::vector<std::string>& cpus,
+                              const Settings& settings) {
   Snapshot own{discover(settings)};
   if (job.host_group() != 0) own.machine.host += fmt::format("+{}", job.host_group());
   own.condition = inspect(own.machine);
@@ -41,75 +41,77 @@ Snapshot look_at_own_machine(const Bootstrap& job, const std::vector<int>& ranks
   return own;
 }
 
-std::vector<std::string> gather_at_first(Bootstrap& job, std::string mine) {
+std::vector<std::string> gather_at_root(Bootstrap& job, std::string mine) {
   std::vector<std::string> outgoing(job.size());
   outgoing[0] = std::move(mine);
   return job.all_to_all(std::move(outgoing));
 }
 
 /// One line for each trial in which this machine wrote.
-std::string outcomes_of(const std::vector<ProbeWork>& work) {
+std::string outcomes_of(const std::vector<ProbeBatch>& batches) {
   std::string lines;
-  for (const ProbeWork& share : work) {
-    if (!share.writes) continue;
-    for (const Trial& trial : share.trials) lines += static_cast<char>(trial.outcome) + trial.why + '\n';
+  for (const ProbeBatch& batch : batches) {
+    if (!batch.writes) continue;
+    for (const Probe& probe : batch.probes) lines += static_cast<char>(probe.outcome) + probe.why + '\n';
   }
   return lines;
 }
 
-class Rounds {
+class JobChecker {
  public:
-  Rounds(Bootstrap& job, const Settings& settings) : job_(job), settings_(settings), ranks_(ranks_by_machine(job)) {}
+  JobChecker(Bootstrap& job, const Settings& settings)
+      : job_(job), settings_(settings), ranks_(ranks_by_machine(job)) {}
 
-  Report make() {
+  Report run() {
     const auto cpus = job_.all_gather(to_bytes(allowed_cpus()));
     const auto place = std::ranges::find(ranks_, job_.rank(), [](const auto& ranks) { return ranks.front(); });
     const int me = static_cast<int>(place - ranks_.begin());
-    const bool leads = place != ranks_.end();
-    const Snapshot own = leads ? look_at_own_machine(job_, *place, cpus, settings_) : Snapshot{};
+    const bool is_leader = place != ranks_.end();
+    const Snapshot own = is_leader ? snapshot_own_machine(job_, *place, cpus, settings_) : Snapshot{};
     for (const std::string& warning : own.machine.warnings) log(LogLevel::warning, printable(warning));
     Report report;
-    for (const std::string& text : gather_at_first(job_, leads ? write_snapshot(own.machine, own.condition) : "")) {
+    for (const std::string& text : gather_at_root(job_, is_leader ? write_snapshot(own.machine, own.condition) : "")) {
       if (text.empty()) continue;
       const Snapshot found = read_whole_snapshot(text, "a machine of the job");
       report.machines.push_back(diagnose(found.machine, found.condition, settings_));
     }
     if (ranks_.size() == 1) return report;
 
-    rails_ = job_.all_gather(leads ? write_snapshot(only_rails(own.machine, settings_)) : "");
-    std::vector<ProbeWork> work;
-    for (const int other : leads ? neighbours_of(me, machine_count()) : std::vector<int>{}) {
-      work.push_back({ranks_[other].front(), me < other, crossing(std::min(me, other), std::max(me, other)).trials});
+    rails_ = job_.all_gather(is_leader ? write_snapshot(only_rails(own.machine, settings_)) : "");
+    std::vector<ProbeBatch> batches;
+    for (const int other : is_leader ? neighbours_of(me, machine_count()) : std::vector<int>{}) {
+      batches.push_back(
+          {ranks_[other].front(), me < other, machine_pair(std::min(me, other), std::max(me, other)).probes});
     }
-    probe(job_, work, settings_);
-    const auto outcomes = gather_at_first(job_, outcomes_of(work));
+    run_probes(job_, batches, settings_);
+    const auto outcomes = gather_at_root(job_, outcomes_of(batches));
     if (job_.rank() != 0) return report;
-    for (int machine = 0; machine < machine_count(); ++machine) add_crossings(machine, outcomes, report);
-    report.between.checks.push_back(judge_reach(report.crossings, settings_));
+    for (int machine = 0; machine < machine_count(); ++machine) add_machine_pairs(machine, outcomes, report);
+    report.between.checks.push_back(check_connectivity(report.machine_pairs, settings_));
     return report;
   }
 
  private:
   int machine_count() const { return static_cast<int>(ranks_.size()); }
 
-  Crossing crossing(int from, int to) const {
+  MachinePair machine_pair(int from, int to) const {
     const auto rails_of = [&](int machine) {
       return read_snapshot(rails_[ranks_[machine].front()], "a machine's rails");
     };
     const Machine first = rails_of(from);
     const Machine second = rails_of(to);
-    return {first.host, second.host, trials_between(first, second, settings_)};
+    return {first.host, second.host, probes_between(first, second, settings_)};
   }
 
-  void add_crossings(int machine, const std::vector<std::string>& outcomes, Report& report) const {
+  void add_machine_pairs(int machine, const std::vector<std::string>& outcomes, Report& report) const {
     const std::vector<std::string_view> lines = split(outcomes[ranks_[machine].front()], "\n");
     std::size_t next = 0;
     for (const int other : neighbours_of(machine, machine_count())) {
       if (other < machine) continue;
-      for (Trial& trial : report.crossings.emplace_back(crossing(machine, other)).trials) {
+      for (Probe& probe : report.machine_pairs.emplace_back(machine_pair(machine, other)).probes) {
         const std::string_view line = lines.at(next++);
-        trial.outcome = static_cast<Outcome>(line.front());
-        trial.why = line.substr(1);
+        probe.outcome = static_cast<Outcome>(line.front());
+        probe.why = line.substr(1);
       }
     }
   }
@@ -131,6 +133,6 @@ std::size_t Report::finding_count() const {
   return count;
 }
 
-Report make_rounds(Bootstrap& job, const Settings& settings) { return Rounds(job, settings).make(); }
+Report check_job(Bootstrap& job, const Settings& settings) { return JobChecker(job, settings).run(); }
 
 }  // namespace railyard::doctor

@@ -1,4 +1,4 @@
-#include "tools/doctor/patient.hpp"
+#include "tools/doctor/checks.hpp"
 
 #include <algorithm>
 #include <set>
@@ -19,8 +19,8 @@ Plan plan_alone(const Machine& machine, const Settings& settings) {
 
 }  // namespace
 
-Patient::Patient(const Machine& source, const Condition& its_condition, const Settings& settings)
-    : condition(its_condition) {
+CheckContext::CheckContext(const Machine& source, const Condition& source_condition, const Settings& settings)
+    : condition(source_condition) {
   try {
     plan_ = plan_alone(source, settings);
   } catch (const Error& error) {
@@ -46,10 +46,10 @@ Patient::Patient(const Machine& source, const Condition& its_condition, const Se
     if (used.empty() && port.unusable && is_fault(*port.unusable) && !leaves_out(port)) faulty.insert(&port);
   }
   rails.assign(used.begin(), used.end());
-  missed.assign(faulty.begin(), faulty.end());
+  faulty_ports.assign(faulty.begin(), faulty.end());
 }
 
-bool Patient::leaves_out(const NetPort& port) const {
+bool CheckContext::leaves_out(const NetPort& port) const {
   const Transports& allowed = settings().transports;
   return !(port.nic->api == NicApi::verbs ? allowed.verbs : allowed.fabric) ||
          !settings().nics.passes(port.nic->name, port.port->number);

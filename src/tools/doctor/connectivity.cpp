@@ -1,4 +1,4 @@
-#include "tools/doctor/reach.hpp"
+#include "tools/doctor/connectivity.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 
 #include "base/text.hpp"
 #include "plan/routes/gids.hpp"
-#include "tools/doctor/patient.hpp"
+#include "tools/doctor/checks.hpp"
 
 namespace railyard::doctor {
 namespace {
@@ -17,60 +17,61 @@ RailEnd end_of(const NetPort& port, const Gid* gid) {
   return {port_name(port), port.nic->name, port.port->number, gid != nullptr ? gid->index : 0, port.port->mtu};
 }
 
-Trial trial_of(const NetPort& from, const NetPort& to, const Settings& settings) {
+Probe probe_of(const NetPort& from, const NetPort& to, const Settings& settings) {
   const GidPair pair = pair_gids(*from.port, *to.port, settings).value_or(GidPair{});
-  Trial trial{end_of(from, pair.gid), end_of(to, pair.peer_gid), pair.crosses_subnets};
-  if (pair.gid != nullptr && pair.peer_gid != nullptr) return trial;
+  Probe probe{end_of(from, pair.gid), end_of(to, pair.peer_gid), pair.crosses_subnets};
+  if (pair.gid != nullptr && pair.peer_gid != nullptr) return probe;
   const Gid* own = preferred_gid(*from.port, settings);
   const Gid* other = preferred_gid(*to.port, settings);
-  trial.outcome = Outcome::no_gid;
-  trial.why =
+  probe.outcome = Outcome::no_gid;
+  probe.why =
       own != nullptr && other != nullptr ? gid_mismatch(*own, *other, settings.cross_rail) : "a port has no GID";
-  return trial;
+  return probe;
 }
 
-bool has_failed(const Trial& trial) { return trial.outcome == Outcome::failed || trial.outcome == Outcome::no_gid; }
+bool has_failed(const Probe& probe) { return probe.outcome == Outcome::failed || probe.outcome == Outcome::no_gid; }
 
-Finding unreachable(std::string message, const Trial& trial) {
-  return {"rail-unreachable", fmt::format("{}: {}", message, trial.why),
+Finding unreachable(std::string message, const Probe& probe) {
+  return {"rail-unreachable", fmt::format("{}: {}", message, probe.why),
           "check their cables, VLANs, addresses and routes, and the MTU of the switches between them"};
 }
 
 /// Returns the rails at one end of the trials that reach nothing at the other.
-std::set<std::string> find_cut_off(const Crossing& crossing, RailEnd Trial::* end, Check& check) {
-  std::map<std::string, const Trial*> cut_off;
-  for (const Trial& trial : crossing.trials) cut_off.emplace((trial.*end).name, &trial);
-  for (const Trial& trial : crossing.trials) {
-    if (!has_failed(trial)) cut_off.erase((trial.*end).name);
+std::set<std::string> find_cut_off(const MachinePair& machine_pair, RailEnd Probe::* end, Check& check) {
+  std::map<std::string, const Probe*> cut_off;
+  for (const Probe& probe : machine_pair.probes) cut_off.emplace((probe.*end).name, &probe);
+  for (const Probe& probe : machine_pair.probes) {
+    if (!has_failed(probe)) cut_off.erase((probe.*end).name);
   }
-  const bool is_first = end == &Trial::from;
+  const bool is_first = end == &Probe::from;
   std::set<std::string> names;
-  for (const auto& [name, trial] : cut_off) {
+  for (const auto& [name, probe] : cut_off) {
     names.insert(name);
-    check.add(unreachable(fmt::format("{} on {} reaches no rail of {}", name, is_first ? crossing.from : crossing.to,
-                                      is_first ? crossing.to : crossing.from),
-                          *trial));
+    check.add(
+        unreachable(fmt::format("{} on {} reaches no rail of {}", name, is_first ? machine_pair.from : machine_pair.to,
+                                is_first ? machine_pair.to : machine_pair.from),
+                    *probe));
   }
   return names;
 }
 
-void judge_crossing(const Crossing& crossing, const Settings& settings, Check& check) {
-  const std::set<std::string> here = find_cut_off(crossing, &Trial::from, check);
-  const std::set<std::string> there = find_cut_off(crossing, &Trial::to, check);
-  for (const Trial& trial : crossing.trials) {
-    if (trial.outcome == Outcome::reached && trial.from.mtu != trial.to.mtu && trial.from.mtu && trial.to.mtu) {
-      const bool is_own = trial.from.mtu < trial.to.mtu;
-      const RailEnd& small = is_own ? trial.from : trial.to;
+void check_machine_pair(const MachinePair& machine_pair, const Settings& settings, Check& check) {
+  const std::set<std::string> here = find_cut_off(machine_pair, &Probe::from, check);
+  const std::set<std::string> there = find_cut_off(machine_pair, &Probe::to, check);
+  for (const Probe& probe : machine_pair.probes) {
+    if (probe.outcome == Outcome::reached && probe.from.mtu != probe.to.mtu && probe.from.mtu && probe.to.mtu) {
+      const bool is_own = probe.from.mtu < probe.to.mtu;
+      const RailEnd& small = is_own ? probe.from : probe.to;
       check.add({"mtu-mismatch",
                  fmt::format("{} on {} has an MTU of {}, below that of its peers", small.name,
-                             is_own ? crossing.from : crossing.to, *small.mtu),
+                             is_own ? machine_pair.from : machine_pair.to, *small.mtu),
                  "give it their MTU; `railyard doctor --alone` on that machine says how"});
     }
-    if (trial.outcome != Outcome::failed || here.contains(trial.from.name) || there.contains(trial.to.name)) continue;
-    if (!trial.crosses_subnets) {
-      check.add(unreachable(fmt::format("{} on {} does not reach {} on {} in its own subnet", trial.from.name,
-                                        crossing.from, trial.to.name, crossing.to),
-                            trial));
+    if (probe.outcome != Outcome::failed || here.contains(probe.from.name) || there.contains(probe.to.name)) continue;
+    if (!probe.crosses_subnets) {
+      check.add(unreachable(fmt::format("{} on {} does not reach {} on {} in its own subnet", probe.from.name,
+                                        machine_pair.from, probe.to.name, machine_pair.to),
+                            probe));
     } else if (settings.cross_rail) {
       check.add({"cross-rail", "the fabric does not route between some of the rails' subnets, which jobs try first",
                  "run `export RAILYARD_CROSS_RAIL=0`"});
@@ -82,9 +83,9 @@ void judge_crossing(const Crossing& crossing, const Settings& settings, Check& c
 
 Machine only_rails(const Machine& machine, const Settings& settings) {
   const Condition unknown;
-  const Patient patient(machine, unknown, settings);
+  const CheckContext context(machine, unknown, settings);
   Machine result{.host = machine.host};
-  for (const NetPort* rail : patient.rails) {
+  for (const NetPort* rail : context.rails) {
     if (rail->nic->api != NicApi::verbs) continue;
     if (result.nics.empty() || result.nics.back().name != rail->nic->name)
       result.nics.push_back({.name = rail->nic->name});
@@ -111,26 +112,26 @@ std::string_view to_string(Outcome outcome) {
   return "untried";
 }
 
-std::vector<Trial> trials_between(const Machine& from, const Machine& to, const Settings& settings) {
+std::vector<Probe> probes_between(const Machine& from, const Machine& to, const Settings& settings) {
   Settings routed = settings;
   routed.cross_rail = true;  // The trials are what shows whether that holds.
   const PortTable first = list_ports(from, routed);
   const PortTable second = list_ports(to, routed);
-  std::vector<Trial> trials;
+  std::vector<Probe> probes;
   for (const NetPort& a : first.ports) {
-    for (const NetPort& b : second.ports) trials.push_back(trial_of(a, b, routed));
+    for (const NetPort& b : second.ports) probes.push_back(probe_of(a, b, routed));
   }
-  return trials;
+  return probes;
 }
 
-Check judge_reach(const std::vector<Crossing>& crossings, const Settings& settings) {
+Check check_connectivity(const std::vector<MachinePair>& machine_pairs, const Settings& settings) {
   Check check{"reach"};
   std::map<Outcome, std::size_t> counts;
   std::size_t all = 0;
-  for (const Crossing& crossing : crossings) {
-    judge_crossing(crossing, settings, check);
-    for (const Trial& trial : crossing.trials) ++counts[trial.outcome];
-    all += crossing.trials.size();
+  for (const MachinePair& machine_pair : machine_pairs) {
+    check_machine_pair(machine_pair, settings, check);
+    for (const Probe& probe : machine_pair.probes) ++counts[probe.outcome];
+    all += machine_pair.probes.size();
   }
   if (all == 0) {
     check.conclude(Status::skipped, "no two machines have rails of verbs");

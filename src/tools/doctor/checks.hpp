@@ -1,0 +1,57 @@
+#pragma once
+
+#include "plan/advice/warnings.hpp"
+#include "plan/job.hpp"
+#include "tools/doctor/diagnosis.hpp"
+
+namespace railyard::doctor {
+
+/// A machine, and the plan of a job that fills it.
+class CheckContext {
+ public:
+  CheckContext(const Machine& source, const Condition& source_condition, const Settings& settings);
+
+  const Job& job() const { return plan_.job(); }
+  const JobHost& host() const { return job().hosts.front(); }
+  const Machine& machine() const { return host().machine; }
+  const Settings& settings() const { return job().settings; }
+
+  /// Whether a setting keeps jobs off it, so that its faults do not matter.
+  bool leaves_out(const NetPort& port) const;
+
+  const Condition& condition;
+  std::string unmet_setting;                 ///< Why the plan had to do without the user's choice of ports and GIDs.
+  std::vector<const NetPort*> rails;         ///< Of all PEs, in PCI order.
+  std::vector<PortWarning> warnings;         ///< The planner's.
+  std::vector<const NetPort*> faulty_ports;  ///< Ports that are no rails because of a fault.
+
+ private:
+  Plan plan_;
+};
+
+/// A RoCE port whose GIDs are missing or link-local.
+bool lacks_address(const NetPort& port);
+
+/// The interface under a RoCE port, as a word for a command; else a placeholder.
+std::string interface_of(const NetPort& port);
+
+/// Quoted if a shell would not take it as one plain word.
+std::string shell_word(std::string_view text);
+
+// Each fills in one check.
+void check_devices(const CheckContext& context, Check& check);
+void check_ports(const CheckContext& context, Check& check);
+void check_rails(const CheckContext& context, Check& check);
+void check_pcie_links(const CheckContext& context, Check& check);
+void check_gids(const CheckContext& context, Check& check);
+void check_mtus(const CheckContext& context, Check& check);
+void check_gpudirect(const CheckContext& context, Check& check);
+void check_acs(const CheckContext& context, Check& check);
+void check_iommu(const CheckContext& context, Check& check);
+void check_locked_memory(const CheckContext& context, Check& check);
+void check_numa_balancing(const CheckContext& context, Check& check);
+void check_binding(const CheckContext& context, Check& check);
+
+constexpr const char* kNotRecorded = "not recorded, or not readable";
+
+}  // namespace railyard::doctor
