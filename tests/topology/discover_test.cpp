@@ -22,7 +22,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 /// A folder in the shape of /sys, for hardware that this machine lacks.
-class Survey : public testing::Test {
+class SysfsDiscovery : public testing::Test {
  protected:
   void put(const fs::path& file, const std::string& text) const {
     fs::create_directories((root_ / file).parent_path());
@@ -45,7 +45,7 @@ class Survey : public testing::Test {
                               pci_bridge("12:01.0", pci_device("14:00.0", "0302 [10de:2330]"));
     const HwlocText text{.socket0 = host_bridge("00", pci_device("00:05.0", "0200 [17db:0501]")),
                          .socket1 = host_bridge("10", pci_bridge("10:01.0", pci_bridge("11:00.0", ports)))};
-    return survey(HwlocTopology::from_xml("<?xml version=\"1.0\"?>\n" + text.xml()).value(), sysfs());
+    return discover_from_sysfs(HwlocTopology::from_xml("<?xml version=\"1.0\"?>\n" + text.xml()).value(), sysfs());
   }
 
   Sysfs sysfs() const { return Sysfs(root_); }
@@ -55,7 +55,7 @@ class Survey : public testing::Test {
   fs::path root_ = folder_.path();
 };
 
-TEST_F(Survey, ListsEveryPortOfANicThatCannotBeOpened) {
+TEST_F(SysfsDiscovery, ListsEveryPortOfANicThatCannotBeOpened) {
   attach("class/infiniband/absent0", Sysfs::folder_of(at("13:00.0")));
   put("class/infiniband/absent0/ports/1/state", "1: DOWN");
   put("class/infiniband/absent0/ports/1/link_layer", "Ethernet");
@@ -77,7 +77,7 @@ TEST_F(Survey, ListsEveryPortOfANicThatCannotBeOpened) {
   EXPECT_EQ(machine.warnings.size(), 1U);
 }
 
-TEST_F(Survey, PlacesSoftRoceBesideItsInterface) {
+TEST_F(SysfsDiscovery, PlacesSoftRoceBesideItsInterface) {
   put("class/infiniband/soft0/parent", "nic0");
   attach("class/net/nic0", Sysfs::folder_of(at("13:00.0")) / "virtio3");
   put("class/infiniband/soft1/parent", "veth0");
@@ -91,7 +91,7 @@ TEST_F(Survey, PlacesSoftRoceBesideItsInterface) {
   EXPECT_EQ(*find_nic(machine, "soft1"), (Nic{.name = "soft1", .usable = false, .gdr = false}));
 }
 
-TEST_F(Survey, FindsSlingshotWithNoVerbsDevice) {
+TEST_F(SysfsDiscovery, FindsSlingshotWithNoVerbsDevice) {
   const fs::path device = Sysfs::folder_of(at("00:05.0"));
   EXPECT_FALSE(surveyed().nics.at(0).usable);
   put(device / "cxi/cxi2/uevent", "");
@@ -103,7 +103,7 @@ TEST_F(Survey, FindsSlingshotWithNoVerbsDevice) {
   EXPECT_THAT(nic.ports, ElementsAre(Port{.gbps = 200}));
 }
 
-TEST_F(Survey, TakesTheLesserOfADeviceAndItsPort) {
+TEST_F(SysfsDiscovery, TakesTheLesserOfADeviceAndItsPort) {
   put_link("14:00.0", "32.0 GT/s PCIe", "8");
   put_link("12:01.0", "16.0 GT/s PCIe", "16");
   put_link("11:00.0", "64.0 GT/s PCIe", "16");
@@ -114,13 +114,13 @@ TEST_F(Survey, TakesTheLesserOfADeviceAndItsPort) {
   EXPECT_EQ(machine.switch_links.at(at("11:00.0")), (PcieLink{64, 16}));
 }
 
-TEST_F(Survey, GuessesAnUnknownLinkOnlyForANic) {
+TEST_F(SysfsDiscovery, GuessesAnUnknownLinkOnlyForANic) {
   put_link("13:00.0", "Unknown", "255");
   EXPECT_EQ(sysfs().pcie_link(at("13:00.0"), std::nullopt, true), (PcieLink{16, 8}));
   EXPECT_EQ(sysfs().pcie_link(at("13:00.0"), std::nullopt, false), std::nullopt);
 }
 
-TEST_F(Survey, GivesABondUnderAVlanItsWholeSpeed) {
+TEST_F(SysfsDiscovery, GivesABondUnderAVlanItsWholeSpeed) {
   put("class/net/bond0.7/lower_bond0/uevent", "");
   put("class/net/bond0/bonding/slaves", "eth0 eth1");
   put("class/net/bond0/speed", "400000");
@@ -150,7 +150,7 @@ Machine flat_vm() {
 }
 
 Machine overlaid(Machine machine, const std::string& file) {
-  lay_over(machine, read_overlay(file, "vendor"), "vendor");
+  apply_overlay(machine, read_overlay(file, "vendor"), "vendor");
   return machine;
 }
 

@@ -43,7 +43,7 @@ std::optional<int> nearest_numa(const AmdGpuNode& gpu, const AmdNodes& nodes, co
 }
 
 /// What the runtime says of the GPUs that it shows wins; the driver's files speak for the rest.
-[[maybe_unused]] void lay_over(AmdNodes& nodes, const AmdNodes& agents) {
+[[maybe_unused]] void merge_hsa_agents(AmdNodes& nodes, const AmdNodes& agents) {
   for (auto& [id, node] : nodes.gpus) {
     // The runtime renumbers the nodes when a control group hides some, so only addresses can be compared.
     const auto agent_at = [&](const BusId& bus) {
@@ -105,7 +105,7 @@ void add_amd_gpus(Machine& machine) {
   if (nodes.gpus.empty()) return;
 #ifdef RAILYARD_HAS_HSA
   try {
-    if (may_read_hsa_agents()) lay_over(nodes, read_hsa_agents());
+    if (may_read_hsa_agents()) merge_hsa_agents(nodes, read_hsa_agents());
   } catch (const Error& error) {
     warn(machine, fmt::format("the AMD GPUs are described from the driver's files alone: {}. Check that "
                               "ROCm is installed and that you may open /dev/kfd (group render)",

@@ -28,7 +28,7 @@ PciPlace place_of(const PciDevice& device, const Sysfs& sysfs, Machine& machine)
 void add_rdma_devices(const std::vector<PciDevice>& devices, const Sysfs& sysfs, Machine& machine) {
   for (ListedNic& listed : list_rdma_devices(sysfs)) {
     Nic& nic = listed.nic;
-    const auto device = std::ranges::find(devices, listed.beside, [](const PciDevice& d) { return d.place.bus; });
+    const auto device = std::ranges::find(devices, listed.pci_device, [](const PciDevice& d) { return d.place.bus; });
     if (device != devices.end()) {
       const bool is_software = !nic.bus;
       put_at(nic, place_of(*device, sysfs, machine));
@@ -38,8 +38,8 @@ void add_rdma_devices(const std::vector<PciDevice>& devices, const Sysfs& sysfs,
       } else {
         identify(nic, device->identity);
       }
-    } else if (listed.beside) {
-      nic.numa = sysfs.numa_node(*listed.beside);
+    } else if (listed.pci_device) {
+      nic.numa = sysfs.numa_node(*listed.pci_device);
     }
     if (!nic.numa && machine.numa.size() == 1) nic.numa = machine.numa[0].id;
     machine.nics.push_back(std::move(nic));
@@ -60,7 +60,7 @@ void add_missing_distances(Machine& machine) {
 
 }  // namespace
 
-Machine survey(const HwlocTopology& topology, const Sysfs& sysfs) {
+Machine discover_from_sysfs(const HwlocTopology& topology, const Sysfs& sysfs) {
   Machine machine = describe_host(topology);
   const std::vector<PciDevice> devices = pci_devices(topology);
   add_rdma_devices(devices, sysfs, machine);
@@ -87,14 +87,14 @@ std::string machine_identity() {
 }
 
 Machine discover(const Settings& settings) {
-  Machine machine = survey(HwlocTopology::live(HwlocTopology::Parts::cpus_and_pci), Sysfs("/sys"));
+  Machine machine = discover_from_sysfs(HwlocTopology::live(HwlocTopology::Parts::cpus_and_pci), Sysfs("/sys"));
   add_missing_distances(machine);
   add_amd_gpus(machine);
 #if defined(RAILYARD_HAS_NVML)
   add_nvidia_gpus(machine);
 #endif
   normalise(machine);
-  if (!settings.topo_file.empty()) lay_over(machine, read_overlay_file(settings.topo_file), settings.topo_file);
+  if (!settings.topo_file.empty()) apply_overlay(machine, read_overlay_file(settings.topo_file), settings.topo_file);
   return machine;
 }
 

@@ -15,6 +15,6 @@ Machine discover(const Settings& settings);
 std::string machine_identity();
 
 /// The part of discovery that needs no driver: CPUs, the PCIe tree, and the GPUs and NICs on it.
-Machine survey(const HwlocTopology& topology, const Sysfs& sysfs);
+Machine discover_from_sysfs(const HwlocTopology& topology, const Sysfs& sysfs);
 
 }  // namespace railyard

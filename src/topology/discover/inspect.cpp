@@ -26,7 +26,7 @@ std::optional<std::string> text_after(const fs::path& file, std::string_view lab
   return std::nullopt;
 }
 
-bool is_there(const fs::path& path) {
+bool path_exists(const fs::path& path) {
   std::error_code missing;
   return fs::exists(fs::symlink_status(path, missing));
 }
@@ -50,7 +50,7 @@ std::optional<bool> has_ipc_lock(const fs::path& self) {
 std::optional<bool> balances_numa(const fs::path& root) {
   const fs::path folder = root / "proc/sys/kernel";
   if (const auto mode = parse_number<int>(Sysfs(folder).text("numa_balancing"))) return (*mode & 1) != 0;
-  return is_there(folder) && !is_there(folder / "numa_balancing") ? std::optional(false) : std::nullopt;
+  return path_exists(folder) && !path_exists(folder / "numa_balancing") ? std::optional(false) : std::nullopt;
 }
 
 std::optional<bool> has_peer_memory(const fs::path& root, GpuVendor vendor) {
@@ -58,8 +58,8 @@ std::optional<bool> has_peer_memory(const fs::path& root, GpuVendor vendor) {
   for (const char* folder : {"kernel/mm/memory_peers", "kernel/memory_peers", "memory_peers"}) {
     if (!sysfs.names_in(folder).empty()) return true;
   }
-  if (is_there(root / "sys/module/nvidia_peermem") || is_there(root / "sys/module/nv_peer_mem")) return true;
-  if (vendor != GpuVendor::amd) return is_there(root / "sys/module") ? std::optional(false) : std::nullopt;
+  if (path_exists(root / "sys/module/nvidia_peermem") || path_exists(root / "sys/module/nv_peer_mem")) return true;
+  if (vendor != GpuVendor::amd) return path_exists(root / "sys/module") ? std::optional(false) : std::nullopt;
   // AMD's driver needs no further module, only a kernel that takes such clients.
   if (Sysfs(root).text("proc/kallsyms").empty()) return std::nullopt;
   return text_after(root / "proc/kallsyms", "ib_register_peer_memory_client").has_value();
@@ -102,7 +102,7 @@ std::optional<std::vector<BusId>> redirecting_ports(const fs::path& sys, const s
 }
 
 std::optional<Iommu> iommu_of(const fs::path& device) {
-  if (!is_there(device / "iommu_group")) return Iommu::off;
+  if (!path_exists(device / "iommu_group")) return Iommu::off;
   const std::string type = Sysfs(device).text("iommu_group/type");
   if (type == "identity") return Iommu::passthrough;
   return type.starts_with("DMA") ? std::optional(Iommu::translating) : std::nullopt;
@@ -147,8 +147,8 @@ Condition inspect(const Machine& machine, const fs::path& root) {
     condition.dma_buf = exports_dma_buf(root, machine.gpus.front().vendor);
   }
   for (const Nic& nic : machine.nics) {
-    if (!is_there(root / "sys/class/infiniband" / nic.name)) continue;
-    condition.nics.push_back(nic.usable ? NicCondition{.name = nic.name, .dma_buf = takes_dma_buf(nic.name)}
+    if (!path_exists(root / "sys/class/infiniband" / nic.name)) continue;
+    condition.nics.push_back(nic.usable ? NicCondition{.name = nic.name, .dma_buf = supports_dma_buf(nic.name)}
                                         : NicCondition{.name = nic.name, .fault = why_unopened(nic.name, root)});
   }
   return condition;

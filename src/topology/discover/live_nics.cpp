@@ -64,9 +64,9 @@ std::vector<ListedNic> list_rdma_devices(const Sysfs& sysfs) {
       if (const auto number = parse_number<int>(port))
         nic.ports.push_back(read_port(sysfs, folder / "ports" / port, *number));
     }
-    const auto beside =
+    const auto pci_device =
         interface.empty() ? nic.bus : sysfs.pci_device_behind(fs::path(kInterfaces) / interface / "device");
-    devices.push_back({std::move(nic), beside});
+    devices.push_back({std::move(nic), pci_device});
   }
   return devices;
 }

@@ -12,7 +12,7 @@ namespace railyard {
 
 struct ListedNic {
   Nic nic;
-  std::optional<BusId> beside;  ///< Its PCI device; for Soft-RoCE, which has none, that of its interface.
+  std::optional<BusId> pci_device;  ///< Its PCI device; for Soft-RoCE, which has none, that of its interface.
 };
 
 /// Every RDMA device that the kernel lists, with its ports but not their GIDs. None is usable until it is opened.
@@ -28,7 +28,7 @@ void open_rdma_devices(Machine& machine);
 bool has_verbs();
 
 /// Whether the NIC's provider and driver can register a dma-buf; unknown if it does not open.
-std::optional<bool> takes_dma_buf(const std::string& nic);
+std::optional<bool> supports_dma_buf(const std::string& nic);
 
 /// Marks each port whose GIDs lie on a bond, or on a VLAN over one, and gives it the speed of the whole bond.
 void find_bonds(const Sysfs& sysfs, Nic& nic);

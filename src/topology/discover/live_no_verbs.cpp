@@ -9,6 +9,6 @@ void open_rdma_devices(Machine& machine) {
 
 bool has_verbs() { return false; }
 
-std::optional<bool> takes_dma_buf(const std::string& /*nic*/) { return std::nullopt; }
+std::optional<bool> supports_dma_buf(const std::string& /*nic*/) { return std::nullopt; }
 
 }  // namespace railyard

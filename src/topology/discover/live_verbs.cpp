@@ -125,7 +125,7 @@ void open_rdma_devices(Machine& machine) {
 
 bool has_verbs() { return true; }
 
-std::optional<bool> takes_dma_buf(const std::string& nic) {
+std::optional<bool> supports_dma_buf(const std::string& nic) {
   const OpenDevice context = open_device(nic);
   const std::unique_ptr<ibv_pd, Release<ibv_dealloc_pd>> domain(context ? ibv_alloc_pd(context.get()) : nullptr);
   if (!domain) return std::nullopt;

@@ -96,10 +96,10 @@ std::vector<Nic> describe_nics(const PciDevice& device) {
   std::string interface;
   for (hwloc_obj_t child : os_devices(device)) {
     if (has_type(child, HWLOC_OBJ_OSDEV_OPENFABRICS)) {
-      nics.push_back({.name = as_in_snapshots(child->name), .ports = ports_of(child, device.identity)});
+      nics.push_back({.name = to_valid_utf8(child->name), .ports = ports_of(child, device.identity)});
       nics.back().guid = guid_name(info_of(child, "SysImageGUID"));
     } else if (has_type(child, HWLOC_OBJ_OSDEV_NETWORK)) {
-      interface = as_in_snapshots(child->name);
+      interface = to_valid_utf8(child->name);
     }
   }
   if (nics.empty() && is_slingshot(device.identity)) nics.push_back({.name = interface, .ports = {Port{}}});

@@ -187,7 +187,7 @@ class NcclReader {
   void read_nets(xml_node element, const Nic& card) {
     const std::size_t first = machine_.nics.size();
     for (const xml_node net : element.children("net")) {
-      const std::string name = as_in_snapshots(attribute_of(net, "name"));
+      const std::string name = to_valid_utf8(attribute_of(net, "name"));
       const int number = integer(net, "port", 0, kMaxPorts).value_or(1);
       const bool is_further_port = machine_.nics.size() > first && machine_.nics.back().name == name;
       if (!is_further_port) add_nic(net, describe(net, card, name, number));

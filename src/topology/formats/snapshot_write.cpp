@@ -189,7 +189,7 @@ void print(std::string& text, const OrderedJson& value, std::size_t depth) {
 
 }  // namespace
 
-std::string as_in_snapshots(std::string_view text) {
+std::string to_valid_utf8(std::string_view text) {
   std::string quoted;
   print(quoted, text, 0);
   return OrderedJson::parse(quoted);

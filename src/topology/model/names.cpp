@@ -72,8 +72,8 @@ std::string guid_name(std::string_view text) {
 bool has_gpu_class(const PciIdentity& id) { return id.kind >> 8 == 0x03 || id.kind >> 8 == 0x12; }
 
 bool is_compute_gpu(const PciIdentity& id) {
-  const bool is_console = id.device == 0x515e || id.device == 0x4752;  // ATI ES1000 and Rage XL
-  return has_gpu_class(id) && (id.vendor == kNvidia || (id.vendor == kAmd && !is_console));
+  const bool is_bmc_vga = id.device == 0x515e || id.device == 0x4752;  // ATI ES1000 and Rage XL
+  return has_gpu_class(id) && (id.vendor == kNvidia || (id.vendor == kAmd && !is_bmc_vga));
 }
 
 void identify(Gpu& gpu, const PciIdentity& id) {

@@ -24,15 +24,15 @@ void take_place(Device& device, const Source& file) {
 }
 
 /// Returns what the file lists and the machine lacks.
-std::vector<std::string> lay_gpus(Machine& live, const std::vector<Gpu>& gpus) {
+std::vector<std::string> overlay_gpus(Machine& live, const std::vector<Gpu>& gpus) {
   const auto exists = [&](const Gpu& gpu) { return find_gpu(live, gpu.bus) != nullptr; };
-  const bool is_pretence = std::ranges::none_of(gpus, exists);
+  const bool is_simulated = std::ranges::none_of(gpus, exists);
   const bool had_gpus = !live.gpus.empty();
   std::vector<std::string> absent;
   for (const Gpu& listed : gpus) {
     Gpu* gpu = find_gpu(live, listed.bus);
     if (gpu == nullptr) {
-      if (is_pretence) live.gpus.push_back(listed);
+      if (is_simulated) live.gpus.push_back(listed);
       if (had_gpus) absent.push_back("GPU " + to_string(listed.bus));
       continue;
     }
@@ -44,7 +44,7 @@ std::vector<std::string> lay_gpus(Machine& live, const std::vector<Gpu>& gpus) {
   return absent;
 }
 
-void lay_nic(Nic& nic, const Nic& listed) {
+void overlay_nic(Nic& nic, const Nic& listed) {
   take_place(nic, listed);
   if (!nic.bus) nic.bus = listed.bus;
   for (Port& port : nic.ports) {
@@ -54,13 +54,13 @@ void lay_nic(Nic& nic, const Nic& listed) {
 }
 
 /// By address first: names change with the kernel and its udev rules, and vendors' files often have none.
-std::vector<std::string> lay_nics(Machine& live, const std::vector<Nic>& nics) {
+std::vector<std::string> overlay_nics(Machine& live, const std::vector<Nic>& nics) {
   std::set<const Nic*> matched;
   const auto match = [&](auto is_same) {
     for (const Nic& listed : nics) {
       for (Nic& nic : live.nics) {
         if (matched.contains(&listed) || matched.contains(&nic) || !is_same(nic, listed)) continue;
-        lay_nic(nic, listed);
+        overlay_nic(nic, listed);
         matched.insert({&listed, &nic});
       }
     }
@@ -93,10 +93,10 @@ std::set<int> forget_absent_nodes(Machine& live) {
 
 }  // namespace
 
-void lay_over(Machine& live, const Overlay& file, const std::string& source) {
+void apply_overlay(Machine& live, const Overlay& file, const std::string& source) {
   for (const std::string& warning : file.machine.warnings) warn(live, warning);
-  std::vector<std::string> absent = lay_gpus(live, file.machine.gpus);
-  for (std::string& nic : lay_nics(live, file.machine.nics)) absent.push_back(std::move(nic));
+  std::vector<std::string> absent = overlay_gpus(live, file.machine.gpus);
+  for (std::string& nic : overlay_nics(live, file.machine.nics)) absent.push_back(std::move(nic));
   bool placed_any = false;
   for (const PciPlace& place : file.unknown_devices) {
     for_each_device(live, [&](auto& device) {
