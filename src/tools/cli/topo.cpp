@@ -3,6 +3,7 @@
 #include "tools/cli/commands.hpp"
 #include "tools/cli/machine_input.hpp"
 #include "tools/report/machine/machine_report.hpp"
+#include "topology/discover/inspect.hpp"
 #include "topology/formats/snapshot.hpp"
 
 namespace railyard::cli {

@@ -9,6 +9,7 @@
 #include "base/threads.hpp"
 #include "tools/doctor/probe.hpp"
 #include "topology/discover/discover.hpp"
+#include "topology/discover/inspect.hpp"
 #include "topology/formats/snapshot.hpp"
 
 namespace railyard::doctor {

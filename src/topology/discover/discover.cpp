@@ -8,6 +8,7 @@
 
 #include "topology/discover/gpu_drivers.hpp"
 #include "topology/discover/live_nics.hpp"
+#include "topology/formats/machine_file.hpp"
 #include "topology/hwloc/hwloc_tree.hpp"
 #include "topology/model/normalise.hpp"
 #include "topology/model/overlay.hpp"

@@ -1,3 +1,5 @@
+#include "topology/discover/inspect.hpp"
+
 #include <linux/capability.h>
 #include <linux/pci_regs.h>
 
@@ -9,7 +11,6 @@
 #include "base/text.hpp"
 #include "topology/discover/live_nics.hpp"
 #include "topology/discover/open_fault.hpp"
-#include "topology/model/condition.hpp"
 
 namespace railyard {
 namespace {

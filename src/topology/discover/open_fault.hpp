@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+
 #include "topology/model/condition.hpp"
 
 namespace railyard {

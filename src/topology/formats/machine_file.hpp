@@ -2,11 +2,10 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "topology/formats/snapshot.hpp"
 #include "topology/model/machine.hpp"
-#include "topology/model/placement.hpp"
+#include "topology/model/overlay.hpp"
 
 namespace railyard {
 
@@ -20,13 +19,7 @@ Snapshot read_whole_file(const std::string& path);
 /// The same for text in memory, which `source` names in messages.
 Machine read_machine(std::string_view text, const std::string& source);
 
-/// A file that may describe only part of a machine.
-struct Overlay {
-  Machine machine;
-  std::vector<PciPlace> unknown_devices;  ///< NCCL XML can place a device without saying what it is.
-  Condition condition;
-};
-
+/// The same for a file that may describe only part of a machine.
 Overlay read_overlay_file(const std::string& path);
 Overlay read_overlay(std::string_view text, const std::string& source);
 

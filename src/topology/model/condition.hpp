@@ -1,7 +1,5 @@
 #pragma once
 
-#include <filesystem>
-
 #include "topology/model/machine.hpp"
 
 namespace railyard {
@@ -51,9 +49,6 @@ struct Condition {
 
   bool operator==(const Condition&) const = default;
 };
-
-/// Reads sys, proc, dev and boot under `root`.
-Condition inspect(const Machine& machine, const std::filesystem::path& root = "/");
 
 /// The names that snapshots use.
 std::string_view to_string(OpenFault fault);

@@ -7,6 +7,7 @@
 #include "support/process.hpp"
 #include "tools/doctor/connectivity.hpp"
 #include "tools/doctor/healthy.hpp"
+#include "topology/discover/inspect.hpp"
 #include "topology/discover/live_nics.hpp"
 #include "topology/model/placement.hpp"
 
