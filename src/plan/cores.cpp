@@ -7,7 +7,8 @@
 namespace railyard {
 namespace {
 
-// With fewer, a core of its own for the proxy would leave the PE one core, even while the proxy sleeps.
+// A PE needs this many cores to give one to its proxy. With fewer it would keep a single core, even while the proxy
+// sleeps.
 constexpr std::size_t kCoresToSetOneAside = 3;
 
 CpuSet common(const CpuSet& a, const CpuSet& b) {
@@ -40,7 +41,7 @@ std::vector<CpuSet> cores_of(const Machine& machine, const CpuSet& cpus) {
 Cores take_part(const std::vector<CpuSet>& cores, std::size_t part, std::size_t parts, const CoreRequest& request) {
   const std::size_t begin = cores.size() * part / parts;
   const std::size_t end = cores.size() * (part + 1) / parts;
-  // Going by the GPU keeps the proxies of several one-GPU jobs apart.
+  // One-GPU jobs on one NUMA node cannot see each other, so the GPU's rank picks the core to keep their proxies apart.
   const std::size_t proxy =
       end - begin < kCoresToSetOneAside ? end : end - 1 - (parts == 1 ? request.gpu_rank % (end - begin) : 0);
   Cores taken;

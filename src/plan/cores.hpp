@@ -11,7 +11,7 @@ struct CoreRequest {
   CpuSet allowed;
   std::optional<int> numa;
   std::optional<int> nic_numa;
-  std::size_t gpu_rank = 0;  ///< Its GPU's place among those of its NUMA node.
+  std::size_t gpu_rank = 0;  ///< Its GPU's index among the GPUs of that NUMA node.
 };
 
 struct Cores {
@@ -19,7 +19,7 @@ struct Cores {
   CpuSet proxy_cpus;
 };
 
-/// Divides a machine's cores among its PEs and their proxies, each within what it is allowed.
+/// Divides a machine's cores among its PEs and their proxies, each within its own cpuset.
 std::vector<Cores> divide_cores(const Machine& machine, const std::vector<CoreRequest>& requests);
 
 CpuSet all_cpus(const Machine& machine);

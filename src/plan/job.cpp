@@ -12,7 +12,7 @@
 namespace railyard {
 namespace {
 
-// Names and the order of discovery must not matter; a name serves only where the address does not tell.
+// A plan must not depend on device names or on the order of discovery. Names only break ties between equal addresses.
 Machine in_pci_order(Machine machine) {
   std::ranges::sort(machine.gpus, {}, &Gpu::bus);
   for (Nic& nic : machine.nics) std::ranges::sort(nic.ports, {}, &Port::number);
@@ -34,7 +34,8 @@ void name_hosts(std::deque<JobHost>& hosts) {
   }
 }
 
-// PEs that may run on the same NUMA nodes are dealt over them in blocks, the nodes with a NIC first.
+// Gives each PE without a GPU a NUMA node. PEs whose cpusets span the same nodes are spread over those in blocks,
+// starting with the nodes that have a NIC.
 void add_cpu_pes(JobHost& host, std::vector<JobPe>& pes) {
   std::map<std::vector<int>, std::vector<JobPe*>> peers;
   for (const int pe : host.pes) {
@@ -58,7 +59,8 @@ void add_cpu_pes(JobHost& host, std::vector<JobPe>& pes) {
   }
 }
 
-// PEs on one GPU take turns at leading with those of its rails that are as good as the main one.
+// Copies each consumer's rails to its PEs. Where several PEs share a GPU, its equally good rails are rotated, so that
+// the PEs get different main rails.
 void hand_out_rails(const JobHost& host, std::vector<JobPe>& pes) {
   std::vector<std::size_t> turns(host.machine.gpus.size());
   for (const int pe : host.pes) {

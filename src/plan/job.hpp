@@ -9,13 +9,13 @@
 
 namespace railyard {
 
-/// Clients that compete for a machine's ports, and what each got.
+/// Consumers that compete for a machine's ports, and the rails that each one got.
 struct ConsumerSet {
   std::vector<RailConsumer> consumers;
   Assignment assignment;
 };
 
-/// One machine of a job. It points into itself, so it stays where it is made.
+/// One machine of a job. Its members point into each other, so it cannot be copied or moved.
 struct JobHost {
   JobHost(Machine source, std::size_t job_size, const Settings& settings);
   JobHost(const JobHost&) = delete;
@@ -27,7 +27,7 @@ struct JobHost {
   std::size_t find_port(std::string_view nic, int number) const;
 
   Machine machine;
-  std::string name;  ///< For messages: no other machine of the job has it.
+  std::string name;  ///< For messages; unique within the job.
   Paths paths;
   PortTable table;
   ConsumerSet gpus;     ///< Every physical GPU, with a PE or not.
@@ -39,16 +39,16 @@ struct JobHost {
 struct JobPe {
   PePlace place;
   const JobHost* host = nullptr;
-  std::optional<std::size_t> gpu;  ///< Its place in Machine::gpus.
-  std::size_t consumer_index = 0;
-  std::vector<std::size_t> rails;
+  std::optional<std::size_t> gpu;  ///< Its index in Machine::gpus.
+  std::size_t consumer_index = 0;  ///< Its index in consumer_set().
+  std::vector<std::size_t> rails;  ///< Indices into PortTable::ports, the main rail first.
 
   const ConsumerSet& consumer_set() const { return gpu ? host->gpus : host->cpu_pes; }
   const RailConsumer& consumer() const { return consumer_set().consumers[consumer_index]; }
   const Assignment& assignment() const { return consumer_set().assignment; }
 };
 
-/// All that is decided once for the whole job.
+/// The planner's state behind a Plan: all that is decided once for the whole job.
 struct Job {
   Job(std::vector<Machine> machines, std::vector<PePlace> places, Settings job_settings);
 

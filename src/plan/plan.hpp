@@ -16,25 +16,26 @@ struct PePlace {
   std::size_t machine = 0;
   CpuSet cpus;  ///< Empty means all of the machine's.
   std::optional<BusId> gpu;
-  /// Where machines only pretend to be apart, the first of them: their PEs divide one set of cores.
+  /// With --pretend-hosts, the first of the machines that are really one. Their PEs divide the same cores.
   std::optional<std::size_t> real_machine;
-  /// A GPU that the machine does not list. Its PE gets NICs and cores as if it had none.
+  /// The PE's GPU, if the topology does not list it. The PE then gets NICs and cores as if it had no GPU.
   std::optional<BusId> unlisted_gpu;
-  /// What the GPU's driver says, if it has been asked: kernels see a NIC's writes in order.
+  /// Whether kernels see a NIC's writes in order, if the GPU's driver has been asked.
   std::optional<bool> orders_rdma_writes;
 };
 
+/// A NIC port that a PE sends through.
 struct Rail {
   std::string nic;
   std::optional<BusId> bus;
   int port = 1;
   std::optional<int> numa;
   PathType path = PathType::DIS;
-  bool gdr = false;                ///< The NIC may reach the GPU's memory itself.
-  bool flush = false;              ///< Its writes there may overtake each other, unless a read comes between them.
-  bool flush_completions = false;  ///< Its word that a transfer is finished may overtake the data.
+  bool gdr = false;                ///< GPUDirect RDMA: the NIC may access the GPU's memory.
+  bool flush = false;              ///< Writes to the GPU may be reordered unless a read separates them.
+  bool flush_completions = false;  ///< A completion may arrive before the data is in the GPU's memory.
   std::string why;
-  double gbps = 0;  ///< This GPU's share of the port while all its users send.
+  double gbps = 0;  ///< This GPU's share of the port when all that share it send at once.
 };
 
 struct PePlan {
@@ -52,6 +53,7 @@ enum class Via { self, p2p, verbs, fabric };
 
 std::string_view to_string(Via via);
 
+/// The two ports of one connection, each with its GID.
 struct RailPair {
   std::string nic;
   int port = 1;
@@ -63,13 +65,13 @@ struct RailPair {
   bool operator==(const RailPair&) const = default;
 };
 
-/// One way across the network.
+/// One option for a network route: a transport, and the pairs of ports to stripe over.
 struct Candidate {
   Via via = Via::verbs;
   std::string provider;         ///< libfabric's: "efa", "cxi" or "tcp".
   std::vector<RailPair> rails;  ///< None over TCP.
   std::string why;
-  std::string subnets;  ///< As `why` names them, at its end. This and the next two describe the first pair of rails.
+  std::string subnets;  ///< The last words of `why`. This and the next two describe the first pair of rails.
   bool crosses_subnets = false;
   bool link_local = false;
 
@@ -95,8 +97,8 @@ struct Warning {
 
 struct Job;
 
-/// Routes are worked out on request, so that one PE's share of a large job costs time and memory in proportion
-/// to the job. Route b -> a always mirrors route a -> b.
+/// Routes are computed on demand, so one PE's part of a plan costs time and memory linear in the size of the job. Route
+/// b -> a always mirrors route a -> b.
 class Plan {
  public:
   int pe_count() const;
@@ -108,27 +110,28 @@ class Plan {
   /// Throws a system error that names both machines where there is no route.
   Route route(int from, int to) const;
 
-  /// The route by verbs or fabric, also for one PE with itself and for two that could use P2P: their atomics may
-  /// have to take it, and so must their data if a mapping fails. Throws as route() does.
+  /// The network route, even from a PE to itself or between two that could use P2P: their atomics may need it, and so
+  /// does their data if a mapping fails. Throws as route() does.
   Route network_route(int from, int to) const;
 
-  /// The connections behind network_route(), with all that can stand in for them.
+  /// The connections that carry network_route(), and their fallbacks, in the order in which to try them.
   std::vector<CandidatePath> candidate_paths(int from, int to) const;
 
-  /// The connections on each of the route's rails.
+  /// How many connections (queue pairs) each of the route's rails gets.
   int flows(const Route& route) const;
 
-  /// A large job proves one route for each pair of machines, and one for each pair of rails of machines that follow
-  /// each other.
+  /// Whether init connects and probes this route. A small job probes all. A large one probes one route for each pair of
+  /// machines, and one for each pair of main rails on adjacent machines.
   bool probes_at_init(int from, int to) const;
 
   /// Whether a processor's atomics on a mapped heap are atomic with those of the heap's own processor.
   bool has_p2p_atomics(int from, int to) const;
 
-  /// What concerns one PE and its routes, or the whole job, which takes a look at every pair. Throws as route() does.
+  /// The warnings about one PE and its routes. Without `pe`, those of the whole job, which visits every pair of PEs.
+  /// Throws as route() does.
   std::vector<Warning> warnings(std::optional<int> pe = std::nullopt) const;
 
-  /// For the rest of the planner.
+  /// Internal state, for the planner and its reports.
   const Job& job() const { return *job_; }
 
  private:
@@ -139,8 +142,8 @@ class Plan {
 /// A pure function: no I/O and no environment. Throws a usage error for a setting that cannot be honoured.
 Plan plan(std::vector<Machine> machines, std::vector<PePlace> pes, const Settings& settings);
 
-/// One PE for each GPU, by machine and then by PCI address; or `per_machine` PEs on each, dealt over its GPUs if it
-/// has any.
+/// One PE for each GPU, by machine and then by PCI address; or `per_machine` PEs on each, round-robin over its GPUs if
+/// it has any.
 std::vector<PePlace> place_pes(const std::vector<Machine>& machines, std::optional<int> per_machine = std::nullopt);
 
 /// The rails of each of Machine::gpus, in a job of machines like this one.

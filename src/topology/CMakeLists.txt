@@ -27,7 +27,7 @@ railyard_module(topology
     formats/xml_file.cpp
   LINK railyard_base PkgConfig::hwloc PkgConfig::numa pugixml::pugixml nlohmann_json::nlohmann_json)
 
-# Public, and called by nothing else, so the installed libraries take it as an object file.
+# An object library: nothing of ours calls this public function, so the linker would drop it from a static one.
 add_library(railyard_affinity OBJECT discover/affinity.cpp)
 target_link_libraries(railyard_affinity PUBLIC railyard_topology)
 

@@ -23,7 +23,7 @@ Gpu& add_gpu(Machine& machine, int bus, std::optional<int> numa = 0, const std::
 Nic& add_nic(Machine& machine, std::string name, int bus, std::optional<int> numa = 0,
              const std::vector<int>& switches = {}, double gbps = 400);
 
-/// GPUs by their places in Machine::gpus.
+/// GPUs by their indices in Machine::gpus.
 void link(Machine& machine, int a, int b, int count = 1, GpuLinkType type = GpuLinkType::xgmi);
 
 /// Makes the NIC's port RoCE, with a v1 and a v2 row for each address, as in "192.0.2.1/24".

@@ -168,7 +168,7 @@ class BruteForce {
     return static_cast<int>(std::ranges::mismatch(gpu.bridges, nic.bridges).in1 - gpu.bridges.begin());
   }
 
-  // The users of a NIC's other port take their wire's share or an equal part of the link, whichever is less.
+  // The consumers of a NIC's other port get their share of its line rate or of the PCIe link, whichever is less.
   double share(const std::vector<std::size_t>& port_of_gpu, std::size_t gpu) const {
     const Offer& own = ports[port_of_gpu[gpu]];
     const auto here = static_cast<double>(std::ranges::count(port_of_gpu, port_of_gpu[gpu]));

@@ -13,7 +13,7 @@
 namespace railyard {
 namespace {
 
-// Through host memory on the CPU above `at`.
+// The path that stages data in the host memory of the CPU above `at`.
 Path divert(const Paths& paths, Paths::Node from, Paths::Node to, Paths::Node at) {
   return splice(paths.between(from, paths.cpu_above(at)), paths.between(paths.cpu_above(at), to));
 }
@@ -78,7 +78,7 @@ class Adviser {
     return judge_gdr(machine_, host_.paths, gpu, net.nic_index, net.port_index, job_.settings).allowed;
   }
 
-  // `sender` is the GPU itself or its relay.
+  // `sender` is the GPU itself, or the GPU that relays for it.
   bool reads_by_gdr(std::size_t gpu, std::size_t sender, std::size_t port) const {
     return writes_by_gdr(sender, port) && favours_gdr_reads(machine_, host_.paths, gpu, job_.settings);
   }
@@ -138,7 +138,7 @@ class Adviser {
     int links = 0;
     for (const GpuLink& link : own.links) links += link.hops == 1 ? link.count : 0;
     const bool has_remote_peers = host_.pes.size() < job_.pes.size();
-    // Two channels fill a link or a rail.
+    // It takes two channels to saturate a link or a rail.
     ChannelFacts facts{.collective = 2 * std::max({1, links, static_cast<int>(rails(gpu_).size())}),
                        .min_pair_channels = has_remote_peers ? job_.settings.channels_per_net_peer : INT_MAX,
                        .all_direct = true,

@@ -10,9 +10,9 @@ namespace railyard {
 struct PortAdvice {
   std::string nic;
   int port = 1;
-  Path path;                   ///< After a relay or a diversion.
+  Path path;                   ///< Including any relay GPU or detour through the CPU.
   std::optional<BusId> relay;  ///< The GPU that sends for it (PXN).
-  bool through_cpu = false;    ///< Data stops in host memory, for want of GDR.
+  bool through_cpu = false;    ///< There is no GDR, so data is staged in host memory.
   bool gdr_read = false;       ///< The NIC should also send straight from GPU memory.
 };
 
@@ -21,7 +21,7 @@ struct Advice {
   std::vector<BusId> nvb_peers;            ///< The job's GPUs that this one reaches through another.
   std::vector<BusId> pxn_relays;           ///< The GPUs that send for it.
   std::vector<BusId> domain;               ///< The job's GPUs that a chain of P2P routes joins to it, itself included.
-  std::vector<std::string> trimmed_ports;  ///< Those with no bandwidth, or slower than another port of their chip.
+  std::vector<std::string> trimmed_ports;  ///< Ports to drop: no bandwidth, or slower than another of their chip.
   int local_pes = 0;                       ///< The PEs on the domain's GPUs.
   bool all_linked = false;                 ///< XGMI or NVLink joins the whole domain: RCCL's XGMI_ALL.
   bool gdr_all = false;

@@ -31,7 +31,7 @@ int local_pair_channels(const Gpu& gpu, const Path& path) {
 }
 
 Channels count_channels(const ChannelFacts& facts, const Settings& settings) {
-  // A default gives way to the user's figure at the other end of the range.
+  // If the user sets only one bound, the other bound's default moves so that the two do not conflict.
   const int usual = facts.all_direct ? kOnAllDirect : kUsual;
   const int cap = facts.all_direct ? kOnAllDirect : facts.nvidia ? 64 : 128;
   const int most = settings.max_channels.value_or(std::max(cap, settings.min_channels.value_or(0)));

@@ -8,12 +8,12 @@
 // How many channels a collective library should open. The runtime has none, so this is advice.
 namespace railyard {
 
-/// For two GPUs of one machine.
+/// The channels between two GPUs of one machine.
 int local_pair_channels(const Gpu& gpu, const Path& path);
 
 struct ChannelFacts {
   int collective = 1;            ///< The channels that collectives use.
-  int min_pair_channels = 1;     ///< Over the machine's GPUs and all their peers.
+  int min_pair_channels = 1;     ///< The least that any GPU of the machine has with any peer.
   bool all_direct = false;       ///< Every pair of the machine's GPUs has an NVL path.
   bool one_gpu_per_cpu = false;  ///< No NUMA node has two GPUs.
   bool nvidia = false;

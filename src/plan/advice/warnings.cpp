@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t kMostPerCode = 16;
 
-// Says a thing once, however many machines or routes it holds for.
+// Merges repeats: a warning appears once, with a count of the other machines or routes that it applies to.
 class WarningCollector {
  public:
   void on_host(const JobHost& host, std::string_view code, const std::string& text) {
@@ -71,7 +71,7 @@ class WarningCollector {
   std::map<std::string_view, std::map<std::string, Entry*>> keys_;
 };
 
-// One of the rail's users is there only because a port nearer to it has a fault.
+// Whether some GPU or PE uses this rail only because a port nearer to it is faulty.
 bool replaces_faulty_port(const JobPe& pe, std::size_t rail) {
   const auto& [consumers, assignment] = pe.consumer_set();
   const std::vector<NetPort>& ports = pe.host->table.ports;
@@ -86,8 +86,9 @@ bool replaces_faulty_port(const JobPe& pe, std::size_t rail) {
   return false;
 }
 
-// A port that is down reports no true speed, so a spare and a failed rail look alike. It passes for a spare where the
-// GPU's sharing has another cause: a nearer fault, or a design with one cable to each card and even shares.
+// A port that is down reports no real speed, so an uncabled spare looks the same as a failed rail. Assume a spare if
+// something else explains why this GPU shares its rail: a nearer port is faulty, or the port's card has another port in
+// use and the GPU gets about as much as the others (one cable per card).
 bool looks_like_spare(const JobPe& pe, const NetPort& port) {
   if (port.unusable != Unusable::down || !pe.gpu) return false;
   const auto is_used = [&](std::size_t other) { return pe.assignment().load[other] > 0; };
@@ -95,7 +96,7 @@ bool looks_like_spare(const JobPe& pe, const NetPort& port) {
   return (card_is_cabled && !gets_less_by_sharing(pe)) || replaces_faulty_port(pe, pe.rails.front());
 }
 
-// An uncabled spare is normal. A faulty port matters if it is nearer than the rail, or could have been one.
+// Whether an unusable port would be this PE's rail if it worked. Only those get a warning: uncabled spares are normal.
 bool would_be_rail(const JobPe& pe, std::size_t port) {
   const NetPort& faulty = pe.host->port(port);
   const NetPort& rail = pe.host->port(pe.rails.front());
@@ -124,7 +125,7 @@ void check_ports(const JobPe& pe, const Settings& settings, std::vector<PortWarn
   }
 }
 
-// A NIC in the wrong slot, or one whose link trained badly, may be no rail for that very reason.
+// Looks at all near ports, not just the rails: a narrow PCIe link may be the very reason why a NIC was not chosen.
 void check_pcie_links(const JobPe& pe, std::vector<PortWarning>& warnings) {
   for (std::size_t i = 0; i < pe.host->table.ports.size() && !pe.rails.empty(); ++i) {
     const NetPort& port = pe.host->port(i);
@@ -184,7 +185,7 @@ void check_network(const Job& job, const JobPe& pe, WarningCollector& collector)
                   name_and_speed(pe.host->port(pe.rails.front())), name_and_speed(*unused.front()), unreached));
 }
 
-// Returns whether it warned, so that a pair counts once.
+// Returns whether it warned, so that the caller counts a pair of PEs only once.
 bool check_borrowing(const Job& job, int pe, int peer, const std::string& nic, int number,
                      WarningCollector& collector) {
   const JobPe& job_pe = job.pe(pe);
@@ -218,7 +219,7 @@ void check_route(const Job& job, const Route& route, WarningCollector& collector
     }
   }
   if (first.is_tcp()) {
-    // Each machine that lacks RDMA is named, but not once for each of its peers.
+    // One warning for each machine that lacks RDMA, however many peers it has.
     const JobHost& culprit = *(a.rails.empty() ? a : b).host;
     collector.on_route("tcp-fallback", a.rails.empty() && b.rails.empty() ? "" : culprit.name,
                        [&] { return fmt::format("{} get far less than RDMA gives: {}", ends(), route.why); });

@@ -4,7 +4,7 @@
 
 namespace railyard {
 
-/// What keeps a PE from the bandwidth that its machine was built for.
+/// A problem with a port that costs a PE bandwidth.
 struct PortWarning {
   std::string_view code;
   const NetPort* port;
@@ -17,7 +17,7 @@ std::vector<PortWarning> port_warnings(const JobPe& pe, const Settings& settings
 /// The GPU shares its main rail, and another GPU gets clearly more.
 bool gets_less_by_sharing(const JobPe& pe);
 
-/// A fault of the port itself, and no choice of the user's or the planner's.
+/// Whether the port is broken, as opposed to left out by a setting or by the planner.
 inline bool is_fault(Unusable reason) { return reason >= Unusable::cannot_open && reason <= Unusable::no_gid; }
 
 }  // namespace railyard

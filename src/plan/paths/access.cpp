@@ -63,7 +63,7 @@ Verdict judge_p2p(const Machine& machine, const Paths& paths, std::size_t a, std
 Verdict judge_gdr(const Machine& machine, const Paths& paths, std::size_t gpu, std::size_t nic, std::size_t port,
                   const Settings& settings) {
   if (!machine.gpus[gpu].gdr) return {false, "the GPU does not support it"};
-  // A NIC made of software reaches what the CPU can, so a level that the user has set earns it a trial.
+  // A software NIC (Soft-RoCE) can reach any memory that the CPU can, so try GDR if the user has set a GDR level.
   const bool try_anyway = !machine.nics[nic].bus && settings.gdr_level;
   if (!machine.nics[nic].gdr && !try_anyway) return {false, "the NIC does not support it"};
   const PathType type = paths.between(Paths::gpu(gpu), paths.port(nic, port)).type;

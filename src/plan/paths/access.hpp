@@ -19,20 +19,20 @@ PathType p2p_level(const Cpu& cpu, const Settings& settings);
 
 bool allows_p2p(const Machine& machine, const Paths& paths, std::size_t a, std::size_t b, const Settings& settings);
 
-/// The same with its reason.
+/// As allows_p2p(), with the reason.
 Verdict judge_p2p(const Machine& machine, const Paths& paths, std::size_t a, std::size_t b, const Settings& settings);
 
 /// Whether a NIC may write to a GPU's memory.
 Verdict judge_gdr(const Machine& machine, const Paths& paths, std::size_t gpu, std::size_t nic, std::size_t port,
                   const Settings& settings);
 
-/// What sending from a GPU's memory needs beyond judge_gdr().
+/// Whether a NIC should also read from the GPU's memory, given that judge_gdr() allows it to write there.
 bool favours_gdr_reads(const Machine& machine, const Paths& paths, std::size_t gpu, const Settings& settings);
 
-/// Whether a NIC's writes may reach the GPU's kernels out of order. Without its driver's word, its architecture tells.
+/// Whether kernels may see a NIC's writes out of order. Where the driver was not asked, the GPU's architecture decides.
 bool needs_flush(const Gpu& gpu, std::optional<bool> driver_orders_writes, const Settings& settings);
 
-/// Whether a completion, which goes to the host, may overtake data on its way to the GPU.
+/// Whether the host may see a completion before the data has reached the GPU's memory.
 bool needs_flush_of_completions(const Gpu& gpu, const Settings& settings);
 
 }  // namespace railyard

@@ -15,7 +15,7 @@ struct PcieDevice {
   double gbs;
 };
 
-// A NIC whose link is unknown must not look slower than its wires.
+// The bandwidth of a NIC's PCIe link. If that is unknown, assume that it does not limit the ports.
 double uplink_gbs(const Nic& nic) {
   double wires = 0;
   for (const Port& port : nic.ports) wires += port_gbs(nic, port);
@@ -73,8 +73,8 @@ void Graph::add_pcie_trees(const Machine& machine) {
     for (const Port& port : nic.ports) join(nics_.back(), add(Kind::port, 0), PathType::LOC, port_gbs(nic, port));
   }
 
-  // A switch lies on the NUMA node of the first device below it that has one. Where its link is unknown, it is
-  // taken to be as wide as the widest of them.
+  // A switch takes its NUMA node from the first device below it that has one. If its uplink is unknown, assume the
+  // widest link of the devices below it.
   std::map<BusId, std::optional<int>> numa_of_switch;
   std::map<BusId, double> widest_below;
   for (const PcieDevice& device : devices) {
@@ -119,7 +119,7 @@ void Graph::add_gpu_links(const Machine& machine) {
       widths[{from, to}] += link.count * gpu_link_gbs(gpu, link.type);
     }
   }
-  // Where the two ends of a link disagree, the narrower counts, so that a path is the same both ways.
+  // Where the two ends of a link disagree, use the narrower, so that paths are symmetric.
   for (const auto& [ends, gbs] : widths) {
     const auto reverse = widths.find({ends.second, ends.first});
     if (reverse == widths.end()) {

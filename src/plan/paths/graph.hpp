@@ -10,12 +10,12 @@
 
 namespace railyard {
 
-/// The way between two devices of a machine.
+/// The physical path between two devices of a machine.
 struct Path {
   PathType type = PathType::DIS;
   int hops = 0;
   double gbs = 0;            ///< Its narrowest link, in GB/s.
-  std::optional<int> relay;  ///< The GPU in the middle of an NVB or PXN path, by its place in Machine::gpus.
+  std::optional<int> relay;  ///< The GPU in the middle of an NVB or PXN path, by its index in Machine::gpus.
 
   bool operator==(const Path&) const = default;
 };
@@ -27,7 +27,7 @@ class Graph {
 
   explicit Graph(const Machine& machine);
 
-  /// `nic` and `port` are places in Machine::nics and Nic::ports.
+  /// `nic` and `port` are indices in Machine::nics and Nic::ports.
   Node nic(std::size_t nic) const { return nics_.at(nic); }
   Node port(std::size_t nic, std::size_t port) const { return nics_.at(nic) + 1 + port; }
 

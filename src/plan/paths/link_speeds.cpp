@@ -22,7 +22,7 @@ double nvlink_gbs(int capability) {
 double pcie_gbs(const std::optional<PcieLink>& link) {
   const double gts = link && link->gts > 0 ? link->gts : 8;
   const int lanes = link && link->width > 0 ? link->width : 16;
-  // Below 8 GT/s, ten bits carry a byte.
+  // Below 8 GT/s, PCIe uses 8b/10b encoding.
   return lanes * (gts < 8 ? gts * 3 / 40 : gts * 3 / 32);
 }
 

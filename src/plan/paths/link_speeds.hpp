@@ -4,7 +4,8 @@
 
 #include "topology/model/machine.hpp"
 
-// Planning figures in GB/s, one way. They are derated, as NCCL's and RCCL's are, so never mix them with nominal ones.
+// Bandwidths for planning, in GB/s per direction. They are derated, as NCCL's and RCCL's are, so never mix them with
+// nominal ones.
 namespace railyard {
 
 constexpr double kLocalGbs = 5000;
@@ -16,7 +17,7 @@ double pcie_gbs(const std::optional<PcieLink>& link);
 /// What a NIC's PCIe link carries, if anything is known of it.
 std::optional<double> nic_link_gbs(const Nic& nic);
 
-/// The lesser of a port's wire and its PCIe link, or the one of them that is known.
+/// The lesser of a port's line rate and its PCIe link, or whichever of them is known.
 double port_gbs(const Nic& nic, const Port& port);
 
 /// One XGMI link or NVLink of this GPU.

@@ -8,7 +8,8 @@
 
 namespace railyard {
 
-/// The physical paths of one machine. No decision rewrites them, so none depends on the order of the others.
+/// The physical paths of one machine. Unlike in NCCL, no decision rewrites them, so the order of decisions does not
+/// matter.
 class Paths {
  public:
   using Node = Graph::Node;
@@ -16,7 +17,7 @@ class Paths {
   /// `job_size` matters only to the Hyper-V override.
   explicit Paths(const Machine& machine, std::size_t job_size = 1);
 
-  /// GPUs, NICs and ports are named by their places in Machine::gpus, Machine::nics and Nic::ports.
+  /// GPUs, NICs and ports are named by their indices in Machine::gpus, Machine::nics and Nic::ports.
   static Node gpu(std::size_t gpu) { return gpu; }
   Node nic(std::size_t nic) const { return graph_.nic(nic); }
   Node port(std::size_t nic, std::size_t port) const { return graph_.port(nic, port); }
@@ -24,7 +25,7 @@ class Paths {
   Node cpu_above(Node node) const { return graph_.cpu_above(node); }
   std::optional<int> numa(Node node) const { return graph_.numa(node); }
 
-  /// The same both ways.
+  /// Symmetric in `a` and `b`.
   Path between(Node a, Node b) const;
   std::vector<Path> from(Node origin) const;
 
@@ -40,11 +41,11 @@ class Paths {
 
   Graph graph_;
   std::vector<std::vector<Path>> from_gpu_;
-  std::vector<std::size_t> hives_;
+  std::vector<std::size_t> hives_;  ///< For each GPU, an id that it shares with all that XGMI or NVLink joins it to.
   std::set<std::pair<std::size_t, std::size_t>> overridden_;
 };
 
-/// One path after the other. `relay` is the GPU where they meet, if it is one.
+/// Joins two paths end to end. If they meet at a GPU, `relay` is that GPU.
 Path splice(const Path& first, const Path& second, std::optional<int> relay = std::nullopt);
 
 }  // namespace railyard

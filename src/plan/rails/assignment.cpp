@@ -20,7 +20,8 @@ Tier nearest_tier(const RailConsumer& consumer, const PortTable& table, const As
   return nearest;
 }
 
-// The slowest speed of each class, fastest first. Real machines have a few; past that, neighbours are merged.
+// Groups the ports' speeds into classes, and returns the lowest speed of each, fastest first. Real machines have only a
+// few; if there are too many, the closest are merged to bound the time.
 std::vector<double> speed_classes(const PortTable& table) {
   std::set<double, std::greater<>> speeds;
   for (const NetPort& port : table.ports) {
@@ -44,7 +45,8 @@ double least_share(const Assignment& assignment, const std::vector<RailConsumer>
   return least;
 }
 
-// How far the main rails lie in all: clients off their NUMA node, clients off their switch, and then the distances.
+// The cost of the main rails' locality, by priority: consumers whose rail is off their NUMA node, those whose rail is
+// off their switch, then the summed distances.
 Cost total_distance(const Assignment& assignment, const std::vector<RailConsumer>& consumers) {
   Cost total{};
   for (std::size_t consumer = 0; consumer < consumers.size(); ++consumer) {

@@ -3,7 +3,7 @@
 namespace railyard {
 namespace {
 
-// On the kernel's scale, where a node is 10 from itself.
+// NUMA distances on the kernel's (ACPI SLIT) scale, where a node is 10 from itself.
 constexpr int kLocal = 10;
 constexpr int kPerhapsLocal = 11;
 constexpr int kSameSocket = 12;

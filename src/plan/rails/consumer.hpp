@@ -9,9 +9,10 @@
 
 namespace railyard {
 
+/// The smallest part of the machine that holds both a consumer and a port, nearest first.
 enum class Tier { pcie_switch, numa_node, machine };
 
-/// How far a port is from a client.
+/// How far a port is from a consumer.
 struct Locality {
   Tier tier = Tier::machine;
   int numa_distance = 0;
@@ -24,8 +25,8 @@ struct Locality {
 /// What needs rails: a GPU, or a PE that has none.
 struct RailConsumer {
   std::optional<int> numa;
-  std::vector<Locality> locality;   ///< To each port of the machine.
-  std::vector<std::size_t> mapped;  ///< Its rails, if the user chose them.
+  std::vector<Locality> locality;   ///< Of each port of the machine.
+  std::vector<std::size_t> mapped;  ///< Its rails, if RAILYARD_NIC_MAP names them.
 };
 
 RailConsumer gpu_consumer(const Machine& machine, const Paths& paths, const PortTable& table, std::size_t gpu);

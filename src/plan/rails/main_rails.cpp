@@ -1,5 +1,6 @@
-// Maximising the least share, then the next least, is a convex cost on the number of clients that a card has. The
-// cheapest matching under such a cost depends only on the order of its increments, so their ranks stand in for them.
+// Assigns the main rails max-min fairly, as a minimum-cost matching of consumers to cards. Max-min fairness is a convex
+// cost in the number of consumers on a card. The best matching under such a cost depends only on the order of the
+// marginal costs, so each is replaced by its rank.
 
 #include <algorithm>
 #include <map>
@@ -10,10 +11,11 @@
 namespace railyard {
 namespace {
 
-// How many more clients than before get each share, the least share first. No entry is zero.
+// The marginal cost of one more consumer on a card: for each bandwidth share, the change in the number of consumers
+// that get that share. No entry is zero.
 using Change = std::map<std::int64_t, int>;
 
-// The better change has fewer clients at the least share where the two differ.
+// At the lowest share where the two differ, the better change leaves fewer consumers.
 bool is_better_change(const Change& a, const Change& b) {
   const auto [x, y] = std::ranges::mismatch(a, b);
   if (x == a.end()) return y != b.end() && y->second > 0;
@@ -21,7 +23,7 @@ bool is_better_change(const Change& a, const Change& b) {
   return y->first < x->first ? y->second > 0 : x->second < y->second;
 }
 
-// One more client on a card.
+// The port that a card's next consumer would get, and the effect on the card's shares.
 struct Slot {
   std::size_t port;
   Change change;
@@ -103,7 +105,7 @@ void assign_main_rails(const AssignmentProblem& problem, Assignment& assignment)
       const auto port =
           std::ranges::find_if(ports, [&](std::size_t p) { return assignment.is_eligible(table.ports[p]); });
       if (port == ports.end() || !problem.may_take(consumer, *port)) continue;
-      // The last goal is least where early clients take early cards.
+      // The last cost breaks ties by PCI order: it is lowest when the first consumers take the first cards.
       const Locality& locality = problem.consumers[consumer].locality[*port];
       const auto order = static_cast<std::int64_t>((problem.consumers.size() - consumer) * card);
       choices.back().push_back(

@@ -24,8 +24,8 @@ class Matcher {
   Matcher(const std::vector<std::vector<Choice>>& items, const std::vector<std::vector<Cost>>& slots)
       : items_(items), slots_(slots), bins_(slots.size()), chosen_(items.size()) {}
 
-  // Finds the cheapest chain of moves that makes room for the item. The potentials keep each step's cost from
-  // being negative, so Dijkstra's search serves.
+  // Adds the item along the cheapest augmenting path, which may move other items to other bins. The potentials keep the
+  // reduced costs non-negative, so Dijkstra's algorithm applies.
   void place(std::size_t item) {
     for (Bin& bin : bins_) bin.search = {};
     offer_moves(item, Cost{});
@@ -55,7 +55,7 @@ class Matcher {
  private:
   struct Search {
     std::optional<Cost> distance;
-    std::size_t item = 0;  // The one that would move in.
+    std::size_t item = 0;  // The item that would move into this bin.
     const Choice* choice = nullptr;
     bool settled = false;
   };

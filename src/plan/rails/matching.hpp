@@ -7,7 +7,7 @@
 
 namespace railyard {
 
-/// Several goals in order of rank: no amount of a later one outweighs an earlier one.
+/// Several costs, compared lexicographically: no amount of a later one outweighs an earlier one.
 using Cost = std::array<std::int64_t, 6>;
 
 struct Choice {

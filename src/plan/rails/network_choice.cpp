@@ -22,7 +22,8 @@ struct NetworkId {
   auto operator<=>(const NetworkId&) const = default;
 };
 
-// Two ports of a network can talk if they have a segment in common.
+// Two ports of a network can talk if they have a segment in common. Routed RoCE v2 is one segment for each address
+// family.
 struct Segment {
   GidType type;
   AddressClass family;
@@ -40,7 +41,7 @@ bool is_on(const NetPort& port, const NetworkId& network) {
   return infiniband == (network.kind == Kind::infiniband);
 }
 
-// A port that lists no GIDs is taken to reach every other.
+// With no GIDs to compare, a port is assumed to reach every other port of its network.
 bool reaches_all(const NetPort& port) {
   return port.nic->api == NicApi::fabric || std::ranges::none_of(port.port->gids, is_usable);
 }
@@ -55,7 +56,7 @@ void for_each_segment(const NetPort& port, Kind kind, const Settings& settings, 
   }
 }
 
-// What one network offers some machines.
+// One network as a candidate for some machines: how many of them it joins, and with how much bandwidth.
 class NetworkOption {
  public:
   NetworkOption(const NetworkId& network, std::span<PortTable* const> machines, const Settings& settings)
@@ -89,7 +90,7 @@ class NetworkOption {
 
   int joined() const { return joined_; }
 
-  // Link-local addresses are the last resort: they must bring more than twice the bandwidth.
+  // Higher is better. Link-local RoCE is the last resort, so its bandwidth counts half.
   auto score() const { return std::tuple(joined_, mapped_, network_.kind == Kind::roce_link_local ? gbs_ / 2 : gbs_); }
 
  private:
@@ -122,8 +123,9 @@ class NetworkOption {
     return gbs;
   }
 
-  // InfiniBand subnets of about one size are the planes of one network. A smaller one beside them serves storage.
-  // It must be smaller on every machine that has it, or one sick port would take a plane from all the others.
+  // InfiniBand subnets of similar bandwidth are planes of one compute network; a clearly smaller one is assumed to
+  // serve storage, and is dropped. It must be smaller on every machine that has it, or one degraded port would cost all
+  // machines a plane.
   void drop_minor_subnets(std::span<PortTable* const> machines) {
     for (auto& [segment, tally] : segments_) tally.minor = true;
     for (const PortTable* machine : machines) {

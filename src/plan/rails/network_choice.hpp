@@ -6,8 +6,8 @@
 
 namespace railyard {
 
-/// Picks the job's fabric: of those that join the most machines, the one with the most bandwidth. Marks the other
-/// ports as unfit. Machines that it leaves out pick again among themselves.
+/// Picks the job's network, a set of ports that reach each other: of those that join the most machines, the one with
+/// the most bandwidth. Marks all other ports unusable. Machines that it does not join choose again among themselves.
 void choose_network(std::span<PortTable* const> machines, const Settings& settings);
 
 }  // namespace railyard

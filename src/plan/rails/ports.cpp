@@ -29,7 +29,7 @@ constexpr auto kUnusableTexts = std::to_array<UnusableText>({
     {"is not on the job's fabric", "name it in RAILYARD_NICS or RAILYARD_NIC_MAP"},
 });
 
-// What the machine as a whole says about its ports.
+// Facts about the whole machine that are needed to judge one port.
 struct Context {
   bool lists_gids = false;
   std::set<std::string_view> bonded;
@@ -77,8 +77,9 @@ void find_limit(Card& card, const std::vector<NetPort>& ports) {
   if (link && *link < wires) card.gbs = link;
 }
 
-// A storage NIC tends to be alone in its subnet. But where each rail is a subnet, it is the storage NICs that share
-// one, so a subnet counts only if the lone ports do not outnumber it.
+// Sets NetPort::subnet_size, a tie-break that keeps storage NICs from becoming main rails. Usually the compute NICs
+// share a subnet and a storage NIC is alone in its own. But where each rail has its own subnet, it is the storage NICs
+// that share one. So a subnet keeps size 1 if it has fewer ports than there are single-port subnets.
 void size_subnets(std::vector<NetPort>& ports) {
   std::map<GidAddress, std::vector<NetPort*>> subnets;
   for (NetPort& port : ports) {
@@ -125,7 +126,7 @@ void share_card(const PortTable& table, const Card& card, const std::vector<int>
     waiting += load[port];
   }
   if (!card.gbs) return;
-  // What the users of a slow wire cannot take of the link is left to the others.
+  // The PCIe link is split max-min fairly: what the consumers of a slow port cannot use goes to the others.
   std::vector<std::size_t> poorest_first = card.ports;
   std::ranges::stable_sort(poorest_first, {}, [&](std::size_t port) { return shares[port]; });
   double left = *card.gbs;

@@ -9,10 +9,10 @@
 
 namespace railyard {
 
-/// Why a port carries none of a job's traffic. The faults of the port itself come first.
+/// Why a port carries none of a job's traffic. The order matters: is_fault() tests for a range of it.
 enum class Unusable { no_rdma, cannot_open, down, no_speed, no_gid, bond_member, transport, filtered, other_network };
 
-/// One port of a machine, which must outlive it.
+/// The planner's view of one port. It points into the Machine, which must outlive it.
 struct NetPort {
   const Nic* nic = nullptr;
   const Port* port = nullptr;
@@ -23,13 +23,13 @@ struct NetPort {
   double gbs = 0;
   std::optional<Unusable> unusable;
   bool mapped = false;  ///< Named in RAILYARD_NIC_MAP.
-  int subnet_size = 1;  ///< The machine's ports in its subnet, where that hints at the compute fabric.
+  int subnet_size = 1;  ///< The machine's ports in its subnet; a larger one is likelier to be for compute.
 };
 
 /// The ports behind one PCIe link: those of one device, over all its functions.
 struct Card {
   std::vector<std::size_t> ports;
-  std::optional<double> gbs;  ///< The link's, where it is known to be narrower than the wires together.
+  std::optional<double> gbs;  ///< The link's bandwidth, only if it is known to limit the ports together.
 };
 
 struct PortTable {
@@ -37,7 +37,7 @@ struct PortTable {
   std::vector<Card> cards;
 };
 
-/// Every port, judged by itself. The choice of the job's fabric comes later.
+/// Lists every port and marks those that are unusable on their own. choose_network() marks more later.
 PortTable list_ports(const Machine& machine, const Settings& settings);
 
 inline std::string port_name(const NetPort& port) { return port_name(*port.nic, port.port->number); }
@@ -46,8 +46,8 @@ inline std::string port_name(const NetPort& port) { return port_name(*port.nic, 
 std::string_view describe(Unusable reason);
 std::string_view remedy(Unusable reason);
 
-/// What each user of each port gets, in GB/s, when `users[p]` of them share port p, and a card's ports its link.
-/// Only the card's own entries of `shares` are written.
+/// Sets `shares[p]`, for each port p of the card, to the GB/s that each of its `load[p]` consumers gets, given that the
+/// ports also share the card's PCIe link.
 void share_card(const PortTable& table, const Card& card, const std::vector<int>& load, std::vector<double>& shares);
 
 }  // namespace railyard

@@ -7,10 +7,11 @@
 namespace railyard {
 namespace {
 
-// Ports that go to one client together. Splitting a NIC, or a card that its PCIe link limits, gains nothing.
+// Ports that go to one consumer together: those of one NIC, or of a card that its PCIe link limits. Splitting them
+// would gain nothing.
 struct Bundle {
   std::vector<std::size_t> ports;
-  std::optional<std::size_t> owner;  // The client whose main rail is among them.
+  std::optional<std::size_t> owner;  // The consumer whose main rail is among them.
 };
 
 // The speeds of a bundle's fastest port and of all its ports.
@@ -40,7 +41,7 @@ class Bundler {
     }
   }
 
-  // Fails where several clients use the ports, or one that the user mapped.
+  // Returns false if several consumers already use these ports, or RAILYARD_NIC_MAP names one of them.
   bool try_bundle(const std::vector<std::size_t>& ports, const Card& card) {
     Bundle bundle;
     double fastest = 0;
@@ -74,8 +75,8 @@ class Bundler {
   std::map<std::size_t, std::size_t> consumer_of_;
 };
 
-// Deals bundles of one speed, the poorest client first. Those that hold main rails are dealt again with the rest,
-// since a main rail chosen alone could stand in the way of an even split.
+// Distributes bundles of equal speed, favouring the consumers with the least bandwidth. Bundles that hold main rails
+// are reassigned with the rest, since main rails chosen on their own may prevent an even split.
 void distribute_bundles(const AssignmentProblem& problem, const std::vector<Bundle>& bundles, std::int64_t speed,
                         Assignment& assignment) {
   const std::size_t consumers = problem.consumers.size();
@@ -96,7 +97,7 @@ void distribute_bundles(const AssignmentProblem& problem, const std::vector<Bund
     for (std::size_t i = 0; i < bundles.size(); ++i) {
       if (!problem.may_take(consumer, bundles[i].ports.front())) continue;
       const Locality& locality = problem.consumers[consumer].locality[bundles[i].ports.front()];
-      // Scaled so that the sizes of the main rails' subnets only break ties.
+      // Scaled up so that `outsiders`, the preference for large subnets, only breaks ties.
       const std::int64_t far =
           ((locality.numa_distance * 2 + static_cast<int>(locality.other_host_bridge)) * 1024 + locality.path.hops) *
           ports * ports;

@@ -62,7 +62,7 @@ Rail describe_rail(const JobPe& pe, std::size_t port, const Settings& settings) 
     rail.gdr = gdr.allowed;
     if (!gdr.allowed) rail.why += fmt::format("; no GDR: {}", gdr.why);
   }
-  // NICs get a trial on an unlisted GPU, since nothing is known of their paths to it.
+  // The paths to an unlisted GPU are unknown, so the runtime tries GDR anyway and needs to know whether to flush.
   if (rail.gdr || pe.place.unlisted_gpu) {
     const Gpu unknown{};
     const Gpu& gpu = pe.gpu ? host.machine.gpus[*pe.gpu] : unknown;

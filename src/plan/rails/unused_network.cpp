@@ -42,7 +42,7 @@ std::vector<const NetPort*> faster_unused_ports(const JobHost& host) {
 
 std::string unreachable_machines(const Job& job, const JobHost& host, std::span<const NetPort* const> ports) {
   Settings settings = job.settings;
-  settings.gid_index.reset();  // A forced row is meant for the job's fabric.
+  settings.gid_index.reset();  // A forced GID index applies only to the job's network.
   const auto is_reached = [&](const NetPort& peer) {
     return std::ranges::any_of(ports, [&](const NetPort* port) { return can_talk(*port, peer, settings); });
   };

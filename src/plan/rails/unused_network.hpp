@@ -6,10 +6,10 @@
 
 #include "plan/job.hpp"
 
-// What it cost a machine that the job's fabric has to join the others too.
+// Explains why a machine's faster network goes unused: the job's network must reach the other machines too.
 namespace railyard {
 
-/// The ports of a fabric that would give the machine clearly more than the job's does. Empty if there is none.
+/// The ports of an unused network that has clearly more bandwidth than the job's. Empty if there is none.
 std::vector<const NetPort*> faster_unused_ports(const JobHost& host);
 
 /// The job's other machines that none of these ports of `host` can reach, as in "a, b". Empty if they reach all.

@@ -28,7 +28,7 @@ bool exists(const Job& job, const PortPattern& pattern) {
   });
 }
 
-// NCCL takes a name as a prefix, so its users leave the wildcard out.
+// NCCL matches names by prefix, so people who come from it tend to forget the wildcard. Hint at it.
 std::string describe_miss(const Job& job, const PortPattern& pattern) {
   const PortPattern prefix{pattern.name + "*", pattern.port};
   const std::string hint =
@@ -37,7 +37,7 @@ std::string describe_miss(const Job& job, const PortPattern& pattern) {
                      job.hosts[0].name, list_names(job.hosts[0]), hint);
 }
 
-// On a machine with no GPU, a position counts its PEs.
+// `name` is a GPU's position or PCI address. On a machine with no GPU, a position refers to a PE.
 RailConsumer* find_consumer(JobHost& host, const std::string& name) {
   if (const auto position = parse_number<std::size_t>(name)) {
     auto& consumers = (host.gpus.consumers.empty() ? host.cpu_pes : host.gpus).consumers;

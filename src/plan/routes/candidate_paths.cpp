@@ -8,11 +8,11 @@
 namespace railyard {
 namespace {
 
-/// Each path that fails costs seconds, so the lists are short.
+/// Trying a dead path takes seconds, so there are few fallbacks.
 constexpr std::size_t kOtherGids = 2;
 constexpr std::size_t kSpareRails = 3;
 
-/// Switches and bonds spread traffic by a hash of each queue pair's flow.
+/// Switches (ECMP) and bonds pick a link by hashing each queue pair's flow, so it takes several to use all links.
 constexpr int kFlows = 4;
 
 class PathList {
@@ -110,7 +110,8 @@ std::vector<CandidatePath> Plan::candidate_paths(int from, int to) const {
     path.numa = own.numa;
     path.gdr = own.gdr;
     path.flush = own.flush_completions;
-    // A queue pair orders writes itself. Over libfabric, a flag is sent when its data has completed.
+    // On verbs a flag follows its data in the same queue pair, so what matters is the order of writes. On libfabric it
+    // is sent after the data's completion, so what matters is whether completions overtake data.
     const Rail peer = rail(to, path.peer.nic, path.peer.port);
     path.flush_peer = path.kind == TransportKind::verbs ? peer.flush : peer.flush_completions;
   }

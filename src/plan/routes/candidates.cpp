@@ -23,7 +23,7 @@ bool is_on_one_subnet(const PortPair& option) { return !option.gids.crosses_subn
 
 bool has_address(const Port& port) { return !is_link_local(*best_gid(port)); }
 
-// The ports that a PE may borrow. The user's map allows none.
+// The ports that a PE may use: any usable one, unless RAILYARD_NIC_MAP confines it to its own rails.
 std::vector<std::size_t> borrowable(const JobPe& pe) {
   if (!pe.consumer().mapped.empty()) return pe.rails;
   std::vector<std::size_t> ports;
@@ -33,11 +33,12 @@ std::vector<std::size_t> borrowable(const JobPe& pe) {
   return ports;
 }
 
+// Finds pairs of ports that can connect two PEs. To borrow is to use a port that is not among a PE's own rails.
 class Pairing {
  public:
   Pairing(const JobPe& a, const JobPe& b, const Settings& settings) : a_(a), b_(b), settings_(settings) {}
 
-  // Rails in one subnet pair off first, and like places in the two groups before unlike ones.
+  // Pairs the two PEs' own rails: first within subnets, then across them. Rail i prefers the peer's rail i.
   std::vector<PortPair> own_rails() const {
     std::vector<PortPair> options;
     const std::size_t wanted = std::min(a_.rails.size(), b_.rails.size());
@@ -183,7 +184,8 @@ std::vector<Candidate> rdma_candidates(const JobPe& a, const JobPe& b, const Set
     if (is_on_one_subnet(own.front())) return candidates;
   }
   if (const auto option = pairing.borrowed(false)) {
-    // Ports that have addresses and still share only link-local ones are probably not on one segment.
+    // If both ports have routable addresses and yet only their link-local GIDs match, they are probably on different
+    // Ethernet segments. The borrowed pair then goes first.
     const bool doubtful = !own.empty() && own[0].gids.link_local && has_address(*a.host->port(own[0].port).port) &&
                           has_address(*b.host->port(own[0].peer_port).port);
     const auto place = doubtful ? candidates.begin() : candidates.end();

@@ -4,15 +4,15 @@
 
 namespace railyard {
 
-/// The ways by RDMA from one PE to another, the best first: each end's own rails, then a pair in one subnet. Ties
-/// go to the first PE, so callers that need both ends to agree pass the lower PE first.
+/// The RDMA candidates from one PE to another, best first: each end's own rails, then a pair in one subnet. Ties are
+/// broken in favour of `a`, so pass the lower PE first where both ends must agree.
 std::vector<Candidate> rdma_candidates(const JobPe& a, const JobPe& b, const Settings& settings);
 
-/// Up to `count` pairs of ports beside those `taken`, sharing as few ports with them as can be.
+/// Up to `count` further pairs of ports for failover, which share as few ports as possible with those `taken`.
 std::vector<RailPair> spare_rails(const JobPe& a, const JobPe& b, const Settings& settings, std::vector<RailPair> taken,
                                   std::size_t count);
 
-/// A setting forces the NICs or the GIDs, which falling back to TCP would quietly ignore.
+/// Whether a setting forces the NICs or the GIDs. Falling back to TCP would then ignore it silently.
 bool is_forced(const JobPe& a, const JobPe& b, const Settings& settings);
 
 /// Why there are no candidates.

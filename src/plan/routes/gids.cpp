@@ -27,7 +27,7 @@ int subnet_bits(const Gid& gid) {
   return kIpv4Offset + gid.prefix.value_or(is_link_local(gid) ? 16 : 24);
 }
 
-// A GID with what pairing asks of it, worked out once: tables can have hundreds of rows.
+// A row of a GID table, with its address class and prefix length cached: tables can have hundreds of rows.
 struct GidRow {
   explicit GidRow(const Gid& source) : gid(&source), family(address_class(source)), bits(subnet_bits(source)) {}
 
@@ -38,7 +38,7 @@ struct GidRow {
   int bits;
 };
 
-// Each must find the other inside its own subnet.
+// The prefixes may differ, so each address must lie within the other's subnet.
 bool share_subnet(const GidRow& a, const GidRow& b) {
   const auto [x, y] = std::ranges::mismatch(a.gid->address, b.gid->address);
   if (x == a.gid->address.end()) return true;
@@ -154,7 +154,7 @@ std::optional<GidPair> pair_gids(const Port& port, const Port& peer, const Setti
   }
   if (!best) return std::nullopt;
   const auto& [a, b] = *best;
-  // Link-local addresses must not smuggle a connection between two subnets that the user keeps apart.
+  // RAILYARD_CROSS_RAIL=0 keeps two subnets apart, so do not connect them through link-local GIDs either.
   if (a.is_link_local_roce() && !settings.cross_rail && !settings.gid_index) {
     const Gid& own = *best_gid(port);
     if (!is_link_local(own) && address_class(own) == address_class(*best_gid(peer))) return std::nullopt;

@@ -16,7 +16,7 @@ enum class AddressClass { link_local, ipv4_link_local, ipv6, ipv4 };
 
 AddressClass address_class(const Gid& gid);
 
-/// A RoCE row in fe80::/64 or 169.254.0.0/16.
+/// A RoCE GID in fe80::/64 or 169.254.0.0/16.
 bool is_link_local(const Gid& gid);
 
 /// Not all zeros, and on Ethernet not the bare "fe80::".
@@ -25,7 +25,8 @@ bool is_usable(const Gid& gid);
 /// As in "RoCEv2 IPv4-mapped IPv6".
 std::string_view gid_label(const Gid& gid);
 
-/// The row that a port would take by itself: address class, then version, then the lowest index. Null if none.
+/// The best row of a port's GID table, regardless of any peer: by address class, then RoCE version, then the lowest
+/// index. Null if there is none.
 const Gid* best_gid(const Port& port);
 
 const Gid* find_gid(const Port& port, int index);
@@ -54,7 +55,8 @@ struct GidPair {
 /// The best pair of rows, or none if the ports cannot talk. Ties go to the first port's lowest index.
 std::optional<GidPair> pair_gids(const Port& port, const Port& peer, const Settings& settings);
 
-/// The next best pairs, in order, with other addresses than the two rows that are named. None if a row is forced.
+/// Fallbacks for the pair (`index`, `peer_index`), best first, each with different addresses. Empty if
+/// RAILYARD_GID_INDEX is set.
 std::vector<GidPair> other_gids(const Port& port, const Port& peer, int index, int peer_index,
                                 const Settings& settings);
 

@@ -1,4 +1,4 @@
-// The routes that a large job proves at init.
+// The sample of routes that a large job probes at init.
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 namespace railyard {
 namespace {
 
-/// The PE is the first of its machine with that main rail.
+/// Whether the PE is the first on its machine to have that main rail.
 bool is_first_on_its_rail(const Job& job, int pe) {
   const JobPe& job_pe = job.pe(pe);
   const auto main_rail = [](const JobPe& of) { return of.rails.empty() ? SIZE_MAX : of.rails.front(); };
@@ -24,7 +24,7 @@ bool Plan::probes_at_init(int from, int to) const {
   const std::size_t apart = std::max(a.place.machine, b.place.machine) - std::min(a.place.machine, b.place.machine);
   const bool are_neighbours = apart <= 1 || apart == job_->hosts.size() - 1;
   if (are_neighbours && is_first_on_its_rail(*job_, from) && is_first_on_its_rail(*job_, to)) return true;
-  // The PEs of a machine take turns, so that each has few.
+  // Rotate through each machine's PEs, so that no PE runs many probes.
   const std::size_t turn = a.place.machine + b.place.machine;
   return a.host->pes[turn % a.host->pes.size()] == from && b.host->pes[turn % b.host->pes.size()] == to;
 }

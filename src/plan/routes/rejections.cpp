@@ -17,7 +17,7 @@ namespace {
 struct End {
   int pe;
   const JobPe& job_pe;
-  std::optional<std::size_t> port;  // Of the first candidate's first pair.
+  std::optional<std::size_t> port;  // Its port in the first pair of the first candidate.
   std::optional<int> gid_index;
 };
 
@@ -83,7 +83,7 @@ void reject_gids(const End& end, const End& other, const Settings& settings, std
   const Port& peer = *other.job_pe.host->port(*other.port).port;
   for (const Gid& gid : net.port->gids) {
     if (gid.index == end.gid_index) continue;
-    // One index holds for both ends, so it is a remedy only where the other end's row of that number matches.
+    // RAILYARD_GID_INDEX applies to both ends, so suggest it only if the peer's row of that index matches.
     const Gid* twin = find_gid(peer, gid.index);
     const bool can_force = is_usable(gid) && twin != nullptr && gid_mismatch(gid, *twin, settings.cross_rail).empty();
     found.push_back(

@@ -102,9 +102,9 @@ bool Plan::has_p2p_atomics(int from, int to) const {
   const JobPe& b = job_->pe(to);
   if (from == to) return true;
   if (!judge_mapping(a, b, job_->settings).allowed) return false;
-  if (a.place.unlisted_gpu) return a.place.unlisted_gpu == b.place.unlisted_gpu;  // no link between two is known
+  if (a.place.unlisted_gpu) return a.place.unlisted_gpu == b.place.unlisted_gpu;  // their link is unknown
   if (a.gpu == b.gpu || local_path(a, b).type == PathType::NVL) return true;
-  // XGMI passes traffic on through other GPUs; NVLink does not, and leaves it to PCIe.
+  // XGMI forwards traffic through other GPUs. NVLink does not, so GPUs with no direct link use PCIe.
   const bool xgmi = std::ranges::count(a.host->machine.gpus[*a.gpu].links, GpuLinkType::xgmi, &GpuLink::type) > 0;
   return xgmi && a.host->paths.are_linked(*a.gpu, *b.gpu);
 }

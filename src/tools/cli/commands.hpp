@@ -4,8 +4,8 @@
 
 namespace railyard::cli {
 
-// Each adds one subcommand, whose callback does the work. A callback fails by throwing an Error, or
-// CLI::RuntimeError(1) once it has said why.
+// Each adds one subcommand, whose callback does the work. A callback fails by throwing an Error, or by throwing
+// CLI::RuntimeError(1) if it has already printed the reason.
 
 void add_topo_command(CLI::App& app);
 void add_plan_command(CLI::App& app);

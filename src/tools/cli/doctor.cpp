@@ -14,7 +14,7 @@ struct DoctorOptions {
   bool alone = false;
 };
 
-/// Returns whether it is free of findings.
+/// Prints the report, and returns true if it has no findings.
 bool show_report(doctor::Report report, const DoctorOptions& options) {
   for (doctor::Diagnosis& machine : report.machines) doctor::ignore(machine, options.ignored);
   doctor::ignore(report.between, options.ignored);

@@ -22,7 +22,7 @@ void add_explain_command(CLI::App& app) {
     const LoadedPlan loaded(options->request);
     log_warnings(loaded.plan, loaded.notes);
     std::cout << explain_route(loaded.plan, options->from, options->to) << std::flush;
-    loaded.plan.route(options->from, options->to);  // Where there is none, this sets the exit status.
+    loaded.plan.route(options->from, options->to);  // Throws if there is no route, for the exit status.
   });
 }
 

@@ -15,7 +15,7 @@ inline void warn_of_unknown_settings(const Environment& environment) {
   for (const std::string& warning : unknown_setting_warnings(environment)) log(LogLevel::warning, printable(warning));
 }
 
-/// The settings of the environment, with their log level in force.
+/// Parses the environment's settings and applies their log level.
 inline Settings load_settings() {
   const Environment environment = process_environment();
   Settings settings = parse_settings(environment);
@@ -29,7 +29,7 @@ inline void warn_of_unused_overlay(const Settings& settings) {
   log(LogLevel::warning, "RAILYARD_TOPO_FILE is laid over the live machine only, not over an input file");
 }
 
-/// The machine in a file, or else this one, whose condition is left unknown. Its warnings go to stderr.
+/// Reads the file, or without one discovers this machine and leaves its Condition empty. Warnings go to stderr.
 inline Snapshot load_snapshot(const std::optional<std::string>& path, const Settings& settings) {
   Snapshot snapshot = path ? read_whole_file(*path) : Snapshot{discover(settings)};
   for (const std::string& warning : snapshot.machine.warnings) log(LogLevel::warning, printable(warning));

@@ -22,7 +22,7 @@ void show_plan(const PlanOptions& options) {
     std::cout << path_dump(loaded.plan, options.pe);
     return;
   }
-  // An export lists no routes, so in a large job the first PE's warnings stand for all.
+  // An export lists no routes, so it works for large jobs too. There it checks only the first PE for warnings.
   const bool sample = library && !options.pe && loaded.plan.pe_count() > kMostPesToList;
   std::vector<Warning> warnings = loaded.warnings(sample ? 0 : options.pe);
   if (options.format == "json") return write_plan_json(std::cout, loaded.plan, options.pe, warnings);

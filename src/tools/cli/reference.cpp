@@ -47,7 +47,7 @@ void add_reference_commands(CLI::App& app) {
     std::cout << write(usage_of(app));
   });
 
-  // For the build, so the help leaves it out.
+  // Only the build uses this command, so the help hides it.
   app.add_subcommand("manual", "Print the manual page")->group("")->callback([&app] {
     std::cout << manual_page(usage_of(app), RAILYARD_VERSION);
   });

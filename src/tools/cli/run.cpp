@@ -35,7 +35,8 @@ void add_run_command(CLI::App& app) {
   command->add_option("--placement", options->placement, "How PEs are dealt to those groups")
       ->transform(CLI::IsMember({"block", "round-robin"}, CLI::ignore_case))
       ->capture_default_str();
-  // As an option, CLI11 would take words such as "[a,b]" apart. So this one serves the help and declines every word.
+  // CLI11 would split arguments such as "[a,b]". So this option exists only for the help: it rejects every word, which
+  // leaves them intact in remaining().
   command->add_option("program", "The program and its arguments")->type_name("PROGRAM")->check([](const std::string&) {
     return "declined";
   });

@@ -10,7 +10,7 @@
 namespace railyard::doctor {
 namespace {
 
-// Without GPUs, each NUMA node gets a PE, so that each NIC has a user nearby.
+// Without GPUs, each NUMA node gets a PE, so that every NIC has a PE near it.
 Plan plan_alone(const Machine& machine, const Settings& settings) {
   const std::vector<Machine> machines{machine};
   const int pes = machine.gpus.empty() ? std::max<int>(2, machine.numa.size()) : machine.gpus.size();
@@ -24,7 +24,7 @@ CheckContext::CheckContext(const Machine& source, const Condition& source_condit
   try {
     plan_ = plan_alone(source, settings);
   } catch (const Error& error) {
-    // A fault of the machine may be the reason, so the other checks go on.
+    // A broken port may be why the setting failed. Plan again without it, so that the other checks can find out.
     unmet_setting = error.what();
     Settings relaxed = settings;
     relaxed.nics.included.clear();

@@ -6,7 +6,7 @@
 
 namespace railyard::doctor {
 
-/// A machine, and the plan of a job that fills it.
+/// What every check of one machine looks at: the machine, its condition, and the plan of a job that uses all of it.
 class CheckContext {
  public:
   CheckContext(const Machine& source, const Condition& source_condition, const Settings& settings);
@@ -16,14 +16,14 @@ class CheckContext {
   const Machine& machine() const { return host().machine; }
   const Settings& settings() const { return job().settings; }
 
-  /// Whether a setting keeps jobs off it, so that its faults do not matter.
+  /// Whether the settings exclude this port, so that its faults do not matter.
   bool leaves_out(const NetPort& port) const;
 
   const Condition& condition;
-  std::string unmet_setting;                 ///< Why the plan had to do without the user's choice of ports and GIDs.
+  std::string unmet_setting;                 ///< The error, if the settings for ports and GIDs had to be dropped.
   std::vector<const NetPort*> rails;         ///< Of all PEs, in PCI order.
   std::vector<PortWarning> warnings;         ///< The planner's.
-  std::vector<const NetPort*> faulty_ports;  ///< Ports that are no rails because of a fault.
+  std::vector<const NetPort*> faulty_ports;  ///< Ports that would be rails if they worked.
 
  private:
   Plan plan_;
@@ -32,7 +32,7 @@ class CheckContext {
 /// A RoCE port whose GIDs are missing or link-local.
 bool lacks_address(const NetPort& port);
 
-/// The interface under a RoCE port, as a word for a command; else a placeholder.
+/// The RoCE port's network interface, quoted for a shell; a placeholder if it is unknown.
 std::string interface_of(const NetPort& port);
 
 /// Quoted if a shell would not take it as one plain word.

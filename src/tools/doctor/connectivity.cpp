@@ -36,7 +36,7 @@ Finding unreachable(std::string message, const Probe& probe) {
           "check their cables, VLANs, addresses and routes, and the MTU of the switches between them"};
 }
 
-/// Returns the rails at one end of the trials that reach nothing at the other.
+/// Reports and returns the rails of one machine (`end`) that reach no rail of the other.
 std::set<std::string> find_cut_off(const MachinePair& machine_pair, RailEnd Probe::* end, Check& check) {
   std::map<std::string, const Probe*> cut_off;
   for (const Probe& probe : machine_pair.probes) cut_off.emplace((probe.*end).name, &probe);
@@ -114,7 +114,7 @@ std::string_view to_string(Outcome outcome) {
 
 std::vector<Probe> probes_between(const Machine& from, const Machine& to, const Settings& settings) {
   Settings routed = settings;
-  routed.cross_rail = true;  // The trials are what shows whether that holds.
+  routed.cross_rail = true;  // Probe across subnets too, to find out whether they are routed.
   const PortTable first = list_ports(from, routed);
   const PortTable second = list_ports(to, routed);
   std::vector<Probe> probes;

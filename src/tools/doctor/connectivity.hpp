@@ -1,18 +1,18 @@
 #pragma once
 
-// Who reaches whom: what is tried between two machines, and what the outcomes mean. No I/O.
+// The `reach` check: which pairs of rails to probe between two machines, and what the outcomes mean. No I/O.
 
 #include "tools/doctor/diagnosis.hpp"
 
 namespace railyard::doctor {
 
-/// The machine, with only those of its ports that are rails of verbs.
+/// A copy of the machine that has only its verbs rails.
 Machine only_rails(const Machine& machine, const Settings& settings);
 
-/// Each machine is tried with this many before and after it, so all pairs are tried among 17 machines.
+/// Each machine is probed against this many before it and as many after it, in rank order.
 constexpr int kNeighbours = 8;
 
-/// The machines that one is tried with, ascending.
+/// The machines that `machine` is probed against, ascending.
 std::vector<int> neighbours_of(int machine, int machines);
 
 struct RailEnd {
@@ -27,15 +27,16 @@ enum class Outcome : char { untried = 'u', no_gid = 'g', failed = 'f', reached =
 
 std::string_view to_string(Outcome outcome);
 
+/// One test write from a rail of one machine to a rail of another.
 struct Probe {
   RailEnd from;
   RailEnd to;
   bool crosses_subnets = false;
   Outcome outcome = Outcome::untried;
-  std::string why;  ///< Unless it reached.
+  std::string why;  ///< Why it did not succeed.
 };
 
-/// One for each pair of ports, with the rows that a job would take. They are ordered by the first machine's ports.
+/// One probe for each pair of ports, with the GIDs that a job would use, ordered by the first machine's ports.
 std::vector<Probe> probes_between(const Machine& from, const Machine& to, const Settings& settings);
 
 struct MachinePair {

@@ -15,7 +15,7 @@ struct Finding {
   std::string remedy;
 };
 
-/// Worst last. A check is skipped where the machine or the settings leave it nothing to look at.
+/// Worst last. A check is skipped if it does not apply to this machine or these settings.
 enum class Status { skipped, ok, unknown, problem };
 
 std::string_view to_string(Status status);
@@ -26,7 +26,7 @@ struct Check {
   std::string summary;  ///< What it saw, or why it cannot tell.
   std::vector<Finding> findings;
 
-  /// Counts once, however often it is found.
+  /// Ignores a finding whose message is already there.
   void add(Finding finding);
 
   /// Sets the summary, and the status unless there is a finding.
@@ -38,7 +38,7 @@ struct Diagnosis {
   std::vector<Check> checks;
 };
 
-/// A pure function.
+/// Runs every check of one machine. A pure function.
 Diagnosis diagnose(const Machine& machine, const Condition& condition, const Settings& settings);
 
 /// Drops the findings that have one of these codes.

@@ -1,4 +1,4 @@
-// Whether NICs and GPUs can reach a GPU's memory, and by the shortest way.
+// Whether NICs and GPUs can reach a GPU's memory, and without a detour through the CPU.
 
 #include <fmt/format.h>
 

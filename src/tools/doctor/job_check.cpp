@@ -15,7 +15,7 @@
 namespace railyard::doctor {
 namespace {
 
-/// The ranks on each machine. The first stands for it.
+/// The ranks on each machine. The first is its leader, which inspects it and runs its probes.
 std::vector<std::vector<int>> ranks_by_machine(Bootstrap& job) {
   const auto identities = job.all_gather(fmt::format("{} {}", machine_identity(), job.host_group()));
   std::map<std::string_view, std::size_t> index_of;
@@ -48,7 +48,7 @@ std::vector<std::string> gather_at_root(Bootstrap& job, std::string mine) {
   return job.all_to_all(std::move(outgoing));
 }
 
-/// One line for each trial in which this machine wrote.
+/// One line for each probe in which this machine wrote: the Outcome's letter, then the reason.
 std::string outcomes_of(const std::vector<ProbeBatch>& batches) {
   std::string lines;
   for (const ProbeBatch& batch : batches) {

@@ -9,12 +9,12 @@ namespace railyard::doctor {
 struct Report {
   std::vector<Diagnosis> machines;
   std::vector<MachinePair> machine_pairs;
-  Diagnosis between;  ///< What holds of no one machine.
+  Diagnosis between;  ///< The checks between machines.
 
   std::size_t finding_count() const;
 };
 
-/// Collective: examines each machine of the job, and tries the rails between them. Only PE 0 gets the report.
+/// Collective: checks each machine of the job, and probes the rails between them. Only PE 0 gets the report.
 Report check_job(Bootstrap& job, const Settings& settings);
 
 }  // namespace railyard::doctor

@@ -20,7 +20,8 @@ std::string link_remedy(const NetPort& port) {
                      shell_word(port.nic->name));
 }
 
-// A slower NIC of another model is slow by design, and so is a management NIC that no GPU misses.
+// Whether a port runs slower than the fastest rail and it matters. A port that is not a rail counts only if it is of
+// the same model and a GPU would gain by it; any other is assumed slow by design, as a management NIC is.
 bool is_unexpectedly_slow(const CheckContext& context, const JobPe& pe, std::size_t index, const NetPort& fastest) {
   const NetPort& port = pe.host->port(index);
   if (port.unusable || !port.port->gbps || !is_clear_gain(*fastest.port->gbps, *port.port->gbps)) return false;

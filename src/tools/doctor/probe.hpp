@@ -5,14 +5,15 @@
 
 namespace railyard::doctor {
 
-/// This machine's share of the trials with one other.
+/// The probes between this machine and one other.
 struct ProbeBatch {
-  int peer;     ///< The rank that stands for the other machine.
-  bool writes;  ///< This end is the trials' `from`.
+  int peer;     ///< The other machine's first rank.
+  bool writes;  ///< This machine is the probes' `from`; the other is only their target.
   std::vector<Probe> probes;
 };
 
-/// Collective. Fills in the outcomes where this end writes, within RAILYARD_TIMEOUT whatever the fabric does.
+/// Collective. Fills in the outcomes of the probes in which this end writes. Returns within RAILYARD_TIMEOUT whatever
+/// the network does.
 void run_probes(Bootstrap& job, std::vector<ProbeBatch>& batches, const Settings& settings);
 
 }  // namespace railyard::doctor

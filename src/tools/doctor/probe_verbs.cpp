@@ -17,16 +17,16 @@ constexpr std::size_t kBytes = 4096;  // A full packet, which a switch with a sm
 constexpr Seconds kLongestTimeout{32};
 constexpr std::size_t kMostThreads = 64;
 
-/// What one end tells the other, before and after it connects.
+/// What the two ends exchange out of band, once before they connect and once after.
 struct WireupInfo {
-  Outcome state = Outcome::untried;  ///< `reached` while all is well.
+  Outcome state = Outcome::untried;  ///< `reached` until a step fails.
   verbs::QueuePairAddress address{};
   std::uint64_t target = 0;
   std::uint32_t key = 0;
   std::array<char, 256> why{};
 };
 
-/// One end of one trial.
+/// One end of one probe: a queue pair and a registered buffer.
 class ProbeEndpoint {
  public:
   ProbeEndpoint(Probe& probe, bool writes) : probe_(probe), writes_(writes) {}
@@ -74,7 +74,7 @@ class ProbeEndpoint {
     });
   }
 
-  /// Returns whether it still waits.
+  /// Returns true while the completion is outstanding.
   bool poll() {
     ibv_wc done{};
     const int count = waiting_ ? ibv_poll_cq(queue_.get(), 1, &done) : 0;
@@ -135,7 +135,7 @@ void exchange_wireup_info(Bootstrap& job, const std::vector<ProbeBatch>& batches
   }
 }
 
-// On RoCE, connecting waits a second for the neighbour's address where none answers.
+// Connects in parallel: on RoCE, each peer that does not answer costs a second in neighbour (ARP) resolution.
 void connect_all(std::deque<ProbeEndpoint>& endpoints, Seconds limit) {
   const auto deadline = std::chrono::steady_clock::now() + limit;
   std::atomic<std::size_t> next = 0;
@@ -152,7 +152,7 @@ void connect_all(std::deque<ProbeEndpoint>& endpoints, Seconds limit) {
 }  // namespace
 
 void run_probes(Bootstrap& job, std::vector<ProbeBatch>& batches, const Settings& settings) {
-  Settings short_timeout = settings;  // From its timeout, a queue pair works out how long to try.
+  Settings short_timeout = settings;  // A queue pair derives its retry time from this timeout.
   short_timeout.timeout = std::min(settings.timeout, kLongestTimeout);
   std::map<std::string, verbs::Device> devices;
   std::deque<ProbeEndpoint> endpoints;
@@ -169,7 +169,7 @@ void run_probes(Bootstrap& job, std::vector<ProbeBatch>& batches, const Settings
   while (std::ranges::count_if(endpoints, &ProbeEndpoint::poll) > 0 && watch.elapsed() < short_timeout.timeout / 2)
     backoff.wait();
   for (ProbeEndpoint& endpoint : endpoints) endpoint.record();
-  job.barrier();  // The peers' writes need this end until then.
+  job.barrier();  // Keep our queue pairs alive until every peer has finished.
 }
 
 }  // namespace railyard::doctor

@@ -11,7 +11,7 @@
 namespace railyard::doctor {
 namespace {
 
-/// As the heap grows, a NIC keeps its earlier registrations.
+/// More than the heap's size is pinned, because a NIC keeps its earlier registrations when the heap grows.
 constexpr double kPinnedPerHeapByte = 4;
 
 std::string kib_text(double kib) {
@@ -20,7 +20,7 @@ std::string kib_text(double kib) {
                           : fmt::format("{:g} KiB", kib);
 }
 
-/// Those of the GPUs, or else of the rails.
+/// The NUMA nodes of the GPUs or, if there are none, of the rails.
 std::set<std::optional<int>> device_nodes(const CheckContext& context) {
   std::set<std::optional<int>> nodes;
   for (const Gpu& gpu : context.machine().gpus) nodes.insert(gpu.numa);
@@ -52,7 +52,7 @@ void check_locked_memory(const CheckContext& context, Check& check) {
 }
 
 void check_numa_balancing(const CheckContext& context, Check& check) {
-  // It leaves alone the pages that NICs pin or that are bound to a node, but each page it unmaps stalls a GPU.
+  // NUMA balancing skips pinned and bound pages, so NICs are safe. But each page that it unmaps stalls a GPU.
   if (context.machine().gpus.empty()) return check.conclude(Status::skipped, "no GPU");
   if (context.machine().numa.size() == 1) return check.conclude(Status::skipped, "one NUMA node");
   const std::optional<bool> on = context.condition.numa_balancing;

@@ -11,17 +11,17 @@ constexpr int kMostMachines = 16384;
 constexpr int kMostPesPerMachine = 1024;
 constexpr int kMostPes = 1 << 18;
 
-/// Listing the routes of every PE takes time in the square of their number.
+/// Listing all routes takes time quadratic in the number of PEs.
 constexpr int kMostPesToList = 1024;
 
 /// The plan for some files or for the live machine, as the tool and the library give it.
 struct LoadedPlan {
   explicit LoadedPlan(const planner::Request& request);
 
-  /// The notes, then the plan's own. Throws where a route is missing, so call it before printing anything.
+  /// `notes`, then the plan's warnings. Throws if a route is missing, so call it before printing anything.
   std::vector<Warning> warnings(std::optional<int> pe) const;
 
-  std::vector<Warning> notes;  ///< About the input.
+  std::vector<Warning> notes;  ///< Warnings about the input files and settings.
   Plan plan;
 };
 

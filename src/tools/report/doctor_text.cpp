@@ -17,7 +17,7 @@ constexpr std::size_t kMostFindingsOfACode = 4;
 constexpr std::size_t kMostNames = 4;
 constexpr std::size_t kMostMatrices = 3;
 
-/// Texts in the order in which they first came, each with all those of whom it holds.
+/// Distinct texts in order of first appearance, each with the machines that it applies to.
 class GroupedTexts {
  public:
   void add(const std::string& text, const std::string& owner) {
@@ -38,7 +38,7 @@ std::string some_of(const std::vector<std::string>& names) {
                                shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : ""));
 }
 
-/// Of several machines, a row shows the worst.
+/// With several machines, each row shows the one with the worst result.
 std::string checks_table(const Report& report) {
   Table table({"Check", "Result", "Summary"});
   for (std::size_t i = 0; i < report.machines.front().checks.size(); ++i) {

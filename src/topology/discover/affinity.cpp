@@ -18,7 +18,7 @@ const char* const kNotBound = "Not bound (i.e., bound to all processors)";
 
 using Mask = std::array<cpu_set_t, kMaxCpus / CPU_SETSIZE>;
 
-// Taken before main(), so it is the work of mpirun, srun, taskset or whatever else started the process.
+// Read before main(), so it shows the binding made by mpirun, srun, taskset or whatever started the process.
 const Mask kInheritedMask = []() noexcept {
   Mask mask{};
   sched_getaffinity(0, sizeof mask, mask.data());  // It stays empty on failure.
@@ -72,7 +72,7 @@ std::string inventory(const Bindings& host) {
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 
-/// One CPU counts as a binding even where it is all there is.
+/// Being allowed on every available CPU is no binding, unless there is only one CPU.
 bool is_bound(const Bindings& host, const CpuSet& cpus) {
   return !cpus.empty() && (cpus != host.available || cpus.size() == 1);
 }

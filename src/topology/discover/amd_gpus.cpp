@@ -8,18 +8,19 @@
 namespace railyard {
 namespace {
 
-/// The driver weighs an XGMI hop 15, but one hop between partitioned GPUs 41.
+/// The driver's weight is 15 for each XGMI hop, but 41 for a single hop between partitioned GPUs.
 int hops_of(const AmdLink& link) { return link.weight == 41 ? 1 : std::max<int>(1, link.weight / 15); }
 
 GpuLink xgmi_link(const BusId& to, const AmdLink& link) {
   GpuLink result{.type = GpuLinkType::xgmi, .to = to, .hops = hops_of(link)};
-  // The least bandwidth is that of one link, the most that of all links side by side.
+  // The driver's minimum bandwidth is that of one link, and its maximum that of all parallel links.
   if (link.least_mb_per_s > 0) result.count = std::max<int>(1, link.most_mb_per_s / link.least_mb_per_s);
   if (link.most_mb_per_s > 0) result.megabytes_per_second = static_cast<int>(link.most_mb_per_s);
   return result;
 }
 
-/// The PCI function that a node is, or is a partition of. A virtual function is on the bus under its own number.
+/// The PCI function that a node is, or is a partition of. Partitions have made-up function numbers, but an SR-IOV
+/// virtual function really is at its address.
 BusId device_of(const AmdGpuNode& node, const Machine& machine) {
   if (find_gpu(machine, node.bus) != nullptr) return node.bus;
   return {node.bus.domain, node.bus.bus, node.bus.device, 0};
@@ -30,7 +31,7 @@ std::optional<int> nearest_numa(const AmdGpuNode& gpu, const AmdNodes& nodes, co
   for (const NumaNode& node : machine.numa) {
     if (!node.cpus.empty()) ids.push_back(node.id);
   }
-  // The driver counts its CPU nodes densely, so they can be matched only when both lists are whole.
+  // The driver numbers its CPU nodes without gaps, so they map to NUMA nodes only if the lists are equally long.
   if (ids.size() != nodes.cpus.size()) return std::nullopt;
 
   std::multimap<std::uint32_t, int> by_weight;
@@ -42,7 +43,7 @@ std::optional<int> nearest_numa(const AmdGpuNode& gpu, const AmdNodes& nodes, co
   return by_weight.empty() ? std::nullopt : std::optional(by_weight.begin()->second);
 }
 
-/// What the runtime says of the GPUs that it shows wins; the driver's files speak for the rest.
+/// HSA's data wins for the GPUs that it shows. Those hidden from it keep the data from the driver's files.
 [[maybe_unused]] void merge_hsa_agents(AmdNodes& nodes, const AmdNodes& agents) {
   for (auto& [id, node] : nodes.gpus) {
     // The runtime renumbers the nodes when a control group hides some, so only addresses can be compared.

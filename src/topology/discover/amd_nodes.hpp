@@ -41,7 +41,8 @@ inline BusId amd_bus_id(std::uint32_t domain, std::uint32_t location) {
 /// From the driver's topology files, which no environment variable filters. Empty without the driver.
 AmdNodes read_kfd_nodes();
 
-/// False if that would start and stop the runtime under a profiler, which would abort when the program starts HIP.
+/// False under a profiler while HSA is not running: if we started and stopped it, the profiler would abort when the
+/// program starts HIP.
 bool may_read_hsa_agents();
 
 /// The agents that this process may use. Throws a system error if the runtime is absent or fails.

@@ -11,7 +11,7 @@ class Sysfs;
 /// The live machine, with RAILYARD_TOPO_FILE laid over it. The caller shows Machine::warnings.
 Machine discover(const Settings& settings);
 
-/// The same for the processes of one machine, and for no others.
+/// A string that all processes of one machine share, and no process of another.
 std::string machine_identity();
 
 /// The part of discovery that needs no driver: CPUs, the PCIe tree, and the GPUs and NICs on it.

@@ -14,7 +14,7 @@
 namespace railyard {
 namespace {
 
-/// One reference to the HSA runtime, which counts them: a program that already uses HIP keeps its own.
+/// Holds a reference to the HSA runtime. It is reference-counted, so a program that already uses HIP is not disturbed.
 class Hsa {
  public:
   Hsa() { check(library_.get<decltype(hsa_init)>("hsa_init")(), "hsa_init"); }
@@ -110,7 +110,7 @@ AmdGpuNode describe(const Hsa& hsa, hsa_agent_t agent) {
                  .arch = hsa.text(agent, HSA_AGENT_INFO_NAME),
                  .model = hsa.text(agent, HSA_AMD_AGENT_INFO_PRODUCT_NAME),
                  .uuid = hsa.text(agent, HSA_AMD_AGENT_INFO_UUID)};
-  if (gpu.uuid == "GPU-XX") gpu.uuid.clear();  // the runtime's word for none
+  if (gpu.uuid == "GPU-XX") gpu.uuid.clear();  // HSA's value for "no UUID"
   return gpu;
 }
 

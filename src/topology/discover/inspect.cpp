@@ -61,7 +61,7 @@ std::optional<bool> has_peer_memory(const fs::path& root, GpuVendor vendor) {
   }
   if (path_exists(root / "sys/module/nvidia_peermem") || path_exists(root / "sys/module/nv_peer_mem")) return true;
   if (vendor != GpuVendor::amd) return path_exists(root / "sys/module") ? std::optional(false) : std::nullopt;
-  // AMD's driver needs no further module, only a kernel that takes such clients.
+  // AMD's driver has peer-memory support built in, and only needs the kernel to offer the registration call.
   if (Sysfs(root).text("proc/kallsyms").empty()) return std::nullopt;
   return text_after(root / "proc/kallsyms", "ib_register_peer_memory_client").has_value();
 }
@@ -76,7 +76,8 @@ std::optional<bool> exports_dma_buf(const fs::path& root, GpuVendor vendor) {
   return text_after(config, "CONFIG_PCI_P2PDMA=y") && text_after(config, "CONFIG_DMABUF_MOVE_NOTIFY=y");
 }
 
-/// Unknown without root, who alone may read past the first 64 bytes.
+/// Whether ACS on this port redirects peer-to-peer traffic. Unknown unless we are root: others can read only the first
+/// 64 bytes of the config space.
 std::optional<bool> redirects(const fs::path& config) {
   std::array<unsigned char, PCI_CFG_SPACE_EXP_SIZE> space{};
   std::ifstream file(config, std::ios::binary);

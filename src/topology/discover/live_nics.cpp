@@ -54,8 +54,8 @@ std::vector<ListedNic> list_rdma_devices(const Sysfs& sysfs) {
     Nic nic{.name = name, .usable = false, .guid = guid_name(sysfs.text(folder / "sys_image_guid"))};
     const std::string interface = sysfs.text(folder / "parent");
     if (interface.empty()) nic.bus = sysfs.pci_device_behind(folder / "device");
-    nic.gdr = nic.bus.has_value();  // A device made of software copies with the CPU.
-    // iWARP connects only through the connection manager, which libfabric's verbs provider uses.
+    nic.gdr = nic.bus.has_value();  // A software device (Soft-RoCE) copies with the CPU.
+    // iWARP connects only through RDMA CM, which libfabric's verbs provider uses.
     if (sysfs.text(folder / "node_type").ends_with("RNIC")) {
       nic.api = NicApi::fabric;
       nic.provider = "verbs";

@@ -24,7 +24,7 @@ Nic describe_slingshot(const Sysfs& sysfs, const BusId& bus);
 /// Tries to open each verbs NIC and EFA, and gives those that open their MTUs and GID tables.
 void open_rdma_devices(Machine& machine);
 
-/// Whether this build can open any.
+/// Whether this build has libibverbs.
 bool has_verbs();
 
 /// Whether the NIC's provider and driver can register a dma-buf; unknown if it does not open.

@@ -129,7 +129,7 @@ std::optional<bool> supports_dma_buf(const std::string& nic) {
   const OpenDevice context = open_device(nic);
   const std::unique_ptr<ibv_pd, Release<ibv_dealloc_pd>> domain(context ? ibv_alloc_pd(context.get()) : nullptr);
   if (!domain) return std::nullopt;
-  // With no descriptor it must fail, and the error tells whether the call exists.
+  // The call must fail on descriptor -1, and errno then tells whether it is supported.
   const std::unique_ptr<ibv_mr, Release<ibv_dereg_mr>> region(ibv_reg_dmabuf_mr(domain.get(), 0, 0, 0, -1, 0));
   return region || (errno != EOPNOTSUPP && errno != EPROTONOSUPPORT);
 }

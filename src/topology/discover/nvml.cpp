@@ -21,7 +21,7 @@ struct Call {
   const char* name;
 };
 
-/// One reference to NVML, which counts them. Troubles become warnings of the machine.
+/// Holds a reference to NVML, which is reference-counted. Failed calls become warnings in the Machine.
 class Nvml {
  public:
   /// Throws a system error if the library or the driver is absent.
@@ -107,7 +107,7 @@ void describe(Nvml& nvml, nvmlDevice_t device, Gpu& gpu) {
   }
 }
 
-/// One way, by NVML's version code, which is not the version's number.
+/// The bandwidth of one link in one direction. NVML's version code is not the NVLink version number.
 std::optional<int> nvlink_megabytes_per_second(unsigned version_code) {
   if (version_code == 1) return 20000;
   if (version_code >= 2 && version_code <= 6) return 25000;
@@ -120,7 +120,8 @@ nvmlIntNvLinkDeviceType_t remote_type(Nvml& nvml, nvmlDevice_t device, unsigned 
   const auto type =
       nvml.ask<nvmlIntNvLinkDeviceType_t>(RAILYARD_NVML_CALL(nvmlDeviceGetNvLinkRemoteDeviceType), device, link);
   if (type && *type != NVML_NVLINK_DEVICE_TYPE_UNKNOWN) return *type;
-  // The low half is the vendor. Only NVSwitches have these device numbers; another NVIDIA part is a GPU out of sight.
+  // The low 16 bits are the vendor. Only NVSwitches have these device ids; any other NVIDIA device is a GPU that we
+  // cannot see.
   constexpr std::array nvswitches{0x1ac210deU, 0x1af110deU, 0x22a310deU};
   const unsigned id = remote ? remote->pciDeviceId : 0;
   if ((id & 0xffff) == 0x1014) return NVML_NVLINK_DEVICE_TYPE_IBMNPU;
@@ -143,7 +144,7 @@ std::optional<GpuLink> far_end_of(Nvml& nvml, nvmlDevice_t device, unsigned link
 }
 
 void add_nvlinks(Nvml& nvml, nvmlDevice_t device, Machine& machine, Gpu& gpu) {
-  constexpr unsigned most_links = 64;  // beyond any GPU, as the header's limit may be older than the driver
+  constexpr unsigned most_links = 64;  // above the header's limit, which may be older than the driver
   gpu.links.clear();
   for (unsigned index = 0; index < most_links; ++index) {
     const auto state = nvml.ask<nvmlEnableState_t>(RAILYARD_NVML_CALL(nvmlDeviceGetNvLinkState), device, index);

@@ -6,7 +6,7 @@
 
 namespace railyard {
 
-/// Follows the steps that libibverbs takes to open a NIC, which itself does not say where it stopped.
+/// libibverbs does not say why a NIC fails to open, so this repeats its steps to find out.
 OpenFault why_unopened(const std::string& nic, const std::filesystem::path& root);
 
 struct OpenFaultText {

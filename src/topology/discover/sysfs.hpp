@@ -28,10 +28,10 @@ class Sysfs {
 
   std::optional<int> numa_node(const BusId& device) const;
 
-  /// The most that both the device and the port above it can do. An idle link runs slower than that.
+  /// The best link that both the device and the port above it support. An idle link may run slower.
   std::optional<PcieLink> pcie_link(const BusId& device, const std::optional<BusId>& port, bool is_nic) const;
 
-  /// As it runs now.
+  /// The link's current speed and width.
   std::optional<PcieLink> trained_link(const BusId& device) const;
 
   static std::filesystem::path folder_of(const BusId& device) { return "bus/pci/devices/" + to_string(device); }

@@ -79,7 +79,7 @@ class Checker {
     }
   }
 
-  // hwloc takes the other attributes by the type that it has seen so far, and XML tools may sort them.
+  // hwloc interprets attributes according to `type`, so that must come first, but XML tools may have sorted them.
   static void put_type_first(xml_node object, const std::string& type) {
     object.remove_attribute("type");
     object.prepend_attribute("type") = type.c_str();
@@ -99,7 +99,7 @@ void keep_children(xml_node parent, std::initializer_list<std::string_view> name
   }
 }
 
-/// Format 3 makes the type of an OS device a set of bits.
+/// Format 3 stores an OS device's type as a bit mask. Convert it to format 2's enum.
 void number_os_devices(xml_node parent) {
   constexpr std::array<std::pair<unsigned, int>, 4> kTypes{{{32, 3}, {8, 5}, {4, 1}, {16, 2}}};
   for (const xml_node object : parent.children("object")) {
@@ -111,7 +111,7 @@ void number_os_devices(xml_node parent) {
   }
 }
 
-/// Format 3 differs from 2 in little that we read, so a file from a newer cluster loads on an older laptop.
+/// Lets hwloc 2 load a file from hwloc 3. The formats differ very little in the parts that we read.
 void convert_to_format_2(xml_node root) {
   root.attribute("version") = "2.0";
   while (const xml_node info = root.child("info")) root.child("object").prepend_move(info);
@@ -135,7 +135,7 @@ HwlocTopology load_hwloc_xml(XmlFile& file) {
   if (format >= 3 && kInstalledFormat < 3) convert_to_format_2(root);
   keep_children(root, {"object", "distances2", "distances2hetero", "info"});
 
-  // Written afresh, it is plain enough for hwloc's built-in parser, which knows no comments and no encodings.
+  // Serialise it again, because hwloc's built-in parser handles neither comments nor encodings.
   std::ostringstream plain;
   plain << "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<!DOCTYPE topology SYSTEM \"hwloc2.dtd\">\n";
   root.print(plain, "");

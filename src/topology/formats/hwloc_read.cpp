@@ -64,7 +64,7 @@ Gpu describe_gpu(const PciDevice& device, const PciPlace& place) {
   }
   fill(gpu.model, device.object, "PCIDevice");
   identify(gpu, device.identity);
-  // The file holds the speed of the moment, and an idle GPU drops to the lowest.
+  // The file holds the link's speed at the time of export, and an idle GPU drops to the lowest.
   if (gpu.pcie && gpu.pcie->gts == kIdleGts) gpu.pcie.reset();
   return gpu;
 }

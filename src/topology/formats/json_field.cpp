@@ -19,7 +19,8 @@ constexpr std::size_t kLongestQuote = 200;
 
 std::string plain_key(std::string_view key) { return lowercase(trim(key)); }
 
-/// A first pass that builds nothing. nlohmann's own hook for such checks takes quadratic time on long lists.
+/// A SAX pass that checks limits and repeated keys before parsing. nlohmann's parser callback could do that, but takes
+/// quadratic time on long lists.
 class JsonChecker : public Json::json_sax_t {
  public:
   explicit JsonChecker(const std::string& source) : source_(source) {}

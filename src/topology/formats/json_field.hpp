@@ -12,11 +12,11 @@
 
 namespace railyard {
 
-/// A value in a JSON file that knows its place there, so that each refusal can name it. It reads what people type:
-/// keys in any letter case, numbers in quotes, and null for a value left out.
+/// A JSON value with its path in the file, so that errors can name it. It accepts what people type by hand: keys in any
+/// letter case, numbers in quotes, and null for a value left out.
 class JsonField {
  public:
-  /// Takes comments. Refuses repeated keys and deep nesting.
+  /// Accepts comments. Refuses repeated keys and deep nesting.
   static JsonField parse(std::string_view text, const std::string& source);
 
   explicit operator bool() const;
@@ -28,7 +28,7 @@ class JsonField {
   /// None if it is absent.
   std::vector<JsonField> items(std::size_t limit) const;
 
-  /// The places of the keys that are not in `known`.
+  /// The paths of the keys that are not in `known`.
   std::vector<std::string> other_keys(std::initializer_list<std::string_view> known) const;
 
   /// Empty if it is absent.

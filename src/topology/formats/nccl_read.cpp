@@ -183,7 +183,7 @@ class NcclReader {
     add_nic(pci, card);
   }
 
-  /// NCCL lists all functions of a card under the address of the first, and numbers their ports through.
+  /// NCCL lists all functions of a card under the address of the first, and numbers their ports consecutively.
   void read_nets(xml_node element, const Nic& card) {
     const std::size_t first = machine_.nics.size();
     for (const xml_node net : element.children("net")) {

@@ -110,7 +110,7 @@ xml_node add_pci(xml_node parent, const BusId& bus, const char* kind, const std:
   xml_node pci = parent.append_child("pci");
   put(pci, "busid", to_string(bus));
   put(pci, "class", kind);
-  // In the kernel's spelling: NCCL takes any other way to write 64 GT/s for 8.
+  // Use the kernel's exact spelling: NCCL reads any other spelling of 64 GT/s as 8 GT/s.
   if (link && link->gts > 0) put(pci, "link_speed", fmt::format("{:.1f} GT/s PCIe", link->gts));
   if (link && link->width > 0) pci.append_attribute("link_width") = link->width;
   return pci;

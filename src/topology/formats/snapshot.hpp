@@ -14,7 +14,8 @@ struct Snapshot {
 
 std::string write_snapshot(const Machine& machine, const Condition& condition = {});
 
-/// With U+FFFD for each byte that is not UTF-8, as a snapshot holds it. NICs are told apart and sorted by such names.
+/// Replaces each invalid byte with U+FFFD, as writing a snapshot does. Readers apply it to NIC names, so that their
+/// order and uniqueness survive a snapshot.
 std::string to_valid_utf8(std::string_view text);
 
 /// `source` names the text in messages.

@@ -26,7 +26,7 @@ XmlFile::XmlFile(std::string_view text, std::string source) : text_(text), sourc
   check_elements();
 }
 
-// pugixml lets a second root and a repeated attribute pass, and would have us read only the first of each.
+// pugixml accepts a second root and a repeated attribute, and we would silently read only the first of each.
 void XmlFile::check_elements() const {
   struct Walker : pugi::xml_tree_walker {
     const XmlFile* file = nullptr;

@@ -10,7 +10,7 @@
 
 namespace railyard {
 
-/// Well-formed XML within the limit on nesting, whose refusals name the file and the line. `text` must outlive it.
+/// A parsed XML file, checked for form and nesting. Its errors name the file and the line. `text` must outlive it.
 class XmlFile {
  public:
   XmlFile(std::string_view text, std::string source);

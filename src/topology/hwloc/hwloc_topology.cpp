@@ -31,8 +31,8 @@ HwlocTopology::HwlocTopology() {
 
 HwlocTopology HwlocTopology::live(Parts parts) {
   HwlocTopology topology;
-  // These start GPU runtimes, contact an X server, or move the thread to each CPU in turn; sysfs has all we need.
-  // A name that this hwloc lacks gives an error, which means the same as success.
+  // These components start GPU runtimes, contact an X server, or move the thread to each CPU in turn; sysfs has all we
+  // need. Excluding one that this hwloc lacks returns an error, which is harmless.
   for (const char* name : {"x86", "pci", "opencl", "cuda", "nvml", "rsmi", "levelzero", "gl"}) {
     hwloc_topology_set_components(topology.get(), HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, name);
   }

@@ -12,7 +12,7 @@
 
 namespace railyard {
 
-/// A loaded hwloc topology of a whole host, with what a cpuset forbids.
+/// A loaded hwloc topology of a whole machine, including the parts that a cpuset forbids.
 class HwlocTopology {
  public:
   enum class Parts { cpus, cpus_and_pci };

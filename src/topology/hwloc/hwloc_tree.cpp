@@ -35,7 +35,8 @@ std::vector<NumaNode> numa_nodes(const HwlocTopology& topology) {
   std::vector<hwloc_obj_t> objects = topology.objects(HWLOC_OBJ_NUMANODE);
   std::ranges::sort(objects, {}, &hwloc_obj::os_index);
   std::vector<NumaNode> nodes;
-  // hwloc gives a node of memory alone (HBM, CXL, a GPU's) the CPUs near it. Those belong to an earlier node.
+  // hwloc gives a memory-only node (HBM, CXL, a GPU's) the CPUs near it. Each CPU belongs to the first node that lists
+  // it.
   std::map<int, std::size_t> owner;
   for (hwloc_obj_t object : objects) {
     NumaNode node{.id = static_cast<int>(object->os_index)};
@@ -68,8 +69,9 @@ hwloc_obj_t holder_of(hwloc_obj_t node) {
 
 bool is_pci_bridge(hwloc_obj_t object) { return object->type == HWLOC_OBJ_BRIDGE && bus_of(object); }
 
-/// hwloc does not keep a port's type, and counting levels goes wrong where a VM leaves the root port out. But a
-/// link leads to device 0 alone, so any other device below a bridge shows that the bus is a switch's own.
+/// Whether a bridge is the upstream port of a PCIe switch. hwloc does not record port types, and counting levels fails
+/// where a VM omits the root port. But only device 0 can sit at the end of a PCIe link, so another device number below
+/// the bridge shows that the bus there is a switch's internal bus.
 bool is_upstream_port(hwloc_obj_t bridge, bool is_below_a_link) {
   std::set<unsigned> devices;
   std::set<unsigned> classes;
@@ -137,7 +139,7 @@ std::optional<BusId> bus_of(hwloc_obj_t object) {
 }
 
 std::optional<int> numa_node_of(const HwlocTopology& topology, hwloc_obj_t object) {
-  // By the tree and not by CPUs: a file made inside a cgroup lists nodes without theirs.
+  // Go by the tree and not by cpusets: a file exported inside a cgroup lists some nodes with no CPUs.
   std::vector<hwloc_obj_t> below;
   for (; below.empty() && object != nullptr; object = object->parent) {
     for (hwloc_obj_t node : topology.objects(HWLOC_OBJ_NUMANODE)) {

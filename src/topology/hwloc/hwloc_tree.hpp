@@ -19,7 +19,7 @@ Machine describe_host(const HwlocTopology& topology);
 struct PciDevice {
   hwloc_obj_t object = nullptr;
   PciIdentity identity;
-  PciPlace place;                     ///< Without its link, which each source knows in its own way.
+  PciPlace place;                     ///< Without its PCIe link: see with_links().
   std::vector<hwloc_obj_t> switches;  ///< The objects behind place.bridges.
 };
 
@@ -28,7 +28,7 @@ std::vector<PciDevice> pci_devices(const HwlocTopology& topology);
 /// None for any but a PCI device or a PCI-to-PCI bridge.
 std::optional<BusId> bus_of(hwloc_obj_t object);
 
-/// None if the object is as near to one CPU as to any other.
+/// None if the object is equally near to all NUMA nodes.
 std::optional<int> numa_node_of(const HwlocTopology& topology, hwloc_obj_t object);
 
 using LinkFinder = std::function<std::optional<PcieLink>(hwloc_obj_t)>;

@@ -13,7 +13,7 @@ enum class Iommu { off, passthrough, translating };
 struct PciCondition {
   BusId bus;
   std::optional<PcieLink> trained;
-  std::optional<PcieLink> most;           ///< What both ends of its link can do.
+  std::optional<PcieLink> most;           ///< The best link that both ends support.
   std::optional<std::vector<BusId>> acs;  ///< The switch ports above it that redirect peer-to-peer traffic.
   std::optional<Iommu> iommu;
 
@@ -23,13 +23,13 @@ struct PciCondition {
 struct NicCondition {
   std::string name;
   std::optional<OpenFault> fault;
-  std::optional<bool> dma_buf;  ///< Its provider and its driver can register one.
+  std::optional<bool> dma_buf;  ///< Its provider and its driver can register a dma-buf.
 
   bool operator==(const NicCondition&) const = default;
 };
 
-/// How a machine and the process that looked at it are set up. No plan depends on it; `railyard doctor` judges it.
-/// What is absent is unknown.
+/// The run-time configuration of a machine and of the process that inspected it. Only `railyard doctor` uses it; no
+/// plan depends on it. An absent value is unknown.
 struct Condition {
   static constexpr int kUnlimited = -1;
 
@@ -37,7 +37,7 @@ struct Condition {
   std::optional<bool> ipc_lock;   ///< CAP_IPC_LOCK, which lifts that limit.
   std::optional<bool> numa_balancing;
   std::optional<bool> peer_memory;  ///< A module lets NICs pin the GPUs' memory.
-  std::optional<bool> dma_buf;      ///< The GPUs' driver can export their memory as one.
+  std::optional<bool> dma_buf;      ///< The GPUs' driver can export their memory as a dma-buf.
   CpuSet cpus;                      ///< Those that the process may run on.
   bool every_gpu = true;            ///< False where the process is meant for some of the GPUs only.
   std::vector<PciCondition> devices;

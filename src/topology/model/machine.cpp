@@ -74,8 +74,8 @@ std::optional<int> compute_capability(const Gpu& gpu) {
   return parse_number<int>(rest.substr(0, rest.find_first_not_of("0123456789")));
 }
 
-// NCCL flushes up to sm_80. RCCL exempts these three from its flush of the GPU's host cache, and rocSHMEM sends a
-// signal behind its data with no read between.
+// This follows the peers. NCCL flushes only up to sm_80. For these three AMD architectures, RCCL skips its flush of the
+// GPU's host cache, and rocSHMEM sends a signal behind its data with no read between them.
 bool orders_rdma_writes(const Gpu& gpu) {
   const std::string processor = gpu.arch.substr(0, gpu.arch.find(':'));
   return compute_capability(gpu) >= 90 || processor == "gfx90a" || processor == "gfx942" || processor == "gfx950";

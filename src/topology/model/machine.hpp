@@ -73,9 +73,9 @@ struct GpuLink {
   GpuLinkType type = GpuLinkType::xgmi;
   std::optional<BusId> to;  ///< A GPU of this machine. Absent for a link to a switch or a CPU.
   int count = 1;
-  std::optional<int> megabytes_per_second;  ///< Nominal, one way, all `count` links together.
+  std::optional<int> megabytes_per_second;  ///< Nominal, per direction, all `count` links together.
   int hops = 1;                             ///< More than 1 where the driver routes through other GPUs.
-  std::optional<BusId> switch_bus;          ///< Which switch, if known. All of a machine's form one fabric.
+  std::optional<BusId> switch_bus;          ///< Which switch, if known. A machine's switches count as one.
   bool to_cpu = false;                      ///< As on POWER.
   std::optional<int> cpu_numa;              ///< Which CPU, if not the GPU's own.
 
@@ -106,7 +106,7 @@ struct Gpu {
 /// 90 for "sm_90"; none for any but an NVIDIA architecture.
 std::optional<int> compute_capability(const Gpu& gpu);
 
-/// Whether GPUs of its architecture show kernels a NIC's writes in order.
+/// Whether kernels on this architecture see a NIC's writes in order.
 bool orders_rdma_writes(const Gpu& gpu);
 
 enum class GidType { ib, roce_v1, roce_v2 };

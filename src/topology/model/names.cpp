@@ -21,7 +21,7 @@ struct KnownGpu {
   std::string_view model;
 };
 
-// For files that give only PCI ids. On a live machine the driver has the last word.
+// For files that give only PCI ids. On a live machine the driver's data overrides this.
 constexpr std::array kKnownGpus{
     KnownGpu{kAmd, 0x66a0, 0x66af, "gfx906", "Vega 20"},
     KnownGpu{kAmd, 0x7388, 0x7390, "gfx908", "Instinct MI100"},

@@ -8,7 +8,7 @@
 
 namespace railyard {
 
-// Each source spells CPUs and GPUs its own way. These give Machine's spelling.
+// Sources spell CPUs and GPUs differently. These convert to the spelling that Machine uses.
 
 std::string cpu_arch_name(std::string_view text);
 std::string cpu_vendor_name(std::string_view text);
@@ -29,13 +29,13 @@ struct PciIdentity {
 /// A display controller or an accelerator, from any vendor.
 bool has_gpu_class(const PciIdentity& id);
 
-/// One that kernels can run on: not a server's console.
+/// A GPU that can run kernels, unlike a server's built-in VGA chip.
 bool is_compute_gpu(const PciIdentity& id);
 
 /// Fills in the vendor and, where they are still empty and the chip is well known, the architecture and model.
 void identify(Gpu& gpu, const PciIdentity& id);
 
-/// Marks EFA and Slingshot as libfabric's.
+/// Marks EFA and Slingshot NICs as driven by libfabric.
 void identify(Nic& nic, const PciIdentity& id);
 
 bool is_slingshot(const PciIdentity& id);

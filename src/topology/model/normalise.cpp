@@ -65,7 +65,7 @@ void drop_downstream_ports(Machine& machine) {
   });
 }
 
-// A switch is known by its address and by the switches above it.
+// Two switches are the same only if their addresses and the switches above them are.
 void separate_switches(Machine& machine) {
   SwitchAddresses addresses;
   std::map<std::pair<std::optional<BusId>, BusId>, BusId> known;

@@ -7,14 +7,13 @@
 
 namespace railyard {
 
-/// Brings a machine from any source into the one form that Machine describes, whatever order the source had.
-/// Doing it twice changes nothing.
+/// Brings a machine from any source into the canonical form that Machine describes. Idempotent.
 void normalise(Machine& machine);
 
 /// Adds a warning once, and only the first few: a large file can have the same flaw everywhere.
 void warn(Machine& machine, std::string message);
 
-/// Gives out an address for each switch. Real files repeat one address for several.
+/// Gives each switch a unique address, since real files repeat one address for several.
 class SwitchAddresses {
  public:
   /// `wanted` if it is free, else one that is made up, with a warning.

@@ -105,7 +105,7 @@ void apply_overlay(Machine& live, const Overlay& file, const std::string& source
       placed_any = true;
     });
   }
-  // Such files also place devices that we have no use for, so only a file that misses altogether is suspect.
+  // Such files also list devices that we ignore, so warn only if none of them matched.
   if (!placed_any && !file.unknown_devices.empty()) absent.emplace_back("any of the devices placed by address alone");
   for (const auto& [bus, link] : file.machine.switch_links) live.switch_links[bus] = link;
   for (const int node : forget_absent_nodes(live)) absent.push_back(fmt::format("NUMA node {}", node));

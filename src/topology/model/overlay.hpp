@@ -16,8 +16,9 @@ struct Overlay {
   Condition condition;
 };
 
-/// The file says where devices sit, which a VM hides. The live machine says which exist and what state they are in.
-/// A file none of whose GPUs exist adds them all, for the CPU target to take on. `source` names the file in warnings.
+/// Takes from the file where devices sit, which a VM hides, and keeps from the live machine which devices exist and
+/// their state. If none of the file's GPUs exist, all are added, for the CPU target to simulate. `source` names the
+/// file in warnings.
 void apply_overlay(Machine& live, const Overlay& file, const std::string& source);
 
 }  // namespace railyard

@@ -28,7 +28,7 @@ struct Top {
   std::optional<BusId> host_bridge;
 };
 
-/// A switch hangs in one place, even where a snapshot gives that place for only some of the devices below it.
+/// The NUMA node and host bridge of each top-level switch. A snapshot may give them for only some devices below it.
 std::map<BusId, Top> tops_of_switches(const Machine& machine) {
   std::map<BusId, Top> tops;
   for_each_device(machine, [&](const auto& device) {

@@ -7,14 +7,14 @@
 
 namespace railyard {
 
-/// A machine's devices as the tree that their `bridges` lists spell out.
+/// A node of the PCIe tree that the devices' `bridges` lists describe.
 struct TreeNode {
   enum class Kind { numa_node, host_bridge, pcie_switch, gpu, nic };
 
   Kind kind = Kind::numa_node;
   std::optional<int> numa;         ///< Of a NUMA node; absent for the one that holds the devices with none.
-  std::optional<BusId> bus;        ///< Of any other, except a NIC that has no address.
-  std::size_t index = 0;           ///< A device's place in Machine::gpus or Machine::nics.
+  std::optional<BusId> bus;        ///< Absent for a NUMA node, and for a NIC that has no address.
+  std::size_t index = 0;           ///< A device's index in Machine::gpus or Machine::nics.
   std::vector<TreeNode> children;  ///< By address.
 
   bool is_device() const { return kind == Kind::gpu || kind == Kind::nic; }

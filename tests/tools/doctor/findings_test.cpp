@@ -327,7 +327,7 @@ TEST_F(Inspected, EachStepOfOpeningANicHasItsRemedy) {
 
 class Connectivity : public testing::Test {
  protected:
-  /// What is found if the fabric carries just those writes for which `carries` holds.
+  /// What is found if the network carries just those writes for which `carries` holds.
   std::vector<std::string> judged(bool (*carries)(const doctor::Probe&)) const {
     doctor::MachinePair machine_pair{"a", "b",
                                      doctor::probes_between(doctor::only_rails(healthy_machine().machine, settings),

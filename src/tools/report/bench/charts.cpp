@@ -36,7 +36,7 @@ void draw_chart(Canvas& canvas, const Chart& chart, const Box& box) {
     canvas.text(area.x - 5, y_of(power) + 3, fmt::format("{:g}", std::pow(10, power)), 40, {.anchor = "end"});
   }
   for (std::size_t label = 0; label < chart.labels.size(); ++label) {
-    // Crowded labels take two lines in turn.
+    // Crowded labels alternate between two lines.
     const bool staggers = chart.labels.size() > (chart.joined ? 5 : 3);
     const double drop = staggers && label % 2 == 1 ? 26 : 14;
     canvas.text(x_of(label), area.bottom() + drop, chart.labels[label], staggers ? 1.9 * step : step, {});

@@ -15,7 +15,7 @@ constexpr double kLongestLatency = 2;
 
 constexpr std::size_t kMostNamed = 16;
 
-/// Of two middle values the better, so that one good link beside one bad one shows it up.
+/// The median. Of two middle values it takes the better, so that of just two links the bad one stands out.
 double middle(std::vector<const BenchLink*>& links, LinkMeasure measure) {
   const auto place = links.begin() + (std::ssize(links) - (measure == LinkMeasure::latency ? 1 : 0)) / 2;
   std::ranges::nth_element(links, place, {}, [&](const BenchLink* link) { return value_of(*link, measure); });

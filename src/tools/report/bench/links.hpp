@@ -15,7 +15,8 @@ inline double value_of(const BenchLink& link, LinkMeasure measure) {
   return measure == LinkMeasure::latency ? link.latency : link.bandwidth;
 }
 
-/// Judges each link against the median of its like: those that take the same route, and also stay on one host or not.
+/// Compares each link with the median of its kind. Links are of one kind if they take the same route and either both
+/// stay on one host or both leave it.
 class LinkJudge {
  public:
   explicit LinkJudge(const BenchPairs& pairs);

@@ -8,10 +8,11 @@ namespace railyard {
 inline constexpr std::array<std::string_view, 6> kBenchTests = {"point",       "tail",    "traffic",
                                                                 "collectives", "experts", "pairs"};
 
-/// The tests that a list with commas names, in the order in which they run. Throws for an unknown name, or none.
+/// Parses a comma-separated list of tests, and returns them in running order. Throws for an unknown name or an empty
+/// list.
 std::vector<std::string> parse_bench_tests(std::string_view list);
 
-/// Where a report goes: to stdout in one format, and to files in those that their names end in.
+/// Where a report goes: to stdout in `format`, and to each file in the format of its extension.
 struct BenchOutput {
   std::string format = "text";
   std::vector<std::string> files;

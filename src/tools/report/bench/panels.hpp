@@ -31,7 +31,8 @@ struct Chart {
 
 void draw_chart(Canvas& canvas, const Chart& chart, const Box& box);
 
-/// Senders down and receivers across, each link coloured by its speed beside its like.
+/// A row for each sender and a column for each receiver. The colour shows a link's speed against the median of its
+/// kind.
 void draw_heat_map(Canvas& canvas, const BenchPairs& pairs, LinkMeasure measure, const Box& box);
 
 }  // namespace railyard

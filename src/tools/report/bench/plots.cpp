@@ -47,7 +47,7 @@ std::vector<Chart> charts_of(const BenchReport& report) {
   return charts;
 }
 
-/// Returns its bottom.
+/// Returns the y of the legend's lower edge.
 double draw_legend(Canvas& canvas, const std::vector<Chart>& charts, double top) {
   constexpr std::size_t kAcross = 6;
   std::map<std::string, Ink> inks;

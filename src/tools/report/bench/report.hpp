@@ -54,10 +54,10 @@ struct BenchReport {
   std::vector<std::string> skipped_routes;
 };
 
-/// The value, in the result's unit, of an operation that takes so long.
+/// Converts the time of one operation to the result's unit.
 double figure_of(const BenchResult& result, double seconds);
 
-/// By nearest rank, so each is one of the samples. There must be one at least.
+/// Nearest-rank percentiles, so each is one of the samples. `samples` must not be empty.
 Percentiles percentiles_of(std::vector<double> samples);
 
 const char* unit_of(std::string_view measure);

@@ -31,10 +31,10 @@ class Canvas {
   void box(const Box& box, const Ink& ink, const std::string& tip = "");
   void path(const std::string& data, const Ink& ink, const std::string& tip = "");
 
-  /// Smaller if need be, and then cut short, to fit in `room`.
+  /// Shrinks the font, and then truncates the text, to fit the width `room`.
   void text(double x, double y, const std::string& text, double room, Font font);
 
-  /// A little more than common sans-serif fonts need.
+  /// An estimate, slightly above what common sans-serif fonts need.
   static double width_of_text(const std::string& text, const Font& font);
 
   std::string finish(double width, double height);

@@ -18,7 +18,7 @@ using Facts = std::map<std::string, std::string>;
 struct Part {
   std::string title;
   std::string address;
-  std::string name;  ///< What finds its twin if the addresses differ.
+  std::string name;  ///< Matches it to the other machine's part if the addresses differ.
   Facts facts;
 };
 

@@ -42,7 +42,7 @@ std::string joined(std::vector<std::string> parts, std::string_view separator = 
   return fmt::format("{}", fmt::join(parts, separator));
 }
 
-/// The vendor's name takes the room that the model needs.
+/// Drops the vendor's name and the like, so that the model fits in its box.
 std::string short_model(std::string model) {
   if (const auto open = model.find('['); open != std::string::npos && model.ends_with(']')) {
     model = model.substr(open + 1, model.size() - open - 2);
@@ -167,7 +167,7 @@ class Picture {
     }
   }
 
-  /// Returns the lowest point drawn, as does the next.
+  /// Returns the lowest point drawn, as draw_hub() does.
   double draw_direct_links() {
     double bottom = layout_.bottom;
     for (std::size_t i = 0; i < machine_.gpus.size(); ++i) {

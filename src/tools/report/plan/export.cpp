@@ -20,7 +20,7 @@ std::string assign(std::string_view name, std::string_view value) {
   return fmt::format("export {}={}", name, shell_quoted(value));
 }
 
-// By code: the first of each kind stands for the rest.
+// One message for each code; the first wins.
 using Warnings = std::map<std::string, std::string>;
 
 // The settings of some PEs of one machine.
@@ -58,7 +58,7 @@ class Script {
     return fmt::to_string(fmt::join(words, ","));
   }
 
-  // What all the PEs agree on is set once; the rest goes by local rank.
+  // A value that all PEs share is set once. Otherwise the script picks it by local rank.
   template <class Value>
   void set_each(std::string_view name, const Value& value_for) {
     std::vector<std::string> values;

@@ -33,7 +33,7 @@ std::optional<int> gid_index_of(const NetPort& port, const std::vector<Candidate
 
 }  // namespace
 
-// A port's row is the one that it uses towards the PE's like on the next machine, or else its own best.
+// A port's GID is the one that it uses towards the corresponding PE on the next machine, or else its preferred one.
 SharedGid shared_gid(const Plan& plan, int pe, std::span<const std::size_t> ports) {
   const Job& job = plan.job();
   const JobPe& job_pe = job.pe(pe);
@@ -54,7 +54,7 @@ SharedGid shared_gid(const Plan& plan, int pe, std::span<const std::size_t> port
   return shared;
 }
 
-// A device that is really so named comes from live discovery, which lists its GIDs.
+// A device that is really called "nic0" comes from live discovery, and so has GIDs.
 bool has_invented_name(const Nic& nic) {
   const bool numbered = nic.name.starts_with("nic") && nic.name.size() > 3 &&
                         nic.name.find_first_not_of("0123456789", 3) == std::string::npos;

@@ -6,7 +6,7 @@
 
 #include "plan/job.hpp"
 
-// What another library's settings cannot say of a plan.
+// Finds the parts of a plan that another library's settings cannot express.
 namespace railyard {
 
 /// One GID index for several ports of a PE.
@@ -17,7 +17,7 @@ struct SharedGid {
 
 SharedGid shared_gid(const Plan& plan, int pe, std::span<const std::size_t> ports);
 
-/// Whether the NIC bears a name that a file's reader gives where the file has none.
+/// Whether its name, such as "nic0", was made up because the topology file gave none.
 bool has_invented_name(const Nic& nic);
 
 /// Describes a route, from `pe` if given, whose first pair of ports is not the two main rails. Large jobs are sampled.

@@ -33,7 +33,7 @@ Json path_json(const Path& path) {
   return {{"path", to_string(path.type)}, {"hops", path.hops}, {"gbps", path.gbs * 8}};
 }
 
-// The planner's stand-in for an unknown speed is no figure to print.
+// The planner assumes a speed where none is known, and that must not be printed as a fact.
 bool has_speed(const JobHost& host, const std::string& nic, int port) {
   return host.port(host.find_port(nic, port)).port->gbps.has_value();
 }

@@ -7,7 +7,7 @@
 
 #include "plan/plan.hpp"
 
-// With `pe`, each keeps to that PE and the routes from it.
+// Given `pe`, each report covers only that PE and the routes from it.
 namespace railyard {
 
 /// Writes as it goes, so that a large plan is never held whole.

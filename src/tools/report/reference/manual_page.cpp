@@ -6,7 +6,7 @@
 namespace railyard {
 namespace {
 
-/// Text that stays text, and that can be pasted into a shell.
+/// Escapes text so that roff reads no markup in it, and so that it can be pasted into a shell.
 std::string roff(std::string_view text) {
   std::string result = text.starts_with('.') ? "\\&" : "";
   for (const char c : text) {

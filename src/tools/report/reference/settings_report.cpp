@@ -24,7 +24,7 @@ EffectiveValue effective_value(const SettingSpec& spec, const Environment& envir
   return {is_secret(spec) ? "" : given, "environment", is_secret(spec)};
 }
 
-/// What takes the place of a default in the programs of one API.
+/// A value that replaces the default in programs of one API, such as one from ROCSHMEM_HEAP_SIZE.
 struct ApiDefault {
   const char* api;
   std::string value;
