@@ -26,8 +26,8 @@ std::string why_not_a_rail(const JobPe& pe, std::size_t port) {
   const Assignment& assignment = pe.assignment();
   if (!pe.consumer().mapped.empty()) return "RAILYARD_NIC_MAP names other ports";
   if (!assignment.is_eligible(net)) {
-    if (!net.port->gbps) return "its speed is unknown, and the least share is no worse for want of it";
-    return fmt::format("at {:g} Gb/s it is too slow: the least share is no worse for want of it", net.gbs * 8);
+    if (!net.port->gbps) return "its speed is unknown, and using it would gain little or nothing";
+    return fmt::format("at {:g} Gb/s it is too slow: using it would gain little or nothing", net.gbs * 8);
   }
   const Locality& locality = pe.consumer().locality[port];
   const Locality& own = pe.consumer().locality[pe.rails.front()];

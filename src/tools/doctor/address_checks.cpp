@@ -46,7 +46,7 @@ void check_gids(const CheckContext& context, Check& check) {
     if (port->unusable >= Unusable::no_gid && lacks_address(*port)) check.add(missing_gid(*port));
   }
   std::vector<const NetPort*> rails = verbs_rails(context);
-  if (rails.empty()) return check.conclude(Status::skipped, "no rail of verbs");
+  if (rails.empty()) return check.conclude(Status::skipped, "no verbs rail");
   const auto row_of = [&](const NetPort* port) { return preferred_gid(*port->port, context.settings()); };
   const std::size_t unlisted = std::erase_if(rails, [&](const NetPort* port) { return row_of(port) == nullptr; });
   if (rails.empty()) return check.conclude(Status::unknown, kNotRecorded);
@@ -78,7 +78,7 @@ void check_gids(const CheckContext& context, Check& check) {
 
 void check_mtus(const CheckContext& context, Check& check) {
   const std::vector<const NetPort*> rails = verbs_rails(context);
-  if (rails.empty()) return check.conclude(Status::skipped, "no rail of verbs");
+  if (rails.empty()) return check.conclude(Status::skipped, "no verbs rail");
   const auto mtu_of = [](const NetPort* port) { return port->port->mtu; };
   const auto [least, most] = std::ranges::minmax(rails, {}, mtu_of);
   for (const NetPort* port : rails) {

@@ -134,7 +134,7 @@ Check check_connectivity(const std::vector<MachinePair>& machine_pairs, const Se
     all += machine_pair.probes.size();
   }
   if (all == 0) {
-    check.conclude(Status::skipped, "no two machines have rails of verbs");
+    check.conclude(Status::skipped, "no two machines have verbs rails");
     return check;
   }
   const std::size_t untried = counts[Outcome::untried];

@@ -101,7 +101,7 @@ void check_ports(const CheckContext& context, Check& check) {
     if (port.unusable == Unusable::down && std::ranges::count(context.faulty_ports, &port) == 0)
       down.push_back(port_name(port));
   }
-  if (!down.empty()) summary += fmt::format("; down but not missed: {}", fmt::join(down, ", "));
+  if (!down.empty()) summary += fmt::format("; down but not needed: {}", fmt::join(down, ", "));
   check.conclude(wire(slowest) ? Status::ok : Status::unknown, summary);
 }
 

@@ -75,7 +75,7 @@ std::vector<std::string> LinkJudge::findings() const {
         fmt::format("Median ({}): {} GB/s, {} us", kind, figure_text(link.bandwidth), figure_text(link.latency)));
   }
   const std::vector<const BenchLink*> slow = slow_links();
-  lines.push_back(fmt::format("Slow beside their like: {} of {} links", slow.size(), pairs_.links.size()));
+  lines.push_back(fmt::format("Slow for their kind: {} of {} links", slow.size(), pairs_.links.size()));
 
   // A bad NIC or GPU slows all of a PE's links of one kind, in one direction at least.
   std::map<std::pair<int, std::string>, std::pair<int, int>> slow_and_all;
