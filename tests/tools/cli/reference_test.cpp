@@ -163,7 +163,7 @@ TEST(ManualPage, RendersCleanlyWithEveryOptionAndSetting) {
 
 TEST(ManualPage, IsInstalledWithTheCompletions) {
   const ScratchFolder prefix;
-  const Outcome outcome = run({"cmake", "--install", build_path("src/cli"), "--prefix", prefix.path()});
+  const Outcome outcome = run({"cmake", "--install", build_path("src/tools/cli"), "--prefix", prefix.path()});
   ASSERT_EQ(outcome.status, 0) << outcome;
   for (const std::string file : {"man/man1/railyard.1", "bash-completion/completions/railyard",
                                  "zsh/site-functions/_railyard", "fish/vendor_completions.d/railyard.fish"}) {
