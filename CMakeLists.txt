@@ -15,6 +15,13 @@ add_subdirectory(bench)
 include(cmake/Install.cmake)
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Package.cmake)
+
+  set(layers_script ${PROJECT_SOURCE_DIR}/cmake/CheckLayers.cmake)
+  set(layers_stamp ${PROJECT_BINARY_DIR}/layers.stamp)
+  add_custom_command(OUTPUT ${layers_stamp} DEPENDS ${layers_script} DEPFILE ${layers_stamp}.d
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DSTAMP=${layers_stamp} -P ${layers_script}
+    COMMENT "Checking that includes follow the layers" VERBATIM)
+  add_custom_target(railyard_layers ALL DEPENDS ${layers_stamp})
 endif()
 
 if(RAILYARD_BUILD_EXAMPLES)

@@ -124,7 +124,7 @@ class ProxyBackend {
 
   static RAILYARD_DEVICE void fence(const HandleData& job) {
     RAILYARD_ROLLED
-    for (QueueRef queue{job.state, 0}; queue.index < job.queue_count; ++queue.index) {
+    for (QueueRef queue{job.state, 0}; queue.index != job.queue_count; ++queue.index) {
       if (target::load(&queue->claimed) == target::load(&queue->fence_end)) continue;  // it ends in a fence already
       const std::uint64_t end = push(queue, header_of(RAILYARD_REQUEST_FENCE));
       target::store(&queue->fence_end, end);
@@ -134,12 +134,12 @@ class ProxyBackend {
   /// It asks all queues before it waits for any, so that their round trips overlap.
   static RAILYARD_DEVICE void quiet(const HandleData& job) {
     RAILYARD_ROLLED
-    for (QueueRef queue{job.state, 0}; queue.index < job.queue_count; ++queue.index) {
+    for (QueueRef queue{job.state, 0}; queue.index != job.queue_count; ++queue.index) {
       const std::uint64_t end = push(queue, header_of(RAILYARD_REQUEST_QUIET));
       target::store_max(&queue->quiet_end, end);
     }
     RAILYARD_ROLLED
-    for (QueueRef queue{job.state, 0}; queue.index < job.queue_count; ++queue.index) await_quiet(queue);
+    for (QueueRef queue{job.state, 0}; queue.index != job.queue_count; ++queue.index) await_quiet(queue);
   }
 
  private:

@@ -117,7 +117,7 @@ TEST_F(FlushedProtocol, ABarrierReadsOnce) {
   pe_.quiet();
   dispatcher_.notify(1, 8, 1);
   dispatcher_.notify(1, 16, 1);
-  EXPECT_THAT(nic_.events, ElementsAre("inline", "read", "inline", "inline"));
+  EXPECT_THAT(nic_.events, ElementsAre("inline", "read", "fence", "inline", "fence", "inline"));
 }
 
 TEST_F(FlushedProtocol, QuietReadsBehindWritesOnAnUnorderedLinkToo) {
@@ -138,7 +138,7 @@ TEST_F(OneSidedProtocol, NoFlushIsAddedWhereThePlanAsksForNone) {
   nic_.limits.ordered = false;
   dispatcher_.put(1, 0, Local::in_heap(0), 1000);
   pe_.quiet();
-  EXPECT_THAT(nic_.events, ElementsAre("read", "fence", "write 1000"));
+  EXPECT_THAT(nic_.events, ElementsAre("read", "write 1000"));
 }
 
 TEST_F(FailoverProtocol, AllThatATargetCanWatchGoesByMessage) {

@@ -6,3 +6,5 @@ add_dependencies(plan_command_test railyard_tool)
 
 railyard_test(reference SOURCES reference_test.cpp LINK nlohmann_json::nlohmann_json)
 add_dependencies(reference_test railyard_reference_files)
+
+railyard_test(layers SOURCES ../layers_test.cpp)
