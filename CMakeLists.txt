@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(railyard VERSION 0.1.0 DESCRIPTION "A SHMEM runtime for GPUs" LANGUAGES C CXX)
+project(railyard VERSION 0.2.0 DESCRIPTION "A SHMEM runtime for GPUs" LANGUAGES C CXX)
 
 include(GNUInstallDirs)
 # By path, since a project that embeds this one may have modules of the same names.

@@ -6,11 +6,21 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/railyard)
 # In the checkout, include/railyard/device is a link to the folder device.
 install(DIRECTORY include/ TYPE INCLUDE REGEX /include/railyard/device$ EXCLUDE)
 install(DIRECTORY device DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/railyard)
-# Release 0.1 installed these parts of handle.hpp, so their paths must stay.
-foreach(header peers point_to_point queued ring wait)
-  file(CONFIGURE OUTPUT moved/${header}.hpp CONTENT "#pragma once\n#include <railyard/device/handle.hpp>\n")
-  install(FILES ${PROJECT_BINARY_DIR}/moved/${header}.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/railyard/device)
-endforeach()
+
+# Release 0.1 installed the paths in ARGN, so each stays, as a header that includes its successor.
+function(railyard_forward_headers successor)
+  foreach(header IN LISTS ARGN)
+    file(CONFIGURE OUTPUT moved/${header} CONTENT "#pragma once\n#include <railyard/${successor}>\n")
+    cmake_path(GET header PARENT_PATH folder)
+    install(FILES ${PROJECT_BINARY_DIR}/moved/${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/railyard/${folder})
+  endforeach()
+endfunction()
+railyard_forward_headers(device/handle.hpp
+  device/peers.hpp device/point_to_point.hpp device/queued.hpp device/ring.hpp device/wait.hpp)
+railyard_forward_headers(detail/api/handles.hpp detail/team_number.hpp)
+railyard_forward_headers(detail/api/types.h faces/types.h)
+railyard_forward_headers(faces/roc/rows.hpp faces/roc/job.hpp faces/roc/kernel.hpp)
+
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 install(EXPORT railyard-targets NAMESPACE railyard:: DESTINATION ${package_folder})

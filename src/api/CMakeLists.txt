@@ -1,17 +1,17 @@
 add_library(railyard_api OBJECT
   collectives.cpp counters.cpp current_job.cpp heap.cpp lifetime.cpp operations.cpp streams.cpp waits.cpp
-  rocshmem/handles.cpp rocshmem/lifetime.cpp rocshmem/memory.cpp rocshmem/modules.cpp rocshmem/operations.cpp)
+  rocshmem/calls.cpp rocshmem/lifetime.cpp rocshmem/memory.cpp rocshmem/modules.cpp)
 target_link_libraries(railyard_api PUBLIC railyard_runtime)
 
 # The library that programs link, railyard::<gpu>: the one runtime, and that target's accelerator.
-# ARGN names the folder of its stand-in for HIP's headers.
+# ARGN names the folder of its replacement for HIP's headers.
 function(railyard_target_library gpu)
   set(library railyard_${gpu})
   add_library(${library} SHARED)
   target_link_libraries(${library} PRIVATE railyard_api railyard_affinity $<LINK_LIBRARY:WHOLE_ARCHIVE,railyard_gpu_${gpu}>)
-  set(faces rocshmem ${ARGN})
-  list(TRANSFORM faces PREPEND /railyard/faces/)
-  foreach(folder "" ${faces})
+  set(layers rocshmem ${ARGN})
+  list(TRANSFORM layers PREPEND /railyard/faces/)
+  foreach(folder "" ${layers})
     target_include_directories(${library} PUBLIC
       $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include${folder}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}${folder}>)
   endforeach()

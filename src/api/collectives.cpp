@@ -1,7 +1,7 @@
 // Teams and the host's collectives.
 
 #include <railyard/collectives.hpp>
-#include <railyard/detail/team_number.hpp>
+#include <railyard/detail/api/handles.hpp>
 
 #include "api/current_job.hpp"
 #include "base/error.hpp"
@@ -60,7 +60,7 @@ Team world() { return team_in_slot(detail::kWorldSlot); }
 Team shared_team() { return team_in_slot(detail::kSharedSlot); }
 
 Team detail::team_numbered(std::uintptr_t number) {
-  if (number == 0) return {};
+  if (number == kNoTeam) return {};
   const Team found = team_in_slot(slot_numbered(number));
   if (number_of(found.data()) == number) return found;
   fail(ErrorKind::usage, "PE {}: the team has been destroyed, or never was one", my_pe());

@@ -8,6 +8,7 @@
 
 #include "api/current_job.hpp"
 #include "base/error.hpp"
+#include "base/log.hpp"
 
 namespace railyard {
 namespace {
@@ -70,6 +71,8 @@ void detail::die(const char* call) noexcept {
   if (current_job != nullptr) current_job->health().fail({ErrorKind::usage, reason});
   _exit(1);
 }
+
+void detail::warn(const char* call, const char* reason) { log(LogLevel::warning, fmt::format("{}: {}", call, reason)); }
 
 void detail::exit_job(int status) {
   std::fflush(nullptr);

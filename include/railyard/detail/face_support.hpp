@@ -1,6 +1,6 @@
 #pragma once
 
-// What the faces of other SHMEM libraries need beyond the native API.
+// What the API layers for other SHMEM libraries need beyond the native API.
 
 #include <railyard/detail/arithmetic.hpp>
 #include <railyard/detail/face_options.hpp>
@@ -8,13 +8,14 @@
 
 namespace railyard::detail {
 
-/// The heap holds the executable's variables at `shift` from their own addresses.
+/// The executable's global and static variables. The heap maps the same pages again, `shift` bytes from `start`.
 struct SharedImage {
   std::uintptr_t start = 0;
   std::size_t size = 0;
   std::uintptr_t shift = 0;
 };
 
+/// As init(), with the options of an API layer.
 RAILYARD_API SharedImage init_face(const InitOptions& options, const FaceOptions& face);
 
 /// As allocate(), but a request that cannot be met gives null and a warning.
@@ -26,15 +27,17 @@ RAILYARD_API void* allocate_largest(std::size_t bytes, std::size_t alignment);
 /// How many bytes of an allocation may be used.
 RAILYARD_API std::size_t allocation_size(const void* symmetric);
 
-/// A team that takes no split, for the host alone. A PE may be in a collective of only one such at a time.
+/// An OpenSHMEM active set, as a team that needs no split. It is for the host only, and a PE may be in a collective of
+/// one active set at a time.
 RAILYARD_API Team active_set(int start, int log_stride, int size);
 
+/// As update_word(), with the width known only at run time.
 inline std::uint64_t update_any_word(const void* word, WordUpdate update, int pe, bool fetch) {
   return update.width == 4 ? update_word(static_cast<const std::uint32_t*>(word), update, pe, fetch)
                            : update_word(static_cast<const std::uint64_t*>(word), update, pe, fetch);
 }
 
-/// The team of a number_of(), or no team for 0. Throws unless it lives.
+/// The inverse of number_of(). Throws if that team has been destroyed, or never existed.
 RAILYARD_API Team team_numbered(std::uintptr_t number);
 
 /// The job's number for a PE that a call names through a context of that team. Throws if it is no member.
@@ -47,8 +50,11 @@ RAILYARD_API void collective_in_any_memory(const Team& team, const CollectiveCal
 /// A reduction takes numbers of 2, 4 or 8 bytes.
 RAILYARD_API void enqueue(const Team& team, const CollectiveCall& call, Arithmetic arithmetic, NativeStream stream);
 
-/// For calls that have no way to return an error: prints the one being handled, and ends the job and the process.
+/// For a catch block in a call that cannot return an error: prints the exception, and ends the job and the process.
 [[noreturn]] RAILYARD_API void die(const char* call) noexcept;
+
+/// Logs why a call returns a failure.
+RAILYARD_API void warn(const char* call, const char* reason);
 
 /// Exits with that status, and ends the other PEs.
 [[noreturn]] RAILYARD_API void exit_job(int status);

@@ -1,4 +1,4 @@
-add_library(railyard_shmem SHARED arguments.cpp calls.cpp handles.cpp lifetime.cpp)
+add_library(railyard_shmem SHARED calls.cpp lifetime.cpp)
 target_link_libraries(railyard_shmem PRIVATE railyard_cpu railyard_base)
 foreach(folder "" /railyard/faces/openshmem)
   target_include_directories(railyard_shmem PUBLIC

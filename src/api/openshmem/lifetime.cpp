@@ -1,4 +1,4 @@
-// Start, end and the heap.
+// OpenSHMEM's calls that start and end the job, and those for the heap.
 
 #include <unistd.h>
 
@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "api/openshmem/face.hpp"
+#include "api/openshmem/layer.hpp"
 #include "base/fallbacks.hpp"
 
 struct railyard_shmem_map railyard_shmem_map;
@@ -17,7 +17,6 @@ namespace {
 
 using Route = railyard_shmem_map::railyard_shmem_route;
 
-int open_inits = 0;
 pid_t job_process = 0;
 Route* routes = nullptr;  // has no destructor, since other threads may use it while the process exits
 
@@ -25,6 +24,7 @@ bool is_set(const std::string& name) {
   return std::getenv(("SHMEM_" + name).c_str()) != nullptr || std::getenv(("SMA_" + name).c_str()) != nullptr;
 }
 
+/// What SHMEM_VERSION and SHMEM_INFO ask for.
 void introduce() {
   if (is_set("VERSION") || is_set("INFO")) std::fprintf(stderr, "Railyard " RAILYARD_VERSION ", OpenSHMEM 1.5\n");
   if (!is_set("INFO")) return;
@@ -37,17 +37,15 @@ void introduce() {
 }
 
 void finish_at_exit(int status, void* /*unused*/) {
-  if (status != 0 || open_inits == 0 || getpid() != job_process) return;
-  open_inits = 1;
+  if (status != 0 || Job::open_inits == 0 || getpid() != job_process) return;
+  Job::open_inits = 1;
   pshmem_finalize();
 }
 
 void publish_extent() { __atomic_store_n(&railyard_shmem_map.extent, detail::host_routes.extent, __ATOMIC_RELAXED); }
 
-}  // namespace
-
-void start() {
-  if (open_inits++ != 0) return;
+/// Also fills in the table that shmem_inline.h reads.
+void join_job() {
   const detail::FaceOptions options{.fallbacks = openshmem_fallbacks(process_environment()), .shares_image = true};
   const detail::SharedImage image = detail::init_face({}, options);
 
@@ -61,23 +59,20 @@ void start() {
   if (my_pe() == 0) introduce();
 }
 
+}  // namespace
+
+void start() { Job::start(join_job); }
+
 void finish() {
-  if (open_inits == 0) return;
-  if (--open_inits != 0) return;
-  railyard_shmem_map = {};
-  delete[] std::exchange(routes, nullptr);
-  forget_contexts();
-  finalize();
+  Job::finish([] {
+    railyard_shmem_map = {};
+    delete[] std::exchange(routes, nullptr);
+  });
 }
 
 void finish_when_exiting() {
   job_process = getpid();
   on_exit(finish_at_exit, nullptr);
-}
-
-void exit_all(int status) {
-  open_inits = 0;
-  detail::exit_job(status);
 }
 
 void* allocate(std::size_t bytes, std::size_t alignment) {
@@ -109,7 +104,8 @@ void* reallocate(void* pointer, std::size_t bytes) {
 }
 
 bool is_symmetric(const void* pointer) {
-  return reinterpret_cast<std::uintptr_t>(symmetric(pointer)) - railyard_shmem_map.heap < railyard_shmem_map.extent;
+  return reinterpret_cast<std::uintptr_t>(OpenShmem::symmetric(pointer)) - railyard_shmem_map.heap <
+         railyard_shmem_map.extent;
 }
 
 }  // namespace railyard::openshmem

@@ -1,4 +1,4 @@
-// Start and end.
+// rocSHMEM's calls that start and end the job.
 
 #include <bit>
 
@@ -10,27 +10,21 @@
 namespace railyard::roc::host {
 namespace {
 
-/// A program and a library within it may each start and end the job.
-int open_inits = 0;
-
 detail::FaceOptions options_from_variables() { return {rocshmem_fallbacks(process_environment())}; }
 
-bootstrap::RankAndSize own_seat() {
+bootstrap::RankAndSize own_rank_and_size() {
   if (api::current_job == nullptr) return bootstrap::launched_as(process_environment());
   return {railyard::my_pe(), railyard::n_pes()};
 }
 
 void start(const InitOptions& options) {
-  if (open_inits++ != 0) return;
-  detail::init_face(options, options_from_variables());
-  reset_modules(true);
-  tell_modules();
+  Job::start([&] { detail::init_face(options, options_from_variables()); });
 }
 
 }  // namespace
 
 void init(Call call, const void* mpi_comm) {
-  guarded(call, [&] { start({.mpi_comm = mpi_comm}); });
+  Job::guarded(call, [&] { start({.mpi_comm = mpi_comm}); });
 }
 
 int init_with(Call call, unsigned flags, const rocshmem::rocshmem_init_attr_t* attributes) {
@@ -39,7 +33,7 @@ int init_with(Call call, unsigned flags, const rocshmem::rocshmem_init_attr_t* a
     init(call, attributes->mpi_comm);
   } else if (flags == rocshmem::ROCSHMEM_INIT_WITH_UNIQUEID) {
     const auto id = std::bit_cast<UniqueId>(attributes->uid);
-    guarded(call, [&] { start({.id = &id, .rank = attributes->rank, .size = attributes->nranks}); });
+    Job::guarded(call, [&] { start({.id = &id, .rank = attributes->rank, .size = attributes->nranks}); });
   } else {
     return refuse(call, "pass ROCSHMEM_INIT_WITH_UNIQUEID or ROCSHMEM_INIT_WITH_MPI_COMM");
   }
@@ -48,35 +42,25 @@ int init_with(Call call, unsigned flags, const rocshmem::rocshmem_init_attr_t* a
 
 int make_id(Call call, rocshmem::rocshmem_uniqueid_t* id) {
   if (id == nullptr) return refuse(call, "the id is null");
-  *id = std::bit_cast<rocshmem::rocshmem_uniqueid_t>(guarded(
+  *id = std::bit_cast<rocshmem::rocshmem_uniqueid_t>(Job::guarded(
       call, [] { return make_unique_id(with_fallbacks(process_environment(), options_from_variables().fallbacks)); }));
   return rocshmem::ROCSHMEM_SUCCESS;
 }
 
 void finalize(Call call) {
-  if (open_inits == 0) return;
-  if (--open_inits != 0) return;
-  guarded(call, [&] {
-    railyard::finalize();
-    reset_modules(false);
-    forget_contexts();
-    unregister_buffers(call);
-  });
+  Job::guarded(call, [&] { Job::finish([&] { unregister_buffers(call); }); });
 }
 
-void exit_all(Call /*call*/, int status) {
-  open_inits = 0;
-  detail::exit_job(status);
-}
+void exit_all(Call /*call*/, int status) { Job::exit_all(status); }
 
 void report_no_statistics(Call call) { refuse(call, "Railyard keeps no statistics"); }
 
 int my_pe(Call call) {
-  return guarded(call, [] { return own_seat().rank; });
+  return Job::guarded(call, [] { return own_rank_and_size().rank; });
 }
 
 int n_pes(Call call) {
-  return guarded(call, [] { return own_seat().size; });
+  return Job::guarded(call, [] { return own_rank_and_size().size; });
 }
 
 }  // namespace railyard::roc::host

@@ -1,4 +1,4 @@
-// The heap, and the books of registered buffers.
+// rocSHMEM's calls for the heap and for registered buffers.
 
 #include <map>
 #include <mutex>
@@ -9,7 +9,8 @@
 namespace railyard::roc::host {
 namespace {
 
-/// Any memory may be the local end of a transfer, so a registration has no effect but on later ones.
+/// Any memory may be the local end of a transfer, so registering changes nothing. The ranges are kept only to refuse
+/// an overlap, or the unregistering of an unknown buffer.
 std::mutex buffers_mutex;
 std::map<std::uintptr_t, std::uintptr_t> buffer_ends;
 
@@ -20,14 +21,14 @@ bool is_symmetric(Call call, const void* pointer, std::size_t bytes) {
 }  // namespace
 
 void* allocate(Call call, std::size_t bytes, std::size_t alignment) {
-  return guarded(call, [&] { return detail::allocate_largest(bytes, alignment); });
+  return Job::guarded(call, [&] { return detail::allocate_largest(bytes, alignment); });
 }
 
 void* allocate_zeroed(Call call, std::size_t count, std::size_t width) {
   const std::size_t bytes = detail::bytes_of(count, width);
   auto* const memory = static_cast<std::byte*>(allocate(call, bytes, 1));
   if (memory == nullptr) return nullptr;
-  guarded(call, [&] {
+  Job::guarded(call, [&] {
     const std::vector<std::byte> zeros(std::min<std::size_t>(bytes, 4 << 20));
     for (std::size_t at = 0; at < bytes; at += zeros.size()) {
       railyard::put(memory + at, zeros.data(), std::min(zeros.size(), bytes - at), railyard::my_pe());
@@ -38,16 +39,16 @@ void* allocate_zeroed(Call call, std::size_t count, std::size_t width) {
 }
 
 void deallocate(Call call, void* symmetric) {
-  guarded(call, [&] { railyard::deallocate(symmetric); });
+  Job::guarded(call, [&] { railyard::deallocate(symmetric); });
 }
 
 void* ptr(Call call, const void* symmetric, int pe) {
-  return guarded(call,
-                 [&] { return is_symmetric(call, symmetric, 1) ? detail::mapped_address(symmetric, pe) : nullptr; });
+  return Job::guarded(
+      call, [&] { return is_symmetric(call, symmetric, 1) ? detail::mapped_address(symmetric, pe) : nullptr; });
 }
 
 int register_buffer(Call call, void* start, std::size_t bytes) {
-  guarded(call, [] { detail::require_job("register"); });
+  Job::guarded(call, [] { detail::require_job("register"); });
   const auto first = reinterpret_cast<std::uintptr_t>(start);
   if (first == 0 || first + bytes <= first)
     return refuse(call, fmt::format("{} bytes at {} are no buffer", bytes, start));
@@ -73,7 +74,7 @@ void unregister_buffers(Call /*call*/) {
 }
 
 void* register_symmetric(Call call, void* start, std::size_t bytes) {
-  if (guarded(call, [&] { return is_symmetric(call, start, bytes); })) {
+  if (Job::guarded(call, [&] { return is_symmetric(call, start, bytes); })) {
     return register_buffer(call, start, bytes) == rocshmem::ROCSHMEM_SUCCESS ? start : nullptr;
   }
   refuse(call, "other PEs can reach only the heap; take the buffer from rocshmem_malloc");

@@ -53,10 +53,14 @@ TEST(OpenShmem, ComparisonsMeanTheSameUnderOpenMpisHeader) {
 }
 
 TEST(OpenShmem, AnErrorNamesTheCallAndEndsTheJob) {
-  for (const auto& [name, message] :
-       std::map<std::string, std::string>{{"puts-to-the-stack", "shmem_long_p: PE 0: .* outside the allocated part"},
-                                          {"misaligns", "shmem_int_atomic_add: PE 0: .* not aligned"},
-                                          {"keeps-a-context", "shmem_ctx_long_p: PE 0: the context .* destroyed"}}) {
+  for (const auto& [name, message] : std::map<std::string, std::string>{
+           {"puts-to-the-stack", "shmem_long_p: PE 0: .* outside the allocated part"},
+           {"misaligns", "shmem_int_atomic_add: PE 0: .* not aligned"},
+           {"keeps-a-context", "shmem_ctx_long_p: PE 0: the context .* destroyed"},
+           {"outlives-its-team", "shmem_ctx_quiet: PE 0: the context .* destroyed"},
+           {"has-no-context", "shmem_ctx_long_p: PE 0: the context is SHMEM_CTX_INVALID"},
+           {"destroys-the-default", "shmem_ctx_destroy: PE 0: the default context cannot"},
+           {"miscompares", "shmem_long_test: PE 0: 6 is no comparison; pass one of SHMEM_CMP_"}}) {
     const Outcome outcome = run(program(name));
     EXPECT_EQ(outcome.status, 1);
     EXPECT_THAT(outcome.err, ContainsRegex(message));

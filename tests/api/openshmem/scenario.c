@@ -1,4 +1,4 @@
-/* An OpenSHMEM program that starts, ends or errs in the way that its argument names. */
+/* An OpenSHMEM program that starts, ends or fails in the way that its argument names. */
 
 #include <mpp/shmem.h>
 #include <stdio.h>
@@ -33,6 +33,20 @@ int main(int argc, char** argv) {
     shmem_ctx_destroy(context);
     shmem_ctx_long_p(context, &word, 1, 0);
   }
+  if (strcmp(name, "outlives-its-team") == 0) {
+    shmem_team_t team;
+    shmem_ctx_t context;
+    shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, 1, NULL, 0, &team);
+    shmem_team_create_ctx(team, 0, &context);
+    shmem_team_destroy(team);
+    shmem_ctx_quiet(context);
+  }
+  if (strcmp(name, "has-no-context") == 0) {
+    shmem_ctx_quiet(SHMEM_CTX_INVALID); /* allowed, unlike the put */
+    shmem_ctx_long_p(SHMEM_CTX_INVALID, &word, 1, 0);
+  }
+  if (strcmp(name, "destroys-the-default") == 0) shmem_ctx_destroy(SHMEM_CTX_DEFAULT);
+  if (strcmp(name, "miscompares") == 0) shmem_long_test(&word, 6, 0);
   if (strcmp(name, "profiles") == 0) {
     shmem_long_p(&word, 7, (_my_pe() + 1) % _num_pes());
     shmem_quiet();

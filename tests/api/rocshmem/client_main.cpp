@@ -1,5 +1,5 @@
-// A program of two units with relocatable device code. On a GPU target it runs over the stand-in for the runtime, where
-// the host can read the kernels' constants.
+// A program of two units with relocatable device code. On a GPU target it runs on a fake GPU runtime, where the
+// host can read the kernels' constants.
 
 #include <rocshmem/rocshmem.hpp>
 

@@ -44,7 +44,8 @@ __global__ void bind_in_kernel(signed char* bytes, rocshmem::rocshmem_team_t tea
   fence();
   bound_ctx_barrier(rocshmem::ROCSHMEM_CTX_DEFAULT, rocshmem::ROCSHMEM_TEAM_WORLD);
   auto* const numbers = reinterpret_cast<float*>(bytes);
-  rocshmem::rocshmem_ctx_float_max_reduce_wg(context, team, numbers, numbers, 1);
+  // A team query and then a reduction, on which nvcc 13.0 can loop for ever.
+  rocshmem::rocshmem_ctx_float_max_reduce_wg(context, team, numbers, numbers, rocshmem::rocshmem_team_n_pes(team));
 }
 
 #if defined(RAILYARD_GPU_TARGET)

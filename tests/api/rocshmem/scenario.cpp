@@ -29,7 +29,7 @@ __global__ void misuse(std::string_view how, int* word, rocshmem_team_t gone) {
 
 __global__ void count_in(int* word) { rocshmem_int_atomic_inc(word, 0); }
 
-/// Prints how many PEs have met.
+/// Prints how many PEs have joined the job.
 void join_by_id() {
   rocshmem_uniqueid_t id;
   rocshmem_init_attr_t attributes;

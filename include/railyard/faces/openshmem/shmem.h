@@ -17,7 +17,8 @@
 #define SHMEM_THREAD_SERIALIZED 2
 #define SHMEM_THREAD_MULTIPLE 3
 
-/* Open MPI's numbers: its shmem.h lies beside mpi.h, so a program that uses both may get that one unawares. */
+/* These have Open MPI's values. Its shmem.h lies beside mpi.h, so a program that uses MPI too may include that header
+ * by accident, and its comparisons must still mean the same. */
 #define SHMEM_CMP_EQ 0
 #define SHMEM_CMP_NE 1
 #define SHMEM_CMP_GT 2
@@ -79,18 +80,20 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* Each call has a second name with a p in front, for profiling tools. */
+/* Declares each row twice: as shmem_..., and as pshmem_... for profiling tools. */
 #define RAILYARD_SHMEM_DECLARE(R, N, call, parameters, ...) \
   R shmem##N##call parameters;                              \
   R pshmem##N##call parameters;
 #define RAILYARD_SHMEM_DECLARE_CTX(R, N, call, parameters, ...) \
   RAILYARD_SHMEM_DECLARE(R, N, call, parameters, )              \
-  RAILYARD_SHMEM_DECLARE(R, _ctx##N, call, (shmem_ctx_t ctx, RAILYARD_SHMEM_UNWRAP parameters), )
+  RAILYARD_SHMEM_DECLARE(R, _ctx##N, call, (shmem_ctx_t ctx, RAILYARD_UNWRAP parameters), )
 RAILYARD_SHMEM_ALL(RAILYARD_SHMEM_DECLARE)
 
+/* Any one PE may call it, and it ends them all. */
 __attribute__((noreturn)) void shmem_global_exit(int status);
 __attribute__((noreturn)) void pshmem_global_exit(int status);
 
+/* Deprecated names. After start_pes, the job is finalized when the program exits with status 0. */
 void start_pes(int npes);
 int _my_pe(void);
 int _num_pes(void);

@@ -4,10 +4,10 @@
 
 #define RAILYARD_SHMEM_OVERLOAD(R, N, call, parameters, arguments, ...) \
   inline R shmem##call parameters { return shmem##N##call arguments; }
-#define RAILYARD_SHMEM_OVERLOAD_CTX(R, N, call, parameters, arguments, ...)                      \
-  RAILYARD_SHMEM_OVERLOAD(R, N, call, parameters, arguments, )                                   \
-  RAILYARD_SHMEM_OVERLOAD(R, _ctx##N, call, (shmem_ctx_t ctx, RAILYARD_SHMEM_UNWRAP parameters), \
-                          (ctx, RAILYARD_SHMEM_UNWRAP arguments), )
+#define RAILYARD_SHMEM_OVERLOAD_CTX(R, N, call, parameters, arguments, ...)                \
+  RAILYARD_SHMEM_OVERLOAD(R, N, call, parameters, arguments, )                             \
+  RAILYARD_SHMEM_OVERLOAD(R, _ctx##N, call, (shmem_ctx_t ctx, RAILYARD_UNWRAP parameters), \
+                          (ctx, RAILYARD_UNWRAP arguments), )
 
 /* Programs may include shmem.h within extern "C". */
 extern "C++" {
@@ -18,7 +18,7 @@ inline int shmem_sync(shmem_team_t team) { return shmem_team_sync(team); }
 
 #elif defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L
 
-/* What a call on any other type becomes. No library has it. */
+/* A call on an unsupported type selects this function, which is defined nowhere, so the program fails to build. */
 void shmem_has_no_such_call_for_this_type(void);
 
 /* clang-format off */

@@ -1,13 +1,59 @@
 #pragma once
 
-// What rocSHMEM's calls do on the host. `call` is the name for an error, which ends the job.
+// rocSHMEM's conventions, and the host calls that it does not share with other APIs.
 
-#include <railyard/detail/arithmetic.hpp>
-#include <railyard/detail/entry_points.hpp>
+#include <railyard/detail/api/host_calls.hpp>
+#include <railyard/detail/api/module.hpp>
 #include <railyard/faces/rocshmem/rocshmem/rocshmem_common.hpp>
+
+namespace railyard::roc {
+
+/// The traits that railyard/detail/api/handles.hpp describes.
+struct RAILYARD_API Rocshmem {
+  struct Host;
+  using TeamHandle = rocshmem::rocshmem_team_t;
+  using ContextHandle = rocshmem::rocshmem_ctx_t;
+
+  static RAILYARD_ANYWHERE std::uintptr_t team_number(const std::uint64_t* team) {
+    return reinterpret_cast<std::uintptr_t>(team);
+  }
+  static RAILYARD_ANYWHERE TeamHandle team_handle(std::uintptr_t number) {
+    return reinterpret_cast<TeamHandle>(number);
+  }
+
+  static RAILYARD_ANYWHERE detail::ApiContext context_of(ContextHandle context) {
+    return {reinterpret_cast<std::uintptr_t>(context.ctx_opaque) - kContextBase,
+            reinterpret_cast<std::uintptr_t>(context.team_opaque)};
+  }
+  static RAILYARD_ANYWHERE ContextHandle context_handle(detail::ApiContext context) {
+    return {reinterpret_cast<void*>(kContextBase + context.number), reinterpret_cast<void*>(context.team)};
+  }
+
+  template <class T>
+  static T* symmetric(T* address) {
+    return address;
+  }
+
+  static constexpr int kEq = rocshmem::ROCSHMEM_CMP_EQ, kNe = rocshmem::ROCSHMEM_CMP_NE;
+  static constexpr int kGt = rocshmem::ROCSHMEM_CMP_GT, kGe = rocshmem::ROCSHMEM_CMP_GE;
+  static constexpr int kLt = rocshmem::ROCSHMEM_CMP_LT, kLe = rocshmem::ROCSHMEM_CMP_LE;
+  static constexpr int kSignalSet = rocshmem::ROCSHMEM_SIGNAL_SET, kSignalAdd = rocshmem::ROCSHMEM_SIGNAL_ADD;
+  static constexpr int kFailure = rocshmem::ROCSHMEM_ERROR;
+  static constexpr const char* kPrefix = "ROCSHMEM";
+  static constexpr std::uintptr_t kContextNumbers = 1 << 16;
+  static constexpr std::size_t kMaxCollectiveCount = INT32_MAX;
+  static constexpr bool kHasKernels = true, kStagesCollectives = true, kOutsidersMaySync = true;
+};
+
+RAILYARD_ANYWHERE rocshmem::rocshmem_team_t world_handle() { return Rocshmem::team_handle(detail::kWorldTeam); }
+
+}  // namespace railyard::roc
+
+extern template class RAILYARD_API railyard::detail::HostCalls<railyard::roc::Rocshmem>;
 
 namespace railyard::roc::host {
 
+/// The name that the program used, for messages.
 using Call = const char*;
 
 // lifetime.cpp
@@ -18,8 +64,6 @@ RAILYARD_API int make_id(Call call, rocshmem::rocshmem_uniqueid_t* id);
 RAILYARD_API void finalize(Call call);
 [[noreturn]] RAILYARD_API void exit_all(Call call, int status);
 RAILYARD_API void report_no_statistics(Call call);
-
-/// Outside a job these two give what the launcher says.
 RAILYARD_API int my_pe(Call call);
 RAILYARD_API int n_pes(Call call);
 
@@ -34,145 +78,18 @@ RAILYARD_API int unregister_buffer(Call call, void* start);
 RAILYARD_API void unregister_buffers(Call call);
 RAILYARD_API void* register_symmetric(Call call, void* start, std::size_t bytes);
 
-// handles.cpp
-
-RAILYARD_API int create_context(Call call, Context* context);
-RAILYARD_API void destroy_context(Call call, Context context);
-RAILYARD_API Team team_of(Call call, TeamHandle team);
-RAILYARD_API Team team_of(Call call, Context context);
-RAILYARD_API int split(Call call, TeamHandle parent, int start, int stride, int size, TeamHandle* team);
-RAILYARD_API int split_2d(Call call, TeamHandle parent, int row_length, TeamHandle* row, TeamHandle* column);
-RAILYARD_API void destroy_team(Call call, TeamHandle team);
-
-template <class Handle>
-int member_in(Call call, Handle handle) {
-  return team_of(call, handle).my_pe();
-}
-
-template <class Handle>
-int size_of(Call call, Handle handle) {
-  return team_of(call, handle).n_pes();
-}
-
-inline int translate(Call call, TeamHandle from, int member, TeamHandle to) {
-  return team_of(call, from).translate(member, team_of(call, to));
-}
-
-// operations.cpp
-
-RAILYARD_API void put(Call call, Context context, void* to, const void* from, std::size_t count, std::size_t width,
-                      int pe, bool blocking);
-RAILYARD_API void get(Call call, Context context, void* to, const void* from, std::size_t count, std::size_t width,
-                      int pe, bool blocking);
-RAILYARD_API void put_signal(Call call, Context context, void* to, const void* from, std::size_t count,
-                             std::size_t width, std::uint64_t* word, std::uint64_t value, int op, int pe,
-                             bool blocking);
-RAILYARD_API std::uint64_t apply(Call call, Context context, const void* word, detail::WordUpdate update, int pe,
-                                 bool fetch);
-RAILYARD_API Compare comparison(Call call, int code);
-RAILYARD_API std::uint64_t await(Call call, const detail::WaitFor& wait);
-RAILYARD_API bool poll(Call call, const detail::WaitFor& wait);
-RAILYARD_API std::size_t await(Call call, const detail::WatchFor& watch, detail::Quantifier quantifier,
-                               std::size_t* indices);
-RAILYARD_API void fence(Call call, Context context);
-RAILYARD_API void quiet(Call call, Context context);
-
-RAILYARD_API int collective(Call call, Context context, TeamHandle team, const detail::CollectiveCall& arguments,
-                            detail::Combine combine = nullptr);
-RAILYARD_API void collective_on_set(Call call, Context context, int start, int log_stride, int size,
-                                    const detail::CollectiveCall& arguments, detail::Combine combine = nullptr);
-
-RAILYARD_API void enqueue(Call call, const detail::StreamOp& op, NativeStream stream);
-RAILYARD_API SignalOp signal_op(Call call, int code);
-RAILYARD_API int enqueue_collective(Call call, Context context, TeamHandle team,
-                                    const detail::CollectiveCall& arguments, detail::Arithmetic arithmetic,
-                                    NativeStream stream);
-
-template <class T>
-void p(Call call, Context context, T* to, T value, int pe) {
-  put(call, context, to, &value, 1, sizeof value, pe, true);
-}
-
-template <class T>
-T g(Call call, Context context, const T* from, int pe) {
-  T value{};
-  get(call, context, &value, from, 1, sizeof value, pe, true);
-  return value;
-}
-
-template <class T>
-void update(Call call, Context context, T* word, Atomic op, detail::Given<T> value, int pe) {
-  apply(call, context, word, detail::update_of(op, value), pe, false);
-}
-
-template <class T>
-T fetch_update(Call call, Context context, T* word, Atomic op, detail::Given<T> value, int pe) {
-  return detail::from_word<T>(apply(call, context, word, detail::update_of(op, value), pe, true));
-}
-
-template <class T>
-T swap_if(Call call, Context context, T* word, T expected, T desired, int pe) {
-  return detail::from_word<T>(apply(call, context, word, detail::compare_swap_of(expected, desired), pe, true));
-}
-
-template <class T>
-T load(Call call, Context context, T* word, int pe) {
-  return detail::from_word<T>(apply(call, context, word, detail::load_of<T>(), pe, true));
-}
-
-template <class T>
-void wait(Call call, const T* word, int code, T reference) {
-  await(call, detail::wait_for(word, comparison(call, code), reference));
-}
-
-template <class T>
-bool test(Call call, const T* word, int code, T reference) {
-  return poll(call, detail::wait_for(word, comparison(call, code), reference));
-}
-
-template <class T>
-std::size_t wait_many(Call call, detail::Quantifier quantifier, const T* words, std::size_t count, std::size_t* indices,
-                      const int* ignored, int code, detail::Given<T> reference, const detail::Given<T>* references) {
-  const Watch<T> watch{words, count, comparison(call, code), reference, references, ignored};
-  return await(call, detail::watch_for(watch), quantifier, indices);
-}
-
-inline std::uint64_t fetch_signal(Call call, const std::uint64_t* word) {
-  return await(call, detail::wait_for<std::uint64_t>(word, Compare::ge, 0));
-}
-
 // modules.cpp
-
-/// The kernels of one translation unit, which find the job in a constant of their own. While this lives, the library
-/// fills the constant in: during init, or for a unit that is loaded later, at the host's next call.
-class RAILYARD_API Module {
- public:
-  /// Gives the constant's address, and returns the GPU runtime's status.
-  using Locate = int (*)(void** constant);
-
-  explicit Module(Locate locate);
-  Module(const Module&) = delete;
-  Module& operator=(const Module&) = delete;
-  ~Module();
-};
 
 /// For a hipModule_t or a CUmodule that the program has loaded itself.
 RAILYARD_API int init_module(Call call, void* module);
 
 }  // namespace railyard::roc::host
 
-namespace railyard::roc {
+/// Adds the calls above that kernels have too, under KernelCalls' names.
+struct railyard::roc::Rocshmem::Host : detail::HostCalls<Rocshmem> {
+  using HostCalls::HostCalls;
 
-/// Outside a job. No PE is mapped, so that a kernel which runs too early fails and does not write to itself.
-inline constexpr detail::HandleData kNoJob = [] {
-  detail::HandleData data{};
-  data.abi = detail::kAbi;
-  for (std::int64_t& offset : data.near_offsets) offset = detail::kUnmapped;
-  data.pe = -1;
-  return data;
-}();
-
-/// The one constant of the CPU target.
-RAILYARD_API extern detail::HandleData cpu_job;
-
-}  // namespace railyard::roc
+  int my_pe() const { return host::my_pe(call()); }
+  int n_pes() const { return host::n_pes(call()); }
+  void* ptr(const void* symmetric, int pe) const { return host::ptr(call(), symmetric, pe); }
+};

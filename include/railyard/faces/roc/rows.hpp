@@ -1,51 +1,31 @@
 #pragma once
 
-// rocSHMEM's calls are listed in rows, and each row becomes an inline function:
-//
-//   RAILYARD_ROC_<SIDE>(result, _name, (parameters), action, (its arguments))
-//
-// The action is a function of host.hpp, of kernel.hpp or of both. RAILYARD_ROC_CTX(<SIDE>, ...) makes a form with a
-// context and one without. One function serves both sides, so that a reference to it is never ambiguous.
+// rocSHMEM's emitters for the rows of railyard/detail/api/rows.h. An emitter's name says who calls the function: a host
+// thread, a kernel's thread, either of them, or all threads of a wavefront or a work-group.
 
-#include <hip/hip_runtime.h>
-#include <railyard/faces/types.h>
-
+#include <railyard/detail/api/inline_rows.hpp>
 #include <railyard/faces/roc/host.hpp>
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define RAILYARD_ROC_AFTER(...) __VA_OPT__(, ) __VA_ARGS__
-#define RAILYARD_ROC_ON_HOST(name, action, arguments) \
-  ::railyard::roc::host::action("rocshmem" #name RAILYARD_ROC_AFTER arguments)
-#define RAILYARD_ROC_ON_KERNEL(name, action, arguments) ::railyard::roc::kernel::action arguments
+// clang-format off
+#define RAILYARD_ROC_HOST(...) RAILYARD_INLINE(HOST, ::railyard::roc::Rocshmem, rocshmem, , Thread, __VA_ARGS__)
+#define RAILYARD_ROC_THREAD(...) RAILYARD_INLINE(KERNEL, ::railyard::roc::Rocshmem, rocshmem, , Thread, __VA_ARGS__)
+#define RAILYARD_ROC_THREAD_CTX(...) RAILYARD_INLINE_CTX(KERNEL, ::railyard::roc::Rocshmem, rocshmem, , Thread, __VA_ARGS__)
+#define RAILYARD_ROC_BOTH(...) RAILYARD_INLINE(BOTH, ::railyard::roc::Rocshmem, rocshmem, , Thread, __VA_ARGS__)
+#define RAILYARD_ROC_BOTH_CTX(...) RAILYARD_INLINE_CTX(BOTH, ::railyard::roc::Rocshmem, rocshmem, , Thread, __VA_ARGS__)
+#define RAILYARD_ROC_WAVE(...) RAILYARD_INLINE(KERNEL, ::railyard::roc::Rocshmem, rocshmem, _wave, Wave, __VA_ARGS__)
+#define RAILYARD_ROC_WAVE_CTX(...) RAILYARD_INLINE_CTX(KERNEL, ::railyard::roc::Rocshmem, rocshmem, _wave, Wave, __VA_ARGS__)
+#define RAILYARD_ROC_WG(...) RAILYARD_INLINE(KERNEL, ::railyard::roc::Rocshmem, rocshmem, _wg, Block, __VA_ARGS__)
+#define RAILYARD_ROC_WG_CTX(...) RAILYARD_INLINE_CTX(KERNEL, ::railyard::roc::Rocshmem, rocshmem, _wg, Block, __VA_ARGS__)
 
-#define RAILYARD_ROC_HOST(R, name, parameters, action, arguments) \
-  inline R rocshmem##name parameters { return static_cast<R>(RAILYARD_ROC_ON_HOST(name, action, arguments)); }
+// For a work-group's calls that have `_wg` in the middle of their names, and not at the end.
+#define RAILYARD_ROC_BLOCK(...) RAILYARD_INLINE(KERNEL, ::railyard::roc::Rocshmem, rocshmem, , Block, __VA_ARGS__)
+#define RAILYARD_ROC_BLOCK_CTX(...) RAILYARD_INLINE_CTX(KERNEL, ::railyard::roc::Rocshmem, rocshmem, , Block, __VA_ARGS__)
 
-#if defined(__HIPCC__) || defined(__CUDACC__) || !defined(RAILYARD_GPU_TARGET)
-#include <railyard/faces/roc/kernel.hpp>
-#define RAILYARD_ROC_KERNEL(R, name, parameters, action, arguments) \
-  __device__ inline R rocshmem##name parameters { return static_cast<R>(::railyard::roc::kernel::action arguments); }
-#else
-#define RAILYARD_ROC_KERNEL(...)  // a file of a GPU program that the host's compiler builds
-#endif
+/// A row that has only the form with a context. The rest is a call of a member of `core`.
+#define RAILYARD_ROC_ONLY_CTX(F, R, N, call, parameters, ...) \
+  F(R, _ctx##N, call, (rocshmem_ctx_t ctx RAILYARD_AFTER_COMMA parameters), (), core.on(ctx).__VA_ARGS__)
 
-#if defined(__HIP_DEVICE_COMPILE__) || defined(__CUDA_ARCH__)
-#define RAILYARD_ROC_ON_EITHER RAILYARD_ROC_ON_KERNEL
-#elif defined(__HIPCC__) || defined(__CUDACC__) || defined(RAILYARD_GPU_TARGET)
-#define RAILYARD_ROC_ON_EITHER RAILYARD_ROC_ON_HOST
-#else
-#define RAILYARD_ROC_ON_EITHER(...) \
-  (::railyard::cpu::position.in_kernel ? RAILYARD_ROC_ON_KERNEL(__VA_ARGS__) : RAILYARD_ROC_ON_HOST(__VA_ARGS__))
-#endif
-
-#define RAILYARD_ROC_BOTH(R, name, parameters, action, arguments)           \
-  RAILYARD_ANYWHERE R rocshmem##name parameters {                           \
-    return static_cast<R>(RAILYARD_ROC_ON_EITHER(name, action, arguments)); \
-  }
-
-#define RAILYARD_ROC_CTX(SIDE, R, name, parameters, action, arguments)                           \
-  RAILYARD_ROC_##SIDE(R, _ctx##name, (rocshmem_ctx_t ctx RAILYARD_ROC_AFTER parameters), action, \
-                      (ctx RAILYARD_ROC_AFTER arguments))                                        \
-      RAILYARD_ROC_##SIDE(R, name, parameters, action,                                           \
-                          (::railyard::roc::default_context() RAILYARD_ROC_AFTER arguments))
-// NOLINTEND(bugprone-macro-parentheses)
+/// A row for one of the functions of host.hpp.
+#define RAILYARD_ROC_OWN(R, name, parameters, function, ...) \
+  RAILYARD_ROC_HOST(R, , name, parameters, (), ::railyard::roc::host::function(core.call() __VA_OPT__(, ) __VA_ARGS__))
+// clang-format on

@@ -1,17 +1,13 @@
 #pragma once
 
-// Transfers by a wavefront or a work-group.
+// Puts and gets by a wavefront or a work-group. All its threads make the call, with the same arguments, and share the
+// copy. The ordering is that of rocshmem_RMA.hpp.
 
 #include "rocshmem_RMA.hpp"
 
 // clang-format off
-#define RAILYARD_ROC_GROUP_TRANSFERS(T, N, M, W) \
-  RAILYARD_ROC_TRANSFERS(KERNEL, T, N, M, W, _wave, <::railyard::Wave>) \
-  RAILYARD_ROC_TRANSFERS(KERNEL, T, N, M, W, _wg, <::railyard::Block>)
-#define RAILYARD_ROC_RMA_X(F, T, N) RAILYARD_ROC_GROUP_TRANSFERS(T, N, , sizeof(T))
-
 namespace rocshmem {
-RAILYARD_TYPES_SCALAR(RAILYARD_ROC_RMA_X, )
-RAILYARD_ROC_GROUP_TRANSFERS(void, , mem, 1)
+RAILYARD_TYPES_SCALAR(RAILYARD_ROWS_RMA, RAILYARD_ROC_WAVE) RAILYARD_ROWS_RMA_SIZED(RAILYARD_ROC_WAVE, void, , mem, 1)
+RAILYARD_TYPES_SCALAR(RAILYARD_ROWS_RMA, RAILYARD_ROC_WG) RAILYARD_ROWS_RMA_SIZED(RAILYARD_ROC_WG, void, , mem, 1)
 }
 // clang-format on

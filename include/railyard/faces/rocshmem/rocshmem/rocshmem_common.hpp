@@ -7,11 +7,11 @@
 #endif
 
 #include <array>
-#include <railyard/types.hpp>
+#include <railyard/detail/api/handles.hpp>
 
 #include "rocshmem_config.h"
 
-// nvcc lets a kernel read only a device's variables, and the host only its own.
+// Under nvcc a kernel can read only __device__ variables, and the host only the others, so each pass declares its own.
 #if defined(__CUDA_ARCH__) && !defined(__clang__)
 #define RAILYARD_ROC_CONSTANT [[maybe_unused]] static __device__ const
 #else
@@ -20,11 +20,9 @@
 
 namespace railyard::roc {
 
-/// A context holds no resources. Its `ctx_opaque` is one of these numbers, which no stray value is likely to be, and
-/// its `team_opaque` a team's handle, or null for the world.
-inline constexpr std::uintptr_t kDefaultContext = 0x5ca1ab1e0000;
-inline constexpr std::uintptr_t kKernelsContext = kDefaultContext + 1;
-inline constexpr std::uintptr_t kContextNumbers = 1 << 16;
+/// A context's `ctx_opaque` is its number plus this, so that a stray value is unlikely to be one. Its `team_opaque` is
+/// a team's handle, or null for the world.
+inline constexpr std::uintptr_t kContextBase = 0x5ca1ab1e0000;
 
 }  // namespace railyard::roc
 
@@ -110,35 +108,23 @@ struct rocshmem_ctx {
 using rocshmem_ctx_t = rocshmem_ctx;
 
 RAILYARD_ROC_CONSTANT rocshmem_team_t ROCSHMEM_TEAM_INVALID = nullptr;
-RAILYARD_ROC_CONSTANT rocshmem_team_t ROCSHMEM_TEAM_WORLD = reinterpret_cast<rocshmem_team_t>(1);
-RAILYARD_ROC_CONSTANT rocshmem_team_t ROCSHMEM_TEAM_SHARED = reinterpret_cast<rocshmem_team_t>(2);
+RAILYARD_ROC_CONSTANT rocshmem_team_t ROCSHMEM_TEAM_WORLD =
+    reinterpret_cast<rocshmem_team_t>(railyard::detail::kWorldTeam);
+RAILYARD_ROC_CONSTANT rocshmem_team_t ROCSHMEM_TEAM_SHARED =
+    reinterpret_cast<rocshmem_team_t>(railyard::detail::kSharedTeam);
 
 RAILYARD_ROC_CONSTANT rocshmem_ctx_t ROCSHMEM_CTX_INVALID = {nullptr, nullptr};
-RAILYARD_ROC_CONSTANT rocshmem_ctx_t ROCSHMEM_CTX_DEFAULT = {reinterpret_cast<void*>(railyard::roc::kDefaultContext),
+RAILYARD_ROC_CONSTANT rocshmem_ctx_t ROCSHMEM_CTX_DEFAULT = {reinterpret_cast<void*>(railyard::roc::kContextBase),
                                                              nullptr};
 
 }  // namespace rocshmem
 
 namespace railyard::roc {
 
-using Context = rocshmem::rocshmem_ctx_t;
-using TeamHandle = rocshmem::rocshmem_team_t;
-
-RAILYARD_ANYWHERE Context default_context() { return {reinterpret_cast<void*>(kDefaultContext), nullptr}; }
-RAILYARD_ANYWHERE TeamHandle world_handle() { return reinterpret_cast<TeamHandle>(1); }
-
-RAILYARD_ANYWHERE std::uintptr_t index_of(Context context) {
-  return reinterpret_cast<std::uintptr_t>(context.ctx_opaque) - kDefaultContext;
-}
-
-RAILYARD_ANYWHERE TeamHandle team_handle_of(Context context) {
-  return context.team_opaque != nullptr ? static_cast<TeamHandle>(context.team_opaque) : world_handle();
-}
-
-/// An array of any length.
+/// Stands in for rocSHMEM's array of contexts: every index gives a kernel's context on the world.
 struct ContextArray {
-  RAILYARD_ANYWHERE Context operator[](std::size_t /*index*/) const {
-    return {reinterpret_cast<void*>(kKernelsContext), nullptr};
+  RAILYARD_ANYWHERE rocshmem::rocshmem_ctx_t operator[](std::size_t /*index*/) const {
+    return {reinterpret_cast<void*>(kContextBase + detail::kKernelContext), nullptr};
   }
 };
 

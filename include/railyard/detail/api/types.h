@@ -1,7 +1,9 @@
-/* The types that the faces are expanded over. Each list calls M(F, type, _name), passing F on.
- * A _DISTINCT list has no two names for one type, so it also serves for overloads and _Generic. */
-#ifndef RAILYARD_FACES_TYPES_H
-#define RAILYARD_FACES_TYPES_H
+/* The one list of element types, from which rows.h makes the typed calls of every API. This is C.
+ *
+ * A list calls M(F, type, _name) for each of its types, and passes F through. A _DISTINCT list never has two names for
+ * one type, such as long and int64_t, so it also serves for overloads and _Generic. */
+#ifndef RAILYARD_DETAIL_API_TYPES_H
+#define RAILYARD_DETAIL_API_TYPES_H
 
 /* clang-format off */
 #define RAILYARD_TYPES_REAL(M, F) M(F, float, _float) M(F, double, _double)
@@ -14,25 +16,25 @@
 #define RAILYARD_TYPES_NARROW_SIGNED(M, F) M(F, int8_t, _int8) M(F, int16_t, _int16)
 #define RAILYARD_TYPES_NARROW_UNSIGNED(M, F) M(F, uint8_t, _uint8) M(F, uint16_t, _uint16)
 
-/* What takes arithmetic atomics. */
+/* For arithmetic atomics and compare-and-swap. */
 #define RAILYARD_TYPES_COUNTER_DISTINCT(M, F) RAILYARD_TYPES_SIGNED(M, F) RAILYARD_TYPES_UNSIGNED(M, F)
 #define RAILYARD_TYPES_COUNTER(M, F) \
   RAILYARD_TYPES_COUNTER_DISTINCT(M, F) RAILYARD_TYPES_FIXED_SIGNED(M, F) RAILYARD_TYPES_FIXED_UNSIGNED(M, F) \
   M(F, size_t, _size) M(F, ptrdiff_t, _ptrdiff)
 
-/* What takes an atomic fetch, set and swap. */
+/* For atomic fetch, set and swap. */
 #define RAILYARD_TYPES_WORD_DISTINCT(M, F) RAILYARD_TYPES_REAL(M, F) RAILYARD_TYPES_COUNTER_DISTINCT(M, F)
 #define RAILYARD_TYPES_WORD(M, F) RAILYARD_TYPES_REAL(M, F) RAILYARD_TYPES_COUNTER(M, F)
 
-/* What takes bitwise atomics. */
+/* For bitwise atomics. */
 #define RAILYARD_TYPES_MASK_DISTINCT(M, F) RAILYARD_TYPES_UNSIGNED(M, F) RAILYARD_TYPES_FIXED_SIGNED(M, F)
 #define RAILYARD_TYPES_MASK(M, F) RAILYARD_TYPES_MASK_DISTINCT(M, F) RAILYARD_TYPES_FIXED_UNSIGNED(M, F)
 
-/* What can be waited on. */
+/* For OpenSHMEM's waits and tests. */
 #define RAILYARD_TYPES_FLAG_DISTINCT(M, F) RAILYARD_TYPES_SHORT(M, F) RAILYARD_TYPES_COUNTER_DISTINCT(M, F)
 #define RAILYARD_TYPES_FLAG(M, F) RAILYARD_TYPES_SHORT(M, F) RAILYARD_TYPES_COUNTER(M, F)
 
-/* What one load or store moves. */
+/* The types that one load or store moves. */
 #define RAILYARD_TYPES_SCALAR_DISTINCT(M, F) \
   RAILYARD_TYPES_WORD_DISTINCT(M, F) RAILYARD_TYPES_SHORT(M, F) \
   M(F, char, _char) M(F, signed char, _schar) M(F, unsigned char, _uchar)
@@ -40,16 +42,16 @@
   RAILYARD_TYPES_SCALAR_DISTINCT(M, F) RAILYARD_TYPES_FIXED_SIGNED(M, F) RAILYARD_TYPES_FIXED_UNSIGNED(M, F) \
   RAILYARD_TYPES_NARROW_SIGNED(M, F) RAILYARD_TYPES_NARROW_UNSIGNED(M, F) M(F, size_t, _size) M(F, ptrdiff_t, _ptrdiff)
 
-/* What can be transferred, and reduced by size. */
+/* For transfers, and for min and max reductions. */
 #define RAILYARD_TYPES_DATA_DISTINCT(M, F) RAILYARD_TYPES_SCALAR_DISTINCT(M, F) M(F, long double, _longdouble)
 #define RAILYARD_TYPES_DATA(M, F) RAILYARD_TYPES_SCALAR(M, F) M(F, long double, _longdouble)
 
-/* What can be summed and multiplied. */
+/* For sum and product reductions. */
 #define RAILYARD_TYPES_COMPLEX(M, F) M(F, float _Complex, _complexf) M(F, double _Complex, _complexd)
 #define RAILYARD_TYPES_NUMBER_DISTINCT(M, F) RAILYARD_TYPES_DATA_DISTINCT(M, F) RAILYARD_TYPES_COMPLEX(M, F)
 #define RAILYARD_TYPES_NUMBER(M, F) RAILYARD_TYPES_DATA(M, F) RAILYARD_TYPES_COMPLEX(M, F)
 
-/* What can be reduced bit by bit. */
+/* For bitwise reductions. */
 #define RAILYARD_TYPES_BITS_DISTINCT(M, F) \
   RAILYARD_TYPES_MASK_DISTINCT(M, F) RAILYARD_TYPES_NARROW_SIGNED(M, F) \
   M(F, unsigned char, _uchar) M(F, unsigned short, _ushort)
