@@ -16,8 +16,9 @@ function(railyard_forward_headers successor)
   endforeach()
 endfunction()
 railyard_forward_headers(device/handle.hpp
-  device/peers.hpp device/point_to_point.hpp device/queued.hpp device/ring.hpp device/wait.hpp)
+  device/copy.hpp device/peers.hpp device/point_to_point.hpp device/queued.hpp device/ring.hpp device/wait.hpp)
 railyard_forward_headers(detail/api/handles.hpp detail/team_number.hpp)
+railyard_forward_headers(detail/api/support.hpp detail/face_options.hpp detail/face_support.hpp)
 railyard_forward_headers(detail/api/types.h faces/types.h)
 railyard_forward_headers(faces/roc/rows.hpp faces/roc/job.hpp faces/roc/kernel.hpp)
 

@@ -2,12 +2,14 @@
 
 // The one place where a route turns into a back end. A back end is a small class, made for one operation on one PE:
 //
-//   put_word(op, to, value), get_word(from)      one scalar; `op` says whether the put is data, a signal or a sync's
-//   flag put<Group, InFlight>(), get<Group, InFlight>()   a group's transfer; the caller syncs the group before and
-//   after read<Group, ElementBytes>(from, bytes, use)  calls use(at, data, bytes, lane) on the peer's data, piece by
-//   piece atomic(op, word, update), fetch_atomic(word, update) order_before_signal()                        keeps the
-//   next signal behind the data that this back end has carried static fence(), quiet()                      cover all
-//   PEs that it reaches
+// - put_word(op, to, value) and get_word(from) move one scalar. `op` says whether it is data, a signal or a sync's
+// flag.
+// - put<Group, InFlight>() and get<Group, InFlight>() are a group's transfers, with InFlight loads in flight for each
+//   lane. The caller syncs the group before and after.
+// - read<Group, ElementBytes>(from, bytes, use) calls use(at, data, bytes, lane) on the peer's data, piece by piece.
+// - atomic(op, word, update) and fetch_atomic(word, update).
+// - order_before_signal() keeps the next signal behind the data that this back end has carried.
+// - fence() and quiet() are static, and cover all PEs that the back end reaches.
 
 #include <railyard/device/backend/direct.hpp>
 #include <railyard/device/backend/proxy.hpp>

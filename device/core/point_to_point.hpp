@@ -142,7 +142,7 @@ class PointToPoint {
       target::acquire();
       return true;
     }
-    give_way();
+    yield();
     return false;
   }
 
@@ -279,7 +279,7 @@ class PointToPoint {
                                  [&](const auto& backend) { return backend.fetch_atomic(as_word(word), update); }));
   }
 
-  RAILYARD_DEVICE void give_way() const { yield_to_others(data_.state); }
+  RAILYARD_DEVICE void yield() const { yield_to_others(data_.state); }
 
   HandleData data_;
 };

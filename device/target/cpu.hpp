@@ -24,7 +24,7 @@ struct Position {
   dim3 block_shape;
   dim3 grid_shape;
   unsigned rank = 0;
-  unsigned spin_budget = 0;  ///< How often a wait may poll before it gives way.
+  unsigned spin_budget = 0;  ///< How often a wait may poll before it yields.
   unsigned polls = 0;
   void* dynamic_shared = nullptr;
   bool in_kernel = false;
@@ -36,7 +36,7 @@ RAILYARD_API void sync_block();
 RAILYARD_API void sync_wave();
 
 /// Runs the block's other threads. Once all of them only wait, the block backs off.
-RAILYARD_API void give_way(bool still_waiting);
+RAILYARD_API void yield(bool still_waiting);
 
 [[noreturn]] RAILYARD_API void exit_thread();
 [[noreturn]] RAILYARD_API void refuse_without_job();
@@ -47,7 +47,7 @@ struct Offers {
   std::uint64_t values[64];
 };
 
-/// Meets the lanes that reach the same source line. Once none of a wavefront's lanes can run, those on the earliest
+/// Joins the lanes that reach the same source line. Once none of a wavefront's lanes can run, those on the earliest
 /// line go on, as the lanes inside a branch do before they rejoin the rest.
 RAILYARD_API const Offers& exchange(std::uint64_t value, unsigned line);
 
@@ -238,12 +238,12 @@ RAILYARD_DEVICE void relax(unsigned polls) {
   if (polls < cpu::position.spin_budget) {
     cpu::pause();
   } else {
-    cpu::give_way(polls > cpu::position.spin_budget);
+    cpu::yield(polls > cpu::position.spin_budget);
   }
 }
 
 inline void relax_once() {
-  if (cpu::position.spin_budget == 0) cpu::give_way(false);
+  if (cpu::position.spin_budget == 0) cpu::yield(false);
 }
 
 inline bool now_and_then() { return ++cpu::position.polls % 32 == 0; }

@@ -23,7 +23,10 @@ RAILYARD_DEVICE int per_wave(int value) { return value; }
 
 template <class T>
 RAILYARD_DEVICE T* global(T* pointer) {
-  return static_cast<T*>(__cvta_global_to_generic(reinterpret_cast<std::uintptr_t>(pointer)));
+  auto address = reinterpret_cast<std::uintptr_t>(pointer);
+  // If nvcc 13.0 can trace the result back to a generic pointer, its address-space inference may never end.
+  asm("" : "+l"(address));
+  return static_cast<T*>(__cvta_global_to_generic(address));
 }
 
 // PTX treats volatile as relaxed at system scope.

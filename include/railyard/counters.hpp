@@ -31,6 +31,7 @@ struct RailCounters {
   std::uint64_t failovers = 0;
 };
 
+/// Any host thread may call. Requests that kernels have queued count once the proxy has read them.
 RAILYARD_API RouteCounters route_counters(int pe);
 
 /// Each port that has carried a connection, by name.

@@ -1,14 +1,18 @@
 #pragma once
 
-// The native API for host threads. Any number of them may call it at once, but only one a collective call.
-// Operations mean what those of Handle mean; each checks its arguments and throws railyard::Error.
+// The native API for host threads. Each call checks its arguments and throws railyard::Error.
+//
+// A collective call is made by one thread on every PE, in the same order everywhere. Any number of threads may make the
+// other calls at once, and the target PE takes no part. Counts are in elements. A remote address is a symmetric one of
+// the caller's own heap; a local one may be any memory. Puts and atomics may land in any order, even on one address,
+// unless fence(), quiet() or a signal orders them.
 
 #include <railyard/detail/entry_points.hpp>
 #include <railyard/init_options.hpp>
 
 namespace railyard {
 
-/// Needs no job. The PEs meet in this process, which need not be one of them but must outlive their job.
+/// Needs no job. The calling process hosts the PEs' rendezvous. It need not be one of them, but must outlive their job.
 RAILYARD_API UniqueId unique_id();
 
 /// Collective. Joins the job that the options name, else that of `railyard run`, torchrun, mpirun or srun. With none,
@@ -18,16 +22,20 @@ RAILYARD_API void init(const InitOptions& options = {});
 /// Collective. Waits for the PE's kernels and operations, then frees all that the job holds.
 RAILYARD_API void finalize();
 
+/// This PE's number, from 0.
 RAILYARD_API int my_pe();
+
+/// The number of PEs in the job.
 RAILYARD_API int n_pes();
 
-/// Collective, with the same arguments on each PE. The memory is not cleared. A count of 0 gives null.
+/// Collective, with the same arguments on each PE; it includes a barrier(). The memory is not cleared. A count of 0
+/// gives null.
 template <class T>
 T* allocate(std::size_t count = 1, std::size_t alignment = alignof(T)) {
   return static_cast<T*>(detail::allocate(detail::bytes_of<T>(count), alignment));
 }
 
-/// Collective. Null is ignored.
+/// Collective; it includes a barrier(). Null is ignored.
 RAILYARD_API void deallocate(void* symmetric);
 
 /// Where a kernel's loads and stores reach `symmetric` on that PE, or null if only the network does.
@@ -77,6 +85,7 @@ T update_word(const T* word, WordUpdate update, int pe, bool fetch) {
 
 }  // namespace detail
 
+/// Puts one value, which arrives whole. It has arrived after the next quiet().
 template <detail::Scalar T>
 inline void p(T* to, detail::Given<T> value, int pe) {
   if (const detail::RouteEntry* const route = detail::host_route(to, sizeof(T), pe)) [[likely]] {
@@ -88,6 +97,7 @@ inline void p(T* to, detail::Given<T> value, int pe) {
   }
 }
 
+/// Gets one value, whole. It may miss the caller's own puts that no quiet() has completed.
 template <detail::Scalar T>
 inline T g(const T* from, int pe) {
   using Word = detail::Unsigned<sizeof(T)>;
@@ -100,119 +110,148 @@ inline T g(const T* from, int pe) {
   return detail::from_word<T>(word);
 }
 
+/// Returns once `from` may be reused. The data has arrived after the next quiet().
 template <class T>
 void put(T* to, const T* from, std::size_t count, int pe) {
   detail::put_bytes(to, from, detail::bytes_of<T>(count), pe, true);
 }
 
+/// Only starts the put. After the next quiet(), `from` may be reused and the data has arrived.
 template <class T>
 void put_nbi(T* to, const T* from, std::size_t count, int pe) {
   detail::put_bytes(to, from, detail::bytes_of<T>(count), pe, false);
 }
 
+/// Returns once `to` holds the data. It may miss the caller's own puts that no quiet() has completed.
 template <class T>
 void get(T* to, const T* from, std::size_t count, int pe) {
   detail::get_bytes(to, from, detail::bytes_of<T>(count), pe, true);
 }
 
+/// Only starts the get. `to` holds the data after the next quiet(); fence() does not order it.
 template <class T>
 void get_nbi(T* to, const T* from, std::size_t count, int pe) {
   detail::get_bytes(to, from, detail::bytes_of<T>(count), pe, false);
 }
 
+/// As put(), with the elements `strides` apart.
 template <class T>
 void put(T* to, const T* from, Strides strides, std::size_t count, int pe) {
   detail::put_strided(to, from, strides, count, sizeof(T), pe);
 }
 
+/// As get(), with the elements `strides` apart.
 template <class T>
 void get(T* to, const T* from, Strides strides, std::size_t count, int pe) {
   detail::get_strided(to, from, strides, count, sizeof(T), pe);
 }
 
+/// A put(), then an update of the signal word on that PE. Whoever sees the signal through wait_until() or test() sees
+/// the data.
 template <class T>
 void put_signal(T* to, const T* from, std::size_t count, Signal signal, int pe) {
   detail::put_signal_bytes(to, from, detail::bytes_of<T>(count), signal, pe, true);
 }
 
+/// As put_signal(), but `from` may be reused only after the next quiet().
 template <class T>
 void put_signal_nbi(T* to, const T* from, std::size_t count, Signal signal, int pe) {
   detail::put_signal_bytes(to, from, detail::bytes_of<T>(count), signal, pe, false);
 }
 
+/// Atomic with all atomics of that size on that word, from any PE, but not with puts. It has been applied after the
+/// next quiet().
 template <detail::AtomicType T>
 void atomic(T* word, Atomic op, detail::Given<T> value, int pe) {
   detail::update_word(word, detail::update_of(op, value), pe, false);
 }
 
+/// As atomic(), but waits until it is applied, and returns the value from before. It orders nothing else.
 template <detail::AtomicType T>
 T fetch_atomic(T* word, Atomic op, detail::Given<T> value, int pe) {
   return detail::update_word(word, detail::update_of(op, value), pe, true);
 }
 
+/// Stores `desired` if the word has the bits of `expected`. Otherwise as fetch_atomic().
 template <detail::AtomicType T>
 T compare_swap(T* word, detail::Given<T> expected, detail::Given<T> desired, int pe) {
   return detail::update_word(word, detail::compare_swap_of(expected, desired), pe, true);
 }
 
+/// A fetch_atomic() that changes nothing.
 template <detail::AtomicType T>
 T atomic_load(const T* word, int pe) {
   return detail::update_word(word, detail::load_of<T>(), pe, true);
 }
 
+/// Waits on a word of this PE's own heap, and returns the value that ended the wait. The caller's later loads and gets
+/// see all that the writer ordered before that value.
 template <detail::Scalar T>
 T wait_until(const T* word, Compare compare, detail::Given<T> reference) {
   return detail::from_word<T>(detail::wait_until(detail::wait_for(word, compare, reference)));
 }
 
+/// Looks once. If it returns true, it orders later loads as wait_until() does.
 template <detail::Scalar T>
 bool test(const T* word, Compare compare, detail::Given<T> reference) {
   return detail::test(detail::wait_for(word, compare, reference));
 }
 
+/// Waits until each watched word has compared true. This and the five calls below look at the PE's own heap, and any
+/// thread may make them. On success they order the caller's later loads as wait_until() does.
 template <detail::Scalar T>
 void wait_all(const Watch<T>& watch) {
   detail::scan(detail::watch_for(watch), detail::Quantifier::all, nullptr, true);
 }
 
-/// The index of a word that compares true, or SIZE_MAX if there is no word to wait on.
+/// Waits until a word compares true, and returns its index; or SIZE_MAX at once if no word is watched.
 template <detail::Scalar T>
 std::size_t wait_any(const Watch<T>& watch) {
   return detail::scan(detail::watch_for(watch), detail::Quantifier::any, nullptr, true);
 }
 
-/// Lists the words that compare true, and returns how many they are.
+/// Waits until a word compares true, lists all that do in `indices`, and returns their number.
 template <detail::Scalar T>
 std::size_t wait_some(const Watch<T>& watch, std::size_t* indices) {
   return detail::scan(detail::watch_for(watch), detail::Quantifier::some, indices, true);
 }
 
+/// As wait_all(), but returns at once: false unless all words compare true.
 template <detail::Scalar T>
 bool test_all(const Watch<T>& watch) {
   return detail::scan(detail::watch_for(watch), detail::Quantifier::all, nullptr, false) != 0;
 }
 
+/// As wait_any(), but returns at once: SIZE_MAX if no word compares true.
 template <detail::Scalar T>
 std::size_t test_any(const Watch<T>& watch) {
   return detail::scan(detail::watch_for(watch), detail::Quantifier::any, nullptr, false);
 }
 
+/// As wait_some(), but returns at once: 0 if no word compares true.
 template <detail::Scalar T>
 std::size_t test_some(const Watch<T>& watch, std::size_t* indices) {
   return detail::scan(detail::watch_for(watch), detail::Quantifier::some, indices, false);
 }
 
-/// A lock is a symmetric word that starts as 0. It serves first come, first; unlock() starts with a quiet().
+/// Waits for a lock, which is a symmetric word that starts as 0. Callers are served in order, and then see all that
+/// earlier holders did before their unlock().
 RAILYARD_API void lock(std::uint64_t* word);
+
+/// As lock(), but returns false at once if the lock is held.
 RAILYARD_API bool try_lock(std::uint64_t* word);
+
+/// A quiet(), then the release of the lock. Only the holder may call.
 RAILYARD_API void unlock(std::uint64_t* word);
 
+/// On each PE, earlier puts and atomics land before later ones. It does not wait for them. It also covers kernels that
+/// have ended.
 RAILYARD_API void fence();
 
-/// Also completes what finished kernels have started.
+/// Waits until all that this PE's host threads and ended kernels have started is complete and visible to every PE.
 RAILYARD_API void quiet();
 
-/// Collective: a quiet(), then a meeting of all PEs' hosts.
+/// Collective: a quiet(), then a sync of all PEs' hosts.
 RAILYARD_API void barrier();
 
 }  // namespace railyard

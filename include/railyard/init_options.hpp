@@ -2,7 +2,7 @@
 
 namespace railyard {
 
-/// Names a job before it exists. Copy its bytes to every PE, and keep them from strangers: they hold the job's secret.
+/// Names a job before it exists. Copy its bytes to every PE, and keep them private: they hold the job's secret.
 struct UniqueId {
   unsigned char bytes[128] = {};
 };

@@ -7,6 +7,7 @@
 
 namespace railyard {
 
+/// A kernel's shape and stream, as in `<<<blocks, threads, shared_bytes, stream>>>`.
 struct Grid {
   dim3 blocks = 1;
   dim3 threads = 1;
@@ -39,9 +40,11 @@ auto in_job(const char* call, Body body) {
 
 }  // namespace detail
 
+/// The argument through which a kernel reaches the job. Any host thread may call, between init() and finalize().
 inline Handle handle() { return Handle(detail::handle_data()); }
 
-/// Starts a kernel and returns at once: `<<<>>>`, in a spelling that all three targets have.
+/// Starts a kernel in its stream's order and returns at once: `<<<>>>`, in a spelling that all three targets have. Not
+/// collective.
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), const Grid& grid, Arguments&&... arguments) {
   static_assert(sizeof...(Parameters) == sizeof...(Arguments), "the kernel takes another number of arguments");

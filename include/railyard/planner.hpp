@@ -50,12 +50,16 @@ struct Route {
 /// Immutable, so threads may share one. Where a call takes an optional `pe`, it keeps to that PE.
 class RAILYARD_API Plan {
  public:
+  /// Reads the inputs, or discovers this machine, and decides. It starts no job and opens no connection.
   explicit Plan(const Request& request);
 
+  /// Over all machines.
   int pe_count() const;
 
-  /// The main one first.
+  /// The NIC ports that the PE would use, the main one first.
   std::vector<Rail> rails(int pe) const;
+
+  /// How `from` would reach `to`, and why.
   Route route(int from, int to) const;
 
   /// What `railyard plan --format json` prints: the cores, the advice and the warnings too.

@@ -4,17 +4,21 @@
 
 namespace railyard {
 
-/// Some of the job's PEs, numbered from 0, as one of them sees it. A plain value, which kernels take as an argument.
-/// The default one is no team: what a PE gets from a split that leaves it out.
+/// Some of the job's PEs, numbered from 0, as one of them sees it. A plain value, which kernels take as an argument;
+/// any thread may query it, with no communication. The default one is empty, which is what a PE gets from a split that
+/// leaves it out.
 class Team {
  public:
   Team() = default;
   RAILYARD_ANYWHERE explicit Team(const detail::TeamData& data) : data_(data) {}
 
+  /// False for an empty team.
   RAILYARD_ANYWHERE explicit operator bool() const { return data_.size != 0; }
 
-  /// Both are -1 for no team.
+  /// This PE's number in the team, or -1 for an empty team.
   RAILYARD_ANYWHERE int my_pe() const { return *this ? data_.rank : -1; }
+
+  /// The number of members, or -1 for an empty team.
   RAILYARD_ANYWHERE int n_pes() const { return *this ? data_.size : -1; }
 
   /// A member's number in the job, or -1 if there is no such member.

@@ -29,13 +29,13 @@ detail::HostRoutes detail::host_routes{};
 
 UniqueId unique_id() { return make_unique_id(process_environment()); }
 
-void init(const InitOptions& options) { detail::init_face(options, {}); }
+void init(const InitOptions& options) { detail::init_api(options, {}); }
 
-detail::SharedImage detail::init_face(const InitOptions& options, const FaceOptions& face) {
+detail::SharedImage detail::init_api(const InitOptions& options, const ApiOptions& api) {
   if (current_job != nullptr) {
     fail(ErrorKind::usage, "PE {}: init: called twice; call finalize() in between", current_job->me());
   }
-  current_job = new Runtime(make_accelerator(), options, face);
+  current_job = new Runtime(make_accelerator(), options, api);
   ++api::job_serial;
   job_process = getpid();
   std::atexit(pause_at_exit);

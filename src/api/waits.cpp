@@ -66,7 +66,7 @@ std::size_t detail::scan(const WatchFor& watch, Quantifier quantifier, std::size
       });
     };
     if (waits) host.wait(call, look);
-    if (!waits && !look()) host.give_way();
+    if (!waits && !look()) host.yield();
     return scan.result;
   });
 }
@@ -85,7 +85,7 @@ bool try_lock(std::uint64_t* word) {
     const Lock lock(job, word);
     const std::uint64_t seen = lock.apply(WordOp::load);
     if (tickets::is_free(seen) && lock.apply(WordOp::compare_swap, seen + tickets::kDraw, seen) == seen) return true;
-    job.host().give_way();
+    job.host().yield();
     return false;
   });
 }

@@ -3,13 +3,13 @@
 // Translates the environment variables of rocSHMEM and OpenSHMEM into Railyard's settings, for programs that use those
 // APIs.
 
-#include <railyard/detail/face_options.hpp>
+#include <railyard/detail/api/options.hpp>
 
 #include "base/settings.hpp"
 
 namespace railyard {
 
-using Fallbacks = std::vector<detail::FaceOptions::Fallback>;
+using Fallbacks = std::vector<detail::ApiOptions::Fallback>;
 
 /// What to do with a value that cannot be translated: throw a usage error, or keep it as given, for a listing.
 enum class BadValue { refuse, keep };

@@ -144,7 +144,7 @@ bool HostPath::poll() {
   return proxy_ != nullptr && proxy_->progress();
 }
 
-void HostPath::give_way() {
+void HostPath::yield() {
   if (!poll() && spin_budget() == 0) std::this_thread::yield();
 }
 

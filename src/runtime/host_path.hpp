@@ -42,7 +42,7 @@ class HostPath {
   bool poll();
 
   /// For a call that programs poll with: lets the network and, where cores are scarce, the other PEs move.
-  void give_way();
+  void yield();
 
   /// Null unless this thread can load and store there.
   std::byte* addressable(int pe, std::uint64_t offset) const {

@@ -45,16 +45,16 @@ void Network::make_queues() {
   const Placement& placement = parts_.placement;
   const RouteTable& routes = parts_.routes;
   const unsigned count = routes.queue_count;
-  std::vector<std::unique_ptr<UdpOutOfBand>> channels;
-  channels.reserve(count);
+  std::vector<std::unique_ptr<UdpOutOfBand>> sockets;
+  sockets.reserve(count);
   for (unsigned index = 0; index < count; ++index) {
-    channels.push_back(std::make_unique<UdpOutOfBand>(placement.me, opener_.interface()));
+    sockets.push_back(std::make_unique<UdpOutOfBand>(placement.me, opener_.interface()));
   }
   std::vector<std::string> offers;
   for (const detail::RouteEntry& entry : routes.entries) {
     std::string& offer = offers.emplace_back();
     for (unsigned step = 0; step < count; ++step)
-      offer += to_bytes(channels[(entry.via.queue + step) % count]->address());
+      offer += to_bytes(sockets[(entry.via.queue + step) % count]->address());
   }
   const std::vector<std::string> partners = parts_.bootstrap.all_to_all(offers);
 
@@ -79,8 +79,8 @@ void Network::make_queues() {
       const unsigned step = (index + count - routes.entries[pe].via.queue) % count;
       addresses.push_back(from_bytes<Address>(partners[pe].substr(step * sizeof(Address), sizeof(Address))));
     }
-    channels[index]->set_addresses(std::move(addresses));
-    Queue& queue = *queues_.emplace_back(std::make_unique<Queue>(queue_parts, std::move(channels[index])));
+    sockets[index]->set_addresses(std::move(addresses));
+    Queue& queue = *queues_.emplace_back(std::make_unique<Queue>(queue_parts, std::move(sockets[index])));
     queue.dispatcher().set_extent(extent_);
     if (parts_.settings.chaos != 0) {
       const std::uint64_t stream = static_cast<std::uint64_t>(placement.me) * count + index;

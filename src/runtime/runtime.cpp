@@ -10,15 +10,15 @@
 
 namespace railyard {
 
-Runtime::Runtime(std::unique_ptr<Accelerator> accelerator, const InitOptions& options, const detail::FaceOptions& face)
+Runtime::Runtime(std::unique_ptr<Accelerator> accelerator, const InitOptions& options, const detail::ApiOptions& api)
     : accelerator_(std::move(accelerator)) {
-  const Environment environment = with_fallbacks(process_environment(), face.fallbacks);
+  const Environment environment = with_fallbacks(process_environment(), api.fallbacks);
   settings_ = parse_settings(environment);
   set_log_level(settings_.log_level);
   bootstrap_ = join_job(environment, settings_, options, [this](const Error& error) { status_.fail(error); });
   set_log_source(fmt::format("PE {}", bootstrap_->rank()));
   try {
-    start(environment, face.shares_image);
+    start(environment, api.shares_image);
   } catch (const Error& error) {
     // An error of this PE's own says more than the news of a peer that met the same one.
     if (status_.fail(error)) bootstrap_->abort(error.what());
@@ -76,7 +76,7 @@ void Runtime::finish() {
     accelerator_->synchronize_all();
     health_->check();
     teams_->sync_all(detail::Collective::finalize);
-    // All flags of that meeting have arrived only once every PE has left it.
+    // All flags of that sync have arrived only once every PE has left it.
     bootstrap_->barrier();
     if (network_) network_->proxy().stop();
     if (settings_.stats) print_counters();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <railyard/detail/face_support.hpp>
+#include <railyard/detail/api/support.hpp>
 #include <set>
 
 #include "runtime/kernel_state.hpp"
@@ -13,7 +13,7 @@ namespace railyard {
 class Runtime {
  public:
   /// Collective. A failure reaches the other PEs before it is thrown, with this PE's number in front.
-  Runtime(std::unique_ptr<Accelerator> accelerator, const InitOptions& options, const detail::FaceOptions& face);
+  Runtime(std::unique_ptr<Accelerator> accelerator, const InitOptions& options, const detail::ApiOptions& api);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();

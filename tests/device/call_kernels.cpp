@@ -68,6 +68,10 @@ CALL(rocshmem_broadcast, rocshmem_ctx_double_broadcast_wg(a.context, a.handle, a
 CALL(rocshmem_fcollect, rocshmem_ctx_double_fcollect_wg(a.context, a.handle, a.to, a.from, a.pe))
 CALL(rocshmem_alltoall, rocshmem_ctx_double_alltoall_wg(a.context, a.handle, a.to, a.from, a.pe))
 CALL(rocshmem_reduce, rocshmem_ctx_double_sum_reduce_wg(a.context, a.handle, a.to, a.from, a.pe))
+
+// Without the asm statement in target::global(), nvcc 13.0 never finishes compiling this one.
+CALL(rocshmem_query_and_reduce, *a.word = rocshmem_team_my_pe(a.handle);
+     rocshmem_ctx_double_sum_reduce_wg(a.context, a.handle, a.to, a.from, a.pe))
 // NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace railyard::calls

@@ -70,6 +70,7 @@ TEST_F(Installed, EachPublicHeaderCompilesAlone) {
     compile_alone("railyard-shmem", ours + "/faces/openshmem/" + name, "c");
   }
   compile_alone("railyard-shmem", ours + "/faces/openshmem/shmem.h", "c++");
+  compile_alone("railyard-shmem", ours + "/detail/abi.h", "c");
 }
 
 TEST_F(Installed, NothingLeadsBackToTheBuildOrTheFirstPrefix) {

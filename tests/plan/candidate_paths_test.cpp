@@ -108,16 +108,16 @@ TEST(CandidatePaths, ALargeJobProbesEachPairOfMachinesAndEachPairOfRails) {
   std::set<std::pair<int, int>> machines;
   for (int from = 0; from < plan.pe_count(); ++from) {
     std::set<int> rails;
-    int proofs = 0;
+    int probes = 0;
     for (int to = 0; to < plan.pe_count(); ++to) {
       ASSERT_EQ(plan.probes_at_init(from, to), plan.probes_at_init(to, from));
       if (from / 4 == to / 4 || !plan.probes_at_init(from, to)) continue;
       machines.emplace(from / 4, to / 4);
       rails.insert(to % 4);
-      ++proofs;
+      ++probes;
     }
     EXPECT_EQ(rails.size(), 4U);
-    EXPECT_LE(proofs, kMachines / 4 + 2 * 4);
+    EXPECT_LE(probes, kMachines / 4 + 2 * 4);
   }
   EXPECT_EQ(machines.size(), kMachines * (kMachines - 1));
 }

@@ -57,6 +57,14 @@ TEST_P(Release, ItsCommandsWork) {
   succeed({"env", "-C", folder.path(), "PATH=" + prefix + "/bin:/usr/bin:/bin", "bash", file("commands.sh")});
 }
 
+TEST_P(Release, ItsIncludePathsAreInstalled) {
+  const std::string paths = contents_of(source_path("tests/released/headers-") + GetParam() + ".txt");
+  ASSERT_NE(paths, "");
+  for (const std::string_view path : split(paths, "\n")) {
+    EXPECT_TRUE(std::filesystem::is_regular_file(std::filesystem::path(prefix) / "include" / path)) << path;
+  }
+}
+
 TEST_P(Release, ItsProgramsBuildAndRun) {
   ASSERT_NO_FATAL_FAILURE(configure(file("")));
   ASSERT_NO_FATAL_FAILURE(succeed({"cmake", "--build", build, "--parallel", "2"}));

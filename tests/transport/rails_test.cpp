@@ -96,15 +96,15 @@ class Traffic {
     Dispatcher& sender = rails.pe(0).dispatcher;
     const Word flag = kFlags + 8 * round;
     const Word one = 1;
-    const auto way = random_() % 6;
-    if (way < 2) return sender.signal(1, flag, way == 0 ? WordOp::set : WordOp::add, 1);
-    if (way == 5) {
+    const auto kind = random_() % 6;
+    if (kind < 2) return sender.signal(1, flag, kind == 0 ? WordOp::set : WordOp::add, 1);
+    if (kind == 5) {
       rails.pe(0).quiet();
     } else {
       sender.fence();
     }
-    if (way == 2 || way == 5) return sender.put_value(1, flag, &one, sizeof one);
-    sender.atomic(1, flag, {way == 3 ? WordOp::add : WordOp::set, 8, 1, 0}, nullptr);
+    if (kind == 2 || kind == 5) return sender.put_value(1, flag, &one, sizeof one);
+    sender.atomic(1, flag, {kind == 3 ? WordOp::add : WordOp::set, 8, 1, 0}, nullptr);
   }
 
   void consume() {

@@ -3,7 +3,7 @@
 #include <array>
 #include <atomic>
 #include <railyard/detail/api/handles.hpp>
-#include <railyard/detail/face_support.hpp>
+#include <railyard/detail/api/support.hpp>
 
 #include "base/error.hpp"
 
@@ -28,7 +28,7 @@ class ImplicitJob {
   /// Inits that have not been finalized. They nest, since a program and a library within it may each make the pair.
   static inline int open_inits = 0;
 
-  /// The outermost init runs `first`, which must call init_face().
+  /// The outermost init runs `first`, which must call init_api().
   static void start(auto first) {
     if (open_inits++ != 0) return;
     first();

@@ -46,8 +46,8 @@ void publish_extent() { __atomic_store_n(&railyard_shmem_map.extent, detail::hos
 
 /// Also fills in the table that shmem_inline.h reads.
 void join_job() {
-  const detail::FaceOptions options{.fallbacks = openshmem_fallbacks(process_environment()), .shares_image = true};
-  const detail::SharedImage image = detail::init_face({}, options);
+  const detail::ApiOptions options{.fallbacks = openshmem_fallbacks(process_environment()), .shares_image = true};
+  const detail::SharedImage image = detail::init_api({}, options);
 
   const detail::HostRoutes& native = detail::host_routes;
   routes = new Route[native.pe_count];

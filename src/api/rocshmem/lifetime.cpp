@@ -3,14 +3,14 @@
 #include <bit>
 
 #include "api/current_job.hpp"
-#include "api/rocshmem/face.hpp"
+#include "api/rocshmem/layer.hpp"
 #include "base/fallbacks.hpp"
 #include "bootstrap/cluster.hpp"
 
 namespace railyard::roc::host {
 namespace {
 
-detail::FaceOptions options_from_variables() { return {rocshmem_fallbacks(process_environment())}; }
+detail::ApiOptions options_from_variables() { return {rocshmem_fallbacks(process_environment())}; }
 
 bootstrap::RankAndSize own_rank_and_size() {
   if (api::current_job == nullptr) return bootstrap::launched_as(process_environment());
@@ -18,7 +18,7 @@ bootstrap::RankAndSize own_rank_and_size() {
 }
 
 void start(const InitOptions& options) {
-  Job::start([&] { detail::init_face(options, options_from_variables()); });
+  Job::start([&] { detail::init_api(options, options_from_variables()); });
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "api/current_job.hpp"
-#include "api/rocshmem/face.hpp"
+#include "api/rocshmem/layer.hpp"
 
 namespace railyard::roc {
 

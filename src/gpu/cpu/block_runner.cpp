@@ -308,7 +308,7 @@ const Offers& exchange(std::uint64_t value, unsigned line) {
   return own = {1, {value}};
 }
 
-void give_way(bool still_waiting) {
+void yield(bool still_waiting) {
   if (current_runner != nullptr) {
     current_runner->yield(still_waiting);
   } else {

@@ -151,7 +151,7 @@ Registration FiEndpoint::register_remote(std::span<std::byte> memory, std::optio
 }
 
 fid_mr* FiEndpoint::add_region(std::span<std::byte> memory, std::uint64_t access, std::optional<Gpu> gpu) {
-  // Where the key is ours to choose, it is all that keeps a stranger from the heap.
+  // Where the key is ours to choose, it is all that keeps an outsider from the heap.
   std::random_device random;
   const std::size_t key_bits = std::clamp<std::size_t>(8 * chosen_.domain_attr->mr_key_size, 8, 63);
   const iovec range{memory.data(), memory.size()};

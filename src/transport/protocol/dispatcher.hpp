@@ -19,7 +19,7 @@ class Dispatcher {
     std::span<std::byte> scratch;  ///< Registered with every NIC.
     HeapMemory& heap;
     HeapAtomics& atomics;
-    std::vector<int> mapped_pes;  ///< Those to which only atomics go this way.
+    std::vector<int> mapped_pes;  ///< Their heaps are mapped, so only their atomics take the queue.
   };
 
   struct Counts {

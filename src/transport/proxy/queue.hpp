@@ -25,7 +25,7 @@ class Queue {
     std::function<MemoryBlock(std::size_t bytes)> allocate_pinned;
     OpenTransport open_transport;
     std::function<RemotePe(int pe)> describe_pe;
-    std::vector<int> mapped_pes;  ///< Those to which only atomics go this way.
+    std::vector<int> mapped_pes;  ///< Their heaps are mapped, so only their atomics take the queue.
   };
 
   Queue(const Parts& parts, std::unique_ptr<OutOfBand> out_of_band);

@@ -56,10 +56,10 @@ std::optional<int> choose_pkey(std::span<const std::uint16_t> table, std::option
   return std::nullopt;
 }
 
-std::uint32_t flow_label(int me, int pe, int lane) {
+std::uint32_t flow_label(int me, int pe, int index) {
   constexpr std::uint32_t kPorts = 1U << 14;
   const auto start = static_cast<std::uint32_t>(me) * 7919U + static_cast<std::uint32_t>(pe) * 104729U;
-  return 1 + (start % (kPorts - 1) + static_cast<std::uint32_t>(lane + 1)) % (kPorts - 1);
+  return 1 + (start % (kPorts - 1) + static_cast<std::uint32_t>(index + 1)) % (kPorts - 1);
 }
 
 std::uint8_t ack_timeout_for(std::chrono::duration<double> timeout) {

@@ -37,8 +37,8 @@ ibv_ah_attr path_between(const QueuePairAddress& own, const QueuePairAddress& pe
 /// is a full member, else the first that is valid.
 std::optional<int> choose_pkey(std::span<const std::uint16_t> table, std::optional<int> wanted);
 
-/// Lanes of one pair of PEs get labels that differ in the bits from which RoCE makes the UDP source port.
-std::uint32_t flow_label(int me, int pe, int lane);
+/// The queue pairs of one pair of PEs get labels that differ in the bits from which RoCE makes the UDP source port.
+std::uint32_t flow_label(int me, int pe, int index);
 
 /// Seven tries; Soft-RoCE takes 7 retries to mean that there is no end.
 inline constexpr std::uint8_t kRetries = 6;

@@ -81,6 +81,9 @@ TEST(Rocshmem, EachUnitsKernelsAreToldOfTheJob) {
     const Command client{build_path("tests/rocshmem_client_" + target)};
     const Outcome outcome = target == "cpu" ? run(under_run(2, client)) : FakeGpuJob(target).run_real(2, client);
     EXPECT_EQ(outcome.status, 0) << target << outcome;
+    if (target == "cpu") continue;
+    EXPECT_THAT(outcome.err,
+                ContainsRegex("PE 1: .*layout 77, but this library has layout [0-9]+.; compile them again"));
   }
 }
 

@@ -101,7 +101,7 @@ TEST(Collectives, FromTheHost) { check_on_each_kind_of_team(false); }
 TEST(Collectives, FromABlock) { check_on_each_kind_of_team(true); }
 
 TEST(Collectives, SmallOnesInARowKeepTheirDataApart) {
-  constexpr std::size_t kLongest = 70;  // past what rides with a meeting's flags
+  constexpr std::size_t kLongest = 70;  // past what rides with a sync's flags
   const Symmetric<double> data(kLongest);
   for (std::size_t count = 1; count <= kLongest; ++count) {
     const int root = static_cast<int>(count % n_pes());

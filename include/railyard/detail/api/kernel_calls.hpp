@@ -31,7 +31,7 @@ class KernelCalls {
 
   RAILYARD_CALL Team team_of(TeamHandle team) const {
     const std::uintptr_t number = Api::team_number(team);
-    return number != kNoTeam ? kernel_job().queried_team(number) : Team();
+    return number != kNoTeam ? Team(kernel_job().live_team(number)) : Team();
   }
 
   RAILYARD_CALL TeamHandle context_team() const {
@@ -127,7 +127,7 @@ class KernelCalls {
   /// All threads of the group get the same value.
   RAILYARD_CALL std::uint64_t fetch_signal(const std::uint64_t* word) const {
     if constexpr (std::is_same_v<Group, Thread>) {
-      kernel_job().give_way();
+      kernel_job().yield();
       return kernel_job().wait_until(word, Compare::ge, 0);
     } else {
       __shared__ std::uint64_t values[1024 / target::kWaveSize];
@@ -168,7 +168,7 @@ class KernelCalls {
   RAILYARD_CALL int world_pe(int pe) const {
     check_context();
     if (context_.team == 0) return pe;
-    const int found = kernel_job().queried_team(context_.team).world_pe(pe);
+    const int found = Team(kernel_job().live_team(context_.team)).world_pe(pe);
     kernel_job().require(found >= 0, Fault::pe_outside_team, pe);
     return found;
   }

@@ -26,29 +26,18 @@ namespace railyard::detail {
 class KernelJob : public Handle {
  public:
   using Handle::get_bytes;
-  using Handle::give_way;
   using Handle::put_bytes;
   using Handle::send_signal;
+  using Handle::yield;
 
   /// Ends the job unless the condition holds. `value` goes into the message.
   RAILYARD_DEVICE void require(bool holds, Fault fault, int value = 0) const {
     if (__builtin_expect(!holds, 0)) raise_fault(data_.state, fault, value);
   }
 
-  /// The team of a collective. It refuses kNoTeam too: given a team that may be empty, nvcc 13.0 never finishes
-  /// compiling a reduction.
+  /// Ends the job unless the team lives.
   RAILYARD_DEVICE const TeamData& live_team(std::uintptr_t number) const {
-    return checked(team_slot(slot_numbered(number))->team, number);
-  }
-
-  /// The same for any other use. It avoids team_slot(), whose address-space hint makes nvcc 13.0 loop for ever if a
-  /// reduction follows.
-  RAILYARD_DEVICE Team queried_team(std::uintptr_t number) const {
-    return Team(checked(reinterpret_cast<HeapHeader*>(data_.state->heap)->teams[slot_numbered(number)].team, number));
-  }
-
- private:
-  RAILYARD_DEVICE const TeamData& checked(const TeamData& team, std::uintptr_t number) const {
+    const TeamData& team = team_slot(slot_numbered(number))->team;
     require(number != kNoTeam && number_of(team) == number, Fault::bad_team);
     return team;
   }

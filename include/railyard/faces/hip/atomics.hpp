@@ -9,7 +9,7 @@ namespace railyard::hip {
 
 /// Programs poll with these calls, for what another thread of the block may have yet to do.
 inline void let_others_run() {
-  if (target::now_and_then() && cpu::position.in_kernel) cpu::give_way(false);
+  if (target::now_and_then() && cpu::position.in_kernel) cpu::yield(false);
 }
 
 template <class T>

@@ -34,7 +34,7 @@ template <class Choose>
 void Chaos::land_after_a_while(Choose choose) {
   if (pick(2) == 0 && buffer_.holds(choose)) {
     const auto until = StoreBuffer::Clock::now() + kChaosLinger;
-    while (StoreBuffer::Clock::now() < until) give_way(true);
+    while (StoreBuffer::Clock::now() < until) yield(true);
   }
   buffer_.land(choose);
 }

@@ -61,7 +61,7 @@ void Lockstep::leave_loop(Cohort& cohort) {
   --cohort.in_loop;
   for (bool again = false; cohort.in_loop != 0 && !cohort.released_at && !has_warned; again = true) {
     if (Clock::now() - done > kLongestHold) cohort.released_at = Clock::now();
-    give_way(again);
+    yield(again);
   }
   leave_cohort(cohort);
 }
@@ -76,7 +76,7 @@ Cohort& Lockstep::join_cohort(std::uintptr_t call_site, std::uint64_t last_claim
   cohort->lanes |= own_bit();
   ++cohort->members;
   ++cohort->in_loop;
-  if (target::block_size() > 1) give_way(false);
+  if (target::block_size() > 1) yield(false);
   cohort->is_open = false;
   return *cohort;
 }

@@ -5,7 +5,7 @@
 
 namespace railyard::detail {
 
-struct FaceOptions {
+struct ApiOptions {
   /// A value for one of our settings, which a variable of another library gives. Ours wins, and then the first of
   /// these.
   struct Fallback {

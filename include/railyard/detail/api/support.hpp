@@ -2,8 +2,8 @@
 
 // What the API layers for other SHMEM libraries need beyond the native API.
 
+#include <railyard/detail/api/options.hpp>
 #include <railyard/detail/arithmetic.hpp>
-#include <railyard/detail/face_options.hpp>
 #include <railyard/host.hpp>
 
 namespace railyard::detail {
@@ -16,7 +16,7 @@ struct SharedImage {
 };
 
 /// As init(), with the options of an API layer.
-RAILYARD_API SharedImage init_face(const InitOptions& options, const FaceOptions& face);
+RAILYARD_API SharedImage init_api(const InitOptions& options, const ApiOptions& api);
 
 /// As allocate(), but a request that cannot be met gives null and a warning.
 RAILYARD_API void* allocate_or_null(std::size_t bytes, std::size_t alignment);
