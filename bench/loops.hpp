@@ -83,11 +83,13 @@ BENCH_LOOP void perform_collective(const Job& job, const TeamWork& work) {
   const Team all = job.world();
   Word* const to = work.buffers.destination;
   const Word* const from = work.buffers.source;
+  int root = 0;
   for (Word i = 0; i < work.repeats; ++i) {
     switch (work.collective) {
       case Collective::barrier: job.template barrier<Group>(all); break;
       case Collective::broadcast:
-        job.template broadcast<Group>(all, to, from, work.words, static_cast<int>(i % all.n_pes()));
+        job.template broadcast<Group>(all, to, from, work.words, root);
+        root = root + 1 < all.n_pes() ? root + 1 : 0;
         break;
       case Collective::all_reduce: job.template reduce<Group>(all, to, from, work.words, Sum()); break;
       case Collective::all_gather: job.template fcollect<Group>(all, to, from, work.words); break;

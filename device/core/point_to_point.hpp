@@ -213,6 +213,7 @@ class PointToPoint {
   RAILYARD_DEVICE void put_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking,
                                  target::Copy kind = target::Copy::put) const {
     pe = unhoisted<Group>(pe);
+    to = target::per_lane(to);
     const Route route = route_to(pe, to, bytes);
     Group::sync();
     dispatch(data_.state, route, pe,

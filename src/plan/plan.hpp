@@ -32,7 +32,7 @@ struct Rail {
   std::optional<int> numa;
   PathType path = PathType::DIS;
   bool gdr = false;                ///< GPUDirect RDMA: the NIC may access the GPU's memory.
-  bool flush = false;              ///< Writes to the GPU may be reordered unless a read separates them.
+  bool flush_writes = false;       ///< Writes to the GPU may be reordered unless a read separates them.
   bool flush_completions = false;  ///< A completion may arrive before the data is in the GPU's memory.
   std::string why;
   double gbps = 0;  ///< This GPU's share of the port when all that share it send at once.

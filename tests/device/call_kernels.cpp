@@ -71,7 +71,7 @@ CALL(rocshmem_reduce, rocshmem_ctx_double_sum_reduce_wg(a.context, a.handle, a.t
 
 // Without the asm statement in target::global(), nvcc 13.0 never finishes compiling this one.
 CALL(rocshmem_query_and_reduce, *a.word = rocshmem_team_my_pe(a.handle);
-     rocshmem_ctx_double_sum_reduce_wg(a.context, a.handle, a.to, a.from, a.pe))
+     rocshmem_ctx_double_max_reduce_wg(a.context, a.handle, a.to, a.from, a.pe))
 // NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace railyard::calls

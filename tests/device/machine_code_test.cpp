@@ -60,7 +60,7 @@ const Dialect kSm90{.architecture = "sm_90",
                     .system_release = "MEMBAR\\.(ALL|SC)\\.SYS",
                     .system_acquire = "CCTL.IVALL",
                     .system_load = "LDG.E.*STRONG.SYS",
-                    .atomic = "ATOMG?\\.|RED",
+                    .atomic = "(ATOM|RED)G?\\.",
                     .stack = "(^| )(STL|LDL)",
                     .exit = "EXIT"};
 

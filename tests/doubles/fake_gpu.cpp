@@ -124,7 +124,8 @@ std::byte* FakeGpu::reach(const void* address, std::size_t bytes) {
 
 void* FakeGpu::variable_named(const std::string& name) const {
   for (const auto& [address, its_name] : variables) {
-    if (its_name == name) return const_cast<void*>(address);
+    // With relocatable device code, compilers add to the name of a static variable.
+    if (its_name.find(name) != std::string::npos) return const_cast<void*>(address);
   }
   return nullptr;
 }

@@ -264,7 +264,7 @@ TEST(Gdr, TheArchitectureTellsWhetherToFlushUnlessTheUserDoes) {
     for (const char* arch : {"sm_80", "sm_90", "gfx942", "gfx908"}) {
       Machine box = railed_machine(1);
       box.gpus[0].arch = arch;
-      found.push_back(first_rail(box, settings).flush);
+      found.push_back(first_rail(box, settings).flush_writes);
     }
     return found;
   };

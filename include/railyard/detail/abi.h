@@ -9,6 +9,7 @@
 #include <assert.h>
 #include <stdalign.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define RAILYARD_ABI_MAGIC 0x64796c72u /* "rlyd" */
@@ -195,7 +196,7 @@ struct railyard_device_state {
   struct railyard_queue queues[RAILYARD_MOST_QUEUES];
 };
 
-/* These two stay at the start of railyard_handle in every version. */
+/* It lies at byte 128 of railyard_handle in every version. At byte 0 it would cost a near put one more instruction. */
 struct railyard_abi {
   uint32_t magic;
   uint32_t version;
@@ -203,8 +204,8 @@ struct railyard_abi {
 
 /* Passed by value to a kernel, or held in its module's constant, so that reaching a near PE takes no global load. */
 struct railyard_handle {
-  struct railyard_abi abi;
   int64_t near_offsets[RAILYARD_NEAR_PES]; /* Of PEs near_first and up. */
+  struct railyard_abi abi;
   struct railyard_device_state* state;
   int near_first;
   uint32_t near_atomics; /* Bit i: atomics on PE near_first + i are direct. */
@@ -214,6 +215,7 @@ struct railyard_handle {
   bool checks;         /* No PE is near then, so that each operation takes the path that checks it. */
 };
 
+static_assert(offsetof(struct railyard_handle, abi) == 128, "other versions look for it there");
 static_assert(sizeof(struct railyard_via) == 4, "one store replaces it");
 static_assert(sizeof(struct railyard_route) == 16, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_request) == 32, "raise RAILYARD_ABI_VERSION");

@@ -33,7 +33,7 @@ Modules& modules() {
 /// A module's constant starts out with the version of the layouts that its kernels were compiled for.
 void fill_in(Runtime& job, void* constant) {
   railyard_abi abi{};
-  job.accelerator().copy(&abi, constant, sizeof abi);
+  job.accelerator().copy(&abi, &static_cast<detail::HandleData*>(constant)->abi, sizeof abi);
   if (abi.magic != RAILYARD_ABI_MAGIC || abi.version != RAILYARD_ABI_VERSION) {
     fail(ErrorKind::usage,
          "its kernels were compiled with the headers of another release of Railyard (layout {}, but this library has "

@@ -113,7 +113,7 @@ std::vector<CandidatePath> Plan::candidate_paths(int from, int to) const {
     // On verbs a flag follows its data in the same queue pair, so what matters is the order of writes. On libfabric it
     // is sent after the data's completion, so what matters is whether completions overtake data.
     const Rail peer = rail(to, path.peer.nic, path.peer.port);
-    path.flush_peer = path.kind == TransportKind::verbs ? peer.flush : peer.flush_completions;
+    path.flush_peer = path.kind == TransportKind::verbs ? peer.flush_writes : peer.flush_completions;
   }
   if (candidates.back().is_tcp() && !(has_rdma && is_forced(low, high, settings))) {
     list.paths.push_back({.kind = TransportKind::tcp});

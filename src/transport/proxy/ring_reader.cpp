@@ -17,7 +17,7 @@ bool has_arguments(const detail::Request& request) {
 std::uint64_t header_in(const detail::Request& request) { return __atomic_load_n(&request.header, __ATOMIC_ACQUIRE); }
 
 void mark_free(std::span<detail::Request> slots) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (detail::Request& slot : slots) slot = {kUnwritten, kUnwritten, kUnwritten, kUnwritten};
 }
 
@@ -132,16 +132,12 @@ std::size_t RingReader::put_values(int pe, std::span<const detail::Request> next
   if (late_puts_) next = next.first(1);
   const std::uint64_t header = next[0].header;
   const std::uint64_t last_place = dispatcher_.extent() - width;  // far below kUnwritten
-  std::size_t count = 1;
-#pragma GCC unroll 4
-  for (; count < next.size(); ++count) {
-    const detail::Request& request = next[count];
-    if (header_in(request) != header || request.remote > last_place || request.local == kUnwritten ||
-        request.size == kUnwritten) {
-      break;
-    }
+  auto end = next.begin() + 1;
+#pragma GCC unroll 8
+  for (; end != next.end(); ++end) {
+    if (header_in(*end) != header || end->remote > last_place || end->local == kUnwritten || end->size == kUnwritten) break;
   }
-  return dispatcher_.put_values(pe, next.first(count), width);
+  return dispatcher_.put_values(pe, {next.begin(), end}, width);
 }
 
 void RingReader::put(int pe, std::uint64_t remote, Local from, std::size_t bytes) {

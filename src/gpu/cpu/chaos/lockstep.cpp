@@ -41,7 +41,7 @@ void Lockstep::start_block() {
 void Lockstep::rejoin(unsigned first_rank, unsigned count) { std::fill_n(last_claims_.begin() + first_rank, count, 0); }
 
 std::uint64_t Lockstep::claim(std::uint64_t* counter, std::uintptr_t call_site) {
-  Cohort& cohort = join_cohort(call_site, 0);
+  Cohort& cohort = join_cohort(call_site, reinterpret_cast<std::uintptr_t>(counter));
   if (!cohort.first_index) {
     cohort.first_index = __atomic_fetch_add(counter, std::popcount(cohort.lanes), __ATOMIC_RELAXED);
     cohort.serial = ++claims_;
@@ -67,12 +67,12 @@ void Lockstep::leave_loop(Cohort& cohort) {
 }
 
 /// Yields once, so that the wavefront's other lanes can join before the cohort closes.
-Cohort& Lockstep::join_cohort(std::uintptr_t call_site, std::uint64_t last_claim) {
+Cohort& Lockstep::join_cohort(std::uintptr_t call_site, std::uint64_t key) {
   const unsigned wave = position.rank / target::kWaveSize;
   auto cohort = std::ranges::find_if(cohorts_, [&](const Cohort& other) {
-    return other.is_open && other.wave == wave && other.call_site == call_site && other.last_claim == last_claim;
+    return other.is_open && other.wave == wave && other.call_site == call_site && other.key == key;
   });
-  if (cohort == cohorts_.end()) cohort = cohorts_.insert(cohorts_.begin(), {wave, call_site, last_claim});
+  if (cohort == cohorts_.end()) cohort = cohorts_.insert(cohorts_.begin(), {wave, call_site, key});
   cohort->lanes |= own_bit();
   ++cohort->members;
   ++cohort->in_loop;

@@ -13,7 +13,7 @@ namespace railyard::cpu {
 struct chaos::Cohort {
   unsigned wave;
   std::uintptr_t call_site;
-  std::uint64_t last_claim;  ///< The serial of the lanes' last claim; see Lockstep.
+  std::uint64_t key;  ///< In a claim, the counter's address. In a wait, the serial of the lanes' last claim.
   bool is_open = true;
   std::uint64_t lanes = 0;  ///< A bit for each.
   unsigned members = 0;     ///< Lanes that still refer to it.
@@ -37,7 +37,7 @@ class Lockstep {
   void leave_loop(chaos::Cohort& cohort);
 
  private:
-  chaos::Cohort& join_cohort(std::uintptr_t call_site, std::uint64_t last_claim);
+  chaos::Cohort& join_cohort(std::uintptr_t call_site, std::uint64_t key);
   void leave_cohort(chaos::Cohort& cohort);
 
   std::list<chaos::Cohort> cohorts_;

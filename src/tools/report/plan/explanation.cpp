@@ -41,7 +41,7 @@ void describe_end(Page& page, const Plan& plan, int number) {
                 : fmt::format(", cores {}, proxy on {}", format_cpu_list(pe.cpus), format_cpu_list(pe.proxy_cpus)));
   for (const Rail& rail : pe.rails) {
     page.line("  rail {} ({}{}{}): {}", port_label(rail.nic, rail.port), to_string(rail.path), rail.gdr ? ", GDR" : "",
-              rail.flush ? ", flush" : "", rail.why);
+              rail.flush_writes ? ", flush" : "", rail.why);
   }
 }
 

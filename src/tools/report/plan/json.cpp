@@ -46,7 +46,8 @@ Json rail_json(const JobHost& host, const Rail& rail) {
   json["path"] = to_string(rail.path);
   if (has_speed(host, rail.nic, rail.port)) json["gbps"] = rail.gbps;
   json["gdr"] = rail.gdr;
-  json["flush"] = rail.flush;
+  json["flush"] = rail.flush_completions;
+  json["flush_writes"] = rail.flush_writes;
   json["why"] = rail.why;
   return json;
 }
