@@ -1,6 +1,7 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+add_custom_target(quick_tests)
 add_custom_target(sanitized_tests)
 
 foreach(folder support doubles base topology plan bootstrap memory gpu transport api/openshmem api/rocshmem runtime

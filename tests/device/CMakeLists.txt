@@ -99,6 +99,6 @@ foreach(gpu hip cuda)
 endforeach()
 add_custom_target(compiled_kernels DEPENDS ${outputs})
 
-railyard_test(machine_code SOURCES kernel_resources_test.cpp machine_code_test.cpp LINK nlohmann_json::nlohmann_json)
+railyard_test(machine_code SLOW SOURCES kernel_resources_test.cpp machine_code_test.cpp LINK nlohmann_json::nlohmann_json)
 target_compile_definitions(machine_code_test PRIVATE RAILYARD_CUOBJDUMP="${RAILYARD_CUOBJDUMP}")
 add_dependencies(machine_code_test compiled_kernels)

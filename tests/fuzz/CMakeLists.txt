@@ -2,7 +2,7 @@
 railyard_test(fuzz
   SOURCES harness.cpp libfuzzer.cpp messages.cpp seeded_test.cpp topology_files.cpp variables.cpp
   LINK railyard_topology railyard_transport
-  LABELS sanitize ONE_THREAD)
+  SANITIZE ONE_THREAD)
 
 # A sanitizer's shadow memory would break the cap.
 if(NOT RAILYARD_SANITIZE)

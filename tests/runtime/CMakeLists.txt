@@ -30,12 +30,12 @@ foreach(program queues_pe traffic_pe)
   set_target_properties(runtime_${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endforeach()
 
-railyard_test(runtime SOURCES failure_test.cpp network_test.cpp routes_test.cpp LABELS sanitize)
+railyard_test(runtime SOURCES failure_test.cpp network_test.cpp routes_test.cpp SANITIZE)
 target_compile_definitions(runtime_test PRIVATE
   RAILYARD_TESTS_MPI=$<BOOL:${RAILYARD_HAS_MPI}> RAILYARD_TESTS_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}>)
 add_dependencies(runtime_test railyard_tool runtime_pe_cpu runtime_scenario_cpu runtime_queues_pe runtime_traffic_pe)
 
-railyard_test(chaos SOURCES chaos_test.cpp)
+railyard_test(chaos SLOW SOAK SOURCES chaos_test.cpp)
 target_compile_definitions(chaos_test PRIVATE
   RAILYARD_TESTS_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}> RAILYARD_TESTS_EXAMPLES=$<BOOL:${RAILYARD_BUILD_EXAMPLES}>)
 add_dependencies(chaos_test railyard_tool runtime_pe_cpu runtime_scenario_cpu rocshmem_pe)
@@ -57,7 +57,7 @@ if(RAILYARD_HAS_VERBS)
     set_target_properties(runtime_${nic} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   endforeach()
 
-  railyard_test(rails SOURCES rails_test.cpp rail_faults_test.cpp IN_VM NICS 4)
+  railyard_test(rails SOURCES rails_test.cpp rail_faults_test.cpp IN_VM NICS 4 SOAK)
   add_dependencies(rails_test railyard_tool runtime_modest_nic runtime_mute_nic
     runtime_pe_cpu runtime_scenario_cpu runtime_traffic_pe)
 endif()

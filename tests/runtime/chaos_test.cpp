@@ -72,11 +72,13 @@ TEST_P(Chaos, AKernelsFaultIsStillNamed) {
               HasSubstr("thread 0 of a kernel's block 0 named PE 99"));
 }
 
-INSTANTIATE_TEST_SUITE_P(All, Chaos,
-                         testing::Combine(testing::Values(kDirect, kProxy, kMixedRoutes), testing::Values(1, 2, 3)),
-                         [](const auto& test) {
-                           return std::get<0>(test.param).name + "_" + std::to_string(std::get<1>(test.param));
-                         });
+std::string route_and_seed(const testing::TestParamInfo<Chaos::ParamType>& test) {
+  return std::get<0>(test.param).name + "_" + std::to_string(std::get<1>(test.param));
+}
+
+const auto kRoutes = testing::Values(kDirect, kProxy, kMixedRoutes);
+INSTANTIATE_TEST_SUITE_P(All, Chaos, testing::Combine(kRoutes, testing::Range(1, 4)), route_and_seed);
+INSTANTIATE_TEST_SUITE_P(Soak, Chaos, testing::Combine(kRoutes, testing::Range(4, 12)), route_and_seed);
 
 TEST(Lockstep, LanesThatWaitForEachOthersLockGetAWarning) {
   const Outcome outcome = run(scenario("lanes-share-a-lock"), {{"RAILYARD_CHAOS", "1"}});

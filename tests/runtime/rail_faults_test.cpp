@@ -34,6 +34,18 @@ class RailFaults : public FourNics {
     return outcome;
   }
 
+  void expect_failovers(int first_seed, int end_seed) {
+    variables_["RAILYARD_FAILOVER"] = "1";
+    for (int seed = first_seed; seed < end_seed && !HasFailure(); ++seed) {
+      SCOPED_TRACE(seed);
+      const Outcome outcome = job_with_cut(seed);
+      expect_right(outcome);
+      EXPECT_THAT(outcome.out, HasSubstr("PE 0 is right after 1 failovers"));
+      EXPECT_THAT(outcome.err,
+                  ContainsRegex("warning: a route to PE 1 on [^\n]* has failed: rxe" + std::to_string(seed % 2)));
+    }
+  }
+
   static void expect_named_failure(const Outcome& outcome, const std::string& cause) {
     EXPECT_EQ(outcome.status, 1) << outcome;
     EXPECT_THAT(outcome.err, AllOf(ContainsRegex("caught: PE 0: [^\n]*" + cause),
@@ -41,17 +53,11 @@ class RailFaults : public FourNics {
   }
 };
 
-TEST_F(RailFaults, WithFailoverEachCutFinishesRight) {
-  variables_["RAILYARD_FAILOVER"] = "1";
-  for (int seed = 0; seed < 20 && !HasFailure(); ++seed) {
-    SCOPED_TRACE(seed);
-    const Outcome outcome = job_with_cut(seed);
-    expect_right(outcome);
-    EXPECT_THAT(outcome.out, HasSubstr("PE 0 is right after 1 failovers"));
-    EXPECT_THAT(outcome.err,
-                ContainsRegex("warning: a route to PE 1 on [^\n]* has failed: rxe" + std::to_string(seed % 2)));
-  }
-}
+TEST_F(RailFaults, WithFailoverEachCutFinishesRight) { expect_failovers(0, 4); }
+
+using SoakRailFaults = RailFaults;
+
+TEST_F(SoakRailFaults, WithFailoverManyMoreCutsFinishRight) { expect_failovers(4, 20); }
 
 TEST_F(RailFaults, ByDefaultACutFinishesRightOrIsNamed) {
   for (int seed = 0; seed < 4; ++seed) {

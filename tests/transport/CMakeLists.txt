@@ -1,7 +1,7 @@
 railyard_test(transport
   SOURCES dispatcher_test.cpp flush_test.cpp heap_atomics_test.cpp ordering_test.cpp out_of_band_test.cpp
     protocol_choice_test.cpp proxy_test.cpp queues_test.cpp rails_test.cpp ring_test.cpp simulated_rails.cpp
-  LINK railyard_transport railyard_gpu_cpu LABELS sanitize)
+  LINK railyard_transport railyard_gpu_cpu SANITIZE)
 
 if(RAILYARD_HAS_VERBS)
   target_sources(transport_test PRIVATE path_test.cpp)

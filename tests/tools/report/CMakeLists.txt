@@ -1,1 +1,1 @@
-railyard_test(table SOURCES table_test.cpp LINK railyard_table LABELS sanitize ONE_THREAD)
+railyard_test(table SOURCES table_test.cpp LINK railyard_table SANITIZE ONE_THREAD)
