@@ -2,13 +2,13 @@
 
 // The one place where a route turns into a back end. A back end is a small class, made for one operation on one PE:
 //
-// - put_word(op, to, value) and get_word(from) move one scalar. `op` says whether it is data, a signal or a sync's
-// flag.
+// - put_word(op, to, value) and get_word(from) move one scalar. `op` tells data, signals and a sync's flags apart.
 // - put<Group, InFlight>() and get<Group, InFlight>() are a group's transfers, with InFlight loads in flight for each
 //   lane. The caller syncs the group before and after.
 // - read<Group, ElementBytes>(from, bytes, use) calls use(at, data, bytes, lane) on the peer's data, piece by piece.
 // - atomic(op, word, update) and fetch_atomic(word, update).
-// - order_before_signal() keeps the next signal behind the data that this back end has carried.
+// - order_before_signal() keeps the next signal behind the data that this back end has carried. The collectives
+//   call target::release() in its place, so a back end that needs more must be added to KernelPeers::signal().
 // - fence() and quiet() are static, and cover all PEs that the back end reaches.
 
 #include <railyard/device/backend/direct.hpp>
@@ -17,7 +17,7 @@
 namespace railyard::detail {
 
 /// What one operation needs of a RouteEntry.
-struct Route {
+struct BackendChoice {
   std::int64_t offset;
   unsigned backend = RAILYARD_BACKEND_DIRECT;
   unsigned queue = 0;
@@ -25,7 +25,7 @@ struct Route {
 
 /// Returns operation(backend).
 template <class Operation>
-RAILYARD_DEVICE auto dispatch(DeviceState* state, Route route, int pe, Operation operation) {
+RAILYARD_DEVICE auto dispatch(DeviceState* state, BackendChoice route, int pe, Operation operation) {
   if (route.backend == RAILYARD_BACKEND_DIRECT) return operation(DirectBackend{state, route.offset});
   return operation(ProxyBackend(state, route.queue, pe));
 }

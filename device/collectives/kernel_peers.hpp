@@ -105,7 +105,7 @@ class KernelPeers {
   RAILYARD_DEVICE void combine(void* to, const void* mine, const void* theirs, std::size_t count, int member) const {
     const int pe = pe_of(member);
     const std::size_t bytes = count * width();
-    Route route = job_.route_to(pe, theirs, bytes);
+    BackendChoice route = job_.route_to(pe, theirs, bytes);
     // Spelled out so that the algorithms for a direct team compile without the other back ends.
     if (team_.is_direct) route.backend = RAILYARD_BACKEND_DIRECT;
     const auto combine_piece = [&](std::size_t at, const void* piece, std::size_t piece_bytes, target::Lane lane) {

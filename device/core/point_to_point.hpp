@@ -182,18 +182,19 @@ class PointToPoint {
     if (data_.checks) checked_route(data_.state, data_.pe, symmetric, bytes, 1);
   }
 
-  RAILYARD_DEVICE Route route_in_table(int pe, const void* symmetric, std::size_t bytes, unsigned alignment) const {
+  RAILYARD_DEVICE BackendChoice route_in_table(int pe, const void* symmetric, std::size_t bytes,
+                                               unsigned alignment) const {
     const RouteEntry entry = checked_route(data_.state, pe, symmetric, bytes, alignment);
     return {entry.offset, entry.via.data, entry.via.queue};
   }
 
   /// The route for puts and gets.
-  RAILYARD_DEVICE Route route_to(int pe, const void* symmetric, std::size_t bytes) const {
+  RAILYARD_DEVICE BackendChoice route_to(int pe, const void* symmetric, std::size_t bytes) const {
     const unsigned near = near_index(pe);
-    return is_near_and_mapped(near) ? Route{data_.near_offsets[near]} : route_in_table(pe, symmetric, bytes, 1);
+    return is_near_and_mapped(near) ? BackendChoice{data_.near_offsets[near]} : route_in_table(pe, symmetric, bytes, 1);
   }
 
-  RAILYARD_DEVICE Route atomic_route_to(int pe, const void* word, unsigned width) const {
+  RAILYARD_DEVICE BackendChoice atomic_route_to(int pe, const void* word, unsigned width) const {
     const unsigned near = near_index(pe);
     if (near < kNearPes && (data_.near_atomics >> near & 1) != 0) return {data_.near_offsets[near]};
     const RouteEntry entry = checked_route(data_.state, pe, word, width, width);
@@ -214,7 +215,7 @@ class PointToPoint {
                                  target::Copy kind = target::Copy::put) const {
     pe = unhoisted<Group>(pe);
     to = target::per_lane(to);
-    const Route route = route_to(pe, to, bytes);
+    const BackendChoice route = route_to(pe, to, bytes);
     Group::sync();
     dispatch(data_.state, route, pe,
              [&](const auto& backend) { backend.template put<Group, InFlight>(to, from, bytes, blocking, kind); });
@@ -224,7 +225,7 @@ class PointToPoint {
   template <class Group, unsigned InFlight = 4>
   RAILYARD_DEVICE void get_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking) const {
     pe = unhoisted<Group>(pe);
-    const Route route = route_to(pe, from, bytes);
+    const BackendChoice route = route_to(pe, from, bytes);
     Group::sync();
     dispatch(data_.state, route, pe,
              [&](const auto& backend) { backend.template get<Group, InFlight>(to, from, bytes, blocking); });

@@ -23,7 +23,7 @@ class HeapAccess {
   virtual std::uint64_t atomic(std::uint64_t offset, WordUpdate update) = 0;
 
   /// Finishes the reads, and makes the writes visible to kernels.
-  virtual void flush() = 0;
+  virtual void complete() = 0;
 };
 
 /// For a heap in plain memory.
@@ -34,7 +34,7 @@ class PlainHeapAccess : public HeapAccess {
   void read(std::uint64_t offset, void* to, std::size_t bytes) override;
   void write(std::uint64_t offset, const void* from, std::size_t bytes) override;
   std::uint64_t atomic(std::uint64_t offset, WordUpdate update) override;
-  void flush() override {}
+  void complete() override {}
 
  private:
   std::byte* heap_;

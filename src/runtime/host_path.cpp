@@ -135,7 +135,7 @@ std::uint64_t HostPath::load(std::uint64_t offset, unsigned width) const {
     return __atomic_load_n(reinterpret_cast<std::uint64_t*>(base_ + offset), __ATOMIC_ACQUIRE);
   std::uint64_t word = 0;
   access_.read(offset, &word, width);
-  access_.flush();
+  access_.complete();
   return word;
 }
 

@@ -66,7 +66,7 @@ std::unique_ptr<Transport> TransportOpener::open(const CandidatePath& path, std:
       .rails = std::max<std::size_t>(1, mine.rails.size()),
       .may_reach_heap = path.is_tcp() ? !heap_.on_gpu() : !mine.gpu || path.gdr,
       .atomics = may_update ? &atomics_ : nullptr,
-      .needs_flush = path.flush};
+      .needs_flush = path.flush_after_get};
   switch (path.kind) {
 #if RAILYARD_TRANSPORT_VERBS
     case TransportKind::verbs: return open_verbs(path, parts, verbs_nics_[path.own.nic]);

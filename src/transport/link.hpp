@@ -23,13 +23,13 @@ inline constexpr double kRetriesShare = 16;
 
 /// What a transport implements for one reliable connection: a queue pair, or a libfabric address. It carries packets
 /// in order and, if NICs reach both heaps, one-sided operations. These start no later than the transport's next
-/// ring(). Nothing blocks. A link only reports what happens; its Connection decides what follows.
+/// ring_doorbell(). Nothing blocks. A link only reports what happens; its Connection decides what follows.
 class Link {
  public:
   /// Larger inline writes exist, but cost more than they save.
   static constexpr std::size_t kMostInlineBytes = 256;
 
-  /// A link that is `ordered` must also implement stop().
+  /// A link that is `ordered` must end all its traffic in stop().
   struct Limits : ConnectionFacts {
     bool any_memory = false;  ///< Else it reaches only the heap and the scratch memory.
     std::size_t inline_bytes = 0;

@@ -40,7 +40,7 @@ class OwnHeap {
   }
 
   void finish_copies() {
-    if (std::exchange(copying_, false)) access_.flush();
+    if (std::exchange(copying_, false)) access_.complete();
   }
 
   /// Returns the old word. It comes after the writes before.

@@ -32,7 +32,7 @@ class Transport {
   virtual void expose(std::size_t /*bytes*/) {}
 
   /// Starts all that the links hold, with one doorbell for each.
-  virtual void ring() = 0;
+  virtual void ring_doorbell() = 0;
 
   /// True if something completed or arrived. A link that has failed says so in its health.
   virtual bool poll(PacketReceiver& receiver) = 0;

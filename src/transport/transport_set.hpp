@@ -21,8 +21,8 @@ class TransportSet {
 
   void expose(std::size_t bytes);
 
-  void ring() const {
-    for (const auto& transport : all_) transport->ring();
+  void ring_doorbell() const {
+    for (const auto& transport : all_) transport->ring_doorbell();
   }
 
  private:

@@ -57,11 +57,11 @@ TEST(CandidatePaths, TheTargetsDriverSaysWhetherTheSenderFlushes) {
   const auto [to_weak, to_ordered] = paths_between({});
   EXPECT_TRUE(to_weak.flush_peer);
   EXPECT_FALSE(to_ordered.flush_peer);
-  EXPECT_TRUE(to_weak.flush) << "a get's completion takes another path than its data";
+  EXPECT_TRUE(to_weak.flush_after_get) << "a get's completion takes another path than its data";
 
   EXPECT_TRUE(paths_between({{"NET_FORCE_FLUSH", "1"}}).second.flush_peer);
   const CandidatePath unflushed = paths_between({{"NET_FORCE_FLUSH", "0"}}).first;
-  EXPECT_FALSE(unflushed.flush_peer || unflushed.flush);
+  EXPECT_FALSE(unflushed.flush_peer || unflushed.flush_after_get);
   EXPECT_FALSE(paths_between({{"NET_GDR_LEVEL", "LOC"}}).first.flush_peer);
 }
 

@@ -89,7 +89,7 @@ void change_a_route_under_a_kernel(Memory* memory) {
   std::atomic<bool> ends = false;
   std::atomic<Word> rounds = 0;
   launch(count_up, {}, handle(), &memory->counter, &ends, &rounds);
-  auto* const via = const_cast<detail::Via*>(&detail::handle_data().state->routes[1].via);
+  auto* const via = const_cast<detail::RouteBackends*>(&detail::handle_data().state->routes[1].via);
   for (int change = 0; change < 20 && rounds != ~Word{0}; ++change) {
     for (const Word before = rounds; rounds < before + 3;) std::this_thread::yield();
     target::store(via, {via->data, via->atomics, static_cast<std::uint16_t>(1 - via->queue)});

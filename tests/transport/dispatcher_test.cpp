@@ -21,7 +21,7 @@ constexpr WordUpdate kSwap{WordOp::set, 8, 1, 0};
 class RecordingNic final : public Transport, public FakeLink {
  public:
   Link& open(int /*pe*/, const CandidatePath& /*path*/) override { return *this; }
-  void ring() override {}
+  void ring_doorbell() override {}
   void flush_inbound() override { events.emplace_back("loopback"); }
 
   void write_inline(std::uint64_t /*remote*/, const void* /*from*/, std::size_t /*bytes*/) override { add("inline"); }
@@ -86,7 +86,7 @@ class Recorded : public testing::Test {
 
   std::unique_ptr<RecordingNic> unopened_ = std::make_unique<RecordingNic>();
   RecordingNic& nic_ = *unopened_;
-  FakePe pe_{{.paths = {{.own = {"nic"}, .stripe = 0, .flush_peer = Flushes, .flush = Flushes}},
+  FakePe pe_{{.paths = {{.own = {"nic"}, .stripe = 0, .flush_peer = Flushes, .flush_after_get = Flushes}},
               .timeout = 200ms,
               .failover = Failover,
               .maps_peer = MapsPeer},

@@ -60,6 +60,14 @@ constexpr std::array kPatterns{
               sender.signal(1, kFlag, WordOp::set, 1);
             },
             2},
+    Pattern{"SignalBehindASignalAndAFence",
+            [](Dispatcher& sender) {
+              put_word(sender, kOther);
+              sender.signal(1, kData, WordOp::set, 1);
+              sender.fence();
+              sender.signal(1, kFlag, WordOp::set, 1);
+            },
+            2},
 };
 
 class SendersFlush : public testing::TestWithParam<Pattern> {

@@ -11,7 +11,7 @@ using enum Ordering::Need;
 TEST(Ordering, WithNothingInFlightAFenceAsksForNothing) {
   Ordering ordering;
   ordering.fence({3, 5}, false);
-  for (const Protocol protocol : {active_message, ordered_rdma, striped_rdma}) {
+  for (const Protocol protocol : {active_message, ordered_rdma, unordered_rdma}) {
     EXPECT_EQ(ordering.need(protocol, {3, 5}), nothing);
   }
 }
@@ -20,7 +20,7 @@ TEST(Ordering, EveryProtocolWaitsForEarlierStripes) {
   Ordering ordering;
   ordering.fence({3, 0}, false);
   ordering.fence({0, 0}, false);  // a later fence that has found nothing new to flush
-  for (const Protocol protocol : {active_message, ordered_rdma, striped_rdma}) {
+  for (const Protocol protocol : {active_message, ordered_rdma, unordered_rdma}) {
     EXPECT_EQ(ordering.need(protocol, {2, 0}), wait);
     EXPECT_EQ(ordering.need(protocol, {3, 0}), nothing);
   }
@@ -31,7 +31,7 @@ TEST(Ordering, OnlyRdmaWaitsForEarlierActiveMessages) {
   ordering.fence({0, 5}, false);
   EXPECT_EQ(ordering.need(active_message, {0, 4}), nothing);
   EXPECT_EQ(ordering.need(ordered_rdma, {0, 4}), wait);
-  EXPECT_EQ(ordering.need(striped_rdma, {0, 4}), wait);
+  EXPECT_EQ(ordering.need(unordered_rdma, {0, 4}), wait);
 }
 
 TEST(Ordering, LeavingTheMainConnectionTakesOneFlushOfIt) {
@@ -43,10 +43,10 @@ TEST(Ordering, LeavingTheMainConnectionTakesOneFlushOfIt) {
   ordering.flushed_at_target();
   EXPECT_EQ(ordering.need(active_message, {}), nothing);
 
-  EXPECT_EQ(ordering.need(striped_rdma, {}), flush_main);
+  EXPECT_EQ(ordering.need(unordered_rdma, {}), flush_main);
   ordering.flushed_main(1);
-  EXPECT_EQ(ordering.need(striped_rdma, {}), wait);
-  EXPECT_EQ(ordering.need(striped_rdma, {1, 0}), nothing);
+  EXPECT_EQ(ordering.need(unordered_rdma, {}), wait);
+  EXPECT_EQ(ordering.need(unordered_rdma, {1, 0}), nothing);
 }
 
 }  // namespace

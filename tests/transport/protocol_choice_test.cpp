@@ -13,12 +13,12 @@ constexpr ConnectionFacts kLibfabric{.one_sided = true, .least_bytes = 32 << 10}
 TEST(ProtocolChoice, AQueuePairStripesOnlyLargeTransfersOverSeveralRails) {
   EXPECT_EQ(choose_put_protocol(kQueuePair, 4, 8, false), ordered_rdma);
   EXPECT_EQ(choose_put_protocol(kQueuePair, 1, 1 << 20, false), ordered_rdma);
-  EXPECT_EQ(choose_put_protocol(kQueuePair, 4, 1 << 20, false), striped_rdma);
+  EXPECT_EQ(choose_put_protocol(kQueuePair, 4, 1 << 20, false), unordered_rdma);
 }
 
 TEST(ProtocolChoice, AnUnorderedLinkNeverCountsAsOrdered) {
   EXPECT_EQ(choose_get_protocol(kLibfabric, 1, 1024), active_message);
-  EXPECT_EQ(choose_get_protocol(kLibfabric, 1, 32 << 10), striped_rdma);
+  EXPECT_EQ(choose_get_protocol(kLibfabric, 1, 32 << 10), unordered_rdma);
   EXPECT_EQ(choose_get_protocol({}, 0, 1 << 20), active_message);
 }
 

@@ -26,7 +26,7 @@ class CountingNic final : public Transport {
     return links_[pe];
   }
 
-  void ring() override {}
+  void ring_doorbell() override {}
 
   bool poll(PacketReceiver& /*receiver*/) override {
     on_poll();

@@ -13,7 +13,7 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
   }
 
   Link& open(int /*pe*/, const CandidatePath& /*path*/) override { return *this; }
-  void ring() override { rung_ = issued; }
+  void ring_doorbell() override { rung_ = issued; }
 
   bool poll(PacketReceiver& receiver) override {
     rails_.step(me_);

@@ -8,7 +8,7 @@
 
 namespace railyard::detail {
 
-using Via = railyard_via;
+using RouteBackends = railyard_via;
 using RouteEntry = railyard_route;
 using Request = railyard_request;
 using QueueProgress = railyard_queue_progress;

@@ -5,19 +5,8 @@
 #include <railyard/detail/api/handles.hpp>
 #include <railyard/detail/api/support.hpp>
 
+#include "api/core/modules.hpp"
 #include "base/error.hpp"
-
-// The registry behind railyard/detail/api/module.hpp, in rocshmem/modules.cpp.
-namespace railyard::roc::host {
-
-/// Set while the constant of some translation unit has yet to be filled in, which tell_modules() does.
-extern std::atomic<bool> modules_wait;
-void tell_modules();
-
-/// Call it when a job starts or ends.
-void reset_modules(bool job_runs);
-
-}  // namespace railyard::roc::host
 
 namespace railyard::detail {
 
@@ -33,8 +22,8 @@ class ImplicitJob {
     if (open_inits++ != 0) return;
     first();
     if constexpr (Api::kHasKernels) {
-      roc::host::reset_modules(true);
-      roc::host::tell_modules();
+      reset_modules(true);
+      tell_modules();
     }
   }
 
@@ -44,7 +33,7 @@ class ImplicitJob {
     if (--open_inits != 0) return;
     last();
     finalize();
-    if constexpr (Api::kHasKernels) roc::host::reset_modules(false);
+    if constexpr (Api::kHasKernels) reset_modules(false);
     remove_contexts_if([](std::uintptr_t /*team*/) { return true; });
   }
 
@@ -57,8 +46,8 @@ class ImplicitJob {
   static auto guarded(const char* call, auto body) noexcept {
     try {
       if constexpr (Api::kHasKernels) {
-        if (roc::host::modules_wait.load(std::memory_order_acquire)) [[unlikely]] {
-          roc::host::tell_modules();
+        if (modules_wait.load(std::memory_order_acquire)) [[unlikely]] {
+          tell_modules();
         }
       }
       return body();

@@ -63,4 +63,13 @@ int n_pes(Call call) {
   return Job::guarded(call, [] { return own_rank_and_size().size; });
 }
 
+int init_module(Call call, void* module) {
+  try {
+    detail::tell_loaded_module(module);
+    return rocshmem::ROCSHMEM_SUCCESS;
+  } catch (const Error& error) {
+    return refuse(call, error.what());
+  }
+}
+
 }  // namespace railyard::roc::host

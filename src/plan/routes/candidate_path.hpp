@@ -41,7 +41,7 @@ struct CandidatePath {
 
   std::optional<int> numa;  ///< This and the rest describe the own end.
   bool gdr = false;
-  bool flush = false;  ///< As Rail::flush_completions.
+  bool flush_after_get = false;  ///< As Rail::flush_completions.
 
   bool is_tcp() const { return kind == TransportKind::tcp; }
   bool has_ports_of(const CandidatePath& other) const {

@@ -33,7 +33,7 @@ constexpr Updater choose_updater(const HeapFacts& heap, unsigned width = 8) {
 enum class Protocol : std::uint8_t {
   active_message,  ///< In a packet, which the target's proxy applies.
   ordered_rdma,    ///< One-sided on the main connection, in order with its packets.
-  striped_rdma,    ///< One-sided over all connections, in no order.
+  unordered_rdma,  ///< One-sided and in no order: stripes, or a connection that keeps none.
 };
 
 /// What a connection can do, as its two ends have agreed at wireup.
@@ -55,7 +55,7 @@ constexpr Protocol choose_get_protocol(const ConnectionFacts& main, std::size_t 
   // Below this, a second rail saves less than the round trip that it adds to a fence.
   constexpr std::size_t kStripeFrom = std::size_t{128} << 10;
   if (!main.one_sided || bytes < main.least_bytes) return Protocol::active_message;
-  return main.ordered && (bytes < kStripeFrom || stripes < 2) ? Protocol::ordered_rdma : Protocol::striped_rdma;
+  return main.ordered && (bytes < kStripeFrom || stripes < 2) ? Protocol::ordered_rdma : Protocol::unordered_rdma;
 }
 
 /// Only active messages are applied exactly once when a link fails.

@@ -54,7 +54,7 @@ bool ActiveMessages::atomic(int pe, std::uint64_t remote, WordUpdate update, voi
   return true;
 }
 
-bool ActiveMessages::flush(int pe) {
+bool ActiveMessages::request_target_flush(int pe) {
   Peer& peer = *peers_[pe];
   if (!make_room_for_request(peer, 0)) return false;
   append(peer, {Kind::flush}, 0);

@@ -38,7 +38,7 @@ class ActiveMessages final : public PacketReceiver {
   bool atomic(int pe, std::uint64_t remote, WordUpdate update, void* old_word);
 
   /// Makes the target flush its NICs' writes before it applies what follows.
-  bool flush(int pe);
+  bool request_target_flush(int pe);
 
   /// Keeps the next put from merging with the last.
   void fence(int pe) { peers_[pe]->last_put = nullptr; }

@@ -82,7 +82,7 @@ bool ConnectionManager::progress_wireups(std::chrono::nanoseconds now) {
   std::erase_if(awaiting_keys_, [this](int pe) { return !context_.out_of_band.awaits_ack(pe); });
   if (has_received) advance_all();
   if (has_received || !unopened_.empty()) messages_.send_all();
-  context_.transports.ring();
+  context_.transports.ring_doorbell();
   return has_received;
 }
 

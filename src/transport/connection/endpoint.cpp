@@ -91,7 +91,7 @@ void Endpoint::leave_bad_connections() {
 void Endpoint::watch_for_silence(Seconds passed) {
   constexpr Seconds kCheckAfter(0.2);
   unchecked_for_ = must_check_arrival_ ? unchecked_for_ + passed : Seconds();
-  if (unchecked_for_ > kCheckAfter && messages_.flush(pe_)) {
+  if (unchecked_for_ > kCheckAfter && messages_.request_target_flush(pe_)) {
     must_check_arrival_ = false;
     messages_.send_all();
   }
@@ -172,7 +172,7 @@ bool Endpoint::reread() {
     if (next.bytes == 0) to_reread_.pop_front();
   }
   if (!must_confirm_) return true;
-  if (!messages_.flush(pe_)) return false;
+  if (!messages_.request_target_flush(pe_)) return false;
   must_confirm_ = false;
   confirming_packet_ = messages_.numbered(pe_);
   return true;

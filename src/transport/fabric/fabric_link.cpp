@@ -77,7 +77,7 @@ std::vector<std::string> FabricLink::stop() {
 
 std::string FabricLink::describe() const { return resources_.endpoint.describe() + peer_name_; }
 
-bool FabricLink::ring() {
+bool FabricLink::ring_doorbell() {
   is_waiting_ = !post_all();
   return !is_waiting_;
 }
@@ -115,7 +115,7 @@ Operation& FabricLink::add_transfer(Operation::Kind kind, std::uint64_t remote, 
 
 void FabricLink::enqueue(Operation& operation) {
   unposted_.push_back(&operation);
-  if (!is_waiting_ && !ring()) resources_.waiting.push_back(this);
+  if (!is_waiting_ && !ring_doorbell()) resources_.waiting.push_back(this);
 }
 
 ssize_t FabricLink::post(Operation& operation) {

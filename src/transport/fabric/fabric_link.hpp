@@ -68,7 +68,7 @@ class FabricLink final : public Link {
   std::string describe() const override;
 
   /// True if nothing is left for the provider to take.
-  bool ring();
+  bool ring_doorbell();
 
   void complete(Operation& operation);
 

@@ -46,8 +46,8 @@ class FabricTransport final : public Transport {
     if (resources_.heap != nullptr && endpoint_.pins_pages()) register_host_heap(bytes);
   }
 
-  void ring() override {
-    if (!resources_.waiting.empty()) std::erase_if(resources_.waiting, std::mem_fn(&FabricLink::ring));
+  void ring_doorbell() override {
+    if (!resources_.waiting.empty()) std::erase_if(resources_.waiting, std::mem_fn(&FabricLink::ring_doorbell));
   }
 
   bool poll(PacketReceiver& receiver) override {
@@ -95,7 +95,7 @@ class FabricTransport final : public Transport {
       Operation& operation = *static_cast<Operation*>(entry.op_context);
       operation.kind == Operation::Kind::receive ? arrive(operation, entry.len) : operation.link->complete(operation);
     }
-    ring();
+    ring_doorbell();
     return count > 0;
   }
 

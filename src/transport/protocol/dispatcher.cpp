@@ -130,7 +130,7 @@ void Dispatcher::quiet(CompletionFlag flag) {
 
 void Dispatcher::submit() {
   messages_.send_all();
-  context_.transports.ring();
+  context_.transports.ring_doorbell();
 }
 
 bool Dispatcher::progress() {

@@ -8,7 +8,8 @@
 namespace railyard {
 
 /// Where operations enter a queue, from its ring or from a host thread. It checks and counts each and passes it to its
-/// peer's Sender. Operations leave at the next submit(), or once they can. Nothing blocks; one thread calls at a time.
+/// peer's Sender. Operations leave at the next submit(), or once they can. Nothing waits for a peer. One thread calls
+/// at a time.
 class Dispatcher {
  public:
   /// The part of the scratch memory that is the dispatcher's own, at its start.

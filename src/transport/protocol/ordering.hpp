@@ -8,9 +8,9 @@ namespace railyard {
 
 /// What an update of one peer must do first, to land after all that came before the last fence:
 ///
-///   before the fence \ update   ordered RDMA        striped RDMA             active message
+///   before the fence \ update   ordered RDMA        unordered RDMA           active message
 ///   ordered RDMA                nothing             flush the main link      have the target flush
-///   striped RDMA                wait for its flush  wait for its flush       wait for its flush
+///   unordered RDMA              wait for its flush  wait for its flush       wait for its flush
 ///   active message              wait for its ack    wait for its ack         nothing
 class Ordering {
  public:
@@ -29,7 +29,7 @@ class Ordering {
   }
 
   Need need(Protocol protocol, Position done) const {
-    if (protocol == Protocol::striped_rdma && stripes_need_flush_) return Need::flush_main;
+    if (protocol == Protocol::unordered_rdma && stripes_need_flush_) return Need::flush_main;
     if (done.steps < before_.steps) return Need::wait;
     if (protocol == Protocol::active_message) return messages_need_flush_ ? Need::flush_at_target : Need::nothing;
     return done.packets < before_.packets ? Need::wait : Need::nothing;

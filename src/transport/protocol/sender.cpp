@@ -56,11 +56,11 @@ Sender::Outcome Sender::start(Operation& operation) {
   if (operation.kind == flush) return flush_all();
   if (operation.kind == get) return start_get(operation);
   if (operation.kind == notify) {
-    // A sync follows a quiet or a fence of its own, except that a GPU which reorders needs a flush even then.
+    // A sync's flag ignores fences, but is held behind a flush if the target reorders.
     return endpoint_.main().target_reorders() ? hold_signal(operation) : start_notify(operation);
   }
-  if (operation.is_signal) return hold_signal(operation);
-  return apply_fence(operation.fences) ? start_update(operation, ordering_) : Outcome::must_wait;
+  if (!apply_fence(operation.fences)) return Outcome::must_wait;
+  return operation.is_signal ? hold_signal(operation) : start_update(operation, ordering_);
 }
 
 Sender::Outcome Sender::start_update(Operation& update, Ordering& ordering) {
@@ -83,7 +83,7 @@ Sender::Outcome Sender::start_put(Operation& put, Protocol protocol) {
       put.holds_source |= from.is_heap() && context_.heap.on_gpu();
       bytes = context_.messages.put(pe_, put.remote + put.started, from, bytes, true);
     } else {
-      const bool is_striped = protocol == Protocol::striped_rdma;
+      const bool is_striped = protocol == Protocol::unordered_rdma;
       Connection& connection = is_striped ? striping.next() : endpoint_.main();
       bytes = write(connection, put, from, is_striped ? std::min(bytes, striping.piece_of(put.bytes)) : bytes);
       if (bytes != 0) connection.record_update();
@@ -120,7 +120,7 @@ std::size_t Sender::write(Connection& connection, Operation& put, Local from, st
     from = Local::at(staged);
     link.write(remote, from, bytes);
     completions_.add({&link.done, link.issued});
-    if (bytes == Staging::kBlockBytes) context_.transports.ring();
+    if (bytes == Staging::kBlockBytes) context_.transports.ring_doorbell();
   }
   is_repeatable ? connection.record_repeatable(remote, from, bytes, true) : connection.record_unrepeatable();
   return bytes;
@@ -155,7 +155,7 @@ std::size_t Sender::read(Connection& connection, std::uint64_t remote, Local to,
   if (reaches(link, to)) {
     link.read(remote, to, bytes);
     connection.record_repeatable(remote, to, bytes, false);
-    needs_inbound_flush_ |= to.is_heap() && connection.path().flush;
+    needs_inbound_flush_ |= to.is_heap() && connection.path().flush_after_get;
     return bytes;
   }
   bytes = std::min(bytes, Staging::kBlockBytes);
@@ -164,7 +164,7 @@ std::size_t Sender::read(Connection& connection, std::uint64_t remote, Local to,
   link.read(remote, Local::at(staged), bytes);
   connection.record_repeatable(remote, Local::at(staged), bytes, false);
   completions_.add({&link.done, link.issued, to.pointer(), {staged, bytes}});
-  if (bytes == Staging::kBlockBytes) context_.transports.ring();
+  if (bytes == Staging::kBlockBytes) context_.transports.ring_doorbell();
   return bytes;
 }
 

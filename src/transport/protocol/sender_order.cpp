@@ -37,7 +37,7 @@ Sender::Outcome Sender::satisfy(Ordering& ordering, Protocol protocol) {
         break;
       }
       case Ordering::Need::flush_at_target:
-        if (!context_.messages.flush(pe_)) return Outcome::lacks_room;
+        if (!context_.messages.request_target_flush(pe_)) return Outcome::lacks_room;
         ordering.flushed_at_target();
         break;
     }

@@ -40,12 +40,12 @@ bool atomics_agree_with_memory(Loopback& loopback, HeapAccess& heap) {
   constexpr std::uint64_t kStart = 0x01020304050607ff;
   std::uint64_t word = kStart;
   heap.write(kOffset, &word, sizeof word);
-  heap.flush();
+  heap.complete();
   const bool fetched = loopback.atomic(kOffset, {WordOp::add, 8, 1, 0}) == kStart &&
                        loopback.atomic(kOffset, {WordOp::compare_swap, 8, kProbeWord, kStart + 1}) == kStart + 1;
   loopback.flush();
   heap.read(kOffset, &word, sizeof word);
-  heap.flush();
+  heap.complete();
   return fetched && word == kProbeWord;
 }
 

@@ -75,19 +75,19 @@ Link& NicQueue::open(int pe, const CandidatePath& path) {
   return link;
 }
 
-ibv_sge NicQueue::part_of(Local local, std::size_t bytes) const {
+ibv_sge NicQueue::sge_for(Local local, std::size_t bytes) const {
   const auto length = static_cast<std::uint32_t>(bytes);
   if (local.is_heap()) return {heap_address_ + local.offset(), length, heap().local_key()};
   return {reinterpret_cast<std::uintptr_t>(local.pointer()), length, scratch_region_->lkey};
 }
 
-ibv_sge NicQueue::part_of(std::span<const std::byte> packet) const {
+ibv_sge NicQueue::sge_for(std::span<const std::byte> packet) const {
   return {reinterpret_cast<std::uintptr_t>(packet.data()), static_cast<std::uint32_t>(packet.size()),
           buffers_region_->lkey};
 }
 
-void NicQueue::ring() {
-  for (PairLink* link : waiting_) link->ring();
+void NicQueue::ring_doorbell() {
+  for (PairLink* link : waiting_) link->ring_doorbell();
   waiting_.clear();
   slots_used_ = 0;
 }

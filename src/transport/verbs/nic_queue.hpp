@@ -37,7 +37,7 @@ class NicQueue final : public Transport {
 
   Link& open(int pe, const CandidatePath& path) override;
   void expose(std::size_t bytes) override { nic_->expose(bytes); }
-  void ring() override;
+  void ring_doorbell() override;
   bool poll(PacketReceiver& receiver) override;
   void poll_events() override;
   void flush_inbound() override;
@@ -46,15 +46,16 @@ class NicQueue final : public Transport {
   const NicHeap& heap() const { return nic_->heap(); }
   bool is_updater() const { return nic_->is_updater(); }
 
-  ibv_sge part_of(Local local, std::size_t bytes) const;
-  ibv_sge part_of(std::span<const std::byte> packet) const;
+  ibv_sge sge_for(Local local, std::size_t bytes) const;
+  ibv_sge sge_for(std::span<const std::byte> packet) const;
   BufferPool& packets() { return send_buffers_; }
 
-  /// A link takes slots from the front of these, and must then call await_doorbell(). ring() frees them all.
+  /// A link takes slots from the front of these, and must then call list_for_doorbell(). ring_doorbell() frees them
+  /// all.
   std::span<WorkSlot> slots_left() { return std::span(slots_).subspan(slots_used_); }
   void take_slots(std::size_t count) { slots_used_ += count; }
 
-  void await_doorbell(PairLink& link) { waiting_.push_back(&link); }
+  void list_for_doorbell(PairLink& link) { waiting_.push_back(&link); }
 
  private:
   static constexpr std::size_t kSlots = 64;

@@ -55,7 +55,7 @@ void PairLink::take_heap_key(std::string_view key) {
 std::string PairLink::describe() const { return fmt::format("{} to {}", pair_.describe(), peer_); }
 
 void PairLink::send(std::span<std::byte> packet) {
-  WorkSlot& slot = add(IBV_WR_SEND, queue_.part_of(packet));
+  WorkSlot& slot = add(IBV_WR_SEND, queue_.sge_for(packet));
   if (packet.size() <= limits.inline_bytes) slot.request.send_flags |= IBV_SEND_INLINE;
   sent_.push_back({issued, packet});
   ++counts.packets_sent;
@@ -107,18 +107,18 @@ void PairLink::write_values(std::span<const detail::Request> requests, std::size
 }
 
 void PairLink::write(std::uint64_t remote, Local from, std::size_t bytes) {
-  transfer(IBV_WR_RDMA_WRITE, remote, queue_.part_of(from, bytes));
+  transfer(IBV_WR_RDMA_WRITE, remote, queue_.sge_for(from, bytes));
   counts.bytes_sent += bytes;
 }
 
 void PairLink::read(std::uint64_t remote, Local to, std::size_t bytes) {
-  transfer(IBV_WR_RDMA_READ, remote, queue_.part_of(to, bytes));
+  transfer(IBV_WR_RDMA_READ, remote, queue_.sge_for(to, bytes));
   counts.bytes_read += bytes;
   last_fetch_ = issued;
 }
 
 void PairLink::atomic(std::uint64_t remote, WordUpdate update, Local old_word) {
-  WorkSlot& slot = add(IBV_WR_ATOMIC_FETCH_AND_ADD, queue_.part_of(old_word, sizeof(std::uint64_t)));
+  WorkSlot& slot = add(IBV_WR_ATOMIC_FETCH_AND_ADD, queue_.sge_for(old_word, sizeof(std::uint64_t)));
   set_atomic(slot.request, remote_heap_ + remote, remote_key_, update);
   last_fetch_ = issued;
 }
@@ -140,7 +140,7 @@ std::vector<std::string> PairLink::stop() {
   return packets;
 }
 
-void PairLink::ring() {
+void PairLink::ring_doorbell() {
   last_->request.send_flags |= IBV_SEND_SIGNALED;
   last_->request.next = nullptr;
   last_ = nullptr;
@@ -169,7 +169,7 @@ void PairLink::fail_with(const ibv_wc& failed) {
 }
 
 WorkSlot& PairLink::add(ibv_wr_opcode opcode, ibv_sge part) {
-  if (queue_.slots_left().empty()) queue_.ring();
+  if (queue_.slots_left().empty()) queue_.ring_doorbell();
   WorkSlot& slot = queue_.slots_left().front();
   queue_.take_slots(1);
   slot.part = part;
@@ -180,7 +180,7 @@ WorkSlot& PairLink::add(ibv_wr_opcode opcode, ibv_sge part) {
     last_->request.next = &slot.request;
   } else {
     first_ = &slot;
-    queue_.await_doorbell(*this);
+    queue_.list_for_doorbell(*this);
   }
   last_ = &slot;
   may_merge_ = true;

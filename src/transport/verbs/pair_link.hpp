@@ -33,7 +33,7 @@ class PairLink final : public Link {
   std::vector<std::string> stop() override;
   std::string describe() const override;
 
-  void ring();
+  void ring_doorbell();
   void complete(const ibv_wc& completion);
   void fail_with(const ibv_wc& failed);
 

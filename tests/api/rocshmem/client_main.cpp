@@ -11,7 +11,7 @@ int locate_in_other_unit(void** constant);
 namespace {
 
 using railyard::detail::HandleData;
-using railyard::roc::host::Module;
+using railyard::detail::Module;
 
 HandleData& constant_of(Module::Locate locate) {
   void* constant = nullptr;
@@ -21,7 +21,7 @@ HandleData& constant_of(Module::Locate locate) {
 
 /// The fake runtime loads no code, so it gives no variable its first value.
 void load_constants() {
-  constant_of(railyard_rocshmem_locate) = constant_of(locate_in_other_unit) = railyard::roc::kNoJob;
+  constant_of(railyard_rocshmem_locate) = constant_of(locate_in_other_unit) = railyard::detail::kNoJob;
 }
 
 bool knows_the_job(Module::Locate locate) {
@@ -39,7 +39,7 @@ bool refuses_a_module_of_another_release() {
 }
 
 int locate_late(void** constant) {
-  static HandleData late = railyard::roc::kNoJob;
+  static HandleData late = railyard::detail::kNoJob;
   *constant = &late;
   return 0;
 }

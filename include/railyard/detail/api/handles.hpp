@@ -7,6 +7,7 @@
 //
 //   TeamHandle, team_number(), team_handle()        its teams, to and from the numbers below
 //   ContextHandle, context_of(), context_handle()   its contexts, to and from ApiContext; a zeroed handle is invalid
+//   Host                       HostCalls<Api>, or a class that derives from it
 //   kContextNumbers            the bound of ApiContext::number
 //   kEq to kLe, kSignalSet, kSignalAdd              its codes
 //   kPrefix                    of its constants, for messages

@@ -11,13 +11,13 @@
 #if defined(__HIPCC__) || defined(__CUDACC__)
 // The library looks this name up in modules that a program loads itself, so it must not change. With relocatable
 // device code, a unit may be linked to another's copy; all copies hold the same value.
-static __constant__ railyard::detail::HandleData railyard_rocshmem_job = railyard::roc::kNoJob;
+static __constant__ railyard::detail::HandleData railyard_rocshmem_job = railyard::detail::kNoJob;
 
 static int railyard_rocshmem_locate(void** constant) {
   return static_cast<int>(hipGetSymbolAddress(constant, HIP_SYMBOL(railyard_rocshmem_job)));
 }
 
-static const railyard::roc::host::Module railyard_rocshmem_module(railyard_rocshmem_locate);
+static const railyard::detail::Module railyard_rocshmem_module(railyard_rocshmem_locate);
 #endif
 
 namespace railyard::detail {
@@ -50,7 +50,7 @@ RAILYARD_DEVICE const KernelJob& kernel_job() {
 #if defined(__HIPCC__) || defined(__CUDACC__)
   const HandleData& data = railyard_rocshmem_job;
 #else
-  const HandleData& data = roc::cpu_job;
+  const HandleData& data = cpu_job;
   if (data.state == nullptr) cpu::refuse_without_job();
 #endif
   return *static_cast<const KernelJob*>(static_cast<const void*>(&data));  // NOLINT(bugprone-casting-through-void)

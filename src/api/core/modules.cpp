@@ -3,14 +3,15 @@
 #include <map>
 #include <mutex>
 
+#include <railyard/detail/api/module.hpp>
+
+#include "api/core/modules.hpp"
 #include "api/current_job.hpp"
-#include "api/rocshmem/layer.hpp"
 
-namespace railyard::roc {
+namespace railyard::detail {
 
-detail::HandleData cpu_job = kNoJob;
+HandleData cpu_job = kNoJob;
 
-namespace host {
 namespace {
 
 struct Modules {
@@ -33,14 +34,14 @@ Modules& modules() {
 /// A module's constant starts out with the version of the layouts that its kernels were compiled for.
 void fill_in(Runtime& job, void* constant) {
   railyard_abi abi{};
-  job.accelerator().copy(&abi, &static_cast<detail::HandleData*>(constant)->abi, sizeof abi);
+  job.accelerator().copy(&abi, &static_cast<HandleData*>(constant)->abi, sizeof abi);
   if (abi.magic != RAILYARD_ABI_MAGIC || abi.version != RAILYARD_ABI_VERSION) {
     fail(ErrorKind::usage,
          "its kernels were compiled with the headers of another release of Railyard (layout {}, but this library has "
          "layout {}); compile them again, and clear any cache of compiled kernels",
          abi.magic == RAILYARD_ABI_MAGIC ? abi.version : 0, RAILYARD_ABI_VERSION);
   }
-  job.accelerator().copy(constant, &job.handle_for_kernels(), sizeof(detail::HandleData));
+  job.accelerator().copy(constant, &job.handle_for_kernels(), sizeof(HandleData));
 }
 
 }  // namespace
@@ -63,7 +64,7 @@ void reset_modules(bool job_runs) {
   const std::scoped_lock lock(modules().mutex);
   for (auto& [module, entry] : modules().entries) entry.is_told = false;
   modules_wait = modules().job_runs = job_runs;
-  cpu_job = job_runs ? detail::handle_data() : kNoJob;
+  cpu_job = job_runs ? handle_data() : kNoJob;
 }
 
 void tell_modules() {
@@ -78,19 +79,13 @@ void tell_modules() {
   });
 }
 
-int init_module(Call call, void* module) {
-  try {
-    api::with_job("module", [&](Runtime& job) {
-      // Clang mangles the name of a static variable, and nvcc does not.
-      void* const constant =
-          job.accelerator().find_in_module(module, {"_ZL21railyard_rocshmem_job", "railyard_rocshmem_job"});
-      if (constant != nullptr) fill_in(job, constant);
-    });
-    return rocshmem::ROCSHMEM_SUCCESS;
-  } catch (const Error& error) {
-    return refuse(call, error.what());
-  }
+void tell_loaded_module(void* module) {
+  api::with_job("module", [&](Runtime& job) {
+    // Clang mangles the name of a static variable, and nvcc does not.
+    void* const constant =
+        job.accelerator().find_in_module(module, {"_ZL21railyard_rocshmem_job", "railyard_rocshmem_job"});
+    if (constant != nullptr) fill_in(job, constant);
+  });
 }
 
-}  // namespace host
-}  // namespace railyard::roc
+}  // namespace railyard::detail
