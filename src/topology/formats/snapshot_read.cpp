@@ -158,7 +158,7 @@ class SnapshotReader {
     allow(field, {"type", "to", "count", "mb_per_s", "hops", "bus", "numa"});
     GpuLink link;
     const bool is_nvidia = gpu.vendor == GpuVendor::nvidia || gpu.arch.starts_with("sm_");
-    link.type = choice_in(field["type"], {GpuLinkType::xgmi, GpuLinkType::nvlink})
+    link.type = choice_in(field["type"], {GpuLinkType::xgmi, GpuLinkType::nvlink, GpuLinkType::c2c})
                     .value_or(is_nvidia ? GpuLinkType::nvlink : GpuLinkType::xgmi);
     const JsonField to = field.required("to");
     const std::string end = lowercase(to.text());
@@ -171,6 +171,7 @@ class SnapshotReader {
       link.to = parse_bus_id(end);
       if (!link.to) to.expected(R"(a GPU's PCI address, "switch" or "cpu")");
     }
+    if (link.type == GpuLinkType::c2c && !link.to_cpu) to.expected(R"("cpu", where a C2C link ends)");
     link.count = field["count"].integer().value_or(1);
     link.megabytes_per_second = field["mb_per_s"].integer();
     link.hops = field["hops"].integer(1).value_or(1);
@@ -179,7 +180,7 @@ class SnapshotReader {
 
   void read_gpu(const JsonField& field) {
     allow(field, {"bus", "numa", "host_bridge", "bridges", "pcie", "vendor", "arch", "model", "uuid", "serial",
-                  "partitions", "gdr", "links", "no_peer_access"});
+                  "partitions", "gdr", "links", "no_peer_access", "link_domain", "integrated"});
     auto gpu = read_place<Gpu>(field);
     gpu.bus = bus_in(field.required("bus"));
     unique_.claim("the address " + to_string(gpu.bus), field);
@@ -191,6 +192,8 @@ class SnapshotReader {
     gpu.partitions = field["partitions"].integer(1).value_or(1);
     for (const JsonField& link : field["links"].items(kMaxPciDevices)) gpu.links.push_back(read_link(link, gpu));
     gpu.no_peer_access = buses_in(field["no_peer_access"], kMaxGpus);
+    gpu.link_domain = field["link_domain"].text();
+    gpu.integrated = field["integrated"].flag(false);
     machine_.gpus.push_back(std::move(gpu));
   }
 
@@ -231,7 +234,7 @@ class SnapshotReader {
 
   void read_nic(const JsonField& field) {
     allow(field, {"name", "bus", "shares_bus", "numa", "host_bridge", "bridges", "pcie", "usable", "api", "provider",
-                  "model", "guid", "gdr", "ports"});
+                  "model", "guid", "gdr", "ports", "virtual_function"});
     auto nic = read_place<Nic>(field);
     nic.name = field.required("name").text();
     if (nic.name.empty()) field["name"].expected("a name");
@@ -243,6 +246,7 @@ class SnapshotReader {
     nic.api = choice_in(field["api"], {NicApi::verbs, NicApi::fabric, NicApi::sockets})
                   .value_or(nic.provider.empty() ? NicApi::verbs : NicApi::fabric);
     nic.guid = field["guid"].text();
+    nic.virtual_function = field["virtual_function"].flag(false);
     Unique numbers;
     for (const JsonField& port : field["ports"].items(kMaxPorts)) {
       nic.ports.push_back(read_port(port, nic.ports.size() + 1));

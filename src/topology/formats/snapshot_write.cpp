@@ -98,6 +98,8 @@ OrderedJson json_of(const Gpu& gpu) {
   put(object, "serial", gpu.serial);
   if (gpu.partitions != 1) object["partitions"] = gpu.partitions;
   if (!gpu.gdr) object["gdr"] = false;
+  if (gpu.integrated) object["integrated"] = true;
+  put(object, "link_domain", gpu.link_domain);
   put(object, "links", gpu.links);
   put(object, "no_peer_access", gpu.no_peer_access);
   return object;
@@ -132,6 +134,7 @@ OrderedJson json_of(const Nic& nic) {
   put(object, "model", nic.model);
   put(object, "guid", nic.guid);
   if (!nic.gdr) object["gdr"] = false;
+  if (nic.virtual_function) object["virtual_function"] = true;
   object["ports"] = list_of(nic.ports);
   return object;
 }

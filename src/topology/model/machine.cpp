@@ -81,6 +81,13 @@ bool orders_rdma_writes(const Gpu& gpu) {
   return compute_capability(gpu) >= 90 || processor == "gfx90a" || processor == "gfx942" || processor == "gfx950";
 }
 
+// Some sources call it NVLink, as NVIDIA does. POWER's NVLinks to the CPU ended with sm_70.
+bool has_c2c(const Gpu& gpu) {
+  return std::ranges::any_of(gpu.links, [&](const GpuLink& link) {
+    return link.to_cpu && (link.type == GpuLinkType::c2c || compute_capability(gpu) >= 90);
+  });
+}
+
 std::string format_gid(const GidAddress& address) {
   std::array<char, INET6_ADDRSTRLEN> text{};
   return inet_ntop(AF_INET6, address.data(), text.data(), text.size());
@@ -108,7 +115,9 @@ Gpu* find_gpu(Machine& machine, const BusId& bus) { return find_by(machine.gpus,
 const Nic* find_nic(const Machine& machine, std::string_view name) { return find_by(machine.nics, name, &Nic::name); }
 const NumaNode* find_numa_node(const Machine& machine, int id) { return find_by(machine.numa, id, &NumaNode::id); }
 
-std::string_view to_string(GpuLinkType type) { return type == GpuLinkType::xgmi ? "xgmi" : "nvlink"; }
+std::string_view to_string(GpuLinkType type) {
+  return std::array{"xgmi", "nvlink", "c2c"}[static_cast<std::size_t>(type)];
+}
 
 std::string_view to_string(GpuVendor vendor) {
   return std::array{"unknown", "amd", "nvidia"}[static_cast<std::size_t>(vendor)];

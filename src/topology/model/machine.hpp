@@ -67,7 +67,8 @@ struct PcieLink {
 
 inline bool is_known(const std::optional<PcieLink>& link) { return link && link->gts > 0 && link->width > 0; }
 
-enum class GpuLinkType { xgmi, nvlink };
+/// C2C joins an NVIDIA GPU to its Grace CPU.
+enum class GpuLinkType { xgmi, nvlink, c2c };
 
 struct GpuLink {
   GpuLinkType type = GpuLinkType::xgmi;
@@ -76,7 +77,7 @@ struct GpuLink {
   std::optional<int> megabytes_per_second;  ///< Nominal, per direction, all `count` links together.
   int hops = 1;                             ///< More than 1 where the driver routes through other GPUs.
   std::optional<BusId> switch_bus;          ///< Which switch, if known. A machine's switches count as one.
-  bool to_cpu = false;                      ///< As on POWER.
+  bool to_cpu = false;                      ///< As on Grace and POWER.
   std::optional<int> cpu_numa;              ///< Which CPU, if not the GPU's own.
 
   bool operator==(const GpuLink&) const = default;
@@ -99,6 +100,9 @@ struct Gpu {
   std::string serial;
   int partitions = 1;  ///< The logical devices that its driver splits it into.
   bool gdr = true;     ///< A NIC may reach its memory.
+  /// GPUs with the same domain share a link switch, even across machines, as in an NVL72 rack. Empty if none.
+  std::string link_domain;
+  bool integrated = false;  ///< It shares a package and its memory with the CPU, as MI300A does.
 
   bool operator==(const Gpu&) const = default;
 };
@@ -108,6 +112,9 @@ std::optional<int> compute_capability(const Gpu& gpu);
 
 /// Whether kernels on this architecture see a NIC's writes in order.
 bool orders_rdma_writes(const Gpu& gpu);
+
+/// Whether C2C joins it to its CPU, as in GH200 and GB200.
+bool has_c2c(const Gpu& gpu);
 
 enum class GidType { ib, roce_v1, roce_v2 };
 
@@ -166,9 +173,10 @@ struct Nic {
   NicApi api = NicApi::verbs;
   std::string provider;  ///< libfabric's, where that is the API: "efa" or "cxi".
   std::string model;
-  std::string guid;         ///< The same for the functions of one chip; empty if unknown.
-  bool gdr = true;          ///< It may reach a GPU's memory.
-  bool shares_bus = false;  ///< The NIC before it has the same address: NCCL lists a card's functions under one.
+  std::string guid;               ///< The same for the functions of one chip; empty if unknown.
+  bool gdr = true;                ///< It may reach a GPU's memory.
+  bool shares_bus = false;        ///< The NIC before it has the same address: NCCL lists a card's functions under one.
+  bool virtual_function = false;  ///< Of SR-IOV.
 
   bool operator==(const Nic&) const = default;
 };

@@ -38,7 +38,9 @@ std::string network_name(const Nic& nic, const Port& port) {
 
 std::string describe_speed(const Port& port) { return port.gbps ? fmt::format("{} Gb/s", *port.gbps) : ""; }
 
-std::string_view link_name(GpuLinkType type) { return type == GpuLinkType::xgmi ? "XGMI" : "NVLink"; }
+std::string_view link_name(GpuLinkType type) {
+  return type == GpuLinkType::xgmi ? "XGMI" : type == GpuLinkType::c2c ? "C2C" : "NVLink";
+}
 
 std::string describe_links(const Gpu& gpu) {
   std::map<std::string, long long> counts;
