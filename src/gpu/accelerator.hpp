@@ -48,6 +48,11 @@ class Accelerator {
   /// Here and below, `node` is empty or a result of placeable_node(). The heap is not cleared.
   virtual std::unique_ptr<HeapMemory> allocate_heap(std::size_t bytes, std::optional<int> node) = 0;
 
+  /// A heap that spans_machines(). Throws a system error if the driver refuses that.
+  virtual std::unique_ptr<HeapMemory> allocate_domain_heap(std::size_t /*bytes*/, std::optional<int> /*node*/) {
+    throw Error(ErrorKind::system, "only a GPU's memory can be mapped from another machine");
+  }
+
   /// Zeroed, page-aligned, coherent host memory that kernels reach at the same address.
   virtual MemoryBlock allocate_host(std::size_t bytes, std::optional<int> node) = 0;
 

@@ -34,7 +34,10 @@ class HeapMemory {
 
   virtual HeapAccess& access() = 0;
 
-  /// What another process of this machine passes to its map_peer().
+  /// Whether the other machines of a link domain can map it too.
+  virtual bool spans_machines() const { return false; }
+
+  /// What another process passes to its map_peer().
   virtual std::string export_handle() const = 0;
 
   /// Throws a system error that gives the cause and the remedy.

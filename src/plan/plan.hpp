@@ -124,6 +124,9 @@ class Plan {
   /// machines, and one for each pair of main rails on adjacent machines.
   bool probes_at_init(int from, int to) const;
 
+  /// Whether the PE and one on another machine map each other's heaps, through a link domain.
+  bool maps_other_machines(int pe) const;
+
   /// Whether a processor's atomics on a mapped heap are atomic with those of the heap's own processor.
   bool has_p2p_atomics(int from, int to) const;
 

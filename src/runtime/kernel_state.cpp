@@ -14,11 +14,15 @@ MemoryBlock upload(Accelerator& accelerator, std::span<const T> values) {
   return block;
 }
 
-/// Chosen so that the near PEs are those of this machine, where each machine has consecutive PEs.
-int first_near_pe(const Placement& placement) {
+/// Chosen so that the near PEs are those of this machine or its link domain, where those have consecutive numbers.
+int first_near_pe(const Placement& placement, const RouteTable& routes) {
   if (placement.places.size() <= kNearPes) return 0;
+  const auto is_near = [&](int pe) {
+    return placement.places[pe].machine == placement.places[placement.me].machine ||
+           routes.islands[pe] == routes.islands[placement.me];
+  };
   int first = placement.me;
-  while (first > 0 && placement.places[first - 1].machine == placement.places[placement.me].machine) --first;
+  while (first > 0 && is_near(first - 1)) --first;
   return placement.me - (placement.me - first) % static_cast<int>(kNearPes);
 }
 
@@ -41,7 +45,7 @@ KernelState::KernelState(Accelerator& accelerator, const Placement& placement, c
   state_ = upload<detail::DeviceState>(accelerator, {&state, 1});
 
   handle_.state = reinterpret_cast<detail::DeviceState*>(state_.data());
-  handle_.near_first = first_near_pe(placement);
+  handle_.near_first = first_near_pe(placement, routes);
   handle_.pe = placement.me;
   handle_.pe_count = placement.pe_count();
   handle_.queue_count = routes.queue_count;

@@ -78,6 +78,13 @@ PePlace place_of(const PeDescription& description, std::size_t machine, CpuSet c
   return place;
 }
 
+/// Gives a machine link domains of its own, so that it reaches the other machines by the network.
+void confine_link_domains(Machine& machine, std::size_t index) {
+  for (Gpu& gpu : machine.gpus) {
+    if (!gpu.link_domain.empty()) gpu.link_domain += fmt::format(" on machine {}", index);
+  }
+}
+
 /// PE 0 prints each kind of warning once, so that a large job does not repeat it for every PE.
 void report_warnings(Bootstrap& bootstrap, const Plan& plan) {
   std::string mine;
@@ -144,6 +151,9 @@ Placement place_job(Bootstrap& bootstrap, Accelerator& accelerator, const Enviro
     const auto [entry, is_new] = index_of.try_emplace({identities[pe], description.host_group}, machines.size());
     if (is_new) machines.push_back(machine_of(pe));
     if (is_new && description.host_group != 0) machines.back().host += fmt::format("+{}", description.host_group);
+    // That is the purpose of --pretend-hosts, and the CPU target's heap is host memory.
+    if (is_new && (description.host_group != 0 || !description.facts))
+      confine_link_domains(machines.back(), entry->second);
     placement.places.push_back(place_of(description, entry->second, vector_from_bytes<int>(cpus[pe])));
     placement.places[pe].real_machine = placement.places[first_pe_of.at(identities[pe])].machine;
     placement.names.push_back(fmt::format("PE {} on {}", pe, machines[entry->second].host));

@@ -18,24 +18,37 @@ std::optional<Route> network_route_if_any(const Placement& placement, int pe) {
   }
 }
 
-std::optional<MemoryBlock> map_or_warn(const Placement& placement, int pe, const HeapMemory& heap,
-                                       const std::string& handle) {
+/// Where a heap cannot be mapped but the network reaches it, adds the cause to `failures`.
+std::optional<MemoryBlock> try_to_map(const Placement& placement, int pe, const HeapMemory& heap,
+                                      const std::string& handle, std::vector<std::string>& failures) {
   try {
     return heap.map_peer(handle);
   } catch (const Error& error) {
     const std::string cause = fmt::format("the heap of PE {} cannot be mapped: {}", pe, error.what());
     if (!network_route_if_any(placement, pe))
       fail(error.kind(), "{}; or allow a network in RAILYARD_TRANSPORTS", cause);
-    log(LogLevel::warning, fmt::format("taking the network, since {}", cause));
+    failures.push_back(cause);
     return std::nullopt;
   }
 }
+
+/// In one line: in a rack, one cause may hit dozens of peers.
+void warn_of_unmapped(const std::vector<std::string>& failures) {
+  if (failures.empty()) return;
+  log(LogLevel::warning,
+      fmt::format("taking the network, since {}{}", failures.front(),
+                  failures.size() > 1 ? fmt::format(" (nor can those of {} more PEs)", failures.size() - 1) : ""));
+}
+
+/// The first byte of a heap's handle.
+constexpr char kThisMachineOnly = 'm';
+constexpr char kWholeLinkDomain = 'd';
 
 /// A heap that cannot be exported is one that no peer can map, which each of them then reports.
 std::string handle_for_peers(const HeapMemory& heap, const std::vector<Route>& routes) {
   if (std::ranges::none_of(routes, [](const Route& route) { return route.via == Via::p2p; })) return {};
   try {
-    return heap.export_handle();
+    return (heap.spans_machines() ? kWholeLinkDomain : kThisMachineOnly) + heap.export_handle();
   } catch (const Error& error) {
     log(LogLevel::warning, fmt::format("peers will take the network to this PE, since {}", error.what()));
     return {};
@@ -81,15 +94,19 @@ RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, co
   std::vector<std::string> outbound(count, to_bytes(Reach::network));
   table.entries[me].offset = 0;
   outbound[me] = to_bytes(Reach::stores_and_atomics);
+  std::vector<std::string> failures;
   for (int pe = 0; pe < count; ++pe) {
     if (routes[pe].via != Via::p2p || handles[pe].empty()) continue;
-    std::optional<MemoryBlock> mapping = map_or_warn(placement, pe, heap, handles[pe]);
+    // Its owner has already said why not.
+    if (placement.places[pe].machine != placement.places[me].machine && handles[pe][0] != kWholeLinkDomain) continue;
+    std::optional<MemoryBlock> mapping = try_to_map(placement, pe, heap, handles[pe].substr(1), failures);
     if (!mapping) continue;
     table.entries[pe].offset = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(mapping->data()) -
                                                          reinterpret_cast<std::uintptr_t>(heap.bytes().data()));
     table.mappings.push_back(std::move(*mapping));
     outbound[pe] = to_bytes(placement.plan.has_p2p_atomics(me, pe) ? Reach::stores_and_atomics : Reach::stores);
   }
+  warn_of_unmapped(failures);
 
   const auto inbound = bootstrap.all_to_all(outbound);
   const auto is_full = [](const std::string& reach) { return from_bytes<Reach>(reach) == Reach::stores_and_atomics; };

@@ -9,6 +9,22 @@
 #include "memory/program_image.hpp"
 
 namespace railyard {
+namespace {
+
+std::unique_ptr<HeapMemory> allocate_heap(Accelerator& accelerator, const Placement& placement, std::size_t bytes) {
+  const std::optional<int> node = placeable_node(placement.mine.numa);
+  if (!placement.plan.maps_other_machines(placement.me)) return accelerator.allocate_heap(bytes, node);
+  try {
+    return accelerator.allocate_domain_heap(bytes, node);
+  } catch (const Error& error) {
+    std::unique_ptr<HeapMemory> heap = accelerator.allocate_heap(bytes, node);
+    log(LogLevel::warning,
+        fmt::format("the other machines of the link domain will take the network to this PE, since {}", error.what()));
+    return heap;
+  }
+}
+
+}  // namespace
 
 Runtime::Runtime(std::unique_ptr<Accelerator> accelerator, const InitOptions& options, const detail::ApiOptions& api)
     : accelerator_(std::move(accelerator)) {
@@ -44,8 +60,7 @@ void Runtime::start(const Environment& environment, bool shares_image) {
 
   const std::size_t header = Teams::header_bytes(pe_count());
   const std::size_t capacity = image_bytes + round_up(settings_.heap_size, HeapAllocator::kGranule);
-  memory_ =
-      accelerator_->allocate_heap(round_up(header + capacity, kHeapAlignment), placeable_node(placement_->mine.numa));
+  memory_ = allocate_heap(*accelerator_, *placement_, round_up(header + capacity, kHeapAlignment));
 
   routes_ = make_route_table(*bootstrap_, *placement_, *memory_, settings_.queues);
   if (routes_->queue_count != 0) {

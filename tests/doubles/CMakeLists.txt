@@ -20,7 +20,7 @@ if(RAILYARD_HAS_HIP)
 endif()
 
 if(RAILYARD_HAS_CUDA)
-  railyard_double(fake_cuda SONAME cuda SOURCES fake_gpu.cpp fake_runtime.cpp fake_cuda.cpp)
+  railyard_double(fake_cuda SONAME cuda SOURCES fake_gpu.cpp fake_runtime.cpp fake_cuda.cpp fake_cuda_vmm.cpp)
   target_include_directories(fake_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 endif()
 

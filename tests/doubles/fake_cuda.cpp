@@ -68,7 +68,8 @@ FAKE_CALL CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) {
 
 FAKE_CALL CUresult cuPointerSetAttribute(const void* /*value*/, CUpointer_attribute /*attribute*/, CUdeviceptr memory) {
   FakeGpu& gpu = FakeGpu::get();
-  const bool known = gpu.find(reinterpret_cast<void*>(memory)) != nullptr;
+  const FakeAllocation* const allocation = gpu.find(reinterpret_cast<void*>(memory));
+  const bool known = allocation != nullptr && allocation->kind != Kind::mapped;
   return gpu.fails("PointerSetAttribute") || !known ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 

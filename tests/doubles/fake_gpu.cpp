@@ -12,10 +12,9 @@ namespace {
 
 using Kind = FakeAllocation::Kind;
 
-constexpr std::size_t kGpuMemory = std::size_t{16} << 30;
-
-std::byte* map(std::size_t size, int protection, const FileDescriptor& file) {
-  return static_cast<std::byte*>(mmap(nullptr, size, protection, MAP_SHARED, file.get(), 0));
+std::byte* map(std::size_t size, int protection, const FileDescriptor& file, void* at = nullptr) {
+  return static_cast<std::byte*>(
+      mmap(at, size, protection, MAP_SHARED | (at != nullptr ? MAP_FIXED : 0), file.get(), 0));
 }
 
 int protection_of(Kind kind, bool open) {
@@ -65,7 +64,7 @@ void FakeGpu::reset() {
   complaints.clear();
   launches.clear();
   loaded_kernels.clear();
-  flush_register = 0;
+  flush_register = context_flags = 0;
   thread() = {};
 }
 
@@ -82,13 +81,13 @@ void FakeGpu::needs_room(const std::string& work) {
   if (has("full")) waits_for_kernels(work);
 }
 
-void* FakeGpu::allocate(Kind kind, std::size_t size, unsigned flags, FileDescriptor file) {
-  if (size > kGpuMemory) return nullptr;
+void* FakeGpu::allocate(Kind kind, std::size_t size, unsigned flags, FileDescriptor file, void* at) {
+  if (size > kMemory) return nullptr;
   if (!file) {
     file = FileDescriptor(memfd_create("fake-gpu", MFD_CLOEXEC));
     if (ftruncate(file.get(), static_cast<off_t>(size)) != 0) return nullptr;
   }
-  std::byte* const address = map(size, protection_of(kind, false), file);
+  std::byte* const address = map(size, protection_of(kind, false), file, at);
   std::byte* const backing = kind == Kind::pinned ? address : map(size, PROT_READ | PROT_WRITE, file);
   allocations.emplace(address, FakeAllocation{kind, size, backing, std::move(file), thread().device, flags});
   return address;
@@ -101,7 +100,7 @@ bool FakeGpu::release(Kind kind, void* memory) {
     return false;
   }
   if (found->second.backing != memory) munmap(found->second.backing, found->second.size);
-  munmap(memory, found->second.size);
+  if (kind != Kind::mapped) munmap(memory, found->second.size);
   allocations.erase(found);
   return true;
 }
@@ -119,6 +118,8 @@ std::byte* FakeGpu::reach(const void* address, std::size_t bytes) {
   if (find(address) == nullptr) return byte;
   const auto& [start, allocation] = *std::prev(allocations.upper_bound(byte));
   if (byte + bytes > start + allocation.size) complaints.emplace_back("an access runs past its allocation");
+  if (allocation.kind == Kind::mapped && allocation.flags == 0)
+    complaints.emplace_back("a mapping is used with no access");
   return allocation.backing + (byte - start);
 }
 
@@ -143,6 +144,8 @@ void FakeGpu::drain(FakeStream& stream) {
 
 std::vector<std::string> FakeGpu::leaks() const {
   std::vector<std::string> found(streams.size(), "a stream");
+  found.insert(found.end(), physical_memory.size(), "a handle of physical memory");
+  found.insert(found.end(), reserved_addresses.size(), "reserved addresses");
   if (hsa_holders != 0) found.emplace_back("a reference to HSA");
   for (const auto& [address, allocation] : allocations) found.push_back(std::to_string(allocation.size) + " bytes");
   return found;

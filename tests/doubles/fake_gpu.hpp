@@ -18,7 +18,7 @@
 namespace railyard::test {
 
 struct FakeAllocation {
-  enum class Kind { device, peer, pinned };
+  enum class Kind { device, peer, pinned, mapped };
 
   Kind kind;
   std::size_t size;
@@ -46,9 +46,12 @@ struct FakeGpu {
   /// At exit it prints each complaint and leak to stderr, after "fake GPU:".
   static FakeGpu& get();
 
+  static constexpr std::size_t kMemory = std::size_t{16} << 30;
+
   std::vector<std::string> buses{"0000:c1:00.0", "0000:0c:00.0"};  ///< By ordinal.
   /// From: large-bar, unmapped-bar, no-peer-access, no-dmabuf, no-uncached, no-fine-grained, foreign, lazy, mig,
-  /// orders-writes, rocm-6.2, rocm-6.3 (else it is 7.1), and full: kernels leave no room for another.
+  /// no-fabric-handles, no-imex-channel, orders-writes, rocm-6.2, rocm-6.3 (else it is 7.1), and full: kernels leave no
+  /// room for another.
   std::set<std::string> traits;
   std::string failing_call;    ///< Fails each time. Without its prefix, as in "IpcOpenMemHandle".
   std::size_t failing_at = 0;  ///< The call with this number, from 1, fails.
@@ -64,6 +67,9 @@ struct FakeGpu {
   std::map<const void*, std::string> kernels;
   std::set<const void*> loaded_kernels;
   std::map<const void*, std::string> variables;
+  std::map<std::uint64_t, FileDescriptor> physical_memory;  ///< By the handle from cuMemCreate or an import.
+  std::set<std::byte*> reserved_addresses;
+  unsigned context_flags = 0;
   unsigned flush_register = 0;
   bool started = false;
   int hsa_holders = 0;  ///< References to HSA other than the HIP runtime's own.
@@ -90,8 +96,9 @@ struct FakeGpu {
   /// Notes work that on hardware is a kernel.
   void needs_room(const std::string& work);
 
-  /// Null if there is too little memory.
-  void* allocate(FakeAllocation::Kind kind, std::size_t size, unsigned flags = 0, FileDescriptor file = {});
+  /// Null if there is too little memory. Only `mapped` memory has its address given, as `at`.
+  void* allocate(FakeAllocation::Kind kind, std::size_t size, unsigned flags = 0, FileDescriptor file = {},
+                 void* at = nullptr);
   bool release(FakeAllocation::Kind kind, void* memory);
   const FakeAllocation* find(const void* address) const;
 

@@ -1,6 +1,7 @@
 #include "doubles/fake_nvml.hpp"
 
 #include <cstdio>
+#include <span>
 
 using railyard::test::FakeNvidiaGpu;
 using railyard::test::FakeNvLink;
@@ -120,4 +121,22 @@ FAKE_CALL nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device, nvmlDevice_t 
                                               nvmlGpuP2PStatus_t* status) {
   const bool refused = gpu_of(device).refuses_peers || gpu_of(peer).refuses_peers;
   return answer(__func__, status, refused ? NVML_P2P_STATUS_NOT_SUPPORTED : NVML_P2P_STATUS_OK);
+}
+
+FAKE_CALL nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t* fields) {
+  if (fails(__func__)) return NVML_ERROR_GPU_IS_LOST;
+  const std::vector<bool>& links = gpu_of(device).c2c_links;
+  for (nvmlFieldValue_t& field : std::span(fields, count)) {
+    field.nvmlReturn = field.scopeId < links.size() ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+    field.value.uiVal = field.nvmlReturn != NVML_SUCCESS                   ? 1  // undefined, so callers must not use it
+                        : field.fieldId == NVML_FI_DEV_C2C_LINK_COUNT      ? links.size()
+                        : field.fieldId == NVML_FI_DEV_C2C_LINK_GET_STATUS ? static_cast<unsigned>(links[field.scopeId])
+                                                                           : 44712;
+  }
+  return NVML_SUCCESS;
+}
+
+FAKE_CALL nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t* fabric) {
+  if (fabric->version != nvmlGpuFabricInfo_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  return gpu_of(device).fabric ? answer(__func__, fabric, *gpu_of(device).fabric) : NVML_ERROR_NOT_SUPPORTED;
 }

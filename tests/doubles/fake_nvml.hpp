@@ -23,6 +23,8 @@ struct FakeNvidiaGpu {
   std::vector<FakeNvLink> links;
   bool refuses_peers = false;
   bool in_other_control_group = false;
+  std::vector<bool> c2c_links;  ///< Whether each is active.
+  std::optional<nvmlGpuFabricInfoV_t> fabric;
 };
 
 struct FakeNvml {

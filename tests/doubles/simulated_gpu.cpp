@@ -63,6 +63,10 @@ class SimulatedGpu : public Accelerator {
     return memory_->allocate_heap(bytes, node);
   }
 
+  std::unique_ptr<HeapMemory> allocate_domain_heap(std::size_t bytes, std::optional<int> node) override {
+    return memory_->allocate_domain_heap(bytes, node);
+  }
+
   MemoryBlock allocate_host(std::size_t bytes, std::optional<int> node) override {
     return memory_->allocate_host(bytes, node);
   }

@@ -246,6 +246,7 @@ const std::map<std::string_view, std::function<void()>>& scenarios() {
          settle();
          std::fputs(std::to_string(words.values()[1]).c_str(), stdout);
        }},
+      {"counts-its-shared-team", [] { std::printf("PE %d shares with %d\n", my_pe(), shared_team().n_pes()); }},
       {"lists-mapped-peers",
        [] {
          Word* const word = allocate<Word>();

@@ -9,6 +9,7 @@
 #include "plan/job.hpp"
 #include "plan/paths/access.hpp"
 #include "plan/paths/link_speeds.hpp"
+#include "plan/routes/routes.hpp"
 
 namespace railyard {
 namespace {
@@ -136,7 +137,7 @@ class Adviser {
   Channels channels() const {
     const Gpu& own = machine_.gpus[gpu_];
     int links = 0;
-    for (const GpuLink& link : own.links) links += link.hops == 1 ? link.count : 0;
+    for (const GpuLink& link : own.links) links += link.hops == 1 && !is_c2c(own, link) ? link.count : 0;
     const bool has_remote_peers = host_.pes.size() < job_.pes.size();
     // It takes two channels to saturate a link or a rail.
     ChannelFacts facts{.collective = 2 * std::max({1, links, static_cast<int>(rails(gpu_).size())}),
@@ -176,7 +177,13 @@ std::optional<RouteAdvice> advise(const Plan& plan, int from, int to) {
   const JobPe& a = job.pe(from);
   const JobPe& b = job.pe(to);
   if (from == to || !a.gpu || !b.gpu) return std::nullopt;
-  if (a.host != b.host) return RouteAdvice{.channels = job.settings.channels_per_net_peer};
+  if (a.host != b.host) {
+    const Gpu& own = a.host->machine.gpus[*a.gpu];
+    const bool linked =
+        share_link_domain(own, b.host->machine.gpus[*b.gpu]) && judge_mapping(a, b, job.settings).allowed;
+    return RouteAdvice{.channels =
+                           linked ? local_pair_channels(own, p2p_path(a, b)) : job.settings.channels_per_net_peer};
+  }
 
   const JobHost& host = *a.host;
   const std::vector<Gpu>& gpus = host.machine.gpus;

@@ -30,6 +30,17 @@ bool are_neighbours_on_rome(const Machine& machine, const Paths& paths, std::siz
          device.bus.bus >> 4 == card.bus->bus >> 4;
 }
 
+// Most CPUs are slow to pass PCIe traffic between two devices. To a coherent GPU, a NIC writes as it does to host
+// memory.
+PathType default_gdr_level(const Machine& machine, const Paths& paths, std::size_t gpu, std::size_t nic) {
+  if (machine.gpus[gpu].integrated) return PathType::SYS;  // its memory is the host's
+  const bool through_cpu = has_c2c(machine.gpus[gpu]) || are_neighbours_on_rome(machine, paths, gpu, nic);
+  return through_cpu ? PathType::PHB : PathType::PXB;
+}
+
+// Such a NIC may write over PCIe, while completions and the host's flags come over C2C and overtake that.
+bool splits_data_from_flags(const Gpu& gpu, PathType to_nic) { return has_c2c(gpu) && to_nic <= PathType::PXB; }
+
 }  // namespace
 
 PathType p2p_level(const Cpu& cpu, const Settings& settings) {
@@ -60,15 +71,28 @@ Verdict judge_p2p(const Machine& machine, const Paths& paths, std::size_t a, std
   return verdict;
 }
 
+Verdict judge_link_domain(const Gpu& a, const Gpu& b, const Settings& settings) {
+  if (!share_link_domain(a, b)) {
+    if (a.link_domain.empty() && b.link_domain.empty()) return {false, "they are on different machines"};
+    return {false, "they are on different machines, and their GPUs are not in one link domain"};
+  }
+  if (settings.p2p_disable) return {false, "RAILYARD_P2P_DISABLE is set", "RAILYARD_P2P_DISABLE=0"};
+  if (settings.p2p_level == PathType::LOC) {
+    return {false, "their path, NVL, is beyond the P2P level LOC (RAILYARD_P2P_LEVEL)", "RAILYARD_P2P_LEVEL=NVL"};
+  }
+  return {true, fmt::format("their machines' GPUs share the switches of link domain {}", a.link_domain)};
+}
+
 Verdict judge_gdr(const Machine& machine, const Paths& paths, std::size_t gpu, std::size_t nic, std::size_t port,
                   const Settings& settings) {
-  if (!machine.gpus[gpu].gdr) return {false, "the GPU does not support it"};
+  constexpr int kGb10 = 121;  // DGX Spark's GPU has C2C, but no GPUDirect RDMA
+  if (!machine.gpus[gpu].gdr || compute_capability(machine.gpus[gpu]) == kGb10)
+    return {false, "the GPU does not support it"};
   // A software NIC (Soft-RoCE) can reach any memory that the CPU can, so try GDR if the user has set a GDR level.
   const bool try_anyway = !machine.nics[nic].bus && settings.gdr_level;
   if (!machine.nics[nic].gdr && !try_anyway) return {false, "the NIC does not support it"};
   const PathType type = paths.between(Paths::gpu(gpu), paths.port(nic, port)).type;
-  const bool rome = are_neighbours_on_rome(machine, paths, gpu, nic);
-  const PathType level = settings.gdr_level.value_or(rome ? PathType::PHB : PathType::PXB);
+  const PathType level = settings.gdr_level.value_or(default_gdr_level(machine, paths, gpu, nic));
   if (type <= level) return {true};
   return {false, fmt::format("{} is beyond the GDR level {}", to_string(type), to_string(level)),
           fmt::format("RAILYARD_NET_GDR_LEVEL={}", to_string(type))};
@@ -79,16 +103,17 @@ bool favours_gdr_reads(const Machine& machine, const Paths& paths, std::size_t g
   for (std::size_t other = 0; other < machine.gpus.size(); ++other) {
     if (paths.between(Paths::gpu(gpu), Paths::gpu(other)).type == PathType::NVL) return true;
   }
-  return machine.gpus.size() == 1;
+  return machine.gpus.size() == 1 || has_c2c(machine.gpus[gpu]) || machine.gpus[gpu].integrated;
 }
 
-bool needs_flush(const Gpu& gpu, std::optional<bool> driver_orders_writes, const Settings& settings) {
-  if (settings.force_flush) return needs_flush_of_completions(gpu, settings);
-  return !driver_orders_writes.value_or(orders_rdma_writes(gpu));
+bool needs_flush(const Gpu& gpu, PathType to_nic, std::optional<bool> driver_orders_writes, const Settings& settings) {
+  if (settings.force_flush) return needs_flush_of_completions(gpu, to_nic, settings);
+  return splits_data_from_flags(gpu, to_nic) || !driver_orders_writes.value_or(orders_rdma_writes(gpu));
 }
 
-bool needs_flush_of_completions(const Gpu& gpu, const Settings& settings) {
-  return compute_capability(gpu).value_or(0) < 90 || settings.force_flush.value_or(true);
+bool needs_flush_of_completions(const Gpu& gpu, PathType to_nic, const Settings& settings) {
+  return compute_capability(gpu).value_or(0) < 90 || splits_data_from_flags(gpu, to_nic) ||
+         settings.force_flush.value_or(true);
 }
 
 }  // namespace railyard

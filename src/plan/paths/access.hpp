@@ -22,6 +22,9 @@ bool allows_p2p(const Machine& machine, const Paths& paths, std::size_t a, std::
 /// As allows_p2p(), with the reason.
 Verdict judge_p2p(const Machine& machine, const Paths& paths, std::size_t a, std::size_t b, const Settings& settings);
 
+/// The same for GPUs of two machines.
+Verdict judge_link_domain(const Gpu& a, const Gpu& b, const Settings& settings);
+
 /// Whether a NIC may write to a GPU's memory.
 Verdict judge_gdr(const Machine& machine, const Paths& paths, std::size_t gpu, std::size_t nic, std::size_t port,
                   const Settings& settings);
@@ -30,9 +33,9 @@ Verdict judge_gdr(const Machine& machine, const Paths& paths, std::size_t gpu, s
 bool favours_gdr_reads(const Machine& machine, const Paths& paths, std::size_t gpu, const Settings& settings);
 
 /// Whether kernels may see a NIC's writes out of order. Where the driver was not asked, the GPU's architecture decides.
-bool needs_flush(const Gpu& gpu, std::optional<bool> driver_orders_writes, const Settings& settings);
+bool needs_flush(const Gpu& gpu, PathType to_nic, std::optional<bool> driver_orders_writes, const Settings& settings);
 
 /// Whether the host may see a completion before the data has reached the GPU's memory.
-bool needs_flush_of_completions(const Gpu& gpu, const Settings& settings);
+bool needs_flush_of_completions(const Gpu& gpu, PathType to_nic, const Settings& settings);
 
 }  // namespace railyard

@@ -105,17 +105,24 @@ void Graph::add_pcie_trees(const Machine& machine) {
 
 void Graph::add_gpu_links(const Machine& machine) {
   std::map<std::pair<Node, Node>, double> widths;
-  std::optional<Node> link_switch;
+  std::map<std::string_view, Node> switch_of_domain;
   for (Node from = 0; from < machine.gpus.size(); ++from) {
     const Gpu& gpu = machine.gpus[from];
     for (const GpuLink& link : gpu.links) {
       const Gpu* peer = link.to ? find_gpu(machine, *link.to) : nullptr;
       if (link.hops > 1 || link.count < 1 || (link.to && (peer == nullptr || peer == &gpu))) continue;
-      if (!link.to && !link.to_cpu && !link_switch) link_switch = add(Kind::link_switch, cpu_above(from));
+      if (!link.to && !link.to_cpu && !switch_of_domain.contains(gpu.link_domain)) {
+        switch_of_domain[gpu.link_domain] = add(Kind::link_switch, cpu_above(from));
+      }
       const Node to = link.to         ? static_cast<Node>(peer - machine.gpus.data())
-                      : !link.to_cpu  ? *link_switch
+                      : !link.to_cpu  ? switch_of_domain[gpu.link_domain]
                       : link.cpu_numa ? cpu(link.cpu_numa)
                                       : cpu_above(from);
+      if (is_c2c(gpu, link)) {
+        // One way only, so that two GPUs on one CPU never prefer it to their NVLinks.
+        vertices_[from].edges.push_back({to, PathType::PHB, c2c_gbs(link)});
+        continue;
+      }
       widths[{from, to}] += link.count * gpu_link_gbs(gpu, link.type);
     }
   }

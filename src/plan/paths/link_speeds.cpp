@@ -43,6 +43,16 @@ double gpu_link_gbs(const Gpu& gpu, GpuLinkType type) {
   return gpu.arch.starts_with("gfx90a") ? 36 : 24;
 }
 
+double switch_links_gbs(const Gpu& gpu) {
+  double gbs = 0;
+  for (const GpuLink& link : gpu.links) gbs += !link.to && !link.to_cpu ? link.count * gpu_link_gbs(gpu, link.type) : 0;
+  return gbs;
+}
+
+double c2c_gbs(const GpuLink& link) {
+  return link.megabytes_per_second ? *link.megabytes_per_second / 1e3 : 45.0 * link.count;
+}
+
 double cpu_link_gbs(const Cpu& cpu) {
   const int model = cpu.model.value_or(0);
   if (cpu.arch.starts_with("ppc")) return 32;

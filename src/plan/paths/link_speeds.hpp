@@ -23,6 +23,12 @@ double port_gbs(const Nic& nic, const Port& port);
 /// One XGMI link or NVLink of this GPU.
 double gpu_link_gbs(const Gpu& gpu, GpuLinkType type);
 
+/// All of a GPU's links to switches together.
+double switch_links_gbs(const Gpu& gpu);
+
+/// All of the entry's links together.
+double c2c_gbs(const GpuLink& link);
+
 double cpu_link_gbs(const Cpu& cpu);
 
 inline bool is_gfx94x(const Gpu& gpu) { return gpu.arch.starts_with("gfx94"); }

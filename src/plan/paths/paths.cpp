@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>
 #include <cstdint>
+#include <map>
 
 #include "plan/paths/link_speeds.hpp"
 
@@ -55,13 +56,14 @@ std::vector<Path> Paths::from(Node origin) const {
 
 void Paths::follow_gpu_links(const Machine& machine) {
   const std::size_t gpus = machine.gpus.size();
-  const std::size_t link_switch = gpus;
-  boost::disjoint_sets_with_storage<> hives(gpus + 1);
+  std::map<std::string_view, std::size_t> first_on_switch;  // by link domain
+  boost::disjoint_sets_with_storage<> hives(gpus);
   for (std::size_t a = 0; a < gpus; ++a) {
     for (const GpuLink& link : machine.gpus[a].links) {
       const Gpu* peer = link.to ? find_gpu(machine, *link.to) : nullptr;
       if (link.to_cpu || link.count < 1 || (link.to && peer == nullptr)) continue;
-      const std::size_t b = link.to ? static_cast<std::size_t>(peer - machine.gpus.data()) : link_switch;
+      const std::size_t b = link.to ? static_cast<std::size_t>(peer - machine.gpus.data())
+                                    : first_on_switch.try_emplace(machine.gpus[a].link_domain, a).first->second;
       hives.union_set(a, b);
       // The search crosses one GPU at most, but a driver may say that it routes through more.
       if (link.to && link.hops > 1 && from_gpu_[a][b].type > PathType::NVB) {

@@ -66,8 +66,8 @@ Rail describe_rail(const JobPe& pe, std::size_t port, const Settings& settings) 
   if (rail.gdr || pe.place.unlisted_gpu) {
     const Gpu unknown{};
     const Gpu& gpu = pe.gpu ? host.machine.gpus[*pe.gpu] : unknown;
-    rail.flush_writes = needs_flush(gpu, pe.place.orders_rdma_writes, settings);
-    rail.flush_completions = needs_flush_of_completions(gpu, settings);
+    rail.flush_writes = needs_flush(gpu, rail.path, pe.place.orders_rdma_writes, settings);
+    rail.flush_completions = needs_flush_of_completions(gpu, rail.path, settings);
   }
   return rail;
 }

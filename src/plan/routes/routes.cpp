@@ -3,10 +3,17 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "plan/paths/link_speeds.hpp"
 #include "plan/routes/candidates.hpp"
 
 namespace railyard {
 namespace {
+
+const Gpu& gpu_of(const JobPe& pe) { return pe.host->machine.gpus[*pe.gpu]; }
+
+bool in_one_link_domain(const JobPe& a, const JobPe& b) {
+  return a.gpu && b.gpu && share_link_domain(gpu_of(a), gpu_of(b));
+}
 
 bool has_wider_nic(const JobPe& pe, const Path& between_gpus) {
   return std::ranges::any_of(pe.rails, [&](std::size_t port) {
@@ -16,7 +23,7 @@ bool has_wider_nic(const JobPe& pe, const Path& between_gpus) {
 }
 
 bool network_is_wider(const JobPe& a, const JobPe& b, const Settings& settings) {
-  const Path path = local_path(a, b);
+  const Path path = p2p_path(a, b);
   return has_wider_nic(a, path) && has_wider_nic(b, path) && !rdma_candidates(a, b, settings).empty();
 }
 
@@ -61,15 +68,19 @@ Route over_network(const Job& job, int from, int to, const std::string& preamble
 
 }  // namespace
 
-Path local_path(const JobPe& a, const JobPe& b) {
+Path p2p_path(const JobPe& a, const JobPe& b) {
+  if (a.host != b.host) return {PathType::NVL, 2, std::min(switch_links_gbs(gpu_of(a)), switch_links_gbs(gpu_of(b)))};
   const Paths& paths = a.host->paths;
   const auto node = [&](const JobPe& pe) { return pe.gpu ? Paths::gpu(*pe.gpu) : paths.cpu(pe.consumer().numa); };
   return paths.between(node(a), node(b));
 }
 
 Verdict judge_mapping(const JobPe& a, const JobPe& b, const Settings& settings) {
-  if (a.host != b.host) return {false, "they are on different machines"};
-  if (!settings.transports.p2p) return {false, "RAILYARD_TRANSPORTS leaves it out", "add p2p to RAILYARD_TRANSPORTS"};
+  if (a.host != b.host && (!a.gpu || !b.gpu)) return {false, "they are on different machines"};
+  if (!settings.transports.p2p && (a.host == b.host || in_one_link_domain(a, b))) {
+    return {false, "RAILYARD_TRANSPORTS leaves it out", "add p2p to RAILYARD_TRANSPORTS"};
+  }
+  if (a.host != b.host) return judge_link_domain(gpu_of(a), gpu_of(b), settings);
   if (a.place.unlisted_gpu && b.place.unlisted_gpu) {
     return {true, "their GPUs are missing from the topology, so the driver decides"};
   }
@@ -89,13 +100,21 @@ Route Plan::route(int from, int to) const {
   const JobPe& a = job_->pe(from);
   const JobPe& b = job_->pe(to);
   if (from == to) return {from, to, Via::self, PathType::LOC, {}, "the PE's own heap"};
-  if (a.host != b.host) return network_route(from, to);
+  if (a.host != b.host && !in_one_link_domain(a, b)) return network_route(from, to);
   Verdict mapping = judge_mapping(a, b, job_->settings);
-  if (mapping.allowed) return {from, to, Via::p2p, local_path(a, b).type, {}, std::move(mapping.why)};
+  if (mapping.allowed) return {from, to, Via::p2p, p2p_path(a, b).type, {}, std::move(mapping.why)};
   return over_network(*job_, from, to, fmt::format("no P2P, since {}; ", mapping.why));
 }
 
 Route Plan::network_route(int from, int to) const { return over_network(*job_, from, to, ""); }
+
+bool Plan::maps_other_machines(int pe) const {
+  const JobPe& own = job_->pe(pe);
+  return std::ranges::any_of(job_->pes, [&](const JobPe& other) {
+    return other.host != own.host && in_one_link_domain(own, other) &&
+           judge_mapping(own, other, job_->settings).allowed;
+  });
+}
 
 bool Plan::has_p2p_atomics(int from, int to) const {
   const JobPe& a = job_->pe(from);
@@ -103,9 +122,9 @@ bool Plan::has_p2p_atomics(int from, int to) const {
   if (from == to) return true;
   if (!judge_mapping(a, b, job_->settings).allowed) return false;
   if (a.place.unlisted_gpu) return a.place.unlisted_gpu == b.place.unlisted_gpu;  // their link is unknown
-  if (a.gpu == b.gpu || local_path(a, b).type == PathType::NVL) return true;
+  if (a.host != b.host || a.gpu == b.gpu || p2p_path(a, b).type == PathType::NVL) return true;
   // XGMI forwards traffic through other GPUs. NVLink does not, so GPUs with no direct link use PCIe.
-  const bool xgmi = std::ranges::count(a.host->machine.gpus[*a.gpu].links, GpuLinkType::xgmi, &GpuLink::type) > 0;
+  const bool xgmi = std::ranges::count(gpu_of(a).links, GpuLinkType::xgmi, &GpuLink::type) > 0;
   return xgmi && a.host->paths.are_linked(*a.gpu, *b.gpu);
 }
 

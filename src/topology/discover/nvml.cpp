@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <nvml.h>
 
 #include <algorithm>
@@ -67,6 +68,9 @@ class Nvml {
   decltype(nvmlShutdown)* shut_down_ = library_.get<decltype(nvmlShutdown)>("nvmlShutdown");
   decltype(nvmlErrorString)* error_string_ = library_.get<decltype(nvmlErrorString)>("nvmlErrorString");
 };
+
+/// Above the header's limit, which may be older than the driver.
+constexpr unsigned kMostLinks = 64;
 
 using Devices = std::map<BusId, nvmlDevice_t>;
 
@@ -144,9 +148,8 @@ std::optional<GpuLink> far_end_of(Nvml& nvml, nvmlDevice_t device, unsigned link
 }
 
 void add_nvlinks(Nvml& nvml, nvmlDevice_t device, Machine& machine, Gpu& gpu) {
-  constexpr unsigned most_links = 64;  // above the header's limit, which may be older than the driver
   gpu.links.clear();
-  for (unsigned index = 0; index < most_links; ++index) {
+  for (unsigned index = 0; index < kMostLinks; ++index) {
     const auto state = nvml.ask<nvmlEnableState_t>(RAILYARD_NVML_CALL(nvmlDeviceGetNvLinkState), device, index);
     if (state != NVML_FEATURE_ENABLED) continue;
     std::optional<GpuLink> link = far_end_of(nvml, device, index, machine);
@@ -164,6 +167,54 @@ void add_nvlinks(Nvml& nvml, nvmlDevice_t device, Machine& machine, Gpu& gpu) {
   }
 }
 
+#if defined(NVML_FI_DEV_C2C_LINK_COUNT)
+void add_c2c_links(Nvml& nvml, nvmlDevice_t device, Gpu& gpu) {
+  const auto field = [&](unsigned id, unsigned link) -> std::optional<unsigned> {
+    nvmlFieldValue_t answer{.fieldId = id, .scopeId = link};
+    const bool known = nvml.succeeds(RAILYARD_NVML_CALL(nvmlDeviceGetFieldValues), device, 1, &answer) &&
+                       answer.nvmlReturn == NVML_SUCCESS;
+    return known ? std::optional(answer.value.uiVal) : std::nullopt;
+  };
+  const unsigned count = std::min(field(NVML_FI_DEV_C2C_LINK_COUNT, 0).value_or(0), kMostLinks);
+  for (unsigned link = 0; link < count; ++link) {
+    if (field(NVML_FI_DEV_C2C_LINK_GET_STATUS, link) != 1U) continue;
+    gpu.links.push_back({.type = GpuLinkType::c2c,
+                         .megabytes_per_second = field(NVML_FI_DEV_C2C_LINK_GET_MAX_BW, link),
+                         .to_cpu = true});
+  }
+}
+#else
+void add_c2c_links(Nvml& /*nvml*/, nvmlDevice_t /*device*/, Gpu& /*gpu*/) {}
+#endif
+
+#if defined(nvmlGpuFabricInfo_v2)
+/// GPUs reach each other by NVLink if they are in the same cluster, and in the same partition (clique) of it.
+std::string link_domain_of(Nvml& nvml, nvmlDevice_t device, Machine& machine, const Gpu& gpu) {
+  // Every driver that has the call knows version 2, and later versions only add to the end.
+  nvmlGpuFabricInfoV_t fabric{.version = nvmlGpuFabricInfo_v2};
+  if (!nvml.succeeds(RAILYARD_NVML_CALL(nvmlDeviceGetGpuFabricInfoV), device, &fabric) ||
+      fabric.state == NVML_GPU_FABRIC_STATE_NOT_SUPPORTED) {
+    return {};
+  }
+  if (fabric.state != NVML_GPU_FABRIC_STATE_COMPLETED || fabric.status != NVML_SUCCESS) {
+    // A GPU with no link to a switch has nothing to join.
+    if (has_switch_link(gpu)) {
+      warn(machine, fmt::format("GPU {} has not joined its NVLink fabric; check the fabric manager, and \"Fabric\" in "
+                                "nvidia-smi -q",
+                                to_string(gpu.bus)));
+    }
+    return {};
+  }
+  const bool has_cluster = std::ranges::any_of(fabric.clusterUuid, [](unsigned char byte) { return byte != 0; });
+  if (!has_cluster || !has_switch_link(gpu)) return {};
+  return fmt::format("{:02x}.{}", fmt::join(fabric.clusterUuid, ""), fabric.cliqueId);
+}
+#else
+std::string link_domain_of(Nvml& /*nvml*/, nvmlDevice_t /*device*/, Machine& /*machine*/, const Gpu& /*gpu*/) {
+  return {};
+}
+#endif
+
 bool refuses_peer_access(Nvml& nvml, nvmlDevice_t device, nvmlDevice_t peer) {
   return std::ranges::any_of(std::array{NVML_P2P_CAPS_INDEX_READ, NVML_P2P_CAPS_INDEX_WRITE}, [&](auto access) {
     const auto status = nvml.ask<nvmlGpuP2PStatus_t>(RAILYARD_NVML_CALL(nvmlDeviceGetP2PStatus), device, peer, access);
@@ -177,6 +228,8 @@ void add_devices(Nvml& nvml, Machine& machine) {
   for (const auto& [bus, device] : devices) {
     Gpu& gpu = find_or_add_gpu(machine, bus);
     add_nvlinks(nvml, device, machine, gpu);
+    add_c2c_links(nvml, device, gpu);
+    gpu.link_domain = link_domain_of(nvml, device, machine, gpu);
     gpu.no_peer_access.clear();
     for (const auto& [peer_bus, peer] : devices) {
       if (peer_bus != bus && refuses_peer_access(nvml, device, peer)) gpu.no_peer_access.push_back(peer_bus);

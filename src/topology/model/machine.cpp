@@ -82,10 +82,24 @@ bool orders_rdma_writes(const Gpu& gpu) {
 }
 
 // Some sources call it NVLink, as NVIDIA does. POWER's NVLinks to the CPU ended with sm_70.
+bool is_c2c(const Gpu& gpu, const GpuLink& link) {
+  return link.to_cpu && (link.type == GpuLinkType::c2c || compute_capability(gpu) >= 90);
+}
+
+// Files that list no links still name the model.
 bool has_c2c(const Gpu& gpu) {
-  return std::ranges::any_of(gpu.links, [&](const GpuLink& link) {
-    return link.to_cpu && (link.type == GpuLinkType::c2c || compute_capability(gpu) >= 90);
-  });
+  const std::string model = lowercase(gpu.model);
+  const auto is_named = [&](const char* name) { return model.find(name) != std::string::npos; };
+  return std::ranges::any_of(gpu.links, [&](const GpuLink& link) { return is_c2c(gpu, link); }) ||
+         std::ranges::any_of(std::array{"gh200", "gb200", "gb300"}, is_named);
+}
+
+bool has_switch_link(const Gpu& gpu) {
+  return std::ranges::any_of(gpu.links, [](const GpuLink& link) { return !link.to && !link.to_cpu; });
+}
+
+bool share_link_domain(const Gpu& a, const Gpu& b) {
+  return !a.link_domain.empty() && a.link_domain == b.link_domain && has_switch_link(a) && has_switch_link(b);
 }
 
 std::string format_gid(const GidAddress& address) {

@@ -76,7 +76,7 @@ struct GpuLink {
   int count = 1;
   std::optional<int> megabytes_per_second;  ///< Nominal, per direction, all `count` links together.
   int hops = 1;                             ///< More than 1 where the driver routes through other GPUs.
-  std::optional<BusId> switch_bus;          ///< Which switch, if known. A machine's switches count as one.
+  std::optional<BusId> switch_bus;          ///< Which switch, if known. Those of one link domain count as one.
   bool to_cpu = false;                      ///< As on Grace and POWER.
   std::optional<int> cpu_numa;              ///< Which CPU, if not the GPU's own.
 
@@ -115,6 +115,12 @@ bool orders_rdma_writes(const Gpu& gpu);
 
 /// Whether C2C joins it to its CPU, as in GH200 and GB200.
 bool has_c2c(const Gpu& gpu);
+bool is_c2c(const Gpu& gpu, const GpuLink& link);
+
+bool has_switch_link(const Gpu& gpu);
+
+/// Whether a link switch joins two GPUs, which may be on different machines.
+bool share_link_domain(const Gpu& a, const Gpu& b);
 
 enum class GidType { ib, roce_v1, roce_v2 };
 

@@ -39,6 +39,8 @@ std::vector<std::string> overlay_gpus(Machine& live, const std::vector<Gpu>& gpu
     take_place(*gpu, listed);
     if (gpu->arch.empty()) gpu->arch = listed.arch;
     if (gpu->links.empty()) gpu->links = listed.links;
+    if (gpu->link_domain.empty()) gpu->link_domain = listed.link_domain;
+    gpu->integrated |= listed.integrated;
     gpu->no_peer_access.insert(gpu->no_peer_access.end(), listed.no_peer_access.begin(), listed.no_peer_access.end());
   }
   return absent;

@@ -82,6 +82,7 @@ std::vector<Part> gpu_parts(const Machine& machine) {
     Facts facts = place_of(gpu);
     facts.insert({{"architecture", gpu.arch},
                   {"partitions", std::to_string(gpu.partitions)},
+                  {"in a link domain", yes_or_no(!gpu.link_domain.empty())},  // its name differs from rack to rack
                   {"no peer access to", list_of(gpu.no_peer_access)}});
     for (const GpuLink& link : gpu.links) {
       std::string& value = facts[fmt::format("{} to {}", link_name(link.type), far_end_of(link))];

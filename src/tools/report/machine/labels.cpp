@@ -50,6 +50,7 @@ std::string describe_links(const Gpu& gpu) {
   }
   std::string text;
   for (const auto& [kind, count] : counts) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, kind);
+  if (!gpu.link_domain.empty()) text += ", in link domain " + gpu.link_domain;
   return text;
 }
 

@@ -64,7 +64,7 @@ void describe_route(Page& page, const Plan& plan, const Route& route) {
   page.heading("Route, which the runtime obeys");
   if (route.via == Via::self) return page.line("  self: {}", route.why);
   if (route.via == Via::p2p) {
-    page.line("  p2p ({}): {}", describe(local_path(plan.job().pe(route.from), plan.job().pe(route.to))), route.why);
+    page.line("  p2p ({}): {}", describe(p2p_path(plan.job().pe(route.from), plan.job().pe(route.to))), route.why);
     return page.line("  atomics {}", plan.has_p2p_atomics(route.from, route.to)
                                          ? "take the same path"
                                          : "cannot take it: PCIe does not carry them");
