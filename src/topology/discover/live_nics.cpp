@@ -55,6 +55,7 @@ std::vector<ListedNic> list_rdma_devices(const Sysfs& sysfs) {
     const std::string interface = sysfs.text(folder / "parent");
     if (interface.empty()) nic.bus = sysfs.pci_device_behind(folder / "device");
     nic.gdr = nic.bus.has_value();  // A software device (Soft-RoCE) copies with the CPU.
+    nic.virtual_function = sysfs.pci_device_behind(folder / "device/physfn").has_value();
     // iWARP connects only through RDMA CM, which libfabric's verbs provider uses.
     if (sysfs.text(folder / "node_type").ends_with("RNIC")) {
       nic.api = NicApi::fabric;
