@@ -25,5 +25,8 @@ railyard_module(plan
     routes/probe_sample.cpp
     rails/user_choices.cpp
     advice/warnings.cpp
+    advice/spare_ports.cpp
+    advice/gpu_warnings.cpp
+    advice/lost_links.cpp
     routes/candidate_paths.cpp
   LINK railyard_base railyard_topology Boost::headers)

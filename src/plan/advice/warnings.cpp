@@ -7,6 +7,8 @@
 #include <set>
 #include <utility>
 
+#include "plan/advice/gpu_warnings.hpp"
+#include "plan/advice/spare_ports.hpp"
 #include "plan/rails/unused_network.hpp"
 #include "plan/rails/user_choices.hpp"
 
@@ -71,49 +73,11 @@ class WarningCollector {
   std::map<std::string_view, std::map<std::string, Entry*>> keys_;
 };
 
-// Whether some GPU or PE uses this rail only because a port nearer to it is faulty.
-bool replaces_faulty_port(const JobPe& pe, std::size_t rail) {
-  const auto& [consumers, assignment] = pe.consumer_set();
-  const std::vector<NetPort>& ports = pe.host->table.ports;
-  for (std::size_t consumer = 0; consumer < consumers.size(); ++consumer) {
-    if (std::ranges::count(assignment.rails[consumer], rail) == 0) continue;
-    const std::vector<Locality>& locality = consumers[consumer].locality;
-    for (std::size_t port = 0; port < ports.size(); ++port) {
-      if (ports[port].unusable && is_fault(*ports[port].unusable) && locality[port].tier < locality[rail].tier)
-        return true;
-    }
-  }
-  return false;
-}
-
-// A port that is down reports no real speed, so an uncabled spare looks the same as a failed rail. Assume a spare if
-// something else explains why this GPU shares its rail: a nearer port is faulty, or the port's card has another port in
-// use and the GPU gets about as much as the others (one cable per card).
-bool looks_like_spare(const JobPe& pe, const NetPort& port) {
-  if (port.unusable != Unusable::down || !pe.gpu) return false;
-  const auto is_used = [&](std::size_t other) { return pe.assignment().load[other] > 0; };
-  const bool card_is_cabled = std::ranges::any_of(pe.host->table.cards[port.card].ports, is_used);
-  return (card_is_cabled && !gets_less_by_sharing(pe)) || replaces_faulty_port(pe, pe.rails.front());
-}
-
-// Whether an unusable port would be this PE's rail if it worked. Only those get a warning: uncabled spares are normal.
-bool would_be_rail(const JobPe& pe, std::size_t port) {
-  const NetPort& faulty = pe.host->port(port);
-  const NetPort& rail = pe.host->port(pe.rails.front());
-  const Tier tier = pe.consumer().locality[port].tier;
-  const Tier rail_tier = pe.consumer().locality[pe.rails.front()].tier;
-  if (tier != rail_tier) return tier < rail_tier;
-  if (faulty.port->link != rail.port->link) return false;
-  const bool is_as_fast = faulty.gbs >= rail.gbs;
-  if (pe.assignment().load[pe.rails.front()] == 1) return is_as_fast;
-  return (is_as_fast && faulty.port->gbps) || !looks_like_spare(pe, faulty);
-}
-
 void check_ports(const JobPe& pe, const Settings& settings, std::vector<PortWarning>& warnings) {
   if (pe.rails.empty() || !pe.consumer().mapped.empty()) return;
-  for (std::size_t i = 0; i < pe.host->table.ports.size(); ++i) {
-    const NetPort& port = pe.host->port(i);
-    if (!port.unusable || !settings.nics.passes(port.nic->name, port.port->number) || !would_be_rail(pe, i)) continue;
+  for (const std::size_t index : missed_ports(pe)) {
+    const NetPort& port = pe.host->port(index);
+    if (!settings.nics.passes(port.nic->name, port.port->number)) continue;
     const NetPort& rail = pe.host->port(pe.rails.front());
     const bool cut_off =
         port.unusable == Unusable::other_network && port.port->link == rail.port->link && port.gbs >= rail.gbs;
@@ -125,12 +89,26 @@ void check_ports(const JobPe& pe, const Settings& settings, std::vector<PortWarn
   }
 }
 
+// A chip may be built with several narrow PCIe links that fill its wire together, as Socket Direct cards and the NIC
+// soldered into a DGX Spark are. Its functions share a GUID; a file without GUIDs shows it only on a one-GPU machine.
+bool has_enough_pcie_links(const JobHost& host, const NetPort& port) {
+  const Nic& nic = *port.nic;
+  if (nic.guid.empty() && host.machine.gpus.size() != 1) return false;
+  const auto links = std::ranges::count_if(host.table.cards, [&](const Card& card) {
+    const NetPort& other = host.port(card.ports.front());
+    return other.nic->guid == nic.guid && other.nic->model == nic.model && other.nic->pcie == nic.pcie &&
+           other.nic->bus && other.nic->bus->device == 0 && other.nic->bus->function == 0;
+  });
+  return !is_clear_gain(*port.port->gbps, static_cast<double>(links) * port.gbs * 8);
+}
+
 // Looks at all near ports, not just the rails: a narrow PCIe link may be the very reason why a NIC was not chosen.
 void check_pcie_links(const JobPe& pe, std::vector<PortWarning>& warnings) {
   for (std::size_t i = 0; i < pe.host->table.ports.size() && !pe.rails.empty(); ++i) {
     const NetPort& port = pe.host->port(i);
     const bool near = pe.consumer().locality[i].tier <= pe.consumer().locality[pe.rails.front()].tier;
     if (port.unusable || !near || !is_clear_gain(port.port->gbps.value_or(0), port.gbs * 8)) continue;
+    if (has_enough_pcie_links(*pe.host, port)) continue;
     warnings.push_back({"nic-pcie-narrow", &port,
                         fmt::format("the PCIe link of {} carries {:g} of its {:g} Gb/s", port_name(port), port.gbs * 8,
                                     *port.port->gbps),
@@ -183,6 +161,13 @@ void check_network(const Job& job, const JobPe& pe, WarningCollector& collector)
       fmt::format("the job takes the fabric of {}, since the faster one of {} does not reach {}; connect "
                   "each to it, or run without them",
                   name_and_speed(pe.host->port(pe.rails.front())), name_and_speed(*unused.front()), unreached));
+}
+
+void check_gpus(const Job& job, const JobHost& host, std::optional<int> pe, WarningCollector& collector) {
+  for (const GpuWarning& warning : gpu_warnings(job, host)) {
+    if (pe && std::ranges::count(warning.pes, *pe) == 0) continue;
+    collector.on_host(host, warning.code, fmt::format("{}; {}", warning.text, warning.remedy));
+  }
 }
 
 // Returns whether it warned, so that the caller counts a pair of PEs only once.
@@ -267,6 +252,9 @@ std::vector<Warning> Plan::warnings(std::optional<int> pe) const {
       collector.on_host(*job_pe.host, code, fix.empty() ? text : fmt::format("{}; {}", text, fix));
     }
     for (int to = pe ? 0 : from + 1; to < pe_count(); ++to) check_route(*job_, route(from, to), collector);
+  }
+  for (const JobHost& host : job_->hosts) {
+    if (!pe || &host == job_->pe(*pe).host) check_gpus(*job_, host, pe, collector);
   }
   return collector.finish();
 }
