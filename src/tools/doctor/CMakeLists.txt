@@ -4,6 +4,7 @@ railyard_module(doctor
     checks.cpp
     connectivity.cpp
     diagnose.cpp
+    gpu_link_checks.cpp
     gpudirect_checks.cpp
     job_check.cpp
     link_checks.cpp

@@ -5,16 +5,21 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "plan/advice/lost_links.hpp"
 #include "plan/routes/gids.hpp"
 
 namespace railyard::doctor {
 namespace {
 
-// Without GPUs, each NUMA node gets a PE, so that every NIC has a PE near it.
+// Without GPUs, each NUMA node gets a PE, so that every NIC has a PE near it. Other containers' GPUs get none.
 Plan plan_alone(const Machine& machine, const Settings& settings) {
   const std::vector<Machine> machines{machine};
   const int pes = machine.gpus.empty() ? std::max<int>(2, machine.numa.size()) : machine.gpus.size();
-  return plan(machines, place_pes(machines, pes), settings);
+  std::vector<PePlace> places = place_pes(machines, pes);
+  std::erase_if(places, [&](const PePlace& place) {
+    return place.gpu && is_hidden_by_driver(*find_gpu(machine, *place.gpu), machine);
+  });
+  return plan(machines, std::move(places), settings);
 }
 
 }  // namespace
@@ -53,6 +58,12 @@ bool CheckContext::leaves_out(const NetPort& port) const {
   const Transports& allowed = settings().transports;
   return !(port.nic->api == NicApi::verbs ? allowed.verbs : allowed.fabric) ||
          !settings().nics.passes(port.nic->name, port.port->number);
+}
+
+void CheckContext::add_gpu_findings(std::string_view code, Check& check) const {
+  for (const GpuWarning& warning : gpu_warnings(job(), host())) {
+    if (warning.code == code) check.add({std::string(code), warning.text, warning.remedy});
+  }
 }
 
 std::string interface_of(const NetPort& port) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plan/advice/gpu_warnings.hpp"
 #include "plan/advice/warnings.hpp"
 #include "plan/job.hpp"
 #include "tools/doctor/diagnosis.hpp"
@@ -18,6 +19,9 @@ class CheckContext {
 
   /// Whether the settings exclude this port, so that its faults do not matter.
   bool leaves_out(const NetPort& port) const;
+
+  /// Makes a finding of each of the planner's warnings about GPUs that has this code.
+  void add_gpu_findings(std::string_view code, Check& check) const;
 
   const Condition& condition;
   std::string unmet_setting;                 ///< The error, if the settings for ports and GIDs had to be dropped.
@@ -43,6 +47,7 @@ void check_devices(const CheckContext& context, Check& check);
 void check_ports(const CheckContext& context, Check& check);
 void check_rails(const CheckContext& context, Check& check);
 void check_pcie_links(const CheckContext& context, Check& check);
+void check_gpu_links(const CheckContext& context, Check& check);
 void check_gids(const CheckContext& context, Check& check);
 void check_mtus(const CheckContext& context, Check& check);
 void check_gpudirect(const CheckContext& context, Check& check);

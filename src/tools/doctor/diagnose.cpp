@@ -17,6 +17,7 @@ constexpr auto kChecks = std::to_array<CheckSpec>({
     {"ports", check_ports},
     {"rails", check_rails},
     {"pcie", check_pcie_links},
+    {"gpu-links", check_gpu_links},
     {"gids", check_gids},
     {"mtu", check_mtus},
     {"gpudirect", check_gpudirect},
@@ -28,10 +29,11 @@ constexpr auto kChecks = std::to_array<CheckSpec>({
 });
 
 constexpr auto kCodes = std::to_array<std::string_view>({
-    "no-rdma",       "cannot-open",   "no-provider",        "port-down",     "port-slow",        "port-unusable",
-    "setting-unmet", "nic-shared",    "nic-across-sockets", "pcie-degraded", "nic-pcie-narrow",  "gpu-pcie-narrow",
-    "gid-missing",   "gid-mismatch",  "mtu-mismatch",       "mtu-small",     "no-gpudirect",     "acs-on",
-    "iommu-on",      "locked-memory", "numa-balancing",     "cpu-binding",   "rail-unreachable", "cross-rail",
+    "no-rdma",        "cannot-open",   "no-provider",        "port-down",     "port-slow",        "port-unusable",
+    "setting-unmet",  "nic-shared",    "nic-across-sockets", "pcie-degraded", "nic-pcie-narrow",  "gpu-pcie-narrow",
+    "gid-missing",    "gid-mismatch",  "mtu-mismatch",       "mtu-small",     "no-gpudirect",     "acs-on",
+    "iommu-on",       "locked-memory", "numa-balancing",     "cpu-binding",   "rail-unreachable", "cross-rail",
+    "gpu-links-lost", "gdr-off",
 });
 
 }  // namespace

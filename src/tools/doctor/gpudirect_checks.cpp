@@ -37,6 +37,7 @@ void check_gpudirect(const CheckContext& context, Check& check) {
   const std::vector<Gpu>& gpus = context.machine().gpus;
   if (gpus.empty() || context.rails.empty())
     return check.conclude(Status::skipped, gpus.empty() ? "no GPU" : "no rail");
+  context.add_gpu_findings("gdr-off", check);
   std::size_t direct = 0;
   std::set<std::optional<bool>> dma_buf{context.condition.dma_buf};
   for (const std::vector<Rail>& rails : gpu_rails(context.host(), context.settings())) {
@@ -44,13 +45,12 @@ void check_gpudirect(const CheckContext& context, Check& check) {
     ++direct;
     for (const Rail& rail : rails) dma_buf.insert(context.condition.nic(rail.nic).dma_buf);
   }
-  if (direct == 0) {
-    return check.conclude(Status::skipped, "the plan sends all data through host memory; `railyard explain` says why");
-  }
+  if (direct == 0) return check.conclude(Status::skipped, "the plan sends all data through host memory");
   const std::string share = fmt::format("for {} of {}", direct, counted(gpus.size(), "GPU"));
   if (dma_buf.size() == 1 && dma_buf.contains(true)) return check.conclude(Status::ok, "by dma-buf, " + share);
   if (context.condition.peer_memory == true) return check.conclude(Status::ok, "by peer memory, " + share);
-  if (!context.condition.peer_memory || !dma_buf.contains(false)) return check.conclude(Status::unknown, kNotRecorded);
+  if (!context.condition.peer_memory || !dma_buf.contains(false))
+    return check.conclude(Status::unknown, fmt::format("planned {}; driver support is {}", share, kNotRecorded));
   check.add({"no-gpudirect",
              fmt::format(
                  "data passes through host memory: there is no peer-memory module, and the driver of {} lacks dma-buf",

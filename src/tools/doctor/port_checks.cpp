@@ -6,11 +6,14 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "plan/advice/spare_ports.hpp"
 #include "tools/doctor/checks.hpp"
 #include "topology/discover/open_fault.hpp"
 
 namespace railyard::doctor {
 namespace {
+
+constexpr std::size_t kMostSparesToName = 4;
 
 std::string link_remedy(const NetPort& port) {
   if (port.port->link == LinkLayer::ethernet) {
@@ -56,8 +59,12 @@ void find_slow_ports(const CheckContext& context, const NetPort& fastest, Check&
 void check_devices(const CheckContext& context, Check& check) {
   std::set<const Nic*> listed;
   std::size_t open = 0;
-  for (const NetPort& port : context.host().table.ports) {
-    if (port.unusable == Unusable::no_rdma || context.leaves_out(port) || !listed.insert(port.nic).second) continue;
+  const std::vector<bool> sriov = sriov_ports(context.host().table);
+  for (std::size_t i = 0; i < sriov.size(); ++i) {
+    const NetPort& port = context.host().port(i);
+    const bool is_anothers = sriov[i] && !port.nic->usable && std::ranges::count(context.faulty_ports, &port) == 0;
+    if (port.unusable == Unusable::no_rdma || context.leaves_out(port) || is_anothers) continue;
+    if (!listed.insert(port.nic).second) continue;
     open += static_cast<std::size_t>(port.nic->usable);
     if (port.nic->usable) continue;
     const std::optional<OpenFault> fault = context.condition.nic(port.nic->name).fault;
@@ -101,6 +108,7 @@ void check_ports(const CheckContext& context, Check& check) {
     if (port.unusable == Unusable::down && std::ranges::count(context.faulty_ports, &port) == 0)
       down.push_back(port_name(port));
   }
+  if (down.size() > kMostSparesToName) down = {counted(down.size(), "port")};
   if (!down.empty()) summary += fmt::format("; down but not needed: {}", fmt::join(down, ", "));
   check.conclude(wire(slowest) ? Status::ok : Status::unknown, summary);
 }

@@ -20,10 +20,12 @@ std::string kib_text(double kib) {
                           : fmt::format("{:g} KiB", kib);
 }
 
-/// The NUMA nodes of the GPUs or, if there are none, of the rails.
+/// The NUMA nodes of the PEs' GPUs or, if there are none, of the rails.
 std::set<std::optional<int>> device_nodes(const CheckContext& context) {
   std::set<std::optional<int>> nodes;
-  for (const Gpu& gpu : context.machine().gpus) nodes.insert(gpu.numa);
+  for (const JobPe& pe : context.job().pes) {
+    if (pe.gpu) nodes.insert(context.machine().gpus[*pe.gpu].numa);
+  }
   if (!nodes.empty()) return nodes;
   for (const NetPort* rail : context.rails) nodes.insert(rail->nic->numa);
   return nodes;

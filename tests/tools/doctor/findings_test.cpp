@@ -67,7 +67,7 @@ TEST_F(Doctor, FindsNothingOnAHealthyMachine) { EXPECT_EQ(checks_that_are(Status
 
 TEST_F(Doctor, CallsUnknownWhatAFileDoesNotTell) {
   condition = {};
-  EXPECT_THAT(checks_that_are(Status::ok), ElementsAre("devices", "ports", "rails", "gids", "mtu"));
+  EXPECT_THAT(checks_that_are(Status::ok), ElementsAre("devices", "ports", "rails", "gpu-links", "gids", "mtu"));
   for (Nic& nic : machine.nics) nic.ports = {Port{}};
   machine.nics.resize(4);
   EXPECT_THAT(checks_that_are(Status::unknown), AllOf(Contains("ports"), Contains("gids"), Contains("mtu")));
@@ -83,17 +83,85 @@ TEST_F(Doctor, NoRdma) {
 
 TEST_F(Doctor, APortIsDown) {
   port(1).active = false;
-  EXPECT_THAT(findings(),
-              ElementsAre(finding("port-down", "rail1", "ip link set eth1 up"), finding("nic-shared", "rail0")));
+  EXPECT_THAT(findings(), ElementsAre(finding("port-down", "rail1", "ip link set eth1 up"),
+                                      finding("nic-shared", "rail0"), finding("gdr-off", "0000:23:00.0 and rail0")));
   port(1).gids[1].netdev = "a'; reboot";
   EXPECT_THAT(findings(), Contains(HasSubstr(R"(set 'a'\''; reboot' up)")));
   settings["RAILYARD_NICS"] = "^rail1";
-  EXPECT_THAT(findings(), ElementsAre(finding("nic-shared")));
+  EXPECT_THAT(findings(), ElementsAre(finding("nic-shared"), finding("gdr-off")));
 }
 
 TEST_F(Doctor, TheSpareIsNotBlamedForARailThatIsDownBesideIt) {
   port(2).active = false;
-  EXPECT_THAT(findings(), ElementsAre(finding("port-down", "rail2"), finding("nic-shared", "rail3")));
+  EXPECT_THAT(findings(),
+              ElementsAre(finding("port-down", "rail2"), finding("nic-shared", "rail3"), finding("gdr-off")));
+}
+
+TEST_F(Doctor, UnusedPortsAreNoFindingButALostPlaneIs) {
+  for (int i = 0; i < 4; ++i) {
+    Port plane = port(i);
+    plane.gbps = 100;
+    machine.nics[i].ports.clear();
+    for (plane.number = 1; plane.number <= 8; ++plane.number)
+      machine.nics[i].ports.push_back(plane.number % 2 == 0 ? plane : Port{plane.number, false, LinkLayer::ethernet});
+  }
+  EXPECT_THAT(findings(), IsEmpty());
+  EXPECT_THAT(checks().at(1).summary, HasSubstr("down but not needed: 17 ports"));
+  machine.nics[2].ports[3].active = false;
+  EXPECT_THAT(findings(), ElementsAre(finding("port-down", "rail2:4 is down")));
+}
+
+TEST_F(Doctor, OtherPodsFunctionsAreNoFindingButItsOwnIs) {
+  std::vector<Nic> functions;
+  for (int i = 0; i < 4; ++i) {
+    for (int function = 0; function < 4; ++function) {
+      Nic& nic = functions.emplace_back(machine.nics[i]);
+      nic.bus->function = function;
+      if (function == i) continue;
+      nic.name = fmt::format("other{}_{}", i, function);
+      nic.usable = function % 2 == 0;
+      nic.ports[0].gids.clear();
+    }
+  }
+  machine.nics = functions;
+  EXPECT_THAT(findings(), IsEmpty());
+  EXPECT_EQ(checks().at(0).summary, "10 of 10 RDMA NICs can be opened");
+  port(5).active = false;
+  EXPECT_THAT(findings(), ElementsAre(finding("port-down", "rail1"), finding("nic-shared"), finding("gdr-off")));
+  for (Nic& nic : machine.nics) nic.usable = false;
+  EXPECT_THAT(findings(), Contains(finding("cannot-open", "rail2")));
+}
+
+TEST_F(Doctor, OtherPodsGpusNeedNoRailsLinksOrCpus) {
+  machine.gpus[0].uuid = "GPU-0";
+  condition.cpus = machine.numa[0].cpus;
+  for (int i = 1; i < 4; ++i) {
+    machine.gpus[i].links.clear();
+    machine.nics[i].virtual_function = true;
+    port(i).gids.clear();
+  }
+  machine.nics.resize(4);
+  EXPECT_THAT(findings(), IsEmpty());
+  machine.gpus[1].uuid = "GPU-1";
+  EXPECT_THAT(findings(), AllOf(Contains(finding("gid-missing", "rail1")), Contains(finding("gpu-links-lost"))));
+}
+
+TEST_F(Doctor, AGpuHasLostLinks) {
+  machine.gpus[2].links[0].count = 17;
+  EXPECT_THAT(findings(), ElementsAre(finding("gpu-links-lost", "0000:33:00.0 has 17 NVLinks", "nvidia-smi nvlink")));
+  for (Gpu& gpu : machine.gpus) gpu.links.clear();
+  EXPECT_THAT(checks_that_are(Status::skipped), ElementsAre("gpu-links"));
+}
+
+TEST_F(Doctor, ThePlanHasNoGdr) {
+  settings["RAILYARD_NET_GDR_LEVEL"] = "LOC";
+  EXPECT_THAT(findings(), ElementsAre(finding("gdr-off", "4 of 4 GPUs", "RAILYARD_NET_GDR_LEVEL=PIX")));
+  settings.clear();
+  for_each_device(machine, [](auto& device) { device.bridges.clear(); });
+  machine.nics.resize(4);
+  EXPECT_THAT(findings(), ElementsAre(finding("gdr-off", "PHB is beyond", "RAILYARD_NET_GDR_LEVEL=PHB")));
+  settings["RAILYARD_NET_GDR_LEVEL"] = "PHB";
+  EXPECT_THAT(findings(), IsEmpty());
 }
 
 TEST_F(Doctor, EveryPortIsDown) {
@@ -234,6 +302,19 @@ TEST_F(Inspected, AHealthyTreePassesEveryCheck) {
 }
 
 TEST_F(Inspected, AnEmptyTreeTellsNothing) { EXPECT_EQ(inspect(machine, root / "nothing"), Condition{}); }
+
+TEST_F(Inspected, AVirtualFunctionLinksToItsPhysicalOne) {
+  const fs::path devices = root / "sys/bus/pci/devices";
+  put_pci("14:00.2", "numa_node", "0");
+  fs::create_directory_symlink(devices / "0000:14:00.0", devices / "0000:14:00.2/physfn");
+  for (const auto& [name, bus] : {std::pair{"physical", "0000:14:00.0"}, {"virtual", "0000:14:00.2"}}) {
+    fs::create_directories(root / "sys/class/infiniband" / name);
+    fs::create_directory_symlink(devices / bus, root / "sys/class/infiniband" / name / "device");
+  }
+  const std::vector<ListedNic> listed = list_rdma_devices(Sysfs(root / "sys"));
+  EXPECT_FALSE(listed.at(0).nic.virtual_function);
+  EXPECT_TRUE(listed.at(1).nic.virtual_function);
+}
 
 TEST_F(Inspected, ALinkTrainedLow) {
   put_pci("13:00.0", "current_link_speed", "2.5 GT/s PCIe");

@@ -35,6 +35,7 @@ inline Snapshot healthy_machine(int host = 1) {
                                  .bridges = {at(top + 1)},
                                  .arch = "sm_90",
                                  .pcie = full,
+                                 .links = {{.type = GpuLinkType::nvlink, .count = 18}},
                                  .vendor = GpuVendor::nvidia});
     made.machine.nics.push_back(
         {fmt::format("rail{}", i), at(top + 4), i / 2, {at(top + 1)}, full, true, {port(i, 400)}});
