@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <railyard/planner.hpp>
 
-#include "support/process.hpp"
+#include "tools/cli/plan_command.hpp"
 
 namespace railyard::test {
 namespace {
@@ -11,44 +11,6 @@ namespace {
 using nlohmann::json;
 using testing::AllOf;
 using testing::HasSubstr;
-using testing::Not;
-
-// Two GPUs, each with a RoCE NIC under its switch, and a subnet for each rail.
-json two_rails(const std::string& host, int number) {
-  json box{{"railyard", 1}, {"host", host}, {"numa", {{{"id", 0}, {"cpus", "0-7"}}}}};
-  for (const int rail : {1, 2}) {
-    const std::string bus = "0000:" + std::to_string(rail);
-    const std::string address = "::ffff:198.18." + std::to_string(rail) + "." + std::to_string(number);
-    const json gid{{"index", number}, {"type", "roce-v2"}, {"address", address}, {"prefix", 24}};
-    const json port{{"link", "ethernet"}, {"gbps", 400}, {"gids", json::array({gid})}};
-    const json bridges = json::array({bus + "0:00.0"});
-    box["gpus"].push_back({{"bus", bus + "2:00.0"}, {"numa", 0}, {"bridges", bridges}});
-    box["nics"].push_back({{"name", "rail" + std::to_string(rail)},
-                           {"bus", bus + "3:00.0"},
-                           {"numa", 0},
-                           {"bridges", bridges},
-                           {"ports", json::array({port})}});
-  }
-  return box;
-}
-
-class PlanCommand : public testing::Test {
- protected:
-  std::string file(const json& box) { return folder.write(std::to_string(files++) + ".json", box.dump()); }
-
-  // The value that a variable has once a shell has read the script.
-  std::string exported(const std::string& script, const std::string& name, const Variables& variables = {}) {
-    const Outcome outcome =
-        run({"sh", "-euc", R"(. "$0"; printenv "$1")", folder.write("export.sh", script), name}, variables);
-    EXPECT_EQ(outcome.err, "");
-    return outcome.out;
-  }
-
-  ScratchFolder folder;
-  int files = 0;
-  std::string alpha = file(two_rails("alpha", 3));
-  std::string bravo = file(two_rails("bravo", 5));
-};
 
 TEST_F(PlanCommand, PrintsTheContractsJson) {
   const Outcome outcome = run({tool(), "plan", "--input", alpha, "--input", bravo, "--format", "JSON"});
@@ -148,67 +110,9 @@ TEST_F(PlanCommand, ExplainsWhatIsObeyedRejectedAndAdvised) {
                                      "rail1 GID 3 -> rail1 GID 5.*Rejected.*RAILYARD_NIC_MAP=0=rail2.*Advice"));
 }
 
-TEST_F(PlanCommand, ExportsSettingsByLocalRank) {
-  const auto script = [&](const char* library) {
-    return run({tool(), "plan", "-i", alpha, "--nodes", "2", "--export", library}).out;
-  };
-  EXPECT_EQ(exported(script("nccl"), "NCCL_IB_HCA"), "=rail1:1,rail2:1\n");
-  EXPECT_EQ(exported(script("NCCL"), "NCCL_IB_HCA", {{"SLURM_LOCALID", "1"}}), "=rail2:1\n");
-  EXPECT_EQ(exported(script("nccl"), "NCCL_IB_GID_INDEX"), "3\n");
-  EXPECT_EQ(exported(script("rocshmem"), "ROCSHMEM_USE_IB_HCA", {{"LOCAL_RANK", "0"}}), "rail1\n");
-  EXPECT_EQ(exported(script("nvshmem"), "NVSHMEM_HCA_PE_MAPPING"), "rail1:1:1,rail2:1:1\n");
-}
-
-TEST_F(PlanCommand, ExportsSettingsByHostAndKeepsNamesAsText) {
-  std::string here = run({"uname", "-n"}).out;
-  here.pop_back();
-  json box = two_rails(here, 5);
-  box["nics"][0]["name"] = "it's$(false)`false`";
-  const std::string script =
-      run({tool(), "plan", "-i", file(two_rails("*", 3)), "-i", file(box), "--export", "nvshmem"}).out;
-  EXPECT_EQ(exported(script, "NVSHMEM_IB_GID_INDEX"), "5\n");
-  EXPECT_EQ(exported(script, "NVSHMEM_HCA_PE_MAPPING"), "it's$(false)`false`:1:1,rail2:1:1\n");
-}
-
-TEST_F(PlanCommand, ExportsTheGidOfTheExportedPortNotOfABorrowedOne) {
-  json box = two_rails("swapped", 5);
-  std::swap(box["nics"][0]["ports"], box["nics"][1]["ports"]);
-  box["nics"][1]["ports"][0]["gids"][0]["index"] = 7;
-  const Outcome outcome = run({tool(), "plan", "-i", alpha, "-i", file(box), "--export", "nvshmem", "--pe", "2"},
-                              {{"RAILYARD_CROSS_RAIL", "0"}});
-  EXPECT_EQ(exported(outcome.out, "NVSHMEM_HCA_PE_MAPPING"), "rail1:1:1\n");
-  EXPECT_EQ(exported(outcome.out, "NVSHMEM_IB_GID_INDEX"), "5\n");
-}
-
-TEST_F(PlanCommand, ExportsNoGidWhereAGroupDisagrees) {
-  json box = two_rails("alpha", 3);
-  box["gpus"].erase(1);
-  box["nics"][1]["bridges"] = box["nics"][0]["bridges"];
-  box["nics"][1]["ports"][0]["gids"][0]["index"] = 7;
-  const Outcome nccl = run({tool(), "plan", "-i", file(box), "--nodes", "2", "--export", "nccl"});
-  EXPECT_EQ(exported(nccl.out, "NCCL_IB_HCA"), "=rail1:1,rail2:1\n");
-  EXPECT_EQ(exported(nccl.out, "NCCL_IB_GID_INDEX"), "");
-  EXPECT_THAT(nccl.err, HasSubstr("rail1 needs row 3 and rail2 row 7"));
-  const Outcome nvshmem = run({tool(), "plan", "-i", file(box), "--nodes", "2", "--export", "nvshmem"});
-  EXPECT_EQ(exported(nvshmem.out, "NVSHMEM_IB_GID_INDEX"), "3\n");
-}
-
-TEST_F(PlanCommand, WarnsThatAnExportCannotBorrowNics) {
-  for (const char* library : {"rocshmem", "nvshmem"}) {
-    const Command command{tool(), "plan", "-i", alpha, "-i", bravo, "--export", library};
-    const Outcome confined = run(command, {{"RAILYARD_CROSS_RAIL", "0"}});
-    EXPECT_THAT(confined.err, AllOf(HasSubstr("PEs 0 and 3"), HasSubstr("[export-rail]")));
-    EXPECT_THAT(confined.out, HasSubstr("# Warning: "));
-    EXPECT_THAT(run(command).err, Not(HasSubstr("[export-rail]")));
-  }
-}
-
-TEST_F(PlanCommand, PassesOffNoMadeUpNameOrSpeed) {
+TEST_F(PlanCommand, PassesOffNoMadeUpSpeed) {
   const std::string bare = folder.write("bare.xml", R"(<system version="1"><cpu numaid="0">
     <pci busid="0000:01:00.0" class="0x030200"/><pci busid="0000:02:00.0" class="0x020700"/></cpu></system>)");
-  EXPECT_THAT(run({tool(), "plan", "-i", bare, "--export", "nccl"}).err,
-              AllOf(HasSubstr("nic0"), HasSubstr("[export-name]")));
-  EXPECT_EQ(run({tool(), "plan", "-i", alpha, "--export", "nccl"}).err, "");
   const auto first_pe = [](const std::string& input) {
     return json::parse(run({tool(), "plan", "-i", input, "--nodes", "2", "-f", "json"}).out).at("pes").at(0);
   };

@@ -3,6 +3,7 @@ railyard_module(plan_report
     explanation.cpp
     export.cpp
     export_checks.cpp
+    export_shell.cpp
     json.cpp
     labels.cpp
     path_dump.cpp

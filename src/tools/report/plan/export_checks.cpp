@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "base/text.hpp"
 #include "plan/routes/candidates.hpp"
 #include "plan/routes/gids.hpp"
 #include "plan/routes/routes.hpp"
@@ -31,34 +32,54 @@ std::optional<int> gid_index_of(const NetPort& port, const std::vector<Candidate
   return own == nullptr ? std::nullopt : std::optional(own->index);
 }
 
+// Only live discovery gives GIDs, and it gives the devices' real names.
+bool is_named_by_a_file(const Nic& nic) {
+  return std::ranges::all_of(nic.ports, [](const Port& port) { return port.gids.empty(); });
+}
+
 }  // namespace
 
 // A port's GID is the one that it uses towards the corresponding PE on the next machine, or else its preferred one.
-SharedGid shared_gid(const Plan& plan, int pe, std::span<const std::size_t> ports) {
+SharedGid shared_gid(const Plan& plan, std::span<const int> pes, std::size_t rails_each) {
   const Job& job = plan.job();
-  const JobPe& job_pe = job.pe(pe);
-  const int peer = (pe + static_cast<int>(job_pe.host->pes.size())) % plan.pe_count();
-  const Route route = plan.network_route(pe, job.pe(peer).rails.empty() ? pe : peer);
   SharedGid shared;
   std::string first;
-  for (const std::size_t place : ports) {
-    const NetPort& port = job_pe.host->port(place);
-    const std::optional<int> index = gid_index_of(port, route.candidates, job.settings);
-    if (!index || index == shared.index) continue;
-    if (shared.index) {
-      return {.conflict = fmt::format("{} needs row {} and {} row {}", first, *shared.index, port_name(port), *index)};
+  for (const int pe : pes) {
+    const JobPe& job_pe = job.pe(pe);
+    if (job_pe.rails.empty()) continue;
+    const int peer = (pe + static_cast<int>(job_pe.host->pes.size())) % plan.pe_count();
+    const Route route = plan.network_route(pe, job.pe(peer).rails.empty() ? pe : peer);
+    for (const std::size_t place : std::span(job_pe.rails).first(std::min(rails_each, job_pe.rails.size()))) {
+      const NetPort& port = job_pe.host->port(place);
+      const std::optional<int> index = gid_index_of(port, route.candidates, job.settings);
+      if (!index || index == shared.index) continue;
+      if (shared.index) {
+        return {.conflict =
+                    fmt::format("{} needs row {} and {} row {}", first, *shared.index, port_name(port), *index)};
+      }
+      shared.index = index;
+      first = port_name(port);
     }
-    shared.index = index;
-    first = port_name(port);
   }
   return shared;
 }
 
-// A device that is really called "nic0" comes from live discovery, and so has GIDs.
+std::vector<std::string> device_names(const Nic& nic) {
+  constexpr std::string_view kDataDirect = "_dma";
+  if (!is_named_by_a_file(nic)) return {nic.name};
+  std::vector<std::string> names;
+  for (std::string_view name : split(nic.name, "+")) {
+    if (name.size() > kDataDirect.size() && name.ends_with(kDataDirect)) name.remove_suffix(kDataDirect.size());
+    names.emplace_back(name);
+  }
+  if (names.empty()) names.push_back(nic.name);
+  return names;
+}
+
 bool has_invented_name(const Nic& nic) {
   const bool numbered = nic.name.starts_with("nic") && nic.name.size() > 3 &&
                         nic.name.find_first_not_of("0123456789", 3) == std::string::npos;
-  return numbered && std::ranges::all_of(nic.ports, [](const Port& port) { return port.gids.empty(); });
+  return numbered && is_named_by_a_file(nic);
 }
 
 std::optional<std::string> find_route_off_main_rails(const Plan& plan, std::optional<int> pe) {
