@@ -1,8 +1,10 @@
 railyard_module(topology
   SOURCES
     discover/amd_gpus.cpp
+    formats/coherent_gpus.cpp
     model/condition.cpp
     discover/discover.cpp
+    formats/gpu_partitions.cpp
     hwloc/hwloc_links.cpp
     formats/hwloc_load.cpp
     formats/hwloc_read.cpp

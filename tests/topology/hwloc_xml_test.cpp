@@ -47,6 +47,40 @@ TEST(HwlocXml, GivesTheHost) {
   EXPECT_THAT(machine.warnings, ElementsAre(HasSubstr("--whole-io")));
 }
 
+TEST(HwlocXml, KnowsCoherentGpusByIdOrModel) {
+  const Machine machine =
+      read({.socket0 =
+                host_bridge("00", gpu("01:00.0", 20, "1200 [1002:74a0]") +
+                                      gpu("02:00.0", 21, "1200 [1002:0001]", info("GPUModel", "AMD Instinct MI300A")) +
+                                      gpu("03:00.0", 22, "1200 [1002:74a1]") + gpu("04:00.0", 23, "0302 [10de:2348]") +
+                                      gpu("05:00.0", 24, "0302 [10de:0001]", info("GPUModel", "NVIDIA GB300")) +
+                                      gpu("06:00.0", 25, "0302 [10de:2901]", info("GPUModel", "NVIDIA B200")))});
+  std::string kinds;
+  for (const Gpu& each : machine.gpus) kinds += each.integrated ? 'i' : has_c2c(each) ? 'c' : '-';
+  EXPECT_EQ(kinds, "ii-cc-");
+}
+
+TEST(HwlocXml, CountsAGpusLogicalDevicesAsPartitions) {
+  const auto device = [](const char* name, int id) {
+    return os_device(name, kGpuDevice, id, info("XGMIPeers", "rsmi0 rsmi1 rsmi2 rsmi3"));
+  };
+  const std::string type = "1200 [1002:74a1]";
+  const std::string inside = pci_device("01:00.0", type, 0, device("rsmi0", 20) + device("rsmi1", 21));
+  const std::string beside =
+      pci_device("02:00.0", type, 0, device("rsmi2", 22)) + device("rsmi3", 23) + device("rsmi4", 24);
+  const std::string whole = pci_device("03:00.0", kH100, 0,
+                                       os_device("nvml0", kGpuDevice, 25) + os_device("cuda0", 5, 26) +
+                                           os_device("opencl0d0", 5, 27) + os_device("opencl1d0", 5, 28));
+  const Machine machine =
+      read({.socket0 = host_bridge(
+                "00", pci_bridge("00:01.0", inside) + pci_bridge("00:02.0", beside) + pci_bridge("00:03.0", whole))});
+  ASSERT_EQ(machine.gpus.size(), 3U);
+  EXPECT_EQ(machine.gpus[0].partitions, 2);
+  EXPECT_EQ(machine.gpus[1].partitions, 3);
+  EXPECT_EQ(machine.gpus[2].partitions, 1);
+  EXPECT_THAT(machine.gpus[1].links, ElementsAre(GpuLink{GpuLinkType::xgmi, at("01:00.0")}));
+}
+
 TEST(HwlocXml, GivesOneEntryForEachSwitch) {
   const Machine machine = read(one_switch());
   const Gpu gpu{.bus = at("16:00.0"),

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "base/text.hpp"
+#include "topology/formats/coherent_gpus.hpp"
 #include "topology/formats/hwloc_xml.hpp"
 #include "topology/formats/snapshot.hpp"
 #include "topology/formats/xml_file.hpp"
@@ -38,9 +40,9 @@ std::optional<PcieLink> link_above(hwloc_obj_t object) {
   return best;
 }
 
-std::vector<hwloc_obj_t> os_devices(const PciDevice& device) {
+std::vector<hwloc_obj_t> os_devices(hwloc_obj_t parent) {
   std::vector<hwloc_obj_t> found;
-  for (hwloc_obj_t child = device.object->io_first_child; child != nullptr; child = child->next_sibling) {
+  for (hwloc_obj_t child = parent->io_first_child; child != nullptr; child = child->next_sibling) {
     if (child->type == HWLOC_OBJ_OS_DEVICE && child->name != nullptr) found.push_back(child);
   }
   return found;
@@ -52,18 +54,39 @@ bool has_type(hwloc_obj_t device, unsigned long type) { return (device->attr->os
 bool has_type(hwloc_obj_t device, hwloc_obj_osdev_type_t type) { return device->attr->osdev.type == type; }
 #endif
 
+/// Each runtime lists an OS device for each partition. Where AMD's driver gives a partition a PCI function that does
+/// not exist, hwloc hangs it from the bridge above the GPU.
+int partitions_of(const PciDevice& device) {
+  std::vector<hwloc_obj_t> logical = os_devices(device.object);
+  hwloc_obj_t bridge = device.object->parent;
+  const bool is_end_of_link = bus_of(bridge) && device.place.bus.device == 0 && device.place.bus.function == 0;
+  if (is_end_of_link) std::ranges::copy(os_devices(bridge), std::back_inserter(logical));
+  std::map<std::string_view, int> counts;
+  int most = 1;
+  for (hwloc_obj_t object : logical) {
+    const std::string_view name = object->name;
+    const std::string_view runtime =
+        name.substr(0, name.find_last_not_of("0123456789") + 1);  // "opencl0d" of "opencl0d3"
+    if (runtime == "rsmi" || runtime == "cuda" || runtime == "nvml" || runtime.starts_with("opencl")) {
+      most = std::max(most, ++counts[runtime]);
+    }
+  }
+  return most;
+}
+
 Gpu describe_gpu(const PciDevice& device, const PciPlace& place) {
   auto gpu = device_at<Gpu>(place);
   const auto fill = [](std::string& field, hwloc_obj_t object, const char* name) {
     if (field.empty()) field = info_of(object, name);
   };
-  for (hwloc_obj_t child : os_devices(device)) {
+  for (hwloc_obj_t child : os_devices(device.object)) {
     fill(gpu.model, child, "GPUModel");
     for (const char* name : {"NVIDIAUUID", "AMDUUID"}) fill(gpu.uuid, child, name);
     for (const char* name : {"NVIDIASerial", "AMDSerial"}) fill(gpu.serial, child, name);
   }
   fill(gpu.model, device.object, "PCIDevice");
   identify(gpu, device.identity);
+  gpu.partitions = partitions_of(device);
   // The file holds the link's speed at the time of export, and an idle GPU drops to the lowest.
   if (gpu.pcie && gpu.pcie->gts == kIdleGts) gpu.pcie.reset();
   return gpu;
@@ -94,7 +117,7 @@ std::vector<Port> ports_of(hwloc_obj_t verbs_device, const PciIdentity& id) {
 std::vector<Nic> describe_nics(const PciDevice& device) {
   std::vector<Nic> nics;
   std::string interface;
-  for (hwloc_obj_t child : os_devices(device)) {
+  for (hwloc_obj_t child : os_devices(device.object)) {
     if (has_type(child, HWLOC_OBJ_OSDEV_OPENFABRICS)) {
       nics.push_back({.name = to_valid_utf8(child->name), .ports = ports_of(child, device.identity)});
       nics.back().guid = guid_name(info_of(child, "SysImageGUID"));
@@ -138,6 +161,9 @@ Machine read_hwloc_xml(XmlFile& file) {
     }
   }
   add_gpu_links(topology, machine);
+  for (const PciDevice& device : devices) {
+    if (is_compute_gpu(device.identity)) identify_coherent(*find_gpu(machine, device.place.bus), device.identity);
+  }
   normalise(machine);
   return machine;
 }

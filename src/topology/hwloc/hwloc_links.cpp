@@ -47,6 +47,11 @@ void add_nvlinks(const HwlocTopology& topology, Machine& machine) {
   }
 }
 
+/// Each partition of either GPU lists the link again.
+void add_xgmi_once(Gpu& gpu, const GpuLink& link) {
+  if (std::ranges::count(gpu.links, link.to, &GpuLink::to) == 0) gpu.links.push_back(link);
+}
+
 // hwloc writes one fixed figure for each pair with XGMI, so only its presence counts.
 bool add_xgmi_from_matrix(const HwlocTopology& topology, Machine& machine) {
   const HwlocMatrix matrix = matrix_named(topology, "XGMIBandwidth");
@@ -59,7 +64,7 @@ bool add_xgmi_from_matrix(const HwlocTopology& topology, Machine& machine) {
       if (gpus[i] == nullptr || gpus[j] == nullptr || gpus[i] == gpus[j] || matrix.at(i, j) == 0) continue;
       GpuLink link{GpuLinkType::xgmi, gpus[j]->bus};
       if (hops.objects == matrix.objects) link.hops = std::clamp<hwloc_uint64_t>(hops.at(i, j), 1, gpus.size());
-      if (std::ranges::count(gpus[i]->links, link) == 0) gpus[i]->links.push_back(link);
+      add_xgmi_once(*gpus[i], link);
     }
   }
   return !gpus.empty();
@@ -75,7 +80,7 @@ void add_xgmi_from_lists(const HwlocTopology& topology, Machine& machine) {
   for (hwloc_obj_t device : devices) {
     Gpu* gpu = gpu_of(device, machine);
     for (const std::string_view name : split(info_of(device, "XGMIPeers"), " ")) {
-      if (gpu != nullptr && gpus.contains(name)) gpu->links.push_back({GpuLinkType::xgmi, gpus[name]->bus});
+      if (gpu != nullptr && gpus.contains(name)) add_xgmi_once(*gpu, {GpuLinkType::xgmi, gpus[name]->bus});
     }
   }
 }
