@@ -1,9 +1,11 @@
 railyard_module(topology
   SOURCES
     discover/amd_gpus.cpp
+    formats/amd_smi.cpp
     formats/coherent_gpus.cpp
     model/condition.cpp
     discover/discover.cpp
+    formats/distance_matrix.cpp
     formats/gpu_partitions.cpp
     hwloc/hwloc_links.cpp
     formats/hwloc_load.cpp
@@ -20,8 +22,10 @@ railyard_module(topology
     formats/nccl_read.cpp
     formats/nccl_write.cpp
     model/normalise.cpp
+    formats/nvidia_smi.cpp
     discover/open_fault.cpp
     model/overlay.cpp
+    formats/pasted_text.cpp
     model/pcie_tree.cpp
     formats/snapshot_read.cpp
     formats/snapshot_write.cpp
