@@ -22,6 +22,7 @@ struct Harness {
 
 Harness snapshot_harness();
 Harness nccl_xml_harness();
+Harness smi_matrix_harness();
 Harness settings_harness();
 Harness bootstrap_harness();
 

@@ -84,7 +84,7 @@ TEST_F(Capped, SnapshotsPastEachLimit) {
 
 TEST_F(Capped, NcclFilesPastEachLimit) {
   expect_refusal(reading(numbered("<a>", 65) + numbered("</a>", 65)), "limit of 64");
-  expect_refusal(reading(filling("<a>")), "broken XML");
+  expect_refusal(reading("<system>" + filling("<a>")), "broken XML");
   expect_refusal(reading(nccl(numbered("<pci busid='{0:x}:00:00.0' class='0x030200'/>", 257))), "limit of 256");
   expect_refusal(reading(nccl(numbered("<nic><net name='n{0}'/></nic>", 1025))), "limit of 1024");
   expect_refusal(reading(nccl("<nic><net name='a' port='256'/></nic>")), "to 255");
@@ -92,6 +92,17 @@ TEST_F(Capped, NcclFilesPastEachLimit) {
   expect_refusal(reading("<system><cpu numaid='1024'/></system>"), "to 1023");
   expect_refusal(reading("<system><cpu numaid='0' affinity='" + numbered("1", 513, ",") + "'/></system>"),
                  "16384 CPUs");
+  expect_refusal(reading("<system>" + numbered("<cpu host_hash='{0}'/>", 1025) + "</system>"), "limit of 1024");
+  const std::string nics = numbered("<nic><net name='n{0}'/></nic>", 1024);
+  expect_refusal(reading("<system>" + numbered("<cpu host_hash='{0}'>" + nics + "</cpu>", 17) + "</system>"),
+                 "limit of 16384");
+}
+
+TEST_F(Capped, MatricesPastEachLimit) {
+  expect_refusal(reading(filling("a\n")), "limit of 2097152");
+  expect_refusal(reading(numbered("GPU{0} ", 257) + "\nGPU0 X"), "limit of 256");
+  expect_refusal(reading("GPU0 " + numbered("NIC{0} ", 1025) + "\nGPU0 X"), "1024 NICs");
+  expect_refusal(reading("LINK TYPE TABLE:\n" + numbered("GPU{0} ", 257)), "limit of 256");
 }
 
 TEST_F(Capped, HwlocFilesPastEachLimit) {
@@ -110,6 +121,14 @@ TEST_F(Capped, TheCostliestFilesWithinTheLimits) {
   expect_accepted(nccl(filling("<a/>")));
   expect_accepted(nccl("<pci busid='01:00.0'><gpu>" + filling("<c2c/>") + "</gpu></pci>"));
   expect_accepted(nic_with(full_ports(16)));
+  std::string matrix = numbered("GPU{0} ", 256) + numbered("NIC{0} ", 1024);
+  for (std::size_t row = 0; row < 1280; ++row) {
+    matrix += row < 256 ? fmt::format("\nGPU{}", row) : fmt::format("\nNIC{}", row - 256);
+    for (std::size_t column = 0; column < 1280; ++column) {
+      matrix += row == column ? " X" : row * column % 7 == 1 ? " SYS" : " PIX";
+    }
+  }
+  expect_accepted(matrix);
 }
 
 TEST_F(Capped, JobsPastEachLimit) {

@@ -1,6 +1,8 @@
 #include "base/error.hpp"
 #include "fuzz/harness.hpp"
+#include "topology/formats/made_up_addresses.hpp"
 #include "topology/formats/nccl_xml.hpp"
+#include "topology/formats/smi_matrix.hpp"
 #include "topology/formats/snapshot.hpp"
 #include "topology/formats/xml_file.hpp"
 
@@ -56,15 +58,58 @@ constexpr auto kVendorFile = R"(<system><cpu numaid="0">
 <pci busid="0000:11:00.0"/>
 </pci></cpu></system>)";
 
-Overlay read_xml_text(std::string_view text) {
-  XmlFile file(text, "input");
-  return read_nccl_xml(file);
-}
+constexpr auto kRackDump = R"(<system><cpu host_hash="0x1" numaid="0">
+<pci busid="0008:01:00.0" vendor="0x10de" device="0x2941">
+<gpu dev="0" sm="100" mlopart="0"><nvlink target="fffffff:ff:ff.0" count="18" tclass="0x068000"/></gpu>
+<gpu dev="0" sm="100" mlopart="1"/>
+</pci></cpu>
+<cpu host_hash="0x2" numaid="0">
+<pci busid="0008:01:00.0" vendor="0x1002" device="0x74a0"><gpu gcn="gfx942"><xgmi target="0008:02:00.1"/></gpu></pci>
+<pci busid="0008:02:00.0"><gpu gcn="gfx942"/></pci>
+<pci busid="0008:02:00.1"><gpu gcn="gfx942"/></pci>
+</cpu></system>)";
+
+constexpr auto kNvidiaSmi = R"($ nvidia-smi topo -m
+[4mGPU0 GPU1 GPU2 NIC0 NIC1 ib7 CPU Affinity NUMA Affinity GPU NUMA ID[0m
+GPU0 X NV18 NV18 PIX PXB SYS 0-3,8 0,3-5 2
+GPU1 NV18 X NV18 NODE NODE SOC 0 N/A
+GPU2 NV18 NV18 X SYS SYS C2C N/A
+NIC0 PIX NODE SYS X PXB SYS
+NIC1 PXB NODE SYS PXB X SYS
+ib7 SYS SOC C2C SYS SYS X
+NIC Legend:
+NIC0: mlx5_0
+NIC1: mlx5_1
+)";
+
+constexpr auto kRocmSmi = R"(== Weight between two GPUs ==
+GPU0 GPU1
+GPU0 0 30
+GPU1 30 0
+== Link Type between two GPUs ==
+GPU0 GPU1
+GPU0 0 XGMI
+GPU1 PCIE 0
+GPU[0] : (Topology) Numa Node: 0
+GPU[1] : (Topology) Numa Affinity: 1
+)";
+
+constexpr auto kAmdSmi = R"(LINK TYPE TABLE:
+0000:0c:00.0 0000:0c:00.1 0000:22:00.0
+0000:0c:00.0 SELF XGMI XGMI
+0000:0c:00.1 XGMI SELF XGMI
+0000:22:00.0 XGMI XGMI SELF
+NUMA BW TABLE:
+0000:0c:00.0 0000:0c:00.1 0000:22:00.0
+0000:0c:00.0 N/A 0-0 50000-100000
+0000:0c:00.1 0-0 N/A 50000-100000
+0000:22:00.0 50000-100000 50000-100000 N/A
+)";
 
 /// `railyard topo` saves any machine in both formats, and what it saves must load.
 void save_and_load(const Machine& machine, const Condition& condition) {
   const std::string saved = write_snapshot(machine, condition);
-  const std::string exported = write_nccl_xml(machine, {});
+  const std::string exported = write_nccl_xml(has_made_up_addresses(machine) ? Machine{} : machine, {});
   try {
     const Snapshot loaded = read_whole_snapshot(saved, "saved");
     const std::string again = write_snapshot(loaded.machine, loaded.condition);
@@ -80,11 +125,24 @@ void parse_snapshot(std::string_view input) {
   save_and_load(snapshot.machine, snapshot.condition);
 }
 
-void parse_nccl_xml(std::string_view input) { save_and_load(read_xml_text(input).machine, {}); }
+void parse_nccl_xml(std::string_view input) {
+  XmlFile file(input, "input");
+  for (const Overlay& host : read_nccl_xml(file)) save_and_load(host.machine, {});
+}
+
+void parse_smi_matrix(std::string_view input) {
+  const PastedText text(input, "input");
+  std::optional<Machine> machine = read_nvidia_smi(text);
+  if (!machine) machine = read_amd_smi(text);
+  if (!machine) fail(ErrorKind::usage, "no matrix");
+  require(!machine->gpus.empty(), "a matrix has a GPU");
+  save_and_load(*machine, {});
+}
 
 }  // namespace
 
 Harness snapshot_harness() { return {"snapshot", parse_snapshot, {kFullSnapshot, kConditionSnapshot}}; }
-Harness nccl_xml_harness() { return {"nccl_xml", parse_nccl_xml, {kRcclDump, kVendorFile}}; }
+Harness nccl_xml_harness() { return {"nccl_xml", parse_nccl_xml, {kRcclDump, kVendorFile, kRackDump}}; }
+Harness smi_matrix_harness() { return {"smi_matrix", parse_smi_matrix, {kNvidiaSmi, kRocmSmi, kAmdSmi}}; }
 
 }  // namespace railyard::fuzz

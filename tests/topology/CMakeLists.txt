@@ -1,5 +1,5 @@
 railyard_test(topology
-  SOURCES affinity_test.cpp discover_test.cpp hwloc_xml_test.cpp nccl_xml_test.cpp snapshot_test.cpp
+  SOURCES affinity_test.cpp discover_test.cpp hwloc_xml_test.cpp nccl_xml_test.cpp smi_matrix_test.cpp snapshot_test.cpp
   LINK railyard_affinity railyard_topology
   SANITIZE ONE_THREAD)
 

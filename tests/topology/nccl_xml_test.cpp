@@ -75,10 +75,108 @@ TEST(NcclXml, ReadsNvlinksToSwitchesAndCpus) {
     <c2c bw="44712" count="10"/></gpu></pci>)");
   constexpr auto kNvlink = GpuLinkType::nvlink;
   EXPECT_EQ(machine.gpus[0].arch, "sm_90");
-  EXPECT_THAT(machine.gpus[0].links,
-              ElementsAre(GpuLink{.type = kNvlink, .count = 4},
-                          GpuLink{.type = kNvlink, .count = 5, .switch_bus = at("1c:00.0")},
-                          GpuLink{.type = kNvlink, .count = 10, .megabytes_per_second = 447120, .to_cpu = true}));
+  EXPECT_THAT(
+      machine.gpus[0].links,
+      ElementsAre(GpuLink{.type = kNvlink, .count = 4},
+                  GpuLink{.type = kNvlink, .count = 5, .switch_bus = at("1c:00.0")},
+                  GpuLink{.type = GpuLinkType::c2c, .count = 10, .megabytes_per_second = 447120, .to_cpu = true}));
+}
+
+/// One NUMA node of a host, with a GPU on the rack's switch and one that is not.
+std::string tray_node(const std::string& hash, int node) {
+  return fmt::format(R"(<cpu host_hash="{0}" numaid="{1}">
+    <pci busid="000{1}:01:00.0"><gpu sm="100"><nvlink target="fffffff:ff:ff.0" count="18" tclass="0x068000"/></gpu></pci>
+    <pci busid="000{1}:02:00.0"><gpu sm="100"><c2c bw="40000" count="5"/></gpu></pci>
+    <pci busid="000{1}:03:00.0"><nic><net name="ib{1}_dma"/></nic></pci></cpu>)",
+                     hash, node);
+}
+
+std::vector<Machine> hosts_in(const std::string& cpus) {
+  return read_every_machine("<system>" + cpus + "</system>", "rack.xml");
+}
+
+TEST(NcclXml, GivesEachHostOfADumpInItsOrder) {
+  const auto hosts = hosts_in(tray_node("0xb", 0) + tray_node("0xa", 0) + tray_node("0x0B", 1));
+  ASSERT_EQ(hosts.size(), 2U);
+  EXPECT_EQ(hosts[0].host + " " + hosts[1].host, "rack-0xb rack-0xa");
+  EXPECT_EQ(hosts[0].gpus.size(), 4U);
+  EXPECT_EQ(hosts[1].gpus.size(), 2U);
+  EXPECT_EQ(hosts[1].nics.at(0).name, "ib0_dma");
+  EXPECT_THAT(hosts[1].warnings, testing::IsEmpty());
+  EXPECT_EQ(hosts_in(tray_node("redacted", 0) + tray_node("", 1)).at(0).gpus.size(), 4U);
+  EXPECT_THAT(refusal_of("<system>" + tray_node("1", 0) + tray_node("2", 0) + tray_node("", 1) + "</system>"),
+              HasSubstr("line 7: <cpu>: host_hash is missing"));
+}
+
+TEST(NcclXml, TheHostsOfADumpAreOneLinkDomain) {
+  const auto domain_of = [](const std::string& cpus) { return hosts_in(cpus).back().gpus.at(0).link_domain; };
+  const auto hosts = hosts_in(tray_node("1", 0) + tray_node("2", 0));
+  const std::string domain = hosts[0].gpus[0].link_domain;
+  EXPECT_NE(domain, "");
+  EXPECT_EQ(hosts[1].gpus[0].link_domain, domain);
+  EXPECT_EQ(hosts[1].gpus[1].link_domain, "");
+  EXPECT_EQ(domain_of(tray_node("2", 0) + tray_node("1", 0)), domain);
+  EXPECT_NE(domain_of(tray_node("1", 0) + tray_node("3", 0)), domain);
+  EXPECT_EQ(domain_of(tray_node("1", 0) + tray_node("1", 1)), "");
+}
+
+TEST(NcclXml, WhereOneMachineIsWantedTheFirstHostStandsIn) {
+  const std::string dump = "<system>" + tray_node("7", 0) + tray_node("8", 0) + tray_node("9", 0) + "</system>";
+  const auto names_the_others = ElementsAre(AllOf(HasSubstr("the first, m-0x7"), HasSubstr("m-0x8, m-0x9")));
+  EXPECT_THAT(read_machine(dump, "m.xml").warnings, names_the_others);
+  const Machine overlay = read_overlay(dump, "m.xml").machine;
+  EXPECT_THAT(overlay.warnings, names_the_others);
+  EXPECT_EQ(overlay.gpus.at(0).link_domain, "");
+}
+
+TEST(NcclXml, SeveralGpusInOnePciArePartitions) {
+  const auto gpu_with = [](std::initializer_list<std::string> attributes) {
+    std::string text = "<pci busid='01:00.0'>";
+    for (const std::string& each : attributes) text += "<gpu " + each + "><nvlink count='18' tclass='0x068000'/></gpu>";
+    return machine_with(text + "</pci>").gpus.at(0);
+  };
+  const Gpu halved = gpu_with({"dev='0' mlopart='0'", "dev='0' mlopart='1'"});
+  EXPECT_EQ(halved.partitions, 2);
+  EXPECT_THAT(halved.links, ElementsAre(GpuLink{.type = GpuLinkType::nvlink, .count = 18}));
+  EXPECT_EQ(gpu_with({"dev='0'", "dev='1'", "dev='2'"}).partitions, 3);
+  EXPECT_EQ(gpu_with({"dev='0' mlopart='1'"}).partitions, 2);
+  EXPECT_EQ(gpu_with({"dev='0' mlopart='-1' rank='0'", "dev='0' mlopart='-1' rank='1'"}).partitions, 1);
+}
+
+TEST(NcclXml, AmdPartitionsAtFurtherFunctionsAreOneGpu) {
+  std::string text;
+  for (const char* bus : {"21:00.1", "21:00.0", "21:00.2", "41:00.2", "41:00.3"}) {
+    text += fmt::format("<pci busid='{}'><gpu gcn='gfx942'>", bus);
+    for (const char* target : {"21:00.0", "21:00.1", "41:00.2", "41:00.3", "41:00.7"}) {
+      text += fmt::format("<xgmi target='{}' count='1'/>", target);
+    }
+    text += "</gpu></pci>";
+  }
+  const Machine machine = machine_with(text);
+  ASSERT_EQ(machine.gpus.size(), 2U);
+  EXPECT_EQ(machine.gpus[0].partitions, 3);
+  EXPECT_THAT(machine.gpus[0].links, ElementsAre(GpuLink{GpuLinkType::xgmi, at("41:00.0")}));
+  EXPECT_THAT(machine.gpus[1].links, ElementsAre(GpuLink{GpuLinkType::xgmi, at("21:00.0")}));
+  EXPECT_THAT(machine.warnings, testing::IsEmpty());
+  EXPECT_EQ(machine_with(replaced(text, "gfx942", "gfx1100")).gpus.size(), 5U);
+}
+
+TEST(NcclXml, KnowsCoherentGpusAndWritesThemBack) {
+  const Machine machine = machine_with(R"(
+    <pci busid="01:00.0" vendor="0x1002" device="0x74a0"><gpu gcn="gfx942"/></pci>
+    <pci busid="02:00.0" vendor="0x1002" device="0x74a1"><gpu gcn="gfx942"/></pci>
+    <pci busid="03:00.0" vendor="0x10de" device="0x2342"><gpu sm="90"/></pci>
+    <pci busid="04:00.0" vendor="0x10de" device="0x2941"><gpu sm="100"><c2c bw="40000" count="4"/></gpu></pci>)");
+  const std::string xml = write_nccl_xml(machine, {});
+  EXPECT_THAT(xml, AllOf(HasSubstr(R"(<c2c bw="40000" count="4" />)"), Not(HasSubstr("nvlink"))));
+  for (const Machine& each : {machine, read_machine(xml, "m.xml")}) {
+    EXPECT_TRUE(each.gpus.at(0).integrated);
+    EXPECT_FALSE(each.gpus.at(1).integrated);
+    EXPECT_TRUE(has_c2c(each.gpus.at(2)));
+    EXPECT_THAT(
+        each.gpus.at(3).links,
+        ElementsAre(GpuLink{.type = GpuLinkType::c2c, .count = 4, .megabytes_per_second = 160000, .to_cpu = true}));
+  }
 }
 
 TEST(NcclXml, KnowsDevicesByClassAndIdAlone) {

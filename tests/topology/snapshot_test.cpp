@@ -166,7 +166,7 @@ TEST(Snapshot, RefusalsNameTheFileAndThePlace) {
   EXPECT_THAT(refusal_of(R"({"railyard": 2})"), HasSubstr("the only snapshot version"));
   EXPECT_THAT(refusal_of("{}"), HasSubstr("not a Railyard snapshot"));
   EXPECT_EQ(refusal_of(" \n"), "file: line 1: the file is empty");
-  EXPECT_THAT(refusal_of("GPU0 X PIX"), HasSubstr("not a snapshot in UTF-8, NCCL or RCCL XML, or hwloc XML"));
+  EXPECT_THAT(refusal_of("gpus: 8"), HasSubstr("not a snapshot in UTF-8, NCCL or RCCL XML, hwloc XML, or"));
 }
 
 TEST(Snapshot, IsRefusedWhereverItIsCut) {

@@ -13,7 +13,7 @@ namespace railyard::cli {
 inline void add_job_options(CLI::App& command, planner::Request& request) {
   command
       .add_option("-i,--input", request.inputs,
-                  "A snapshot, NCCL XML or hwloc XML for one machine (default: this machine)")
+                  "A snapshot, NCCL or hwloc XML, or an smi tool's matrix (default: this machine)")
       ->type_name("FILE")
       ->allow_extra_args(false);
   command.add_option("--nodes", request.nodes, "Plan for this many copies of the one machine");

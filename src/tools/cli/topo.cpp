@@ -31,7 +31,9 @@ std::string render(const TopoOptions& options) {
 void add_topo_command(CLI::App& app) {
   const auto options = std::make_shared<TopoOptions>();
   CLI::App* const command = app.add_subcommand("topo", "Show a machine's NUMA nodes, GPUs, NICs and PCIe tree");
-  command->add_option("-i,--input", options->input, "A snapshot, NCCL XML or hwloc XML (default: this machine)")
+  command
+      ->add_option("-i,--input", options->input,
+                   "A snapshot, NCCL or hwloc XML, or an smi tool's matrix (default: this machine)")
       ->type_name("FILE");
   command->add_option("-f,--format", options->format, "What to print; json is a snapshot, nccl is NCCL's XML")
       ->transform(CLI::IsMember({"text", "csv", "json", "nccl", "svg"}, CLI::ignore_case))

@@ -1,6 +1,7 @@
 #include "tools/library/loaded_plan.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.hpp"
 #include "base/setting_help.hpp"
@@ -31,16 +32,36 @@ void check_counts(const planner::Request& request) {
     fail(ErrorKind::usage, "the number of PEs on a machine is {}, but must be from 1 to {}", *request.pes,
          kMostPesPerMachine);
   }
-  if (request.nodes && request.inputs.size() > 1 && request.inputs.size() != static_cast<std::size_t>(*request.nodes)) {
-    fail(ErrorKind::usage, "--nodes copies one machine, but there are {} inputs; leave it out", request.inputs.size());
+}
+
+/// Each dump is a rack of its own, even if it is given twice or its hosts are numbered like another's.
+std::vector<Machine> read_inputs(const std::vector<std::string>& paths) {
+  std::vector<Machine> machines;
+  std::map<std::string, std::size_t> first_input;
+  for (std::size_t input = 0; input < paths.size(); ++input) {
+    std::vector<Machine> hosts = read_every_machine_file(paths[input]);
+    for (Machine& host : hosts) {
+      for (Gpu& gpu : host.gpus) {
+        if (hosts.size() == 1 || gpu.link_domain.empty()) continue;
+        if (first_input.emplace(gpu.link_domain, input).first->second != input)
+          gpu.link_domain += fmt::format("-{}", input);
+      }
+      machines.push_back(std::move(host));
+    }
   }
+  return machines;
 }
 
 std::vector<Machine> read_machines(const planner::Request& request, const Settings& settings,
                                    std::vector<Warning>& notes) {
-  std::vector<Machine> machines;
+  std::vector<Machine> machines = read_inputs(request.inputs);
   if (request.inputs.empty()) machines.push_back(discover(settings));
-  for (const std::string& path : request.inputs) machines.push_back(read_machine_file(path));
+  if (request.nodes && machines.size() > 1 && std::ssize(machines) != *request.nodes) {
+    fail(ErrorKind::usage,
+         "--nodes copies one machine, but the input holds {}; leave it out, or copy the first, which `railyard topo "
+         "--input FILE --format json` saves",
+         machines.size());
+  }
   if (!request.inputs.empty() && !settings.topo_file.empty()) {
     notes.push_back({"input", "RAILYARD_TOPO_FILE is laid over the live machine only, not over an input file"});
   }

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "base/text.hpp"
+#include "topology/formats/coherent_gpus.hpp"
+#include "topology/formats/gpu_partitions.hpp"
 #include "topology/formats/nccl_xml.hpp"
 #include "topology/formats/xml_file.hpp"
 #include "topology/model/limits.hpp"
@@ -32,17 +35,14 @@ bool is_socket_interface(std::string_view name) {
   return name == "lo" || std::ranges::any_of(kPrefixes, [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
+/// Reads one host.
 class NcclReader {
  public:
   explicit NcclReader(XmlFile& file) : file_(file) {}
 
-  Overlay read() {
-    const xml_node root = file_.root();
-    if (!root.child("cpu")) file_.refuse(root, "holds no <cpu>, so it describes nothing");
-    for (const char* name : {"pci", "nic", "gpu"}) {
-      if (const xml_node stray = root.child(name)) file_.refuse(stray, "must lie inside a <cpu>");
-    }
-    for (const xml_node cpu : root.children("cpu")) read_cpu(cpu);
+  Overlay read(const std::vector<xml_node>& cpus) {
+    for (const xml_node cpu : cpus) read_cpu(cpu);
+    fold_partitions(machine_.gpus);
     normalise(machine_);
     name_nics();
     return {std::move(machine_), std::move(unknown_devices_)};
@@ -136,10 +136,8 @@ class NcclReader {
     file_.claim_address(pci, place.bus);
     if (machine_.gpus.size() == kMaxGpus) refuse_count(pci, "GPUs", kMaxGpus);
     auto gpu = device_at<Gpu>(place);
-    const xml_node details = pci.child("gpu");
-    if (const xml_node second = details.next_sibling("gpu")) {
-      file_.refuse(second, fmt::format("a second GPU at the address {}", to_string(place.bus)));
-    }
+    const xml_node details = pci.child("gpu");  // Each partition repeats the whole GPU's links.
+    gpu.partitions = partitions_in(pci);
     // RCCL keeps the count of compute units in sm. Its older files give gcn as a number, 910 for gfx90a.
     const std::string gcn = gpu_arch_name(attribute_of(details, "gcn"));
     const int sm = integer(details, "sm", -1, 0xffff).value_or(0);
@@ -151,21 +149,38 @@ class NcclReader {
     gpu.gdr = integer(details, "gdr", -1, 0xff) != 0;
     identify(gpu, id);
     for (const xml_node link : details.children()) read_link(link, gpu);
+    identify_coherent(gpu, id);
     machine_.gpus.push_back(std::move(gpu));
+  }
+
+  /// There is a <gpu> for each rank. Ranks may share a partition, and a job may leave some partitions out.
+  int partitions_in(xml_node pci) const {
+    std::set<std::pair<std::string_view, int>> seen;
+    int count = 0;
+    int highest = 0;
+    for (const xml_node gpu : pci.children("gpu")) {
+      const std::string_view device = attribute_of(gpu, "dev");
+      const int index = integer(gpu, "mlopart", -1, 0xff).value_or(-1);
+      if (seen.emplace(device, index).second || (device.empty() && index < 0)) ++count;
+      highest = std::max(highest, index);
+    }
+    return std::max(count, highest + 1);
   }
 
   void read_link(xml_node element, Gpu& gpu) {
     const std::string_view tag = element.name();
     if (tag != "xgmi" && tag != "nvlink" && tag != "c2c") return;
     GpuLink link;
-    link.type = tag == "xgmi" ? GpuLinkType::xgmi : GpuLinkType::nvlink;
+    link.type = tag == "xgmi" ? GpuLinkType::xgmi : tag == "c2c" ? GpuLinkType::c2c : GpuLinkType::nvlink;
     link.count = integer(element, "count", 0, kMostLinks).value_or(1);
     const std::uint64_t far_class = hex(element, "tclass");
+    const std::string_view target = attribute_of(element, "target");
+    const bool is_hidden = target.starts_with("fffffff");  // A switch outside the VM, or outside the tray.
     if (tag == "c2c" || far_class == kCpuClass) {
       link.to_cpu = true;
       if (const auto each = integer(element, "bw", 0, 1'000'000)) link.megabytes_per_second = *each * link.count;
-    } else if (far_class == kNvSwitchClass) {
-      link.switch_bus = parse_bus_id(attribute_of(element, "target"));  // A switch that a VM hides has none.
+    } else if (far_class == kNvSwitchClass || is_hidden) {
+      if (!is_hidden) link.switch_bus = parse_bus_id(target);
     } else {
       link.to = file_.bus_id(element, "target");
     }
@@ -254,8 +269,80 @@ class NcclReader {
   std::set<std::string> names_;
 };
 
+struct DumpedHost {
+  std::string hash;
+  std::vector<xml_node> cpus;
+};
+
+/// As NCCL writes it. People replace a hash by a word before they publish a dump.
+std::string host_hash_of(xml_node cpu) {
+  const std::string_view text = attribute_of(cpu, "host_hash");
+  const auto number = hex_number(text);
+  return number ? fmt::format("{:#x}", *number) : to_valid_utf8(text);
+}
+
+std::vector<DumpedHost> hosts_of(const XmlFile& file) {
+  std::vector<DumpedHost> hosts;
+  std::map<std::string, std::size_t> positions;
+  xml_node unmarked;
+  for (const xml_node cpu : file.root().children("cpu")) {
+    const std::string hash = host_hash_of(cpu);
+    if (hash.empty()) {
+      unmarked = cpu;
+      continue;
+    }
+    const auto [entry, is_new] = positions.emplace(hash, hosts.size());
+    if (is_new) hosts.push_back({hash});
+    if (hosts.size() > kMaxHostsInADump)
+      file.refuse(cpu, fmt::format("more hosts than the limit of {}", kMaxHostsInADump));
+    hosts[entry->second].cpus.push_back(cpu);
+  }
+  if (hosts.size() > 1) {
+    if (unmarked) file.refuse(unmarked, "host_hash is missing, and the file holds several hosts");
+    return hosts;
+  }
+  DumpedHost only;
+  for (const xml_node cpu : file.root().children("cpu")) only.cpus.push_back(cpu);
+  return {only};
+}
+
+/// A digest (FNV-1a) of the set of hosts, since a dump does not hold the fabric's own id.
+std::string link_domain_of(const std::vector<DumpedHost>& hosts) {
+  std::set<std::string> hashes;
+  for (const DumpedHost& host : hosts) hashes.insert(host.hash + ' ');
+  std::uint64_t digest = 0xcbf29ce484222325;
+  for (const std::string& hash : hashes) {
+    for (const unsigned char byte : hash) digest = (digest ^ byte) * 0x100000001b3;
+  }
+  return fmt::format("nccl-{:016x}", digest);
+}
+
 }  // namespace
 
-Overlay read_nccl_xml(XmlFile& file) { return NcclReader(file).read(); }
+std::vector<Overlay> read_nccl_xml(XmlFile& file) {
+  const xml_node root = file.root();
+  if (!root.child("cpu")) file.refuse(root, "holds no <cpu>, so it describes nothing");
+  for (const char* name : {"pci", "nic", "gpu"}) {
+    if (const xml_node stray = root.child(name)) file.refuse(stray, "must lie inside a <cpu>");
+  }
+  const std::vector<DumpedHost> hosts = hosts_of(file);
+  // NCCL puts several hosts into one dump only if NVLink joins them.
+  const std::string domain = hosts.size() > 1 ? link_domain_of(hosts) : "";
+  std::vector<Overlay> overlays;
+  std::size_t nics = 0;
+  for (const DumpedHost& host : hosts) {
+    file.release_addresses();
+    Machine& machine = overlays.emplace_back(NcclReader(file).read(host.cpus)).machine;
+    machine.host = host.hash;
+    for (Gpu& gpu : machine.gpus) {
+      if (has_switch_link(gpu)) gpu.link_domain = domain;
+    }
+    nics += machine.nics.size();
+    if (nics > kMaxPciDevices) {
+      file.refuse(host.cpus.front(), fmt::format("more NICs in all than the limit of {}", kMaxPciDevices));
+    }
+  }
+  return overlays;
+}
 
 }  // namespace railyard

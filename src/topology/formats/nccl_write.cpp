@@ -7,6 +7,9 @@
 #include <set>
 #include <sstream>
 
+#include "base/error.hpp"
+#include "topology/formats/coherent_gpus.hpp"
+#include "topology/formats/made_up_addresses.hpp"
 #include "topology/formats/nccl_xml.hpp"
 #include "topology/model/pcie_tree.hpp"
 
@@ -16,6 +19,7 @@ namespace {
 using pugi::xml_node;
 
 constexpr PcieLink kFastestLink{64, 16};
+constexpr int kNominalC2cMegabytesPerSecond = 45000;  // Of one link.
 
 /// A port as NCCL is to see it.
 struct Net {
@@ -118,8 +122,20 @@ xml_node add_pci(xml_node parent, const BusId& bus, const char* kind, const std:
 
 const char* class_of(const Gpu& gpu) { return gpu.vendor == GpuVendor::amd ? "0x038000" : "0x030200"; }
 
+// NCCL requires `bw`, which is that of one link.
+void add_c2c_element(xml_node gpu, const GpuLink& link) {
+  xml_node element = gpu.append_child("c2c");
+  const auto total = link.megabytes_per_second;
+  element.append_attribute("bw") = total ? *total / std::max(link.count, 1) : kNominalC2cMegabytesPerSecond;
+  element.append_attribute("count") = link.count;
+}
+
 void add_gpu(xml_node parent, const Gpu& gpu) {
   xml_node pci = add_pci(parent, gpu.bus, class_of(gpu), gpu.pcie);
+  if (gpu.integrated && gpu.arch.starts_with("gfx94")) {
+    put(pci, "vendor", fmt::format("{:#x}", kMi300aIdentity.vendor));
+    put(pci, "device", fmt::format("{:#x}", kMi300aIdentity.device));
+  }
   if (gpu.arch.empty() && gpu.links.empty() && gpu.gdr) return;
   xml_node element = pci.append_child("gpu");  // NCCL adds dev and rank, which depend on the job.
   if (const auto sm = compute_capability(gpu)) element.append_attribute("sm") = *sm;
@@ -127,6 +143,10 @@ void add_gpu(xml_node parent, const Gpu& gpu) {
   if (!gpu.gdr) element.append_attribute("gdr") = 0;
   for (const GpuLink& link : gpu.links) {
     if (link.hops > 1) continue;
+    if (is_c2c(gpu, link)) {
+      add_c2c_element(element, link);
+      continue;
+    }
     const auto target = link.to ? link.to : link.switch_bus;
     xml_node entry = element.append_child(link.type == GpuLinkType::xgmi ? "xgmi" : "nvlink");
     put(entry, "target", target ? to_string(*target) : "fffffff:ffff:ff");  // NCCL's mark for a hidden device
@@ -175,6 +195,12 @@ void add_children(xml_node parent, xml_node cpu, const TreeNode& node, const Mac
 }  // namespace
 
 std::string write_nccl_xml(const Machine& machine, const std::vector<RailGroup>& groups) {
+  if (has_made_up_addresses(machine)) {
+    fail(ErrorKind::usage,
+         "{} comes from a matrix, so its PCI addresses are made up, and NCCL would match them with no device; run "
+         "`railyard topo --format nccl` on the machine itself",
+         machine.host);
+  }
   const Nets nets = merge_groups(machine, groups);
   pugi::xml_document document;
   xml_node system = document.append_child("system");

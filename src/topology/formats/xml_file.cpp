@@ -33,7 +33,7 @@ void XmlFile::check_elements() const {
 
     bool for_each(pugi::xml_node& node) override {
       if (node.type() != pugi::node_element) return true;
-      if (depth() == 0 && node != file->root()) file->refuse(node, "a second root element; a file holds one machine");
+      if (depth() == 0 && node != file->root()) file->refuse(node, "a second root element; a file holds one topology");
       if (std::cmp_greater_equal(depth(), kMaxNesting)) {
         file->refuse(node, fmt::format("nested deeper than the limit of {} levels", kMaxNesting));
       }
@@ -75,7 +75,7 @@ void XmlFile::claim_address(pugi::xml_node element, const BusId& bus) {
     refuse(element, fmt::format("the address {} is already that of the device on line {}", to_string(bus),
                                 line_at(first->second.offset_debug())));
   }
-  if (devices_.size() > kMaxPciDevices) {
+  if (++device_count_ > kMaxPciDevices) {
     refuse(element, fmt::format("more PCI devices than the limit of {}", kMaxPciDevices));
   }
 }

@@ -26,6 +26,9 @@ class XmlFile {
   /// Refuses a second device at one address, and more devices than the limit.
   void claim_address(pugi::xml_node element, const BusId& bus);
 
+  /// Frees the addresses for the file's next host. The limit is on the whole file.
+  void release_addresses() { devices_.clear(); }
+
  private:
   std::size_t line_at(std::ptrdiff_t offset) const;
   void check_elements() const;
@@ -35,6 +38,7 @@ class XmlFile {
   pugi::xml_document document_;
   std::size_t bytes_per_character_ = 1;
   std::map<BusId, pugi::xml_node> devices_;
+  std::size_t device_count_ = 0;
 };
 
 /// Without the spaces around it; empty if it is absent.

@@ -184,6 +184,35 @@ NIC rxe0,present,no,yes
 )");
 }
 
+TEST_F(Tool, APastedMatrixComesBackAsPathsAndRails) {
+  const std::string matrix =
+      "GPU0 GPU1 GPU2 ib2 ib1 ib0\nGPU0 X NV12 NV12 PXB PIX SYS\nGPU1 NV12 X NV12 PIX PXB SYS\n"
+      "GPU2 NV12 NV12 X SYS SYS PHB\nib2 PXB PIX SYS X PXB SYS\nib1 PIX PXB SYS PXB X SYS\nib0 SYS SYS PHB SYS SYS X\n";
+  EXPECT_THAT(
+      topo("csv", matrix),
+      AllOf(HasSubstr("GPU0,X,NV12,NV12,PXB,PIX,SYS\nGPU1,NV12,X,NV12,PIX,PXB,SYS\nGPU2,NV12,NV12,X,SYS,SYS,PHB\n"),
+            testing::ContainsRegex("switch[a-z]*,ib1\n1,.*,ib2\n2,.*,ib0\n")));
+}
+
+TEST_F(Tool, PlanTakesEveryHostOfADumpAndTopoTheFirst) {
+  std::string text = "<system>";
+  for (const std::string hash : {"0xb", "0xa"}) {
+    text += "<cpu host_hash='" + hash + "'><pci busid='01:00.0'><gpu><nvlink tclass='0x068000'/></gpu></pci></cpu>";
+  }
+  const std::string dump = folder.write("rack.xml", text + "</system>");
+  EXPECT_THAT(run({tool(), "plan", "-i", dump, "-i", dump, "-f", "json"}).out,
+              testing::ContainsRegex("\"rack-0xb\".*\"rack-0xa\".*\"rack-0xb\".*\"rack-0xa\""));
+  const auto why = [&](const char* peer) { return run({tool(), "explain", "0", peer, "-i", dump, "-i", dump}).out; };
+  EXPECT_THAT(why("1"), HasSubstr("NVL"));
+  EXPECT_THAT(why("2"), Not(HasSubstr("NVL")));
+  const Outcome copied = run({tool(), "plan", "-i", dump, "--nodes", "3"});
+  EXPECT_EQ(copied.status, 2);
+  EXPECT_THAT(copied.err, HasSubstr("copies one machine, but the input holds 2"));
+  const Outcome first = run({tool(), "topo", "-i", dump, "-f", "json"});
+  EXPECT_THAT(first.out, AllOf(HasSubstr("rack-0xb"), HasSubstr("link_domain")));
+  EXPECT_THAT(first.err, HasSubstr("the others: rack-0xa"));
+}
+
 TEST_F(Tool, AffinityShowsTheBindingThatItWasStartedWith) {
   const std::string cpu = std::to_string(allowed_cpus().back());
   const Outcome drawn = run({"taskset", "--cpu-list", cpu, tool(), "affinity", "--format", "layout"});
