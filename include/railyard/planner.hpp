@@ -11,7 +11,8 @@
 namespace railyard::planner {
 
 struct Request {
-  /// A snapshot, NCCL or RCCL XML, or hwloc XML for each machine. With none, the machine that runs this.
+  /// A snapshot, an NCCL, RCCL or hwloc XML file, or a GPU tool's matrix for each machine; an NCCL dump may hold
+  /// several. With none, the machine that runs this.
   std::vector<std::string> inputs;
 
   /// This many copies of the one machine.

@@ -2,7 +2,7 @@ railyard_module(topology
   SOURCES
     discover/amd_gpus.cpp
     formats/amd_smi.cpp
-    formats/coherent_gpus.cpp
+    model/coherent_gpus.cpp
     model/condition.cpp
     discover/discover.cpp
     formats/distance_matrix.cpp

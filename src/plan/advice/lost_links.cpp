@@ -13,10 +13,6 @@ bool is_peer_link(const GpuLink& link) { return !link.to_cpu && link.hops == 1; 
 
 long peer_links_of(const Gpu* gpu) { return count_peer_links(*gpu); }
 
-bool has_switch_link(const Gpu* gpu) {
-  return std::ranges::any_of(gpu->links, [](const GpuLink& link) { return !link.to && !link.to_cpu; });
-}
-
 std::map<BusId, long> links_by_peer(const Gpu& gpu) {
   std::map<BusId, long> counts;
   for (const GpuLink& link : gpu.links) {
@@ -58,7 +54,7 @@ void find_lost_direct_links(const Siblings& gpus, std::vector<LostLinks>& lost) 
 // With some GPUs hidden, the rest of a mesh may be uneven.
 void find_lost_among(Siblings gpus, bool some_hidden, std::vector<LostLinks>& lost) {
   std::ranges::stable_sort(gpus, {}, peer_links_of);
-  if (std::ranges::any_of(gpus, has_switch_link)) {
+  if (std::ranges::any_of(gpus, [](const Gpu* gpu) { return has_switch_link(*gpu); })) {
     for (const Gpu* gpu : gpus) {
       if (peer_links_of(gpu) < peer_links_of(gpus.back())) lost.push_back({gpu, gpus.back()});
     }

@@ -81,7 +81,6 @@ void add_amd_nodes(Machine& machine, const AmdNodes& nodes) {
     gpu.partitions = static_cast<int>(partitions.size());
     gpu.vendor = GpuVendor::amd;
     gpu.uuid = node.uuid;
-    gpu.integrated |= node.integrated;
     if (!node.arch.empty()) gpu.arch = node.arch;
     if (!node.model.empty()) gpu.model = node.model;
     if (!gpu.numa) gpu.numa = nearest_numa(node, nodes, machine);

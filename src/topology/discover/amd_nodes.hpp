@@ -25,7 +25,6 @@ struct AmdGpuNode {
   std::string uuid;
   std::map<std::uint32_t, AmdLink> links;  ///< To each node whose memory it may map.
   bool lists_all_peers = false;            ///< Before Linux 6.0 the driver left out the peers on PCIe.
-  bool integrated = false;                 ///< As in Gpu.
 };
 
 /// The machine as AMD's compute driver numbers it. An HSA agent is one of these nodes.

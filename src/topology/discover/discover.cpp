@@ -10,6 +10,7 @@
 #include "topology/discover/live_nics.hpp"
 #include "topology/formats/machine_file.hpp"
 #include "topology/hwloc/hwloc_tree.hpp"
+#include "topology/model/coherent_gpus.hpp"
 #include "topology/model/normalise.hpp"
 #include "topology/model/overlay.hpp"
 
@@ -69,6 +70,7 @@ Machine discover_from_sysfs(const HwlocTopology& topology, const Sysfs& sysfs) {
     if (is_compute_gpu(device.identity)) {
       machine.gpus.push_back(device_at<Gpu>(place_of(device, sysfs, machine)));
       identify(machine.gpus.back(), device.identity);
+      identify_coherent(machine.gpus.back(), device.identity);
     } else if (is_slingshot(device.identity)) {
       Nic nic = describe_slingshot(sysfs, device.place.bus);
       put_at(nic, place_of(device, sysfs, machine));

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
 #include <fstream>
 #include <optional>
 
@@ -11,9 +9,6 @@ namespace railyard {
 namespace {
 
 using Properties = std::map<std::string, std::uint64_t>;
-
-/// The device itself, and its virtual function.
-constexpr std::array<std::uint64_t, 2> kMi300aDeviceIds{0x74a0, 0x74b4};
 
 /// Absent past the last entry; empty for a GPU that the process's control group may not see.
 std::optional<Properties> read_properties(const std::string& folder) {
@@ -59,7 +54,6 @@ AmdNodes read_kfd_nodes() {
     gpu.bus = amd_bus_id(node["domain"], node["location_id"]);
     gpu.arch = arch_of(node["gfx_target_version"]);
     if (node["unique_id"] != 0) gpu.uuid = fmt::format("GPU-{:016x}", node["unique_id"]);
-    gpu.integrated = std::ranges::count(kMi300aDeviceIds, node["device_id"]) > 0;
     gpu.lists_all_peers = node.contains("p2p_links_count");
     read_links(path + "/io_links", node["io_links_count"], gpu);
     read_links(path + "/p2p_links", node["p2p_links_count"], gpu);

@@ -111,15 +111,22 @@ int query(const OpenDevice& context, const Prefixes& prefixes, Nic& nic) {
 
 void open_rdma_devices(Machine& machine) {
   const Prefixes prefixes = interface_prefixes(machine);
+  std::vector<const Nic*> unopened;
   for (Nic& nic : machine.nics) {
     const OpenDevice context = open_device(nic.name);
     if (!context) {
-      warn_of_unopened(machine, nic.name);
+      unopened.push_back(&nic);
     } else if (const int error = query(context, prefixes, nic); error != 0) {
       warn(machine, fmt::format("cannot read the ports of {}: {}; see the kernel's log", nic.name, errno_text(error)));
     } else {
       nic.usable = true;
     }
+  }
+  // A container sees every virtual function of a card, but may open only its own.
+  const bool owns_a_function =
+      std::ranges::any_of(machine.nics, [](const Nic& nic) { return nic.usable && nic.virtual_function; });
+  for (const Nic* nic : unopened) {
+    if (!owns_a_function || !nic->virtual_function) warn_of_unopened(machine, nic->name);
   }
 }
 

@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "topology/formats/coherent_gpus.hpp"
 #include "topology/formats/hwloc_xml.hpp"
 #include "topology/formats/snapshot.hpp"
 #include "topology/formats/xml_file.hpp"
 #include "topology/hwloc/hwloc_tree.hpp"
+#include "topology/model/coherent_gpus.hpp"
 #include "topology/model/limits.hpp"
 #include "topology/model/normalise.hpp"
 

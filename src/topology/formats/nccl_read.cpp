@@ -6,10 +6,10 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "topology/formats/coherent_gpus.hpp"
 #include "topology/formats/gpu_partitions.hpp"
 #include "topology/formats/nccl_xml.hpp"
 #include "topology/formats/xml_file.hpp"
+#include "topology/model/coherent_gpus.hpp"
 #include "topology/model/limits.hpp"
 #include "topology/model/names.hpp"
 #include "topology/model/normalise.hpp"

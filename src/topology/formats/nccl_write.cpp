@@ -8,9 +8,9 @@
 #include <sstream>
 
 #include "base/error.hpp"
-#include "topology/formats/coherent_gpus.hpp"
 #include "topology/formats/made_up_addresses.hpp"
 #include "topology/formats/nccl_xml.hpp"
+#include "topology/model/coherent_gpus.hpp"
 #include "topology/model/pcie_tree.hpp"
 
 namespace railyard {

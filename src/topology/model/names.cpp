@@ -36,6 +36,7 @@ constexpr std::array kKnownGpus{
     KnownGpu{kNvidia, 0x2300, 0x237f, "sm_90", "GH100"},
     KnownGpu{kNvidia, 0x2680, 0x28ff, "sm_89", "Ada"},
     KnownGpu{kNvidia, 0x2900, 0x297f, "sm_100", "GB100"},
+    KnownGpu{kNvidia, 0x3180, 0x31ff, "sm_103", "GB110"},
 };
 
 }  // namespace

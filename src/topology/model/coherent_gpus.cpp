@@ -1,4 +1,4 @@
-#include "topology/formats/coherent_gpus.hpp"
+#include "topology/model/coherent_gpus.hpp"
 
 #include <algorithm>
 #include <array>
