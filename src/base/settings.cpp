@@ -220,6 +220,10 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
      [](Text text, Settings& to) { return store_unless_auto(text, to.gid_index, parse_between(text, 0, 65535)); }},
     {"RAILYARD_CROSS_RAIL", "1", kSwitch, "0 keeps each connection inside one subnet.",
      [](Text text, Settings& to) { return store(to.cross_rail, parse_switch(text)); }},
+    {"RAILYARD_ISOLATED_RAILS", "0", kSwitch,
+     "1 connects rail i of a machine only to rail i of the others, whatever their subnets, as with a /31 on each port. "
+     "Rails are counted in PCI order.",
+     [](Text text, Settings& to) { return store(to.isolated_rails, parse_switch(text)); }},
     {"RAILYARD_P2P_LEVEL", "auto", kLevel,
      "The farthest path over which two GPUs map each other's memory: PXB on Intel, Zhaoxin and ARM, else SYS.",
      [](Text text, Settings& to) { return store_unless_auto(text, to.p2p_level, parse_level(text)); }},

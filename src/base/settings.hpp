@@ -50,6 +50,7 @@ struct Settings {
   std::optional<int> gid_index;
   std::optional<PathType> p2p_level;
   bool cross_rail = true;
+  bool isolated_rails = false;
   std::string topo_file;
   std::string iface;
   std::chrono::duration<double> timeout{120};

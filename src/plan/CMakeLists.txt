@@ -19,6 +19,9 @@ railyard_module(plan
     plan.cpp
     rails/ports.cpp
     rails/rail_groups.cpp
+    rails/rail_numbers.cpp
+    rails/wiring.cpp
+    routes/pairing.cpp
     rails/rail_reasons.cpp
     routes/rejections.cpp
     routes/routes.cpp

@@ -132,6 +132,7 @@ Job::Job(std::vector<Machine> machines, std::vector<PePlace> places, Settings jo
     hand_out_rails(host, pes);
   }
   check_gid_index(*this);
+  trace_wiring(*this);
 }
 
 const JobPe& Job::pe(int number) const {

@@ -6,6 +6,7 @@
 
 #include "plan/plan.hpp"
 #include "plan/rails/assignment.hpp"
+#include "plan/rails/wiring.hpp"
 
 namespace railyard {
 
@@ -33,6 +34,7 @@ struct JobHost {
   ConsumerSet gpus;     ///< Every physical GPU, with a PE or not.
   ConsumerSet cpu_pes;  ///< The PEs that have no GPU.
   std::vector<int> pes;
+  Wiring wiring;
 };
 
 /// One PE of a job.
@@ -58,6 +60,7 @@ struct Job {
   Settings settings;
   std::deque<JobHost> hosts;
   std::vector<JobPe> pes;
+  std::deque<std::string> subnet_names;  ///< What PortWiring::subnet_names points to.
 };
 
 /// The PE's view of one port of its machine.

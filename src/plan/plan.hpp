@@ -71,9 +71,9 @@ struct Candidate {
   std::string provider;         ///< libfabric's: "efa", "cxi" or "tcp".
   std::vector<RailPair> rails;  ///< None over TCP.
   std::string why;
-  std::string subnets;  ///< The last words of `why`. This and the next two describe the first pair of rails.
-  bool crosses_subnets = false;
-  bool link_local = false;
+  std::string subnets;           ///< The last words of `why`, which describe the first pair of rails.
+  bool crosses_subnets = false;  ///< Some pair does.
+  bool link_local = false;       ///< The first pair is.
 
   bool is_tcp() const { return via == Via::fabric && rails.empty(); }
 };

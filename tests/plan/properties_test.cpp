@@ -90,6 +90,7 @@ Machine random_host(int number) {
 
 Environment random_settings() {
   return {{"CROSS_RAIL", one_of({"0", "1"})},
+          {"ISOLATED_RAILS", one_of({"0", "0", "1"})},
           {"PXN_DISABLE", one_of({"0", "1"})},
           {"NET_DISABLE_INTRA", one_of({"0", "1"})}};
 }
@@ -284,6 +285,36 @@ TEST(Property, BothEndsOfARouteAgree) {
             mirrored.push_back({p.peer_nic, p.peer_port, p.peer_gid_index, p.nic, p.port, p.gid_index});
           RC_ASSERT(out[i].via == back[i].via && out[i].rails == mirrored);
         }
+      }
+    }
+  });
+}
+
+// The planner looks ports up by subnet. This tries every pair.
+TEST(Property, ARouteHasACandidateInOneSubnetIfAnyTwoPortsShareOne) {
+  check(100, [] {
+    const Plan plan = plan_of({random_host(1), random_host(2)}, {{"CROSS_RAIL", one_of({"0", "1"})}});
+    const Job& job = plan.job();
+    bool is_shared = false;
+    for (const NetPort& port : job.hosts[0].table.ports) {
+      for (const NetPort& peer : job.hosts[1].table.ports) {
+        const auto gids =
+            port.unusable || peer.unusable ? std::nullopt : pair_gids(*port.port, *peer.port, job.settings);
+        is_shared |= gids && !gids->crosses_subnets && !gids->link_local;
+      }
+    }
+    for (const int from : job.hosts[0].pes) {
+      for (const int to : job.hosts[1].pes) {
+        bool is_found = false;
+        for (const Candidate& candidate : plan.route(from, to).candidates) {
+          is_found |=
+              !candidate.is_tcp() && !candidate.link_local && candidate.subnets.find(" and ") == std::string::npos;
+          std::set<std::pair<std::string, int>> ports;
+          for (const RailPair& pair : candidate.rails)
+            ports.insert({{pair.nic, pair.port}, {pair.peer_nic, pair.peer_port}});
+          RC_ASSERT(ports.size() == 2 * candidate.rails.size());
+        }
+        RC_ASSERT(is_found == is_shared);
       }
     }
   });

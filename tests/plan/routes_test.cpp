@@ -7,6 +7,7 @@
 namespace railyard::test {
 namespace {
 
+using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -216,6 +217,199 @@ TEST(Candidates, SurviveARailThatIsDownOnOneMachine) {
   EXPECT_EQ(first_pair(plan, 0, 8), "rail1/3>rail1/3");
 }
 
+// The NICs of each stripe, as in "a>b".
+std::vector<std::string> stripes_of(const Plan& plan, int from, int to) {
+  std::vector<std::string> stripes;
+  for (const RailPair& pair : plan.route(from, to).rails) stripes.push_back(pair.nic + ">" + pair.peer_nic);
+  return stripes;
+}
+
+// Each GPU has a switch and a NIC with a function for each of its subnets, numbered from "p0" across the machine.
+// Subnet n is 198.18.n.0.
+Machine with_planes(int host, const std::vector<std::vector<int>>& subnets, int prefix = 24) {
+  Machine box = machine(1);
+  box.host = fmt::format("host{}", host);
+  for (int gpu = 0; gpu < std::ssize(subnets); ++gpu) {
+    const int top = 0x10 * (gpu + 1);
+    add_gpu(box, top + 2, 0, {top});
+    for (int plane = 0; plane < std::ssize(subnets[gpu]); ++plane) {
+      Nic& nic = add_nic(box, fmt::format("p{}", box.nics.size()), top + 3, 0, {top});
+      nic.bus = at(top + 3, plane);
+      roce(nic, {fmt::format("fe80::{}:{}", host, box.nics.size()),
+                 fmt::format("198.18.{}.{}/{}", subnets[gpu][plane], prefix == 31 ? 2 * host : host, prefix)});
+    }
+  }
+  return box;
+}
+
+auto rejects(const std::string& what, const std::string& why) {
+  return testing::Contains(
+      testing::AllOf(testing::Field(&Rejection::what, what), testing::Field(&Rejection::why, HasSubstr(why))));
+}
+
+TEST(Stripes, KeepToTheCablesOfATriangle) {
+  const std::vector boxes{with_planes(1, {{10, 30, 11, 31}}), with_planes(2, {{20, 10, 21, 11}}),
+                          with_planes(3, {{30, 20, 31, 21}})};
+  const Plan plan = plan_of(boxes);
+  EXPECT_THAT(stripes_of(plan, 0, 1), ElementsAre("p0>p1", "p2>p3"));
+  EXPECT_THAT(stripes_of(plan, 1, 2), ElementsAre("p0>p1", "p2>p3"));
+  EXPECT_THAT(stripes_of(plan, 2, 0), ElementsAre("p0>p1", "p2>p3"));
+  EXPECT_THAT(warning_codes(plan), IsEmpty());
+  EXPECT_THAT(rejections(plan, 0, 1), rejects("a stripe over p1 for PE 0", "cabled straight"));
+
+  const Plan two = plan_of({boxes[0], boxes[1]});
+  EXPECT_THAT(stripes_of(two, 0, 1), ElementsAre("p0>p1", "p2>p3"));
+  EXPECT_THAT(rejections(two, 0, 1), rejects("a stripe over p1 for PE 0", "no idle rail in its subnet"));
+}
+
+TEST(Stripes, KeepToTheOneSlowCableOfATriangle) {
+  std::vector boxes{with_planes(1, {{10, 30}}), with_planes(2, {{20, 10}}), with_planes(3, {{30, 20}})};
+  boxes[0].nics[0].ports[0].gbps = boxes[1].nics[1].ports[0].gbps = 200;
+  EXPECT_THAT(stripes_of(plan_of(boxes), 0, 1), ElementsAre("p0>p1"));
+}
+
+TEST(Stripes, CrossSubnetsInARingOnlyBetweenMachinesWithNoCable) {
+  std::vector<Machine> ring;
+  for (int host = 0; host < 4; ++host) ring.push_back(with_planes(host + 1, {{host, (host + 1) % 4}}));
+  const Plan plan = plan_of(ring);
+  for (int pe = 0; pe < 4; ++pe) EXPECT_THAT(stripes_of(plan, pe, (pe + 1) % 4), ElementsAre("p1>p0"));
+  ASSERT_THAT(warning_codes(plan), ElementsAre("cross-subnet"));
+  EXPECT_THAT(plan.warnings()[0].message, AllOf(HasSubstr("PE 2 on host3"), HasSubstr("1 more pair")));
+}
+
+TEST(Stripes, BorrowTheCableToThePeerBeforeTryingOneThatLeadsElsewhere) {
+  const Plan triangle =
+      plan_of({with_planes(1, {{10}, {30}}), with_planes(2, {{20}, {10}}), with_planes(3, {{30}, {20}})});
+  for (const int from : {0, 1}) {
+    for (const int to : {2, 3}) EXPECT_THAT(stripes_of(triangle, from, to), ElementsAre("p0>p1"));
+  }
+  EXPECT_THAT(warning_codes(triangle), IsEmpty());
+
+  const Plan back_to_back = plan_of({with_planes(1, {{0}, {1}}, 30), with_planes(2, {{0}, {1}}, 30)});
+  EXPECT_THAT(stripes_of(back_to_back, 0, 3), ElementsAre("p0>p0"));
+  EXPECT_THAT(rejections(back_to_back, 0, 3), rejects("a stripe over p1 for PE 3", "cabled straight"));
+}
+
+TEST(Stripes, TakeNeitherALeafOfTwoMachinesNorCopiesOfOneForCables) {
+  const Plan leaves = plan_of(
+      {with_planes(1, {{0}, {1}}), with_planes(2, {{0}, {1}}), with_planes(3, {{2}, {3}}), with_planes(4, {{2}, {3}})});
+  EXPECT_THAT(stripes_of(leaves, 0, 3), ElementsAre("p0>p1"));
+  EXPECT_THAT(stripes_of(plan_of(std::vector(2, with_planes(1, {{0}, {1}}, 31))), 0, 3), ElementsAre("p0>p1"));
+}
+
+TEST(Stripes, KeepToThePlanesThatBothEndsHave) {
+  std::vector boxes{with_planes(1, {{0, 1, 2}, {0, 1, 2}}), with_planes(2, {{0, 1, 2}, {0, 1, 2}})};
+  boxes[0].nics[0].ports[0].active = boxes[1].nics[1].ports[0].active = false;
+  const Plan plan = plan_of(boxes);
+  EXPECT_THAT(stripes_of(plan, 0, 2), ElementsAre("p2>p2"));
+  EXPECT_THAT(stripes_of(plan, 1, 3), ElementsAre("p3>p3", "p4>p4", "p5>p5"));
+}
+
+TEST(Stripes, TakeAllRailsOfARoutedFabric) {
+  for (const int prefix : {24, 31}) {
+    const Plan plan = plan_of({with_planes(1, {{0, 1}, {2, 3}}, prefix), with_planes(2, {{0, 1}, {2, 3}}, prefix)});
+    EXPECT_THAT(stripes_of(plan, 0, 2), ElementsAre("p0>p0", "p1>p1"));
+    EXPECT_THAT(stripes_of(plan, 0, 3), ElementsAre("p0>p2", "p1>p3"));
+  }
+}
+
+TEST(Stripes, DoNotGiveUpRoutedRailsForASharedSideNetwork) {
+  const auto expect_both = [](const std::vector<Machine>& boxes, int to, const std::string& side, const char* rail) {
+    const Plan plan = plan_of(boxes);
+    EXPECT_THAT(stripes_of(plan, 0, to), ElementsAre(side, rail));
+    EXPECT_THAT(warning_codes(plan), testing::Contains("cross-subnet"));
+  };
+  expect_both({with_planes(1, {{0, 9}, {1, 9}}), with_planes(2, {{0, 9}, {1, 9}})}, 3, "p1>p3", "p0>p2");
+
+  std::vector slow{with_planes(1, {{1, 9}}), with_planes(2, {{2, 9}})};
+  for (Machine& box : slow) box.nics[1].ports[0].gbps = 200;
+  expect_both(slow, 1, "p1>p1", "p0>p0");
+
+  std::vector links{with_planes(1, {{0, 9}}, 31), with_planes(2, {{0, 9}}, 31)};
+  for (int host = 0; host < 2; ++host) roce(links[host].nics[1], {fmt::format("192.0.2.{}/24", host + 1)});
+  expect_both(links, 1, "p1>p1", "p0>p0");
+}
+
+TEST(Borrowing, TakesAllThePlanesOfTheNic) {
+  const std::vector<std::vector<int>> subnets{{0, 1, 2}, {3, 4, 5}};
+  std::vector boxes{with_planes(1, subnets), with_planes(2, subnets)};
+  const Environment confined{{"CROSS_RAIL", "0"}};
+  EXPECT_THAT(stripes_of(plan_of(boxes, confined), 0, 3), ElementsAre("p0>p0", "p1>p1", "p2>p2"));
+  EXPECT_EQ(plan_of(boxes).route(0, 3).candidates.at(1).rails.size(), 3);
+  EXPECT_EQ(plan_of(boxes, confined).candidate_paths(3, 0).at(2).stripe, 2);
+  boxes[1].nics[1].ports[0].active = false;
+  EXPECT_THAT(stripes_of(plan_of(boxes, confined), 0, 3), ElementsAre("p3>p3", "p4>p4", "p5>p5"));
+}
+
+TEST(Borrowing, TakesAllThePlanesWhereBothEndsBorrow) {
+  const Plan plan = plan_of({with_planes(1, {{0, 1}, {8, 9}}), with_planes(2, {{2, 3}, {8, 9}})});
+  const std::vector<RailPair> rails = plan.route(0, 2).candidates.at(1).rails;
+  ASSERT_EQ(rails.size(), 2);
+  EXPECT_EQ(pair_of(rails[0]), "p2/3>p2/3");
+  EXPECT_EQ(pair_of(rails[1]), "p3/3>p3/3");
+}
+
+TEST(Borrowing, FindsAPortWhosePrefixLengthDiffers) {
+  const std::vector boxes{with_planes(1, {{0}, {1}}), with_planes(2, {{0}, {1}}, 25)};
+  EXPECT_THAT(stripes_of(plan_of(boxes, {{"CROSS_RAIL", "0"}}), 0, 3), ElementsAre("p0>p0"));
+}
+
+Plan isolated(const std::vector<Machine>& boxes, Environment settings = {}) {
+  settings["ISOLATED_RAILS"] = "1";
+  return plan_of(boxes, settings);
+}
+
+Machine with_link_subnets(int host) { return with_planes(host, {{0, 1}, {2, 3}}, 31); }
+
+TEST(IsolatedRails, JoinOnlyPortsOfOneRailWhateverTheirSubnets) {
+  const Plan plan = isolated({with_link_subnets(1), with_link_subnets(2)});
+  EXPECT_THAT(stripes_of(plan, 1, 3), ElementsAre("p2>p2", "p3>p3"));
+  EXPECT_THAT(stripes_of(plan, 0, 3), ElementsAre("p0>p0", "p1>p1"));
+  EXPECT_THAT(warning_codes(plan), IsEmpty());
+  for (const CandidatePath& path : plan.candidate_paths(0, 3)) EXPECT_EQ(path.own.nic, path.peer.nic);
+  EXPECT_THAT(rejections(plan, 0, 3), rejects("each end's main rail", "rails 0 and 2 of their machines"));
+  EXPECT_THAT(stripes_of(isolated({railed_machine(2), railed_machine(2)}), 1, 2), ElementsAre("rail1>rail1"));
+}
+
+TEST(IsolatedRails, KeepTheirNumbersPastAPortThatIsDownOrMissing) {
+  std::vector boxes{with_link_subnets(1), with_link_subnets(2), with_link_subnets(3)};
+  boxes[0].nics[0].ports[0].active = false;
+  boxes[1].nics.erase(boxes[1].nics.begin() + 1);
+  const Plan plan = isolated(boxes);
+  for (int from = 0; from < 4; ++from) {
+    for (const int to : {4, 5}) {
+      ASSERT_EQ(plan.route(from, to).via, Via::verbs);
+      for (const RailPair& pair : plan.route(from, to).rails) EXPECT_EQ(pair.nic, pair.peer_nic);
+    }
+  }
+  EXPECT_THAT(stripes_of(plan, 1, 3), ElementsAre("p2>p2", "p3>p3"));
+}
+
+TEST(IsolatedRails, AreCountedInPciOrderOnUnlikeMachines) {
+  Machine other = with_link_subnets(2);
+  for (Nic& nic : other.nics) ++nic.bus->bus;
+  roce(add_nic(other, "mgmt", 0x01, 0, {}, 25), {"192.0.2.1/24"});
+  EXPECT_THAT(stripes_of(isolated({with_link_subnets(1), other}), 1, 3), ElementsAre("p2>p2", "p3>p3"));
+  other.nics[0].ports[0].active = false;
+  EXPECT_THAT(stripes_of(isolated({with_link_subnets(1), other}), 1, 3), ElementsAre("p2>p2", "p3>p3"));
+}
+
+TEST(IsolatedRails, AreNamedWhereTheOtherSettingsFail) {
+  const std::vector boxes{with_link_subnets(1), with_link_subnets(2)};
+  EXPECT_THAT(plan_of(boxes).warnings().at(0).message, HasSubstr("RAILYARD_ISOLATED_RAILS=1"));
+  const Plan confined = plan_of(boxes, {{"CROSS_RAIL", "0"}});
+  ASSERT_THAT(warning_codes(confined), ElementsAre("tcp-fallback"));
+  EXPECT_THAT(confined.warnings()[0].message, HasSubstr("RAILYARD_ISOLATED_RAILS=1"));
+  EXPECT_THAT([&] { plan_of(boxes, {{"CROSS_RAIL", "0"}, {"TRANSPORTS", "p2p,verbs"}}).route(0, 2); },
+              fails(ErrorKind::system, "RAILYARD_ISOLATED_RAILS=1"));
+}
+
+TEST(IsolatedRails, RefuseAMapThatJoinsTwoRails) {
+  const Plan plan = isolated({with_link_subnets(1), with_link_subnets(2)}, {{"NIC_MAP", "0=p0,1=p2"}});
+  EXPECT_THAT(stripes_of(plan, 1, 3), ElementsAre("p2>p2"));
+  EXPECT_THAT([&] { plan.route(0, 3); }, fails(ErrorKind::usage, "different rails, and RAILYARD_ISOLATED_RAILS is 1"));
+}
+
 TEST(Routes, OnOneMachineFollowTheLevelAndTheDriver) {
   Machine box = railed_machine(4, "intel");
   link(box, 0, 1);
@@ -327,6 +521,7 @@ TEST(Warnings, NameASlowNicThatIsBorrowed) {
   const Plan confined = plan_of(boxes, {{"CROSS_RAIL", "0"}});
   ASSERT_THAT(warning_codes(confined), ElementsAre("slow-nic-borrowed"));
   EXPECT_THAT(confined.warnings(3).at(0).message, HasSubstr("mgmt (25 Gb/s), not through its rail rail1 (400 Gb/s)"));
+  EXPECT_THAT(confined.warnings(3).at(0).message, HasSubstr("RAILYARD_ISOLATED_RAILS=1"));
   EXPECT_THAT(warning_codes(plan_of(boxes)), ElementsAre("cross-subnet"));
 }
 
@@ -357,7 +552,8 @@ TEST(Rejections, NameSettingsThatChangeTheRoute) {
       tried.insert(name);
     }
   }
-  EXPECT_THAT(tried, ElementsAre("CROSS_RAIL", "GID_INDEX", "NET_GDR_LEVEL", "NIC_MAP", "P2P_LEVEL", "TRANSPORTS"));
+  EXPECT_THAT(tried, ElementsAre("CROSS_RAIL", "GID_INDEX", "ISOLATED_RAILS", "NET_GDR_LEVEL", "NIC_MAP", "P2P_LEVEL",
+                                 "TRANSPORTS"));
 }
 
 }  // namespace

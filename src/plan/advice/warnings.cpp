@@ -11,6 +11,9 @@
 #include "plan/advice/spare_ports.hpp"
 #include "plan/rails/unused_network.hpp"
 #include "plan/rails/user_choices.hpp"
+#include "plan/routes/candidates.hpp"
+#include "plan/routes/pairing.hpp"
+#include "plan/routes/routes.hpp"
 
 namespace railyard {
 namespace {
@@ -171,55 +174,58 @@ void check_gpus(const Job& job, const JobHost& host, std::optional<int> pe, Warn
 }
 
 // Returns whether it warned, so that the caller counts a pair of PEs only once.
-bool check_borrowing(const Job& job, int pe, int peer, const std::string& nic, int number,
-                     WarningCollector& collector) {
+bool check_borrowing(const Job& job, int pe, int peer, std::size_t index, WarningCollector& collector) {
   const JobPe& job_pe = job.pe(pe);
-  const std::size_t index = job_pe.host->find_port(nic, number);
   if (std::ranges::count(job_pe.rails, index) > 0) return false;
   const NetPort& port = job_pe.host->port(index);
   const NetPort& rail = job_pe.host->port(job_pe.rails.front());
   if (job_pe.assignment().is_eligible(port) && !is_clear_gain(rail.gbs, port.gbs)) return false;
   collector.on_route("slow-nic-borrowed", port_name(port), [&] {
-    return fmt::format("PE {} on {} reaches PE {} on {} through {}, not through its rail {}; {}", pe, job_pe.host->name,
-                       peer, job.pe(peer).host->name, name_and_speed(port), name_and_speed(rail),
-                       job.settings.cross_rail
-                           ? "check the rails' cables and addresses"
-                           : "if the fabric routes between the rails' subnets, set RAILYARD_CROSS_RAIL=1");
+    return fmt::format(
+        "PE {} on {} reaches PE {} on {} through {}, not through its rail {}; {}", pe, job_pe.host->name, peer,
+        job.pe(peer).host->name, name_and_speed(port), name_and_speed(rail),
+        job.settings.cross_rail
+            ? "check the rails' cables and addresses"
+            : fmt::format("if the fabric routes between the rails' subnets, set RAILYARD_CROSS_RAIL=1; {}",
+                          kIsolatedRailsHint));
   });
   return true;
 }
 
-void check_route(const Job& job, const Route& route, WarningCollector& collector) {
-  if (route.candidates.empty()) return;
-  const Candidate& first = route.candidates.front();
-  const JobPe& a = job.pe(route.from);
-  const JobPe& b = job.pe(route.to);
-  const auto ends = [&] {
-    return fmt::format("PE {} on {} and PE {} on {}", route.from, a.host->name, route.to, b.host->name);
-  };
-  if (!first.rails.empty()) {
-    const RailPair& pair = first.rails.front();
-    if (!check_borrowing(job, route.from, route.to, pair.nic, pair.port, collector)) {
-      check_borrowing(job, route.to, route.from, pair.peer_nic, pair.peer_port, collector);
-    }
-  }
-  if (first.is_tcp()) {
+// Looks at the ports alone, and has a route put into words only for a message: a job has up to half a million pairs.
+void check_route(const Plan& plan, int from, int to, WarningCollector& collector) {
+  const Job& job = plan.job();
+  const JobPe& a = job.pe(from);
+  const JobPe& b = job.pe(to);
+  if (from == to || judge_mapping(a, b, job.settings).allowed) return;
+  const auto ends = [&] { return fmt::format("PE {} on {} and PE {} on {}", from, a.host->name, to, b.host->name); };
+  const Pairing pairing(from < to ? a : b, from < to ? b : a, job.settings);
+  const Stripes stripes = std::move(pairing.options(false).front().stripes);
+  if (stripes.empty()) {
+    const Route route = plan.route(from, to);  // Throws if TCP may not be used.
     // One warning for each machine that lacks RDMA, however many peers it has.
     const JobHost& culprit = *(a.rails.empty() ? a : b).host;
     collector.on_route("tcp-fallback", a.rails.empty() && b.rails.empty() ? "" : culprit.name,
                        [&] { return fmt::format("{} get far less than RDMA gives: {}", ends(), route.why); });
-  } else if (first.crosses_subnets) {
+    return;
+  }
+  const PortPair& first = stripes.front();
+  const std::size_t port = from < to ? first.port : first.peer_port;
+  const std::size_t peer_port = from < to ? first.peer_port : first.port;
+  if (!check_borrowing(job, from, to, port, collector)) check_borrowing(job, to, from, peer_port, collector);
+  if (crosses_subnets(stripes) && !job.settings.isolated_rails) {
     collector.on_route("cross-subnet", "", [&] {
       return fmt::format(
-          "{} connect across subnets: {}. If the fabric does not route between them, set RAILYARD_CROSS_RAIL=0", ends(),
-          first.why);
+          "{} connect across subnets: {}. If the fabric does not route between them, set RAILYARD_CROSS_RAIL=0; if it "
+          "routes only within each rail, set RAILYARD_ISOLATED_RAILS=1",
+          ends(), plan.route(from, to).candidates.front().why);
     });
-  } else if (first.link_local) {
+  } else if (first.gids.link_local) {
     collector.on_route("link-local-gid", "", [&] {
       return fmt::format(
           "{} have only link-local GIDs in common, which reach no farther than one Ethernet segment; give "
           "{} and {} addresses of one family",
-          ends(), first.rails[0].nic, first.rails[0].peer_nic);
+          ends(), a.host->port(port).nic->name, b.host->port(peer_port).nic->name);
     });
   }
 }
@@ -251,7 +257,7 @@ std::vector<Warning> Plan::warnings(std::optional<int> pe) const {
     for (const auto& [code, port, text, fix] : port_warnings(job_pe, job_->settings)) {
       collector.on_host(*job_pe.host, code, fix.empty() ? text : fmt::format("{}; {}", text, fix));
     }
-    for (int to = pe ? 0 : from + 1; to < pe_count(); ++to) check_route(*job_, route(from, to), collector);
+    for (int to = pe ? 0 : from + 1; to < pe_count(); ++to) check_route(*this, from, to, collector);
   }
   for (const JobHost& host : job_->hosts) {
     if (!pe || &host == job_->pe(*pe).host) check_gpus(*job_, host, pe, collector);

@@ -27,57 +27,46 @@ int subnet_bits(const Gid& gid) {
   return kIpv4Offset + gid.prefix.value_or(is_link_local(gid) ? 16 : 24);
 }
 
-// A row of a GID table, with its address class and prefix length cached: tables can have hundreds of rows.
-struct GidRow {
-  explicit GidRow(const Gid& source) : gid(&source), family(address_class(source)), bits(subnet_bits(source)) {}
-
-  bool is_link_local_roce() const { return gid->type != GidType::ib && family < AddressClass::ipv6; }
-
-  const Gid* gid;
-  AddressClass family;
-  int bits;
-};
-
 // The prefixes may differ, so each address must lie within the other's subnet.
 bool share_subnet(const GidRow& a, const GidRow& b) {
-  const auto [x, y] = std::ranges::mismatch(a.gid->address, b.gid->address);
-  if (x == a.gid->address.end()) return true;
-  const auto common = 8 * (x - a.gid->address.begin()) + std::countl_zero(static_cast<std::uint8_t>(*x ^ *y));
+  const int common = a.high != b.high ? std::countl_zero(a.high ^ b.high) : 64 + std::countl_zero(a.low ^ b.low);
   return common >= std::max(a.bits, b.bits);
 }
 
-std::string_view mismatch(const GidRow& a, const GidRow& b, bool cross_rail) {
-  const GidType type = a.gid->type;
-  if (type != b.gid->type) {
-    return type == GidType::ib || b.gid->type == GidType::ib ? "the link layers differ" : "the RoCE versions differ";
-  }
-  if (type == GidType::ib) return share_subnet(a, b) ? "" : "the InfiniBand subnets differ";
-  if (a.family != b.family) {
-    return is_ipv4(a.gid->address) && is_ipv4(b.gid->address) ? "a link-local address is not routed"
-                                                              : "the address families differ";
-  }
-  if ((type == GidType::roce_v2 && cross_rail) || share_subnet(a, b)) return "";
-  return type == GidType::roce_v1 ? "the subnets differ, and RoCE v1 is not routed"
-                                  : "the subnets differ, and RAILYARD_CROSS_RAIL is 0";
+bool can_connect(const GidRow& a, const GidRow& b, bool cross_rail) {
+  if (a.type != b.type || (a.type != GidType::ib && a.family != b.family)) return false;
+  return (a.type == GidType::roce_v2 && cross_rail) || share_subnet(a, b);
 }
 
 // Higher is better.
 auto score(const GidRow& a, const GidRow& b) {
-  const int named = static_cast<int>(!a.gid->netdev.empty()) + static_cast<int>(!b.gid->netdev.empty());
-  return std::tuple(!a.is_link_local_roce(), share_subnet(a, b), named, a.family, a.gid->type, -a.gid->index,
-                    -b.gid->index);
-}
-
-std::vector<GidRow> rows_of(const Port& port, std::optional<int> forced_index) {
-  std::vector<GidRow> rows;
-  rows.reserve(port.gids.size());
-  for (const Gid& gid : port.gids) {
-    if (is_usable(gid) && forced_index.value_or(gid.index) == gid.index) rows.emplace_back(gid);
-  }
-  return rows;
+  return std::tuple(!a.link_local, share_subnet(a, b), int{a.named} + int{b.named}, a.family, a.type, -a.index,
+                    -b.index);
 }
 
 }  // namespace
+
+GidRow::GidRow(const Gid& source)
+    : gid(&source),
+      index(source.index),
+      bits(std::min(subnet_bits(source), 128)),
+      type(source.type),
+      family(address_class(source)),
+      link_local(is_link_local(source)),
+      named(!source.netdev.empty()) {
+  for (std::size_t i = 0; i < 8; ++i) {
+    high = high << 8 | source.address[i];
+    low = low << 8 | source.address[i + 8];
+  }
+}
+
+GidTable::GidTable(const Port& source, std::optional<int> forced_index) : port(&source) {
+  rows.reserve(source.gids.size());
+  for (const Gid& gid : source.gids) {
+    if (is_usable(gid) && forced_index.value_or(gid.index) == gid.index) has_named_row |= rows.emplace_back(gid).named;
+  }
+  std::ranges::sort(rows, std::greater(), [](const GidRow& row) { return score(row, row); });
+}
 
 AddressClass address_class(const Gid& gid) {
   if (is_ipv4(gid.address)) {
@@ -106,8 +95,8 @@ std::string_view gid_label(const Gid& gid) {
 }
 
 const Gid* best_gid(const Port& port) {
-  const std::vector<GidRow> rows = rows_of(port, std::nullopt);
-  return rows.empty() ? nullptr : std::ranges::max(rows, {}, [](const GidRow& row) { return score(row, row); }).gid;
+  const GidTable table(port, std::nullopt);
+  return table.rows.empty() ? nullptr : table.rows.front().gid;
 }
 
 const Gid* find_gid(const Port& port, int index) {
@@ -128,38 +117,52 @@ std::string describe_subnet(const Gid& gid) {
 }
 
 std::string_view gid_mismatch(const Gid& a, const Gid& b, bool cross_rail) {
-  return mismatch(GidRow(a), GidRow(b), cross_rail);
+  if (can_connect(GidRow(a), GidRow(b), cross_rail)) return "";
+  if (a.type != b.type) {
+    return a.type == GidType::ib || b.type == GidType::ib ? "the link layers differ" : "the RoCE versions differ";
+  }
+  if (a.type == GidType::ib) return "the InfiniBand subnets differ";
+  if (address_class(a) != address_class(b)) {
+    return is_ipv4(a.address) && is_ipv4(b.address) ? "a link-local address is not routed"
+                                                    : "the address families differ";
+  }
+  return a.type == GidType::roce_v1 ? "the subnets differ, and RoCE v1 is not routed"
+                                    : "the subnets differ, and RAILYARD_CROSS_RAIL is 0";
 }
 
 std::optional<GidPair> pair_gids(const Port& port, const Port& peer, const Settings& settings) {
-  if (port.link && peer.link && port.link != peer.link) return std::nullopt;
-  if (port.gids.empty() || peer.gids.empty())
-    return GidPair{preferred_gid(port, settings), preferred_gid(peer, settings)};
-  const std::vector<GidRow> peer_rows = rows_of(peer, settings.gid_index);
-  std::optional<std::pair<GidRow, GidRow>> best;
-  std::invoke_result_t<decltype(score), GidRow, GidRow> best_score;
-  const int peer_named = std::ranges::any_of(peer_rows, [](const GidRow& row) { return !row.gid->netdev.empty(); });
-  for (const GidRow& a : rows_of(port, settings.gid_index)) {
-    // A row that could not win even with the best partner is skipped, which keeps long tables cheap.
-    const int named = static_cast<int>(!a.gid->netdev.empty()) + peer_named;
-    if (best && std::tuple(!a.is_link_local_roce(), true, named, a.family, a.gid->type, -a.gid->index, 0) < best_score)
-      continue;
-    for (const GidRow& b : peer_rows) {
-      if (!mismatch(a, b, settings.cross_rail).empty()) continue;
-      if (const auto own = score(a, b); !best || own > best_score) {
-        best = {a, b};
-        best_score = own;
+  return pair_gids(GidTable(port, settings.gid_index), GidTable(peer, settings.gid_index), settings);
+}
+
+std::optional<GidPair> pair_gids(const GidTable& table, const GidTable& peer, const Settings& settings) {
+  if (table.port->link && peer.port->link && table.port->link != peer.port->link) return std::nullopt;
+  if (table.port->gids.empty() || peer.port->gids.empty()) {
+    const auto first = [](const GidTable& of) { return of.rows.empty() ? nullptr : of.rows.front().gid; };
+    return GidPair{first(table), first(peer)};
+  }
+  const GidRow* own = nullptr;
+  const GidRow* other = nullptr;
+  std::invoke_result_t<decltype(score), GidRow, GidRow> best;
+  for (const GidRow& a : table.rows) {
+    // Both tables are ranked, so stop at a row that could not win even with the best partner.
+    const int named = int{a.named} + int{peer.has_named_row};
+    if (own != nullptr && std::tuple(!a.link_local, true, named, a.family, a.type, -a.index, 0) < best) break;
+    for (const GidRow& b : peer.rows) {
+      if (!can_connect(a, b, settings.cross_rail)) continue;
+      if (const auto next = score(a, b); own == nullptr || next > best) {
+        own = &a;
+        other = &b;
+        best = next;
       }
     }
   }
-  if (!best) return std::nullopt;
-  const auto& [a, b] = *best;
+  if (own == nullptr) return std::nullopt;
   // RAILYARD_CROSS_RAIL=0 keeps two subnets apart, so do not connect them through link-local GIDs either.
-  if (a.is_link_local_roce() && !settings.cross_rail && !settings.gid_index) {
-    const Gid& own = *best_gid(port);
-    if (!is_link_local(own) && address_class(own) == address_class(*best_gid(peer))) return std::nullopt;
+  const GidRow& first = table.rows.front();
+  if (own->link_local && !settings.cross_rail && !first.link_local && first.family == peer.rows.front().family) {
+    return std::nullopt;
   }
-  return GidPair{a.gid, b.gid, !share_subnet(a, b), a.is_link_local_roce()};
+  return GidPair{own->gid, other->gid, !share_subnet(*own, *other), own->link_local};
 }
 
 std::vector<GidPair> other_gids(const Port& port, const Port& peer, int index, int peer_index,
@@ -169,17 +172,16 @@ std::vector<GidPair> other_gids(const Port& port, const Port& peer, int index, i
   if (settings.gid_index || first == nullptr || peer_first == nullptr) return {};
   const auto best_rows = [](const Port& of) {
     constexpr std::ptrdiff_t kMostRows = 16;
-    std::vector<GidRow> rows = rows_of(of, std::nullopt);
-    std::ranges::sort(rows, std::greater(), [](const GidRow& row) { return score(row, row); });
+    std::vector<GidRow> rows = GidTable(of, std::nullopt).rows;
     rows.erase(rows.begin() + std::min(std::ssize(rows), kMostRows), rows.end());
     return rows;
   };
   std::vector<std::pair<GidRow, GidRow>> ranked;
   const std::vector<GidRow> peer_rows = best_rows(peer);
   for (const GidRow& a : best_rows(port)) {
-    if (a.is_link_local_roce() && !settings.cross_rail) continue;
+    if (a.link_local && !settings.cross_rail) continue;
     for (const GidRow& b : peer_rows) {
-      if (mismatch(a, b, settings.cross_rail).empty()) ranked.emplace_back(a, b);
+      if (can_connect(a, b, settings.cross_rail)) ranked.emplace_back(a, b);
     }
   }
   std::ranges::sort(ranked, std::greater(), [](const auto& rows) { return score(rows.first, rows.second); });
@@ -187,7 +189,7 @@ std::vector<GidPair> other_gids(const Port& port, const Port& peer, int index, i
   std::vector<GidPair> pairs;
   for (const auto& [a, b] : ranked) {
     if (!seen.emplace(a.gid->address, b.gid->address).second) continue;
-    pairs.push_back({a.gid, b.gid, !share_subnet(a, b), a.is_link_local_roce()});
+    pairs.push_back({a.gid, b.gid, !share_subnet(a, b), a.link_local});
   }
   return pairs;
 }

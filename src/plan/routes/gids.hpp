@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -44,6 +45,31 @@ std::string describe_subnet(const Gid& gid);
 /// Why two rows cannot carry a connection; empty if they can.
 std::string_view gid_mismatch(const Gid& a, const Gid& b, bool cross_rail);
 
+/// A row of a GID table, in the form that compares fastest.
+struct GidRow {
+  explicit GidRow(const Gid& source);
+
+  const Gid* gid;
+  std::uint64_t high = 0;  ///< The halves of its address.
+  std::uint64_t low = 0;
+  int index;
+  int bits;  ///< Its prefix length, of 128.
+  GidType type;
+  AddressClass family;
+  bool link_local;
+  bool named;  ///< It names its interface.
+};
+
+/// The usable rows of a port, or just the one that is forced.
+struct GidTable {
+  GidTable() = default;
+  GidTable(const Port& source, std::optional<int> forced_index);
+
+  const Port* port = nullptr;
+  std::vector<GidRow> rows;  ///< The best first.
+  bool has_named_row = false;
+};
+
 /// The rows for a connection between two ports. Either is null where its port lists none.
 struct GidPair {
   const Gid* gid = nullptr;
@@ -54,6 +80,7 @@ struct GidPair {
 
 /// The best pair of rows, or none if the ports cannot talk. Ties go to the first port's lowest index.
 std::optional<GidPair> pair_gids(const Port& port, const Port& peer, const Settings& settings);
+std::optional<GidPair> pair_gids(const GidTable& table, const GidTable& peer, const Settings& settings);
 
 /// Fallbacks for the pair (`index`, `peer_index`), best first, each with different addresses. Empty if
 /// RAILYARD_GID_INDEX is set.

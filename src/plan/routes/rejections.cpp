@@ -19,6 +19,10 @@ struct End {
   const JobPe& job_pe;
   std::optional<std::size_t> port;  // Its port in the first pair of the first candidate.
   std::optional<int> gid_index;
+  std::vector<std::size_t> striped;  // Its ports in all pairs of that candidate.
+
+  const PortWiring& wiring(std::size_t of) const { return job_pe.host->wiring.ports[of]; }
+  const PortWiring& main_rail() const { return wiring(job_pe.rails.front()); }
 };
 
 std::string why_not_a_rail(const JobPe& pe, std::size_t port) {
@@ -44,7 +48,7 @@ std::string why_not_a_rail(const JobPe& pe, std::size_t port) {
 void reject_ports(const Job& job, const End& end, std::vector<Rejection>& found) {
   const JobPe& pe = end.job_pe;
   for (std::size_t port = 0; port < pe.host->table.ports.size(); ++port) {
-    if (port == end.port || std::ranges::count(pe.rails, port) > 0) continue;
+    if (std::ranges::count(end.striped, port) > 0 || std::ranges::count(pe.rails, port) > 0) continue;
     const NetPort& net = pe.host->port(port);
     std::string what = fmt::format("{} for PE {}", port_name(net), end.pe);
     const std::string unreached =
@@ -93,6 +97,39 @@ void reject_gids(const End& end, const End& other, const Settings& settings, std
   }
 }
 
+// Why the route does not simply join the two main rails, or what else it could do if it does.
+void reject_pairs(const End& low, const End& high, const std::vector<Candidate>& candidates, const Settings& settings,
+                  std::vector<Rejection>& found) {
+  const bool joins_main_rails = low.port == low.job_pe.rails.front() && high.port == high.job_pe.rails.front();
+  const std::optional<int> rail = low.main_rail().rail_number;
+  const std::optional<int> peer_rail = high.main_rail().rail_number;
+  if (settings.isolated_rails && rail && peer_rail && rail != peer_rail) {
+    found.push_back(
+        {"each end's main rail",
+         fmt::format("they are rails {} and {} of their machines, and rails are isolated", *rail, *peer_rail),
+         settings.cross_rail ? "RAILYARD_ISOLATED_RAILS=0" : "RAILYARD_ISOLATED_RAILS=0 RAILYARD_CROSS_RAIL=1"});
+  } else if (candidates.front().crosses_subnets && !settings.isolated_rails) {
+    found.push_back({"a pair in one subnet", "each end's own NIC comes first", "RAILYARD_CROSS_RAIL=0"});
+    if (low.wiring(*low.port).rail_number != high.wiring(*high.port).rail_number) {
+      found.push_back({"a pair on one rail", "each end's own NIC comes first", "RAILYARD_ISOLATED_RAILS=1"});
+    }
+  } else if (!settings.cross_rail && !joins_main_rails) {
+    found.push_back({"each end's main rail", "the two are in different subnets", "RAILYARD_CROSS_RAIL=1"});
+  }
+}
+
+void reject_idle_rails(const End& end, const Settings& settings, std::vector<Rejection>& found) {
+  for (const std::size_t rail : end.job_pe.rails) {
+    if (end.striped.empty() || std::ranges::count(end.striped, rail) > 0) continue;
+    const std::string_view why = end.wiring(rail).is_direct
+                                     ? "it is cabled straight to a port that the route does not use"
+                                 : settings.isolated_rails ? "the other end has no idle port of its own on that rail"
+                                                           : "the other end has no idle rail in its subnet";
+    found.push_back(
+        {fmt::format("a stripe over {} for PE {}", port_name(end.job_pe.host->port(rail)), end.pe), std::string(why)});
+  }
+}
+
 void reject_gdr(const End& end, const Settings& settings, std::vector<Rejection>& found) {
   if (!end.port || !end.job_pe.gpu) return;
   const JobHost& host = *end.job_pe.host;
@@ -116,24 +153,26 @@ std::vector<Rejection> rejections(const Plan& plan, int from, int to) {
   std::vector<Rejection> found{{"P2P", std::move(mapping.why), std::move(mapping.remedy)}};
   const std::vector<Candidate> candidates = rdma_candidates(low.job_pe, high.job_pe, settings);
   if (candidates.empty()) {
-    const bool has_ports = !low.job_pe.rails.empty() && !high.job_pe.rails.empty();
-    Settings routed = settings;
-    routed.cross_rail = true;
-    const bool would_route = has_ports && !rdma_candidates(low.job_pe, high.job_pe, routed).empty();
-    found.push_back(
-        {"RDMA", why_no_rdma(low.job_pe, high.job_pe, settings), would_route ? "RAILYARD_CROSS_RAIL=1" : ""});
+    const auto would_route = [&](bool Settings::* field, bool value) {
+      Settings changed = settings;
+      changed.*field = value;
+      return !rdma_candidates(low.job_pe, high.job_pe, changed).empty();
+    };
+    found.push_back({"RDMA", why_no_rdma(low.job_pe, high.job_pe, settings),
+                     would_route(&Settings::cross_rail, true)        ? "RAILYARD_CROSS_RAIL=1"
+                     : would_route(&Settings::isolated_rails, false) ? "RAILYARD_ISOLATED_RAILS=0"
+                                                                     : ""});
   } else {
     const RailPair& pair = candidates.front().rails.front();
     low.port = low.job_pe.host->find_port(pair.nic, pair.port);
     low.gid_index = pair.gid_index;
     high.port = high.job_pe.host->find_port(pair.peer_nic, pair.peer_port);
     high.gid_index = pair.peer_gid_index;
-    if (candidates.front().crosses_subnets) {
-      found.push_back({"a pair in one subnet", "each end's own NIC comes first", "RAILYARD_CROSS_RAIL=0"});
-    } else if (!settings.cross_rail &&
-               (low.port != low.job_pe.rails.front() || high.port != high.job_pe.rails.front())) {
-      found.push_back({"each end's main rail", "the two are in different subnets", "RAILYARD_CROSS_RAIL=1"});
+    for (const RailPair& stripe : candidates.front().rails) {
+      low.striped.push_back(low.job_pe.host->find_port(stripe.nic, stripe.port));
+      high.striped.push_back(high.job_pe.host->find_port(stripe.peer_nic, stripe.peer_port));
     }
+    reject_pairs(low, high, candidates, settings, found);
   }
   if (!settings.transports.fabric) {
     found.push_back({"TCP", "RAILYARD_TRANSPORTS leaves it out", "add fabric to RAILYARD_TRANSPORTS"});
@@ -144,6 +183,7 @@ std::vector<Rejection> rejections(const Plan& plan, int from, int to) {
   for (const int pe : {from, to}) {
     const End& end = pe == low.pe ? low : high;
     reject_gdr(end, settings, found);
+    reject_idle_rails(end, settings, found);
     reject_ports(plan.job(), end, found);
     reject_gids(end, pe == low.pe ? high : low, settings, found);
   }
