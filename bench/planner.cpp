@@ -14,7 +14,7 @@ namespace railyard {
 namespace {
 
 constexpr int kRounds = 7;
-constexpr double kMostJobGrowth = 12;
+constexpr double kMostJobGrowth = 16;  // For ten times the work; only the small job fits in the cache.
 constexpr long kMostMebibytes = 256;
 constexpr double kMostMachineGrowth = 8 * 8 * 8;  // A matching is cubic.
 constexpr double kMostGrowthFor16TimesTheRoutes = 25;
