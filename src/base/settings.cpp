@@ -230,8 +230,8 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
     {"RAILYARD_P2P_DISABLE", "0", kSwitch, "1 makes the P2P level LOC, whatever RAILYARD_P2P_LEVEL says.",
      [](Text text, Settings& to) { return store(to.p2p_disable, parse_switch(text)); }},
     {"RAILYARD_NET_GDR_LEVEL", "auto", kLevel,
-     "The farthest path over which a NIC reaches a GPU's memory: PXB, or PHB between neighbouring buses of an AMD Rome "
-     "CPU.",
+     "The farthest path over which a NIC reaches a GPU's memory: PXB; PHB on Grace, or between neighbouring buses of "
+     "an AMD Rome CPU; SYS on MI300A.",
      [](Text text, Settings& to) { return store_unless_auto(text, to.gdr_level, parse_level(text)); }},
     {"RAILYARD_NET_FORCE_FLUSH", "auto", kAutoSwitch,
      "Whether a flush follows a NIC's writes to a GPU. auto skips it where the driver keeps them in order, 1 never "

@@ -284,5 +284,20 @@ TEST(GdrOff, IsNotSaidOfPesWithNoGpuOrNoRail) {
   EXPECT_THAT(plan({box}, place_pes({box}), off).warnings(), IsEmpty());
 }
 
+TEST(VirtualFunctions, IdleOnesWithLinkLocalGidsDoNotOutweighThePodsOwn) {
+  for (const bool are_marked : {true, false}) {
+    Machine pod = machine(1);
+    add_gpu(pod, 0x10, 0, {1});
+    for (int function = 0; function < 6; ++function) {
+      Nic& nic = add_nic(pod, "vf" + std::to_string(function), 0x20, 0, {1});
+      nic.bus = at(0x20, function);
+      nic.virtual_function = are_marked;
+      if (!are_marked) nic.pcie = PcieLink{32, 16};
+      roce(nic, {function == 3 ? "198.18.0.1/24" : "fe80::" + std::to_string(function + 1) + "/64"});
+    }
+    EXPECT_THAT(rails_of(plan_of({pod, pod})), testing::Each("vf3")) << are_marked;
+  }
+}
+
 }  // namespace
 }  // namespace railyard::test

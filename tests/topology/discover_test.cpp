@@ -40,9 +40,9 @@ class SysfsDiscovery : public testing::Test {
     fs::create_directory_symlink(root_ / target, root_ / device / "device");
   }
 
-  Machine surveyed() const {
+  Machine surveyed(const std::string& gpu_id = "10de:2330") const {
     const std::string ports = pci_bridge("12:00.0", pci_device("13:00.0", "0207 [15b3:1021]")) +
-                              pci_bridge("12:01.0", pci_device("14:00.0", "0302 [10de:2330]"));
+                              pci_bridge("12:01.0", pci_device("14:00.0", "0302 [" + gpu_id + "]"));
     const HwlocText text{.socket0 = host_bridge("00", pci_device("00:05.0", "0200 [17db:0501]")),
                          .socket1 = host_bridge("10", pci_bridge("10:01.0", pci_bridge("11:00.0", ports)))};
     return discover_from_sysfs(HwlocTopology::from_xml("<?xml version=\"1.0\"?>\n" + text.xml()).value(), sysfs());
@@ -75,6 +75,13 @@ TEST_F(SysfsDiscovery, ListsEveryPortOfANicThatCannotBeOpened) {
       at("10:00.0")};
   EXPECT_THAT(machine.nics, Contains(expected));
   EXPECT_EQ(machine.warnings.size(), 1U);
+}
+
+TEST_F(SysfsDiscovery, KnowsCoherentGpusWithNoDriver) {
+  EXPECT_TRUE(surveyed("1002:74a0").gpus.at(0).integrated);
+  EXPECT_FALSE(surveyed("1002:74a1").gpus.at(0).integrated);
+  EXPECT_TRUE(has_c2c(surveyed("10de:2342").gpus.at(0)));
+  EXPECT_FALSE(has_c2c(surveyed().gpus.at(0)));
 }
 
 TEST_F(SysfsDiscovery, PlacesSoftRoceBesideItsInterface) {

@@ -65,11 +65,7 @@ class NetworkOption {
     if (network_.kind == Kind::infiniband) drop_minor_subnets(machines);
     for (const PortTable* machine : machines) {
       joined_ += static_cast<int>(joins(*machine));
-      for (const NetPort& port : machine->ports) {
-        if (!carries(port)) continue;
-        gbs_ += port.gbs;
-        mapped_ += static_cast<int>(port.mapped);
-      }
+      for (const Card& card : machine->cards) add_bandwidth(*machine, card);
     }
   }
 
@@ -101,6 +97,24 @@ class NetworkOption {
 
     void add(const PortTable& machine) { machines += static_cast<int>(std::exchange(last, &machine) != &machine); }
   };
+
+  // Each virtual function reports the speed of a wire that all of them share.
+  void add_bandwidth(const PortTable& machine, const Card& card) {
+    double physical = 0;
+    double shared = 0;
+    for (const std::size_t index : card.ports) {
+      const NetPort& port = machine.ports[index];
+      if (!carries(port)) continue;
+      mapped_ += static_cast<int>(port.mapped);
+      if (port.nic->virtual_function) {
+        shared = std::max(shared, port.gbs);
+      } else {
+        physical += port.gbs;
+      }
+    }
+    const double wires = std::max(physical, shared);
+    gbs_ += std::min(wires, card.gbs.value_or(wires));
+  }
 
   void count(const PortTable& machine) {
     for (const NetPort& port : machine.ports) {

@@ -55,9 +55,20 @@ std::set<std::string> find_cut_off(const MachinePair& machine_pair, RailEnd Prob
   return names;
 }
 
+bool is_on_one_rail(const Probe& probe) { return probe.from.number == probe.to.number; }
+
+/// As with a /31 on each port: only like rails reach each other, and those across subnets.
+bool routes_within_rails_only(const MachinePair& machine_pair) {
+  return std::ranges::all_of(machine_pair.probes, [](const Probe& probe) {
+    return probe.outcome != Outcome::reached || (is_on_one_rail(probe) && probe.crosses_subnets);
+  });
+}
+
 void check_machine_pair(const MachinePair& machine_pair, const Settings& settings, Check& check) {
   const std::set<std::string> here = find_cut_off(machine_pair, &Probe::from, check);
   const std::set<std::string> there = find_cut_off(machine_pair, &Probe::to, check);
+  const char* const remedy = routes_within_rails_only(machine_pair) ? "run `export RAILYARD_ISOLATED_RAILS=1`"
+                                                                    : "run `export RAILYARD_CROSS_RAIL=0`";
   for (const Probe& probe : machine_pair.probes) {
     if (probe.outcome == Outcome::reached && probe.from.mtu != probe.to.mtu && probe.from.mtu && probe.to.mtu) {
       const bool is_own = probe.from.mtu < probe.to.mtu;
@@ -68,13 +79,15 @@ void check_machine_pair(const MachinePair& machine_pair, const Settings& setting
                  "give it their MTU; `railyard doctor --alone` on that machine says how"});
     }
     if (probe.outcome != Outcome::failed || here.contains(probe.from.name) || there.contains(probe.to.name)) continue;
-    if (!probe.crosses_subnets) {
-      check.add(unreachable(fmt::format("{} on {} does not reach {} on {} in its own subnet", probe.from.name,
-                                        machine_pair.from, probe.to.name, machine_pair.to),
-                            probe));
+    if (settings.isolated_rails && !is_on_one_rail(probe)) continue;
+    if (!probe.crosses_subnets || settings.isolated_rails) {
+      check.add(unreachable(
+          fmt::format("{} on {} does not reach {} on {} {}", probe.from.name, machine_pair.from, probe.to.name,
+                      machine_pair.to, probe.crosses_subnets ? "on its own rail" : "in its own subnet"),
+          probe));
     } else if (settings.cross_rail) {
-      check.add({"cross-rail", "the fabric does not route between some of the rails' subnets, which jobs try first",
-                 "run `export RAILYARD_CROSS_RAIL=0`"});
+      check.add(
+          {"cross-rail", "the fabric does not route between some of the rails' subnets, which jobs try first", remedy});
     }
   }
 }
@@ -118,8 +131,12 @@ std::vector<Probe> probes_between(const Machine& from, const Machine& to, const 
   const PortTable first = list_ports(from, routed);
   const PortTable second = list_ports(to, routed);
   std::vector<Probe> probes;
-  for (const NetPort& a : first.ports) {
-    for (const NetPort& b : second.ports) probes.push_back(probe_of(a, b, routed));
+  for (std::size_t a = 0; a < first.ports.size(); ++a) {
+    for (std::size_t b = 0; b < second.ports.size(); ++b) {
+      Probe& probe = probes.emplace_back(probe_of(first.ports[a], second.ports[b], routed));
+      probe.from.number = a;
+      probe.to.number = b;
+    }
   }
   return probes;
 }

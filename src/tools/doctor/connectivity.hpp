@@ -21,6 +21,7 @@ struct RailEnd {
   int port = 1;
   int gid_index = 0;
   std::optional<int> mtu;
+  std::size_t number = 0;  ///< Among its machine's rails, in PCI order.
 };
 
 enum class Outcome : char { untried = 'u', no_gid = 'g', failed = 'f', reached = 'r' };

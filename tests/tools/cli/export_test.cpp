@@ -118,6 +118,14 @@ TEST_F(ExportCommand, GivesNcclNoGidWhereAMachinesRailsDisagree) {
   EXPECT_EQ(exported(nvshmem, "NVSHMEM_IB_GID_INDEX"), "");
 }
 
+TEST_F(ExportCommand, KeepsNcclToLikeRailsWhereThePlanDoes) {
+  EXPECT_EQ(exported(export_of(alpha, "nccl").out, "NCCL_CROSS_NIC"), exported("", "NCCL_CROSS_NIC"));
+  for (const Variables& setting :
+       {Variables{{"RAILYARD_CROSS_RAIL", "0"}}, Variables{{"RAILYARD_ISOLATED_RAILS", "1"}}}) {
+    EXPECT_EQ(exported(export_of(alpha, "nccl", setting).out, "NCCL_CROSS_NIC"), "0");
+  }
+}
+
 TEST_F(ExportCommand, WarnsThatALibraryCannotBorrowNics) {
   for (const char* library : {"rocshmem", "nvshmem"}) {
     const Outcome confined = export_of(alpha, library, {{"RAILYARD_CROSS_RAIL", "0"}});

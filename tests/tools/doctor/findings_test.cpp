@@ -433,6 +433,18 @@ TEST_F(Connectivity, ANetworkThatDoesNotRouteNeedsTheSetting) {
   EXPECT_THAT(judged(within_rails), IsEmpty());
 }
 
+TEST_F(Connectivity, RailsThatAreRoutedOnlyWithinThemselvesNeedTheOtherSetting) {
+  for (int rail = 0; rail < 4; ++rail) {
+    other.nics[rail].ports[0].gids = {{3, GidType::roce_v2, *parse_gid("203.0.113." + std::to_string(2 * rail)), 31}};
+  }
+  const auto within_rails = [](const doctor::Probe& probe) { return probe.from.nic == probe.to.nic; };
+  EXPECT_THAT(judged(within_rails), ElementsAre(finding("cross-rail", "RAILYARD_ISOLATED_RAILS=1")));
+  settings.isolated_rails = true;
+  EXPECT_THAT(judged(within_rails), IsEmpty());
+  EXPECT_THAT(judged([](const doctor::Probe& probe) { return probe.from.nic != "rail2" || probe.to.nic != "rail2"; }),
+              ElementsAre(finding("rail-unreachable", "on its own rail")));
+}
+
 TEST_F(Connectivity, ADeadRailIsNamedOnce) {
   EXPECT_THAT(judged([](const doctor::Probe& probe) { return probe.to.nic != "rail2"; }),
               ElementsAre(finding("rail-unreachable", "rail2 on b reaches no rail of a")));

@@ -134,7 +134,7 @@ class Script {
                                                       "disagree, so the library picks the rows: on {}, {}",
                                                       host_.name, gid.conflict));
     }
-    if (!settings_.cross_rail) set("NCCL_CROSS_NIC", "0");
+    if (!settings_.cross_rail || settings_.isolated_rails) set("NCCL_CROSS_NIC", "0");
     if (!settings_.nic_map.empty()) dropped_.emplace_back("RAILYARD_NIC_MAP");
   }
 
@@ -249,7 +249,9 @@ Export export_settings(const Plan& plan, Library library, std::optional<int> pe)
   if (const auto route = library == Library::nccl ? std::nullopt : find_route_off_main_rails(plan, pe)) {
     warnings["export-rail"] = fmt::format(
         "the plan joins {}, but the library gets only each PE's main rail{}, so such pairs may fail to connect", *route,
-        plan.job().settings.cross_rail ? "" : " and has no counterpart of RAILYARD_CROSS_RAIL=0");
+        plan.job().settings.isolated_rails ? " and has no counterpart of RAILYARD_ISOLATED_RAILS=1"
+        : plan.job().settings.cross_rail   ? ""
+                                           : " and has no counterpart of RAILYARD_CROSS_RAIL=0");
   }
   Export made;
   for (const auto& [code, message] : warnings) {
