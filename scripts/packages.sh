@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034
-# The Debian 12 packages that the scripts need, and the function that installs them. Source this file.
+# The Debian 12 packages that the scripts need, and the functions that install packages. Source this file.
 
 build_packages=(
   g++ cmake ninja-build pkg-config dpkg-dev file
@@ -41,4 +41,24 @@ install_missing() {
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq --yes --no-install-recommends -o Dpkg::Use-Pty=0 "${missing[@]}" >&2
+}
+
+# conda_forge NAME PACKAGE...
+# Prints a folder in the user's cache that holds these packages, which it installs first if they are not there.
+conda_forge() {
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/railyard/$1 installer
+  shift
+  mkdir -p "${folder%/*}"
+  (
+    flock 9
+    [[ -f $folder/.railyard-packages && $(<"$folder/.railyard-packages") == "$*" ]] && exit
+    if ! installer=$(command -v micromamba || command -v mamba || command -v conda); then
+      echo "${0##*/}: $* must come from conda-forge; install micromamba, mamba or conda first" >&2
+      exit 1
+    fi
+    echo "${0##*/}: installing $* from conda-forge into $folder" >&2
+    rm -rf "$folder"
+    "$installer" create --quiet --yes --override-channels --channel conda-forge --prefix "$folder" "$@" >&2 &&
+      echo "$*" >"$folder/.railyard-packages"
+  ) 9>"$folder.lock" && echo "$folder"
 }
