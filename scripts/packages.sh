@@ -10,12 +10,14 @@ build_packages=(
 test_packages=(
   "${build_packages[@]}" ccache libgtest-dev libgmock-dev librapidcheck-dev
   hipcc libamdhip64-dev libhsa-runtime-dev rocm-device-libs clang-19 lld-19 clang-tools-19
-  qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-utils valgrind groff-base zsh fish
+  qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-utils perftest valgrind groff-base zsh fish
 )
 
 ci_packages=("${test_packages[@]}" git clang-22 lld-22 clang-format-19 clang-tidy-22 shellcheck)
 
 fuzz_packages=("${build_packages[@]}" ccache clang-19 libclang-rt-19-dev llvm-19)
+
+rdma_core_package=rdma-core=65.0 # from conda-forge: Debian 12 has no provider for ionic
 
 # install_missing PACKAGE...
 install_missing() {

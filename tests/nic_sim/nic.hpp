@@ -1,0 +1,137 @@
+#pragma once
+
+#include <deque>
+#include <random>
+#include <set>
+#include <unordered_map>
+
+#include "fabric.hpp"
+#include "wire.hpp"
+
+namespace nic_sim {
+
+/// An open device.
+struct Context {
+  explicit Context(unsigned opened) : device(opened) {}
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  void raise(ibv_event_type type, std::uint64_t element) const;
+
+  unsigned device;
+  int events = -1;  ///< The other end of the program's async_fd.
+};
+
+struct Region {
+  std::uint32_t domain;
+  std::uint64_t start;
+  std::uint64_t length;
+  std::uint64_t iova;
+  unsigned access;
+};
+
+struct CompletionQueue {
+  std::shared_ptr<Context> context;
+  std::uint64_t user_handle;
+  CompletionRing ring;
+  bool has_reported_overrun = false;
+};
+
+struct QueuePair {
+  /// A request that has arrived. Under --reorder, the two halves of a plain write land at times of their own.
+  struct Inbound {
+    Message message;
+    std::array<Clock::time_point, 2> due{};
+    std::array<bool, 2> has_landed{};
+    bool is_done = false;
+  };
+
+  std::shared_ptr<Context> context;
+  std::uint32_t number = 0;
+  ib_uverbs_ex_create_qp made{};
+  Family::Rings rings;
+  ibv_qp_attr attributes{};
+
+  std::optional<WorkRequest> next;  ///< Fetched, but held back by a fence or a limit.
+  std::deque<WorkRequest> unanswered;
+  std::uint64_t bytes_unanswered = 0;
+  unsigned fetches_unanswered = 0;
+  std::uint32_t sent = 0;
+  std::deque<Message> responses;
+  std::optional<Clock::time_point> blocked_since;
+
+  std::deque<Inbound> inbound;
+};
+
+/// All simulated devices, as one process sees them: their objects, and a thread that serves the queue pairs. It touches
+/// the memory of its own process alone. Nothing is lost on a wire that is cut: it waits there, as it would in a real
+/// NIC's retries, until the wire is back or the sender has given up.
+class Nic {
+ public:
+  static Nic& instance();
+
+  void open_device(int descriptor, unsigned device);
+  bool is_device(int descriptor);
+
+  /// Returns an errno value.
+  int serve(int descriptor, const Call& call);
+
+  void ring(const Doorbell& doorbell);
+
+ private:
+  // commands.cpp: what the kernel's driver does
+  int serve_command(const std::shared_ptr<Context>& context, const Call& call);
+  int register_region(const Call& call);
+  int make_completion_queue(const std::shared_ptr<Context>& context, const Call& call);
+  int make_shared_queue(const Call& call);
+  int make_pair(const std::shared_ptr<Context>& context, const Call& call);
+  int modify_pair(const Call& call);
+  int destroy_completion_queue(std::uint32_t number);
+
+  // nic.cpp: the thread, and what both ends of a connection need
+  void start();
+  [[noreturn]] void run();
+  void tick();
+  void schedule(const QueuePair& pair);
+  void deliver(Message message);
+  void transmit(const QueuePair& pair, Message message);
+  void stop(QueuePair& pair);
+  void flush(QueuePair& pair);
+  bool wire_passes(const QueuePair& pair) const;
+  std::byte* translate(const QueuePair& pair, Segment segment, unsigned access) const;
+  ibv_wc_status scatter(const QueuePair& pair, const std::vector<Segment>& segments, std::string_view data) const;
+  CompletionRing& sends_of(const QueuePair& pair) { return completion_queues_.at(pair.made.send_cq_handle).ring; }
+  CompletionRing& receives_of(const QueuePair& pair) { return completion_queues_.at(pair.made.recv_cq_handle).ring; }
+
+  // requester.cpp
+  void send_requests(QueuePair& pair);
+  ibv_wc_status gather(const QueuePair& pair, const WorkRequest& request, std::string& data) const;
+  void take_responses(QueuePair& pair);
+  void finish_request(QueuePair& pair, ibv_wc_status status);
+  void watch_retries(QueuePair& pair);
+
+  // responder.cpp
+  void execute_requests(QueuePair& pair);
+  bool place(QueuePair& pair, QueuePair::Inbound& write);
+  bool execute(QueuePair& pair, Message& request);
+  bool use_receive(QueuePair& pair, Message& request);
+  std::byte* target_of(const QueuePair& pair, Message::Header& request) const;
+
+  std::mutex mutex_;
+  std::uint32_t last_handle_ = 0;
+  std::map<int, std::shared_ptr<Context>> contexts_;
+  std::unordered_map<std::uint32_t, Region> regions_;
+  std::map<std::uint32_t, CompletionQueue> completion_queues_;
+  std::map<std::uint32_t, std::unique_ptr<ReceiveRing>> shared_queues_;
+  std::unordered_map<std::uint32_t, QueuePair> pairs_;
+
+  std::optional<Wire> wire_;
+  std::set<std::uint32_t> ready_;
+  std::set<std::uint32_t> holding_;  ///< Their requests wait for a receive, or for their time.
+  std::set<std::uint32_t> ticking_;  ///< They wait for an answer, or for the wire.
+  std::vector<bool> ports_down_;
+  std::mt19937_64 random_{reorder_seed()};
+};
+
+}  // namespace nic_sim
