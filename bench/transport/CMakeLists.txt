@@ -9,3 +9,9 @@ foreach(target IN LISTS RAILYARD_TARGETS)
   railyard_kernel_sources(${program} ${target} producer.cpp)
   target_link_libraries(${program} PRIVATE railyard_bench_proxy railyard_gpu_${target})
 endforeach()
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64) # it counts instructions by that processor's trap flag
+  add_executable(railyard-bench-peers many_peers.cpp peers.cpp)
+  target_include_directories(railyard-bench-peers PRIVATE ${PROJECT_SOURCE_DIR}/bench)
+  target_link_libraries(railyard-bench-peers PRIVATE railyard_topology railyard_transport PkgConfig::verbs)
+endif()

@@ -184,6 +184,12 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
      [](Text text, Settings& to) { return store(to.log_level, parse_log_level(text)); }},
     {"RAILYARD_FAILOVER", "0", kSwitch, "1 lets a job survive any failed rail, at some cost in speed.",
      [](Text text, Settings& to) { return store(to.failover, parse_switch(text)); }},
+    {"RAILYARD_ORDERED_WRITES", "0", kSwitch,
+     "1 says that the fabric has no adaptive routing and its NICs place writes in order, which saves a round trip at "
+     "each fence. If that is untrue, a flag may arrive before its data.",
+     [](Text text, Settings& to) { return store(to.ordered_writes, parse_switch(text)); }},
+    {"RAILYARD_RELAXED_ORDERING", "1", kSwitch, "0 keeps large puts from using PCIe's relaxed ordering.",
+     [](Text text, Settings& to) { return store(to.relaxed_ordering, parse_switch(text)); }},
     {"RAILYARD_PROXY_SPIN", "auto", kAutoSwitch,
      "1 keeps an idle proxy polling, so that it answers within microseconds. 0 lets it sleep for up to 4 ms, which "
      "frees its core. auto polls if the heap is on a GPU and the proxy has a core of its own.",
@@ -198,7 +204,8 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
      [](Text text, Settings& to) { return store(to.traffic_class, parse_between(text, 0, 255)); }},
     {"RAILYARD_HOP_LIMIT", "255", "a number from 1 to 255", "The routers that a packet may pass.",
      [](Text text, Settings& to) { return store(to.hop_limit, parse_between(text, 1, 255)); }},
-    {"RAILYARD_SERVICE_LEVEL", "0", "a number from 0 to 15", "InfiniBand's service level.",
+    {"RAILYARD_SERVICE_LEVEL", "0", "a number from 0 to 15",
+     "The service level: InfiniBand's, or on RoCE the VLAN priority.",
      [](Text text, Settings& to) { return store(to.service_level, parse_between(text, 0, 15)); }},
     {"RAILYARD_PKEY", "auto", "auto, or a partition key such as 0x8001",
      "InfiniBand's partition. auto takes the first of which the port is a full member.",

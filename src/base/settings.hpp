@@ -61,6 +61,8 @@ struct Settings {
   LogLevel log_level = LogLevel::warning;
 
   bool failover = false;
+  bool ordered_writes = false;
+  bool relaxed_ordering = true;
   std::optional<bool> proxy_spin;
   bool stats = false;
   int prove_all_up_to = 128;

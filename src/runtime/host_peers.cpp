@@ -135,14 +135,14 @@ void HostPeers::combine(void* to, const void* mine, const void* theirs, std::siz
 HostPeers::FlagWrite HostPeers::next_flag_write(int pe, std::size_t flag) {
   PairCounts* const pairs = context_.pairs;
   if (pairs == nullptr) return {flags_ + flag, context_.epoch << kSignatureBits | signature_};
-  return {pairs->first_flag + detail::pe_of_member(team_, team_.rank) * kWord,
-          ++pairs->sent[pe] << kSignatureBits | signature_};
+  const std::uint64_t number = ++pairs->sent[pe];
+  return {pairs->flag_of(detail::pe_of_member(team_, team_.rank), number), number << kSignatureBits | signature_};
 }
 
 void HostPeers::await_flag(int pe, std::size_t flag) {
   PairCounts* const pairs = context_.pairs;
-  const std::uint64_t offset = pairs == nullptr ? flags_ + flag : pairs->first_flag + pe * kWord;
   const std::uint64_t wanted = pairs == nullptr ? context_.epoch : ++pairs->received[pe];
+  const std::uint64_t offset = pairs == nullptr ? flags_ + flag : pairs->flag_of(pe, wanted);
   std::uint64_t seen = 0;
   path_.wait(name_of(call_.kind), [&] { return (seen = path_.load(offset, kWord)) >> kSignatureBits >= wanted; }, pe);
   if (seen >> kSignatureBits == wanted && seen % (1U << kSignatureBits) != signature_) fail_on_mismatch(pe, seen);

@@ -6,9 +6,14 @@
 
 namespace railyard {
 
-/// Flags for teams that have no slot of their own. Each PE's heap has one flag for every sender, which holds a sequence
-/// number. `sent` and `received` are this PE's counts, by peer.
+/// Flags for teams that have no slot of their own. Each PE's heap has two flags for every sender, which hold sequence
+/// numbers by turns, since two writes to one word could arrive in either order. `sent` and `received` are this PE's
+/// counts, by peer.
 struct PairCounts {
+  std::uint64_t flag_of(int sender, std::uint64_t number) const {
+    return first_flag + (2 * static_cast<std::size_t>(sender) + number % 2) * sizeof(std::uint64_t);
+  }
+
   std::uint64_t first_flag;  ///< A heap offset.
   std::vector<std::uint64_t> sent;
   std::vector<std::uint64_t> received;

@@ -21,15 +21,17 @@ void add_route(RouteCounters& counters, Dispatcher& dispatcher, int pe) {
 }
 
 void add_rails(std::map<std::string, RailCounters>& by_name, const Endpoint& endpoint) {
-  for (const Connection* const connection : endpoint.used()) {
-    const CandidatePath& path = connection->path();
+  for (const Connection& connection : endpoint.wireup().connections()) {
+    if (!connection.was_ever_up()) continue;
+    const CandidatePath& path = connection.path();
     RailCounters& rail = by_name[path.is_tcp() ? "tcp" : fmt::format("{}:{}", path.own.nic, path.own.port)];
-    const Link::Counts& counts = connection->link().counts;
+    const Link::Counts& counts = connection.link().counts;
     rail.bytes_sent += counts.bytes_sent;
     rail.bytes_read += counts.bytes_read;
     rail.packets += counts.packets_sent;
     rail.doorbells += counts.doorbells;
-    ++(is_up(*connection) ? rail.connections : rail.failovers);
+    rail.connections += is_up(connection) ? 1 : 0;
+    rail.failovers += connection.losses();
   }
 }
 

@@ -24,7 +24,7 @@ constexpr std::uint64_t kFirstPairFlag = kFirstEagerBuffer + EagerBuffers::kSlot
 
 std::size_t Teams::header_bytes(int pe_count) {
   constexpr std::size_t kLargestPage = 64 << 10;
-  return round_up(kFirstPairFlag + pe_count * sizeof(std::uint64_t), kLargestPage);
+  return round_up(kFirstPairFlag + 2 * pe_count * sizeof(std::uint64_t), kLargestPage);
 }
 
 Teams::Teams(int me, const std::vector<int>& islands, HostPath& path, Health& health, Accelerator& accelerator,
@@ -36,7 +36,8 @@ Teams::Teams(int me, const std::vector<int>& islands, HostPath& path, Health& he
       accelerator_(accelerator),
       extent_(extent),
       pairs_{kFirstPairFlag, std::vector<std::uint64_t>(islands.size()), std::vector<std::uint64_t>(islands.size())} {
-  path_.put(me_, pairs_.first_flag, pairs_.sent.data(), std::span(pairs_.sent).size_bytes(), true);
+  const std::vector<std::uint64_t> cleared(2 * islands.size());
+  path_.put(me_, pairs_.first_flag, cleared.data(), std::span(cleared).size_bytes(), true);
   try_claim(detail::kWorldSlot, {nullptr, 0, 1, static_cast<int>(islands.size()), me});
   try_claim(detail::kSharedSlot, shared_team());
   try_claim(kPeSetSlot, slots_[detail::kWorldSlot].team);

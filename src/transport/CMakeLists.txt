@@ -8,6 +8,7 @@ railyard_module(transport
     connection/probe.cpp
     connection/udp_out_of_band.cpp
     connection/wireup.cpp
+    connection/wireup_retries.cpp
     protocol/completions.cpp
     protocol/dispatcher.cpp
     protocol/sender.cpp
@@ -25,7 +26,7 @@ target_compile_definitions(railyard_transport PUBLIC
 if(RAILYARD_HAS_VERBS)
   target_sources(railyard_transport PRIVATE
     verbs/device.cpp verbs/loopback.cpp verbs/nic.cpp verbs/nic_heap.cpp verbs/nic_queue.cpp verbs/pair_link.cpp
-    verbs/path.cpp verbs/queue_pair.cpp verbs/receive_buffers.cpp)
+    verbs/path.cpp verbs/queue_pair.cpp verbs/queue_sizes.cpp verbs/receive_buffers.cpp)
   target_link_libraries(railyard_transport PRIVATE PkgConfig::verbs)
 endif()
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdlib>
+#include <functional>
 #include <railyard/detail/protocol.hpp>
 #include <span>
 #include <string>
@@ -65,10 +67,16 @@ class Link {
   virtual void give_back(std::span<std::byte> packet) = 0;
 
   /// Each one-sided operation must follow a has_room() that was true. Packets need no such check.
-  bool has_room() const { return issued - done < limits.in_flight; }
-  std::uint64_t room() const { return has_room() ? limits.in_flight - (issued - done) : 0; }
+  bool has_room() const { return issued - done < limits.in_flight && *shared_room > 0; }
+  std::uint64_t room() const {
+    return has_room() ? std::min<std::uint64_t>(limits.in_flight - (issued - done), *shared_room) : 0;
+  }
 
   virtual void write(std::uint64_t remote, Local from, std::size_t bytes) = 0;
+
+  /// As write(), but on the target's PCIe link it may pass earlier writes. What follows still cannot pass it.
+  virtual void write_relaxed(std::uint64_t remote, Local from, std::size_t bytes) { write(remote, from, bytes); }
+
   virtual void read(std::uint64_t remote, Local to, std::size_t bytes) = 0;
 
   /// Reads the first word of the peer's heap, after the earlier writes and by the same path, which pushes them into its
@@ -85,11 +93,20 @@ class Link {
     for (const detail::Request& request : requests) write_inline(request.remote, &request.local, bytes);
   }
 
-  /// On an ordered link, what follows, packets included, lands after the operations before.
+  /// On an ordered link, what follows lands after the reads and atomics before.
   virtual void fence() {}
 
   /// After this nothing more leaves or lands. Returns the packets that were sent but not yet acknowledged.
   virtual std::vector<std::string> stop() = 0;
+
+  /// Follows stop(), once the peer has been told the counts. The transport drops what still arrives.
+  virtual void close() { counts_are_final = true; }
+
+  /// Makes a closed link that is ordered as good as new, with a new address. Its counts go on from where they stood.
+  virtual void reopen() {
+    health = Health::good;
+    counts_are_final = false;
+  }
 
   /// For error messages: the devices and addresses at both ends.
   virtual std::string describe() const = 0;
@@ -103,6 +120,12 @@ class Link {
     health = how;
     cause = std::move(why);
     limits.in_flight = 0;
+    on_change();
+  }
+
+  void set_port_down(bool is_down) {
+    port_is_down = is_down;
+    on_change();
   }
 
   Limits limits;
@@ -112,9 +135,16 @@ class Link {
   Health health = Health::good;
   std::string cause;
   bool port_is_down = false;  ///< Not yet a failure, since the port may come back before the retries run out.
-
-  /// Set by the connection once the peer has been told the counts. The transport must drop what still arrives.
   bool counts_are_final = false;
+
+  /// How many more operations all the transport's links together may have in flight.
+  const std::int64_t* shared_room = &kEndlessRoom;
+
+  /// Called when the link fails or its port changes, since nobody looks at an idle link.
+  std::function<void()> on_change = [] {};
+
+ private:
+  static constexpr std::int64_t kEndlessRoom = INT64_MAX;
 };
 
 }  // namespace railyard

@@ -13,7 +13,7 @@ namespace railyard {
 
 class PacketReceiver {
  public:
-  virtual void receive(std::span<const std::byte> packet) = 0;
+  virtual void receive(int sender, std::span<const std::byte> packet) = 0;
 
  protected:
   ~PacketReceiver() = default;

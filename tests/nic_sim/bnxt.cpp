@@ -144,7 +144,8 @@ class Sends final : public SendRing {
     return request;
   }
 
-  static void push(CompletionRing& ring, Entry& entry, CompletionType type, std::uint32_t code, std::uint32_t flags = 0) {
+  static void push(CompletionRing& ring, Entry& entry, CompletionType type, std::uint32_t code,
+                   std::uint32_t flags = 0) {
     store_le(&entry[24], flags << 16 | code << 8 | type << 1 | (ring.is_odd_lap() ? 0 : 1));
     ring.push(entry.data(), 24);
   }
@@ -183,8 +184,16 @@ class Bnxt final : public Family {
       std::uint32_t device, most_pairs, page_bytes, completion_bytes, most_completions, reserved;
       std::uint64_t features;
       std::uint32_t chip, revision, mode;
-    } reply{0, limits.max_qp, 4096, kCompletionBytes, limits.max_cqe, 0, kHasChipAndMode | (is_p7_ ? kHasMsnTable : 0),
-            limits.vendor_part_id, 0, is_p7_ ? 1U : 0U};
+    } reply{0,
+            limits.max_qp,
+            4096,
+            kCompletionBytes,
+            limits.max_cqe,
+            0,
+            kHasChipAndMode | (is_p7_ ? kHasMsnTable : 0),
+            limits.vendor_part_id,
+            0,
+            is_p7_ ? 1U : 0U};
     call.driver_out(reply);
   }
 
@@ -195,7 +204,8 @@ class Bnxt final : public Family {
   CompletionRing make_completion_ring(const Call& call, std::uint32_t number, std::uint32_t entries) override {
     constexpr std::uint32_t kFirstPhase = 1;
     call.driver_out(std::array<std::uint32_t, 3>{number, 0, kFirstPhase});
-    return {reinterpret_cast<std::byte*>(call.driver_in<std::uint64_t>()), std::bit_ceil(entries + 1), kCompletionBytes};
+    return {reinterpret_cast<std::byte*>(call.driver_in<std::uint64_t>()), std::bit_ceil(entries + 1),
+            kCompletionBytes};
   }
 
   Rings make_rings(const Call& call, std::uint32_t number, const ib_uverbs_ex_create_qp& pair) override {

@@ -13,7 +13,7 @@ constexpr std::uintptr_t kPageBytes = 4096;
 struct Trap {
   std::mutex mutex;
   std::set<std::uintptr_t> pages;
-  struct sigaction programs_action {};
+  struct sigaction programs_action{};
   SetAction set_action = nullptr;
 };
 
@@ -62,7 +62,7 @@ void* map_doorbell_page(std::size_t bytes, SetAction set_action) {
   void* const page = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   const std::lock_guard lock(trap().mutex);
   if (std::exchange(trap().set_action, set_action) == nullptr) {
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_sigaction = on_fault;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK;
     set_action(SIGSEGV, &action, &trap().programs_action);

@@ -159,7 +159,8 @@ class Sends final : public SendRing {
     store_be(&entry[offsetof(mlx5_cqe64, byte_cnt)], arrival.bytes);
     store_be(&entry[offsetof(mlx5_cqe64, sop_drop_qpn)], tag >> 16 << 24 | number_);
     store_be(&entry[offsetof(mlx5_cqe64, wqe_counter)], static_cast<std::uint16_t>(tag));
-    if (arrival.status != IBV_WC_SUCCESS) store_le(&entry[offsetof(mlx5_err_cqe, syndrome)], syndrome_of(arrival.status));
+    if (arrival.status != IBV_WC_SUCCESS)
+      store_le(&entry[offsetof(mlx5_err_cqe, syndrome)], syndrome_of(arrival.status));
     entry.back() = static_cast<std::byte>(kind << 4 | (ring.is_odd_lap() ? 1 : 0));
     ring.push(entry.data(), entry.size() - 1);
   }
@@ -218,7 +219,8 @@ class Mlx5 final : public Family {
     call.driver_out(mlx5_ib_create_qp_resp{});
     Rings rings{std::make_unique<Sends>(pair, number)};
     if (pair.rq_wqe_count != 0) {
-      rings.receive = std::make_unique<Receives>(pair.buf_addr, pair.db_addr, 1 << pair.rq_wqe_shift, pair.rq_wqe_count);
+      rings.receive =
+          std::make_unique<Receives>(pair.buf_addr, pair.db_addr, 1 << pair.rq_wqe_shift, pair.rq_wqe_count);
     }
     return rings;
   }

@@ -11,14 +11,14 @@
 #include "doorbell_trap.hpp"
 #include "nic.hpp"
 
-#define NIC_SIM_HOOK(result, name, ...)                                                       \
+#define NIC_SIM_HOOK(result, name, ...)                                                         \
   [[gnu::visibility("default")]] result hooked_##name(__VA_ARGS__) __asm__(#name); /* NOLINT */ \
   result hooked_##name(__VA_ARGS__)
 
-#define NIC_SIM_REAL(name)                                                                       \
-  [] {                                                                                           \
+#define NIC_SIM_REAL(name)                                                                        \
+  [] {                                                                                            \
     static const auto real = reinterpret_cast<decltype(&hooked_##name)>(dlsym(RTLD_NEXT, #name)); \
-    return real;                                                                                 \
+    return real;                                                                                  \
   }()
 
 namespace nic_sim {

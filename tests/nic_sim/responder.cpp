@@ -55,7 +55,8 @@ std::byte* Nic::target_of(const QueuePair& pair, Message::Header& request) const
     return nullptr;
   }
   const Segment segment{request.remote, request.remote_key, static_cast<std::uint32_t>(request.bytes)};
-  std::byte* const target = (pair.attributes.qp_access_flags & access) != 0 ? translate(pair, segment, access) : nullptr;
+  std::byte* const target =
+      (pair.attributes.qp_access_flags & access) != 0 ? translate(pair, segment, access) : nullptr;
   if (target == nullptr) request.status = IBV_WC_REM_ACCESS_ERR;
   return target;
 }
@@ -102,10 +103,12 @@ bool Nic::use_receive(QueuePair& pair, Message& request) {
     return !header.waits_for_a_receive;
   }
   if (target != nullptr) std::memcpy(target, request.payload.data(), header.bytes);
-  const ibv_wc_status status = header.op == Op::send ? scatter(pair, receive->segments, request.payload) : IBV_WC_SUCCESS;
+  const ibv_wc_status status =
+      header.op == Op::send ? scatter(pair, receive->segments, request.payload) : IBV_WC_SUCCESS;
   pair.rings.send->complete(receives_of(pair), *receive,
                             {status, header.op, static_cast<std::uint32_t>(header.bytes), header.immediate});
-  if (status != IBV_WC_SUCCESS) header.status = status == IBV_WC_LOC_LEN_ERR ? IBV_WC_REM_INV_REQ_ERR : IBV_WC_REM_OP_ERR;
+  if (status != IBV_WC_SUCCESS)
+    header.status = status == IBV_WC_LOC_LEN_ERR ? IBV_WC_REM_INV_REQ_ERR : IBV_WC_REM_OP_ERR;
   return true;
 }
 

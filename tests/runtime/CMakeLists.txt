@@ -49,17 +49,27 @@ if(RAILYARD_HAS_VERBS)
   set_target_properties(runtime_placement_pe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
   railyard_test(verbs SOURCES verbs_test.cpp IN_VM)
-  add_dependencies(verbs_test railyard_tool openshmem_pe rocshmem_pe runtime_pe_cpu runtime_scenario_cpu runtime_placement_pe)
+  add_dependencies(verbs_test railyard_tool runtime_pe_cpu runtime_scenario_cpu runtime_placement_pe)
 
+  railyard_test(soft_roce_rails SOURCES soft_roce_rails_test.cpp IN_VM NICS 4)
+  add_dependencies(soft_roce_rails_test railyard_tool runtime_traffic_pe)
+endif()
+
+if(TARGET nic_sim)
   foreach(nic modest_nic mute_nic)
     add_library(runtime_${nic} MODULE ${nic}.cpp)
     target_link_libraries(runtime_${nic} PRIVATE PkgConfig::verbs ${CMAKE_DL_LIBS})
     set_target_properties(runtime_${nic} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   endforeach()
 
-  railyard_test(rails SOURCES rails_test.cpp rail_faults_test.cpp IN_VM NICS 4 SOAK)
-  add_dependencies(rails_test railyard_tool runtime_modest_nic runtime_mute_nic
-    runtime_pe_cpu runtime_scenario_cpu runtime_traffic_pe)
+  railyard_test(nic_families SLOW SOURCES nic_families_test.cpp)
+  add_dependencies(nic_families_test openshmem_pe rocshmem_pe railyard-bench-peers)
+  railyard_test(rails SLOW SOAK SOURCES rails_test.cpp rail_faults_test.cpp)
+  add_dependencies(rails_test runtime_modest_nic runtime_mute_nic runtime_scenario_cpu runtime_traffic_pe)
+  foreach(test nic_families_test rails_test)
+    add_dependencies(${test} nic_sim railyard_tool runtime_pe_cpu)
+    target_compile_definitions(${test} PRIVATE RAILYARD_TESTS_NEED_CONDA=$<BOOL:${RAILYARD_REQUIRE_GPU_TOOLCHAINS}>)
+  endforeach()
 endif()
 
 if(RAILYARD_HAS_VERBS AND RAILYARD_GPU_TARGETS)

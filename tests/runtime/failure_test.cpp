@@ -97,12 +97,12 @@ TEST(Failure, ProxyRefusesAnAddressOutsideTheHeap) {
   EXPECT_THAT(outcome.err, HasSubstr("8 bytes of PE 1 reaches outside the allocated part"));
 }
 
-TEST(Failure, SilentPeerIsNamedAfterTheTimeout) {
+TEST(Failure, StoppedPeerGetsOnlyAWarning) {
   if (!RAILYARD_TESTS_FABRIC) GTEST_SKIP() << "this build has no libfabric";
   const Outcome outcome =
-      run_scenario(2, "stops-answering", {{"RAILYARD_TRANSPORTS", "fabric"}, {"RAILYARD_TIMEOUT", "6"}});
-  EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.err, ContainsRegex("no answer in 6 s from PE 1 on [^\n]*127.0.0.1"));
+      run_scenario(2, "is-stopped-for-a-while", {{"RAILYARD_TRANSPORTS", "fabric"}, {"RAILYARD_TIMEOUT", "2"}});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.err, ContainsRegex("warning: no answer in 2 s from PE 1 on [^\n]*stopped in a debugger"));
 }
 
 TEST(Failure, SlowPeerGetsOnlyAWarning) {

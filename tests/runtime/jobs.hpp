@@ -27,6 +27,13 @@ inline void expect_right(const Outcome& outcome) {
   EXPECT_THAT(outcome.out, testing::AllOf(testing::HasSubstr("PE 0 is right"), testing::HasSubstr("PE 1 is right")));
 }
 
+inline void expect_named_failure(const Outcome& outcome, const std::string& cause) {
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_THAT(outcome.err, testing::AllOf(testing::ContainsRegex("caught: PE 0: [^\n]*" + cause),
+                                          testing::ContainsRegex("caught: PE 1: [^\n]*" + cause),
+                                          testing::Not(testing::HasSubstr("WRONG RESULT"))));
+}
+
 inline void expect_pass(const Outcome& outcome) {
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(outcome.out, testing::ContainsRegex(R"(\[  PASSED  \] [1-9])"));

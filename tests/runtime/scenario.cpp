@@ -149,11 +149,12 @@ const std::map<std::string_view, std::function<void()>>& scenarios() {
        }},
       {"exits-early", [] { split_roles([] { std::exit(0); }, [](Word*) { barrier(); }); }},
       {"finalizes-early", [] { split_roles([] {}, [](Word*) { barrier(); }); }},
-      {"stops-answering",
+      {"is-stopped-for-a-while",
        [] {
-         split_roles([] { raise(SIGSTOP); },
+         split_roles([] { std::ignore = std::system("kill -STOP $PPID; sleep 5; kill -CONT $PPID"); },
                      [](Word* word) {
-                       for (;;) fetch_atomic(word, Atomic::set, 1, n_pes() - 1);
+                       std::this_thread::sleep_for(400ms);
+                       fetch_atomic(word, Atomic::set, 1, n_pes() - 1);
                      });
        }},
       {"is-slow", [] { split_roles([] { std::this_thread::sleep_for(2500ms); }, [](Word*) {}); }},

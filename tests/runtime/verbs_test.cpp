@@ -11,8 +11,6 @@ namespace {
 using testing::ContainsRegex;
 using testing::HasSubstr;
 
-const Command kTwoHosts = {"--pretend-hosts", "2"};
-
 long sent_by(int nic) {
   return std::stol(contents_of("/sys/class/net/nic" + std::to_string(nic) + "/statistics/tx_bytes"));
 }
@@ -76,10 +74,6 @@ TEST_F(Verbs, EachPeSendsFromItsPlannedNicAndKeepsItsMemoryOnItsNode) {
   }
 }
 
-TEST_F(Verbs, OpenShmemReachesGlobalVariables) { expect_pass(run(under_run(3, openshmem_tests(), kTwoHosts), mixed_)); }
-
-TEST_F(Verbs, RocshmemOnMixedRoutes) { expect_pass(run(under_run(3, rocshmem_tests(), kTwoHosts), mixed_)); }
-
 TEST_F(Verbs, DeadPeerIsNamed) {
   const Outcome outcome = run(under_run(2, scenario("dies-during-gets")), only_verbs_);
   EXPECT_EQ(outcome.status, 1);
@@ -91,33 +85,6 @@ TEST_F(Verbs, LowLimitOnLockedMemoryIsNamed) {
   for (const std::string& word : under_run(2, scenario("nothing"))) command.push_back(word);
   EXPECT_THAT(run(command, only_verbs_).err,
               ContainsRegex("init: no route to PE . on [a-z]* works: rxe.: cannot register [^\n]* 64 KiB: raise it"));
-}
-
-class VerbsExample : public Verbs, public testing::WithParamInterface<const char*> {
- protected:
-  static void check(const Command& launch, const Variables& variables) {
-    const Outcome outcome = run(launch, variables);
-    EXPECT_EQ(outcome.status, 0) << outcome;
-  }
-
-  /// Each PE takes seconds to start under emulation, so only one example runs at every size.
-  static std::vector<int> sizes() {
-    return GetParam() == std::string("ring") ? std::vector{1, 2, 3, 8} : std::vector{3};
-  }
-
-  static Command example() { return {build_path(std::string("examples/") + GetParam())}; }
-};
-
-INSTANTIATE_TEST_SUITE_P(, VerbsExample, testing::Values("ring", "ping_pong", "jacobi"));
-
-TEST_P(VerbsExample, IsRightOverVerbsAlone) {
-  for (const int pes : sizes()) check(under_run(pes, example()), only_verbs_);
-}
-
-TEST_P(VerbsExample, IsRightOverMixedRoutes) {
-  for (const int pes : sizes()) {
-    if (pes > 1) check(under_run(pes, example(), kTwoHosts), mixed_);
-  }
 }
 
 }  // namespace

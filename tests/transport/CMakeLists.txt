@@ -4,7 +4,7 @@ railyard_test(transport
   LINK railyard_transport railyard_gpu_cpu SANITIZE)
 
 if(RAILYARD_HAS_VERBS)
-  target_sources(transport_test PRIVATE path_test.cpp)
+  target_sources(transport_test PRIVATE path_test.cpp queue_sizes_test.cpp)
   target_link_libraries(transport_test PRIVATE PkgConfig::verbs)
 
   railyard_test(costs SOURCES costs_test.cpp)

@@ -55,7 +55,7 @@ class RecordingNic final : public Transport, public FakeLink {
       arriving = to_bytes(packet::Header{0, 1}) + to_bytes(packet::Record{packet::Kind::ack, {}, 0, 0, unacked_});
       unacked_ = 0;
     }
-    if (!arriving.empty()) receiver.receive(std::as_bytes(std::span<const char>(std::exchange(arriving, {}))));
+    if (!arriving.empty()) receiver.receive(1, std::as_bytes(std::span<const char>(std::exchange(arriving, {}))));
     return false;
   }
 

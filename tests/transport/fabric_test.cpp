@@ -23,7 +23,7 @@ TEST(FabricRail, AFlushReadsTheOwnHeapThroughTheProvider) {
 
 TEST(FabricRail, AReadBehindWritesIsPostedOnlyOnceTheyHaveFinished) {
   struct NoPackets final : PacketReceiver {
-    void receive(std::span<const std::byte> /*packet*/) override {}
+    void receive(int /*sender*/, std::span<const std::byte> /*packet*/) override {}
   } receiver;
   const auto heap = make_shared_heap(kHeapAlignment, std::nullopt);
   const MemoryBlock scratch = allocate_pages(4096, std::nullopt);

@@ -37,6 +37,22 @@ TEST_F(TwoChannels, MessagesArriveOnceAndInOrderThoughTheyAreRepeated) {
   EXPECT_EQ(received_, posted);
 }
 
+TEST_F(TwoChannels, LongMessagesArriveWhole) {
+  std::vector<std::string> posted;
+  for (const std::size_t bytes : {1023, 1024, 1025, 0, 2048, 70'000}) first_.send(1, posted.emplace_back(bytes, 'x'));
+  progress_until_acked();
+  EXPECT_EQ(received_, posted);
+}
+
+TEST_F(TwoChannels, APeerCountsAsStoppedOnlyIfItHasAnsweredAndNowDoesNot) {
+  first_.send(1, "first");
+  EXPECT_FALSE(first_.only_machine_answers(1));
+  progress_until_acked();
+  EXPECT_FALSE(first_.only_machine_answers(1));
+  first_.send(1, "second");
+  EXPECT_TRUE(first_.only_machine_answers(1));
+}
+
 TEST_F(TwoChannels, AnAddressThatGoesNowhereIsPassedOver) {
   const UdpOutOfBand bystander(1, "lo");
   UdpOutOfBand::Address doubtful = second_.address();

@@ -33,9 +33,10 @@ TEST(VerbsPath, InfiniBandGoesByLidAndServiceLevel) {
   EXPECT_TRUE(path_between(kInfiniBand, peer, {2, 0}, tuned()).is_global);
 }
 
-TEST(VerbsPath, RoceGoesByGidWithTheTrafficClass) {
+TEST(VerbsPath, RoceGoesByGidWithTheTrafficClassAndServiceLevel) {
   const ibv_ah_attr path = path_between(kRoce, kRoce, {1, 3, 77}, tuned());
   EXPECT_TRUE(path.is_global);
+  EXPECT_EQ(path.sl, 3);
   EXPECT_EQ(std::tuple(path.grh.sgid_index, path.grh.flow_label, path.grh.traffic_class, path.grh.hop_limit),
             std::tuple(3, 77U, 104, 64));
 }

@@ -162,6 +162,63 @@ TEST_F(SimulatedJob, FlagsFollowTheirDataIntoAGpuThatReordersWrites) {
   }
 }
 
+TEST_F(SimulatedJob, FlagsFollowTheirDataUnderAdaptiveRouting) {
+  for (unsigned seed = 0; seed < 90 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    const bool failover = seed % 8 == 0;
+    run_with_cuts({.gbps = std::vector<double>(1 + seed % 3, 100),
+                   .spares = 1,
+                   .failover = failover,
+                   .seed = seed,
+                   .routes_adaptively = true},
+                  failover ? 1 : 0);
+  }
+}
+
+TEST_F(SimulatedJob, ABurstOfSignalsKeepsItsOrderWithoutAFlushForEach) {
+  constexpr Word kSignals = 200;
+  SimulatedRails rails({.gbps = {100}, .routes_adaptively = true});
+  const auto& flag = *reinterpret_cast<const Word*>(rails.pe(1).at(Local::in_heap(kFlags)));
+  Word last = 0;
+  rails.watch = [&] { EXPECT_LE(std::exchange(last, flag), flag); };
+  const std::uint64_t read_before = rails.bytes_read_on(0);
+  for (Word value = 1; value <= kSignals; ++value) rails.pe(0).dispatcher.signal(1, kFlags, WordOp::set, value);
+  rails.pe(0).quiet();
+  EXPECT_EQ(flag, kSignals);
+  EXPECT_LE((rails.bytes_read_on(0) - read_before) / sizeof(Word), 4U);
+}
+
+TEST_F(SimulatedJob, ALargePutIsRelaxedUnlessItCouldPassAFence) {
+  SimulatedRails rails({.gbps = {100}});
+  Dispatcher& sender = rails.pe(0).dispatcher;
+  sender.put(1, kBlocks, Local::in_heap(kBlocks), 64 << 10);
+  sender.put(1, kReadable, Local::in_heap(kBlocks), 512);
+  sender.fence();
+  sender.put(1, kBlocks, Local::in_heap(kBlocks), 64 << 10);
+  rails.pe(0).quiet();
+  EXPECT_EQ(rails.relaxed_writes(), 1U);
+}
+
+TEST_F(SimulatedJob, ARailThatComesBackInMidStreamIsTheMainOneAgain) {
+  for (unsigned seed = 0; seed < 4 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Traffic traffic({.gbps = std::vector<double>(1 + seed % 2, 100), .spares = 1, .failover = true, .seed = seed});
+    Dispatcher& sender = traffic.rails.pe(0).dispatcher;
+    Endpoint& endpoint = sender.connections().endpoint(1);
+    const Connection& first = endpoint.wireup().connections().front();
+    unsigned now = 0;
+    traffic.run([&] {
+      if (++now == 1) traffic.rails.cut(0, seed / 2 == 0);
+      if (now != 6 + seed) return;
+      while (!first.has_failed()) sender.progress();
+      traffic.rails.mend(0);
+      while (first.state() != Connection::State::up) sender.progress();
+    });
+    while (!endpoint.is_open() || &endpoint.main() != &first) sender.progress();
+    EXPECT_EQ(endpoint.failovers(), 1U);
+  }
+}
+
 TEST_F(SimulatedJob, StripesFollowTheRailsSpeeds) {
   SimulatedRails rails({.gbps = {400, 200, 100, 100}});
   for (int round = 0; round < 8; ++round) rails.pe(0).dispatcher.put(1, kBlocks, Local::in_heap(kBlocks), 1 << 20);

@@ -8,7 +8,11 @@ namespace railyard::test {
 class SimulatedRails::Nic final : public Transport, public FakeLink {
  public:
   Nic(SimulatedRails& rails, int me, int rail) : rails_(rails), me_(me), rail_(rail) {
-    limits = {{.one_sided = true, .atomics = rail == 0, .ordered = true}, false, 64, 1 << 20, 16};
+    limits = {{.one_sided = true, .atomics = rail == 0, .ordered = true, .writes_may_pass = rails.routes_adaptively_},
+              false,
+              64,
+              1 << 20,
+              kDepth};
     rails.nics_[{me, rail}] = this;
   }
 
@@ -20,7 +24,7 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
     for (const std::string& packet : std::exchange(arrived_, {})) {
       if (counts_are_final) continue;
       ++counts.packets_received;
-      receiver.receive(std::as_bytes(std::span(packet)));
+      receiver.receive(1 - me_, std::as_bytes(std::span(packet)));
       rails_.watch();
     }
     return false;
@@ -53,6 +57,14 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
     });
   }
 
+  void write_relaxed(std::uint64_t remote, Local from, std::size_t bytes) override {
+    ++rails_.relaxed_writes_;
+    counts.bytes_sent += bytes;
+    add([=, source = reinterpret_cast<char*>(own(from))](Nic& far) {
+      far.in_transit_.emplace(far.in_transit_.begin(), remote, std::string(source, bytes));
+    });
+  }
+
   void read(std::uint64_t remote, Local to, std::size_t bytes) override {
     counts.bytes_read += bytes;
     add([=, this](Nic& far) {
@@ -79,6 +91,17 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
     return packets;
   }
 
+  void reopen() override {
+    Link::reopen();
+    limits.in_flight = kDepth;
+    done = executed_ = rung_ = issued;
+    requests_.clear();
+    unacknowledged_.clear();
+    arrived_.clear();
+    retries_ = 0;
+    is_silent_ = false;
+  }
+
   /// Takes one of its possible steps.
   void move(unsigned choice) {
     constexpr int kRetries = 20;
@@ -87,7 +110,7 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
     Nic& far = *found->second;
     const auto cut = rails_.cuts_.find(rail_);
     const bool is_cut = cut != rails_.cuts_.end();
-    if (choice == 0) rails_.reorders_ ? land_the_last() : reach_memory();
+    if (choice == 0) rails_.reorders_ || rails_.routes_adaptively_ ? land_the_last() : reach_memory();
     if (choice == 1 && executed_ < rung_ && !far.is_silent_ && (!is_cut || cut->second)) {
       ++executed_;
       requests_.front()(far);
@@ -99,6 +122,8 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
   }
 
  private:
+  static constexpr unsigned kDepth = 16;
+
   std::byte* own(Local local) const { return rails_.pe(me_).at(local); }
 
   void add(std::function<void(Nic&)> request) {
@@ -143,7 +168,8 @@ class SimulatedRails::Nic final : public Transport, public FakeLink {
   bool is_silent_ = false;
 };
 
-SimulatedRails::SimulatedRails(const Shape& shape) : reorders_(shape.reorders), random_(shape.seed) {
+SimulatedRails::SimulatedRails(const Shape& shape)
+    : reorders_(shape.reorders), routes_adaptively_(shape.routes_adaptively), random_(shape.seed) {
   std::vector<CandidatePath> paths;
   for (int rail = 0; rail < std::ssize(shape.gbps) + shape.spares; ++rail) {
     const bool is_stripe = rail < std::ssize(shape.gbps);

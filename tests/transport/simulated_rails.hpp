@@ -18,6 +18,7 @@ class SimulatedRails {
     bool reorders = false;  ///< As into some GPUs, writes reach memory in any order until a read pushes them.
     bool flushes = false;   ///< The plan knows that.
     bool maps_peer = false;
+    bool routes_adaptively = false;  ///< Writes land in any order, but all else follows them.
   };
 
   explicit SimulatedRails(const Shape& shape);
@@ -25,6 +26,8 @@ class SimulatedRails {
 
   FakePe& pe(int number) { return *pes_.at(number); }
   void cut(int rail, bool loses_only_acks);
+  void mend(int rail) { cuts_.erase(rail); }
+  std::uint64_t relaxed_writes() const { return relaxed_writes_; }
   std::uint64_t bytes_sent_on(int rail) const;
   std::uint64_t bytes_read_on(int rail) const;
 
@@ -37,6 +40,8 @@ class SimulatedRails {
   void step(int me);
 
   bool reorders_;
+  bool routes_adaptively_;
+  std::uint64_t relaxed_writes_ = 0;
   std::mt19937 random_;
   std::array<std::unique_ptr<FakePe>, 2> pes_;
   std::map<std::pair<int, int>, Nic*> nics_;  ///< By PE and rail.

@@ -41,11 +41,14 @@ struct ConnectionFacts {
   bool one_sided = false;  ///< NICs reach both heaps.
   bool atomics = false;    ///< The NIC at the far end is the updater of that heap.
 
-  /// As on a queue pair: writes and packets land in order, but a completed write may still be on its way to memory. On
-  /// other connections a write lands at any time until it is complete.
+  /// As on a queue pair: a packet, a read or an atomic lands after the earlier writes, but a completed write may still
+  /// be on its way to memory. On other connections a write lands at any time until it is complete.
   bool ordered = false;
 
   std::size_t least_bytes = 0;  ///< A smaller transfer is faster as an active message.
+
+  /// Even on an ordered connection, a write may pass earlier ones, as under adaptive routing.
+  bool writes_may_pass = false;
 };
 
 /// A target may poll for the data of a put up to this size, so such a put must never arrive twice.
@@ -62,6 +65,11 @@ constexpr Protocol choose_get_protocol(const ConnectionFacts& main, std::size_t 
 constexpr Protocol choose_put_protocol(const ConnectionFacts& main, std::size_t stripes, std::size_t bytes,
                                        bool failover) {
   return failover && bytes <= kPolledPutBytes ? Protocol::active_message : choose_get_protocol(main, stripes, bytes);
+}
+
+/// What a put by that protocol counts as, when it must follow a fence.
+constexpr Protocol order_of_put(const ConnectionFacts& main, Protocol protocol) {
+  return protocol == Protocol::ordered_rdma && main.writes_may_pass ? Protocol::unordered_rdma : protocol;
 }
 
 /// `nics_have_it`: the operation is one of those that NICs can do.

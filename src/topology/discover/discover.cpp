@@ -90,7 +90,10 @@ std::string machine_identity() {
 }
 
 Machine discover(const Settings& settings) {
-  Machine machine = discover_from_sysfs(HwlocTopology::live(HwlocTopology::Parts::cpus_and_pci), Sysfs("/sys"));
+  // libibverbs obeys this variable, and both must see the same devices.
+  const char* const sysfs = std::getenv("SYSFS_PATH");
+  Machine machine = discover_from_sysfs(HwlocTopology::live(HwlocTopology::Parts::cpus_and_pci),
+                                        Sysfs(sysfs != nullptr ? sysfs : "/sys"));
   add_missing_distances(machine);
   add_amd_gpus(machine);
 #if defined(RAILYARD_HAS_NVML)

@@ -55,7 +55,7 @@ class ActiveMessages final : public PacketReceiver {
   /// Whether a peer waits for data. An ack alone is held until the next poll, in case a packet can carry it.
   bool owes_data() const { return owes_data_; }
 
-  void receive(std::span<const std::byte> bytes) override;
+  void receive(int sender, std::span<const std::byte> bytes) override;
 
  private:
   struct Destination {

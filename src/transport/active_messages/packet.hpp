@@ -14,8 +14,8 @@ namespace railyard::packet {
 
 struct Header {
   std::uint64_t number;  ///< Counts the packets of one sender to one target that want an ack; 0 in the others.
-  std::uint32_t sender;
-  std::uint32_t token;  ///< For links that anyone could send to: the random number that the target has asked for.
+  std::uint32_t sender;  ///< For transports that cannot tell which link a packet came by.
+  std::uint32_t token;   ///< For links that anyone could send to: the random number that the target has asked for.
 };
 
 enum class Kind : std::uint8_t {

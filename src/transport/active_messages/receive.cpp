@@ -29,10 +29,10 @@ T take(std::span<const std::byte>& bytes) {
 
 }  // namespace
 
-void ActiveMessages::receive(std::span<const std::byte> bytes) {
+void ActiveMessages::receive(int sender, std::span<const std::byte> bytes) {
   const auto header = take<packet::Header>(bytes);
-  require_valid(header.sender < peers_.size() && peers_[header.sender] != nullptr);
-  Peer& peer = *peers_[header.sender];
+  require_valid(static_cast<std::size_t>(sender) < peers_.size() && peers_[sender] != nullptr);
+  Peer& peer = *peers_[sender];
   require_valid(header.number == 0 || header.number == peer.applied + 1);
   while (!bytes.empty()) {
     const auto record = take<Record>(bytes);

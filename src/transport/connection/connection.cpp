@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace railyard {
@@ -31,6 +32,11 @@ void Connection::open(Link& link) {
   enter(State::opened);
 }
 
+void Connection::reopen() {
+  link_->reopen();
+  enter(State::opened);
+}
+
 bool Connection::start_probe(int me, Probe::Buffers buffers) {
   if (state_ != State::opened || !peer_is_connected_) return false;
   probe_.emplace(*link_, me, buffers);
@@ -41,7 +47,7 @@ bool Connection::start_probe(int me, Probe::Buffers buffers) {
 bool Connection::finish_probe() {
   if (state_ != State::probing || !probe_->advance()) return false;
   // An ordered link acknowledges the probe's packet. On another, only the peer's packet shows that packets pass.
-  if (!link_->limits.ordered && link_->counts.packets_received == 0) return false;
+  if (!link_->limits.ordered && packets_received() == 0) return false;
   has_wrong_atomics_ = !probe_->atomic_was_right();
   if (has_wrong_atomics_) link_->limits.atomics = false;
   enter(State::probed);
@@ -52,10 +58,16 @@ bool Connection::come_up() {
   if (state_ != State::probed || !peer_is_probed_) return false;
   enter(State::up);
   was_up_ = true;
+  since_up_ = {};
   return true;
 }
 
 void Connection::fail(std::string cause) {
+  constexpr Seconds kFirstDelay(0.25);
+  constexpr Seconds kLongestDelay(32);
+  const bool was_steady = was_up_ && since_up_.elapsed() > 2 * kLongestDelay;
+  retry_delay_ = was_steady ? kFirstDelay : std::clamp(2 * retry_delay_, kFirstDelay, kLongestDelay);
+  losses_ += was_up_ ? 1 : 0;
   enter(State::failed);
   failure_ = std::move(cause);
   if (!has_link()) return;
@@ -66,7 +78,7 @@ void Connection::fail(std::string cause) {
 bool Connection::report() {
   // A whole tick gives the packets that the link took before it stopped time to come out of its completion queue.
   if (state_ != State::failed || ticks_since_failure_ < 2) return false;
-  if (has_link()) link_->counts_are_final = true;
+  if (has_link() && !link_->counts_are_final) link_->close();
   enter(State::reported);
   if (peer_received_) enter(State::closed);
   return true;
@@ -78,7 +90,7 @@ void Connection::peer_has_failed(std::uint64_t packets_received) {
 }
 
 bool Connection::can_replay() const {
-  const std::uint64_t missing = link_->counts.packets_sent - *peer_received_;
+  const std::uint64_t missing = packets_sent() - *peer_received_;
   return link_->limits.ordered && missing <= unacked_packets_.size() && !has_unrepeatable_updates();
 }
 
@@ -91,22 +103,38 @@ std::vector<Connection::Lost> Connection::replay() {
     // If a packet behind a write has arrived, so has the write, and the target may have changed that data since.
     if (!transfer.is_write || *peer_received_ <= transfer.packets_before) lost.emplace_back(transfer);
   }
-  const auto missing = static_cast<std::ptrdiff_t>(link_->counts.packets_sent - *peer_received_);
+  const auto missing = static_cast<std::ptrdiff_t>(packets_sent() - *peer_received_);
   lost.insert(lost.end(), unacked_packets_.end() - missing, unacked_packets_.end());
   unacked_packets_ = {};
   return lost;
 }
 
-void Connection::finish_replay() {
-  link_->done = link_->issued;
+void Connection::retire() {
+  enter(State::retired);
+  // What was in flight has been repeated, so it counts as complete.
+  if (has_link() && link_->limits.ordered) link_->done = link_->issued;
   needs_flush_ = false;
+}
+
+bool Connection::start_again() {
+  if (state_ != State::retired || !asks_retry_ || !peer_asks_retry_) return false;
+  Connection next(std::move(path_));
+  next.link_ = link_;
+  next.sent_before_ = has_link() ? link_->counts.packets_sent : 0;
+  next.received_before_ = has_link() ? link_->counts.packets_received : 0;
+  next.losses_ = losses_;
+  next.retry_delay_ = retry_delay_;
+  next.is_retried_ = true;
+  *this = std::move(next);
+  return true;
 }
 
 void Connection::tick(Seconds passed) {
   if (state_ == State::failed) ++ticks_since_failure_;
+  if (state_ == State::retired) time_in_state_ += passed;
   if (!is_alive()) return;
   // A probe that still waits for a send buffer says nothing about its path.
-  if (state_ != State::probing || link_->counts.packets_sent != 0) time_in_state_ += passed;
+  if (state_ != State::probing || packets_sent() != 0) time_in_state_ += passed;
   port_down_for_ = link_->port_is_down ? port_down_for_ + passed : Seconds();
   const bool has_moved = std::exchange(done_at_last_tick_, link_->done) != link_->done;
   stalled_for_ = link_->has_unfinished() && !has_moved ? stalled_for_ + passed : Seconds();
@@ -115,7 +143,7 @@ void Connection::tick(Seconds passed) {
 void Connection::record_repeatable(std::uint64_t remote, Local local, std::size_t bytes, bool is_write) {
   if (!link_->limits.ordered) return;  // such a link cannot be stopped, so it is never replayed
   forget_completed();
-  transfers_.push_back({link_->issued, link_->counts.packets_sent, remote, local, bytes, is_write});
+  transfers_.push_back({link_->issued, packets_sent(), remote, local, bytes, is_write});
 }
 
 void Connection::forget_completed() {

@@ -14,7 +14,7 @@ namespace railyard {
 /// it keeps the record of what is in flight on its link.
 class Connection {
  public:
-  /// Both ends go through these. A connection that has failed is never used again.
+  /// Both ends go through these.
   ///
   ///   from      to        when
   ///   untried   opened    this end or the peer wants the path; the link's address and key go to the peer
@@ -25,9 +25,13 @@ class Connection {
   ///   failed    reported  the link's last completions are out; the peer is told how many packets arrived
   ///   reported  closed    the peer's count of packets is here too
   ///   closed    replayed  what the peer lacks has been handed on, to be repeated on another connection
-  enum class State : std::uint8_t { untried, opened, probing, probed, up, failed, reported, closed, replayed };
+  ///   replayed  retired   the peer has acknowledged that. One that carried no traffic comes here from closed
+  ///   retired   untried   both ends have asked to try the path again
+  enum class State : std::uint8_t { untried, opened, probing, probed, up, failed, reported, closed, replayed, retired };
 
   static constexpr bool is_transition(State from, State to) {
+    if (to == State::retired) return from == State::closed || from == State::replayed;
+    if (to == State::untried) return from == State::retired;
     return to == State::failed ? from < State::failed : static_cast<int>(to) == static_cast<int>(from) + 1;
   }
 
@@ -57,7 +61,12 @@ class Connection {
   Seconds time_in_state() const { return time_in_state_; }
   bool is_alive() const { return state_ != State::untried && state_ < State::failed; }
   bool has_failed() const { return state_ >= State::failed; }
-  bool was_up() const { return was_up_; }
+  bool was_up() const { return was_up_; }  ///< Since it was last untried.
+  bool was_ever_up() const { return was_up_ || losses_ != 0; }
+  std::uint64_t losses() const { return losses_; }
+
+  /// Whether this is a later try of the path that has not come up yet. Traffic does not wait for such.
+  bool is_retry() const { return is_retried_ && !was_up_; }
   bool has_link() const { return link_ != nullptr; }
   Link& link() const { return *link_; }
   const std::string& failure() const { return failure_; }
@@ -67,17 +76,32 @@ class Connection {
 
   // The transitions. Those that return a bool take place only if their condition holds.
   void open(Link& link);
+  void reopen();
   bool start_probe(int me, Probe::Buffers buffers);
   bool finish_probe();
   bool come_up();
   void fail(std::string cause);
   bool report();
   std::vector<Lost> replay();
+  void retire();
+  bool start_again();
 
   // What the peer has said.
   void peer_has_connected() { peer_is_connected_ = true; }
   void peer_has_probed() { peer_is_probed_ = true; }
   void peer_has_failed(std::uint64_t packets_received);
+  void peer_has_received(std::uint64_t packets) { peer_received_so_far_ = packets; }
+  void peer_has_asked_to_retry() { peer_asks_retry_ = true; }
+
+  /// Since the link was last opened.
+  std::uint64_t packets_received() const { return has_link() ? link_->counts.packets_received - received_before_ : 0; }
+  bool peer_has_all_packets() const { return peer_received_so_far_ == packets_sent(); }
+
+  // For a retired connection. The wait before a retry doubles with each failure, unless it had been up for long.
+  bool retry_is_due() const { return time_in_state_ >= retry_delay_; }
+  bool asks_retry() const { return asks_retry_; }
+  bool peer_asks_retry() const { return peer_asks_retry_; }
+  void ask_to_retry() { asks_retry_ = true; }
 
   /// After finish_probe(): true if the NIC fetched a wrong value, so that atomics will go as active messages.
   bool has_wrong_atomics() const { return has_wrong_atomics_; }
@@ -85,9 +109,6 @@ class Connection {
   /// For a closed connection: whether it is known which updates have arrived, as replay() needs.
   bool can_replay() const;
   bool has_unrepeatable_updates() const { return link_->done < unrepeatable_end_; }
-
-  /// The peer has acknowledged all that was replayed, so what was in flight here counts as complete.
-  void finish_replay();
 
   void tick(Seconds passed);
   Seconds port_down_for() const { return port_down_for_; }
@@ -113,6 +134,7 @@ class Connection {
  private:
   void enter(State state);
   void forget_completed();
+  std::uint64_t packets_sent() const { return link_->counts.packets_sent - sent_before_; }
 
   CandidatePath path_;
   State state_ = State::untried;
@@ -124,6 +146,10 @@ class Connection {
   std::optional<Probe> probe_;
   bool has_wrong_atomics_ = false;
   bool was_up_ = false;
+  Stopwatch since_up_;
+  std::uint64_t sent_before_ = 0;  ///< The link's counts of packets when it was last opened.
+  std::uint64_t received_before_ = 0;
+  std::uint64_t peer_received_so_far_ = 0;
 
   Fifo<Transfer> transfers_;
   std::uint64_t unrepeatable_end_ = 0;  ///< The target may have seen the updates up to this count of the link.
@@ -138,6 +164,12 @@ class Connection {
   unsigned ticks_since_failure_ = 0;
   std::vector<std::string> unacked_packets_;
   std::optional<std::uint64_t> peer_received_;
+
+  std::uint64_t losses_ = 0;
+  Seconds retry_delay_{};
+  bool is_retried_ = false;
+  bool asks_retry_ = false;
+  bool peer_asks_retry_ = false;
 };
 
 }  // namespace railyard

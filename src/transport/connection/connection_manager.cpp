@@ -12,6 +12,11 @@ namespace {
 
 constexpr std::chrono::milliseconds kTick{10};
 
+/// So many endpoints connect at once, which bounds the work of a turn and the burst of datagrams. Each tick starts a
+/// few more regardless, so that peers that do not answer hold up no others.
+constexpr std::size_t kConnectingAtOnce = 128;
+constexpr std::size_t kMoreEachTick = 16;
+
 /// A longer gap means that this PE did not run, as under a debugger. That must not count as the peers' silence.
 constexpr std::chrono::nanoseconds kLongestTick = std::chrono::milliseconds(500);
 
@@ -40,8 +45,8 @@ Endpoint& ConnectionManager::endpoint(int pe) {
   constexpr std::size_t kWords = (kScratchBytes - detail::kProbeBytes) / sizeof(std::uint64_t);
   const auto* const words = reinterpret_cast<const std::uint64_t*>(&scratch_[detail::kProbeBytes]);
   const Probe::Buffers buffers{scratch_.data(), words + pe % kWords};
-  endpoint = std::make_unique<Endpoint>(context_, pe, describe_pe_(pe), buffers, messages_, heap_);
-  list_if_unopened(*endpoint);
+  endpoint = std::make_unique<Endpoint>(context_, pe, describe_pe_(pe), buffers, messages_, heap_, watched_);
+  queued_.push_back(endpoint.get());
   return *endpoint;
 }
 
@@ -58,18 +63,19 @@ void ConnectionManager::expose(std::size_t bytes) {
   context_.transports.expose(bytes);
   for (int pe = 0; pe < std::ssize(endpoints_); ++pe) {
     if (!endpoints_[pe]) continue;
-    endpoints_[pe]->wireup().send_heap_keys();
+    endpoints_[pe]->send_heap_keys();
     awaiting_keys_.push_back(pe);
   }
-  keys_awaited_for_ = {};
 }
 
 bool ConnectionManager::progress_wireups(std::chrono::nanoseconds now) {
   last_wireup_progress_ = now;
   if (now - last_tick_ >= kTick) tick(std::min(now - std::exchange(last_tick_, now), kLongestTick));
+  start_queued(kConnectingAtOnce - std::min(kConnectingAtOnce, unopened_.size()));
   const auto advance_all = [this] {
     std::erase_if(unopened_, [](Endpoint* endpoint) {
       endpoint->advance();
+      endpoint->is_listed_unopened = !endpoint->is_open();
       return endpoint->is_open();
     });
   };
@@ -93,18 +99,26 @@ void ConnectionManager::tick(Seconds passed) {
     constexpr int kMostPolls = 4096;
     for (int polls = 0; !unopened_.empty() && polls < kMostPolls && transport->poll(messages_);) ++polls;
   }
-  for (int pe = 0; pe < std::ssize(endpoints_); ++pe) {
-    if (!endpoints_[pe]) continue;
-    endpoints_[pe]->tick(passed);
-    list_if_unopened(*endpoints_[pe]);
-    if (endpoints_[pe]->silence() > context_.timeout) fail_on_silence(pe);
+  start_queued(kMoreEachTick);
+  // A tick may add endpoints to the list.
+  std::size_t kept = 0;
+  for (std::size_t index = 0; index < watched_.size(); ++index) {
+    Endpoint& endpoint = *watched_[index];
+    if (endpoint.tick(passed)) watched_[kept++] = &endpoint;
+    list_if_unopened(endpoint);
+    if (endpoint.silence() > context_.timeout && !endpoint.excuse_silence()) fail_on_silence(endpoint.pe());
   }
-  keys_awaited_for_ += passed;
-  if (!awaiting_keys_.empty() && keys_awaited_for_ > context_.timeout) fail_on_silence(awaiting_keys_.front());
+  watched_.resize(kept);
+}
+
+void ConnectionManager::start_queued(std::size_t count) {
+  for (; count > 0 && !queued_.empty(); --count, queued_.pop_front()) list_if_unopened(*queued_.front());
 }
 
 void ConnectionManager::list_if_unopened(Endpoint& endpoint) {
-  if (!endpoint.is_open() && std::ranges::count(unopened_, &endpoint) == 0) unopened_.push_back(&endpoint);
+  if (endpoint.is_open() || std::exchange(endpoint.is_listed_unopened, true)) return;
+  endpoint.watch();
+  unopened_.push_back(&endpoint);
 }
 
 void ConnectionManager::fail_on_silence(int pe) const {

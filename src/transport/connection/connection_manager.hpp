@@ -19,7 +19,7 @@ class ConnectionManager {
 
   ConnectionManager(const Parts& parts, std::span<std::byte> scratch, ActiveMessages& messages, OwnHeap& heap);
 
-  /// The first call starts to connect.
+  /// The first call starts to connect, at once unless very many are doing so.
   Endpoint& endpoint(int pe);
 
   /// By PE. Null for those that have never been connected.
@@ -33,11 +33,12 @@ class ConnectionManager {
   void expose(std::size_t bytes);
 
   /// Every endpoint is open, and each peer has its keys.
-  bool is_settled() const { return unopened_.empty() && awaiting_keys_.empty(); }
+  bool is_settled() const { return unopened_.empty() && queued_.empty() && awaiting_keys_.empty(); }
 
  private:
   bool progress_wireups(std::chrono::nanoseconds now);
   void tick(Seconds passed);
+  void start_queued(std::size_t count);
   void list_if_unopened(Endpoint& endpoint);
   [[noreturn]] void fail_on_silence(int pe) const;
 
@@ -47,9 +48,10 @@ class ConnectionManager {
   ActiveMessages& messages_;
   OwnHeap& heap_;
   std::vector<std::unique_ptr<Endpoint>> endpoints_;
+  Fifo<Endpoint*> queued_;  ///< They have yet to start to connect.
   std::vector<Endpoint*> unopened_;
+  std::vector<Endpoint*> watched_;
   std::vector<int> awaiting_keys_;
-  Seconds keys_awaited_for_{};
   std::chrono::nanoseconds last_wireup_progress_{};
   std::chrono::nanoseconds last_tick_{};
 };

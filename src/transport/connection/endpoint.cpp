@@ -5,13 +5,25 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/log.hpp"
 
 namespace railyard {
 
 Endpoint::Endpoint(WireupContext& context, int pe, const RemotePe& peer, Probe::Buffers buffers,
-                   ActiveMessages& messages, OwnHeap& heap)
-    : context_(context), wireup_(context, pe, peer, buffers), pe_(pe), messages_(messages), heap_(heap) {
+                   ActiveMessages& messages, OwnHeap& heap, std::vector<Endpoint*>& watched)
+    : context_(context),
+      wireup_(context, pe, peer, buffers, [this] { watch(); }),
+      pe_(pe),
+      messages_(messages),
+      heap_(heap),
+      discard_(Local::at(buffers.data)),
+      watched_(watched) {
   messages.attach(pe, *this);
+}
+
+void Endpoint::start_watching() {
+  is_watched_ = true;
+  watched_.push_back(this);
 }
 
 std::span<std::byte> Endpoint::take_packet() {
@@ -21,6 +33,7 @@ std::span<std::byte> Endpoint::take_packet() {
 }
 
 void Endpoint::send(std::span<std::byte> packet) {
+  watch();
   if (stage_ > Stage::resending && packet_owner_ == &main_->link()) [[likely]]
     return packet_owner_->send(packet);
   // A connection has failed while the packet was being filled.
@@ -30,8 +43,16 @@ void Endpoint::send(std::span<std::byte> packet) {
 }
 
 void Endpoint::receive_out_of_band(std::string_view message) {
+  watch();
   wireup_.receive(message);
+  if (is_open()) wireup_.advance();
   notice_changes();
+}
+
+void Endpoint::send_heap_keys() {
+  watch();
+  wireup_.send_heap_keys();
+  awaits_key_ack_ = true;
 }
 
 void Endpoint::advance() {
@@ -44,28 +65,64 @@ void Endpoint::advance() {
     use_new_connections();
     stage_ = Stage::resending;
   }
+  if (stage_ == Stage::moving && move_main()) stage_ = Stage::resending;
   if (stage_ == Stage::resending && resend()) stage_ = Stage::rereading;
   if (stage_ == Stage::rereading && reread()) stage_ = Stage::confirming;
   if (stage_ == Stage::confirming && messages_.acked(pe_) >= confirming_packet_) {
-    for (Connection* const connection : used_) {
-      if (connection->state() == Connection::State::replayed) connection->finish_replay();
-    }
+    std::erase_if(used_, [](Connection* connection) {
+      if (connection->state() != Connection::State::replayed) return false;
+      connection->retire();
+      return true;
+    });
     stage_ = Stage::open;
   }
 }
 
-void Endpoint::tick(Seconds passed) {
+bool Endpoint::tick(Seconds passed) {
   wireup_.tick(passed);
   leave_bad_connections();
+  for (Connection& connection : wireup_.connections()) {
+    if (connection.state() == Connection::State::closed && std::ranges::count(used_, &connection) == 0) {
+      connection.retire();
+    }
+  }
   notice_changes();
-  watch_for_silence(passed);
+  if (is_open()) {
+    wireup_.advance();  // for retries
+    notice_changes();
+  }
+  if (is_open() && main_ != first_that_is_up()) {
+    messages_.send_all();
+    stage_ = Stage::moving;
+  }
+  if (stage_ == Stage::moving && !context_.out_of_band.awaits_ack(pe_)) wireup_.ask_for_count(*main_);
+  is_watched_ = watch_for_silence(passed) || must_check_arrival_ || !wireup_.is_idle();
+  return is_watched_;
 }
 
 void Endpoint::notice_changes() {
   const auto needs_replay = [](const Connection* connection) {
     return connection->state() != Connection::State::replayed && connection->link().has_failed();
   };
-  if (!wireup_.is_settled() || std::ranges::any_of(used_, needs_replay)) stage_ = Stage::wiring_up;
+  const auto is_new = [this](const Connection& connection) {
+    return connection.state() == Connection::State::up && std::ranges::count(used_, &connection) == 0;
+  };
+  if (!wireup_.is_settled() || std::ranges::any_of(used_, needs_replay) ||
+      std::ranges::any_of(wireup_.connections(), is_new)) {
+    stage_ = Stage::wiring_up;
+  }
+}
+
+Connection* Endpoint::first_that_is_up() {
+  return &*std::ranges::find(wireup_.connections(), Connection::State::up, &Connection::state);
+}
+
+/// Nothing on the new main connection may pass what is on the old one. Only the peer knows when it has taken the last
+/// packet from its completion queue, so tick() keeps asking it.
+bool Endpoint::move_main() {
+  if (!main_->flush(discard_) || main_->link().has_unfinished() || !main_->peer_has_all_packets()) return false;
+  main_ = first_that_is_up();
+  return true;
 }
 
 /// Gives up connections whose port is down or whose NIC has hung, without waiting for the link to fail.
@@ -88,14 +145,20 @@ void Endpoint::leave_bad_connections() {
   }
 }
 
-void Endpoint::watch_for_silence(Seconds passed) {
+/// True while the peer owes an answer.
+bool Endpoint::watch_for_silence(Seconds passed) {
   constexpr Seconds kCheckAfter(0.2);
   unchecked_for_ = must_check_arrival_ ? unchecked_for_ + passed : Seconds();
   if (unchecked_for_ > kCheckAfter && messages_.request_target_flush(pe_)) {
     must_check_arrival_ = false;
     messages_.send_all();
   }
-  bool awaits_answer = !is_open() || unchecked_for_ > kCheckAfter || messages_.acked(pe_) < messages_.numbered(pe_);
+  const bool awaits_ack = (awaits_key_ack_ || peer_is_stopped_) && context_.out_of_band.awaits_ack(pe_);
+  awaits_key_ack_ &= awaits_ack;
+  if (peer_is_stopped_ && !awaits_ack) silence_ = {};
+  peer_is_stopped_ &= awaits_ack;
+  bool awaits_answer =
+      !is_open() || awaits_key_ack_ || unchecked_for_ > kCheckAfter || messages_.acked(pe_) < messages_.numbered(pe_);
   std::uint64_t progress = wireup_.steps() + messages_.acked(pe_);
   for (const Connection* const connection : used_) {
     awaits_answer |= connection->link().has_unfinished();
@@ -103,6 +166,22 @@ void Endpoint::watch_for_silence(Seconds passed) {
   }
   const bool has_moved = std::exchange(last_progress_, progress) != progress;
   silence_ = awaits_answer && !has_moved ? silence_ + passed : Seconds();
+  // If the peer's proxy answers this, then it is the path that is silent.
+  const bool is_long = silence_ > context_.timeout / 2;
+  if (!std::exchange(has_pinged_, is_long) && is_long) wireup_.ask_for_count(wireup_.connections().front());
+  return awaits_answer;
+}
+
+bool Endpoint::excuse_silence() {
+  if (!context_.out_of_band.only_machine_answers(pe_)) return false;
+  if (!std::exchange(peer_is_stopped_, true)) {
+    log(LogLevel::warning,
+        fmt::format("no answer in {:g} s from {}, though its machine answers; it may be stopped in a "
+                    "debugger. Waiting for it",
+                    context_.timeout.count(), wireup_.name()));
+  }
+  silence_ = {};
+  return true;
 }
 
 void Endpoint::take_over_from(Connection& closed) {
@@ -134,11 +213,13 @@ void Endpoint::use_new_connections() {
       used_.push_back(&connection);
     }
   }
+  if (main_ == nullptr || main_->has_failed()) main_ = first_that_is_up();
   striping_.clear();
-  for (Connection* const connection : used_) {
-    if (connection->has_failed()) continue;
-    if (main_ == nullptr || main_->has_failed()) main_ = connection;
-    if (connection->link().limits.one_sided) striping_.add(*connection);
+  for (Connection& connection : wireup_.connections()) {
+    const bool is_needless = connection.path().stripe == CandidatePath::kSpare && striping_.count() != 0;
+    if (connection.state() == Connection::State::up && connection.link().limits.one_sided && !is_needless) {
+      striping_.add(connection);
+    }
   }
 }
 
@@ -148,6 +229,12 @@ bool Endpoint::resend() {
     const std::span<std::byte> buffer = link.take_packet();
     if (buffer.empty()) return false;
     if (const auto* const packet = std::get_if<std::string>(&to_resend_.front())) {
+      if (packet->size() > buffer.size()) {
+        fail(ErrorKind::system,
+             "what was lost on the way to {} does not fit the packets of {}; in a job of this size, "
+             "use NICs of one kind (RAILYARD_NICS)",
+             wireup_.name(), link.describe());
+      }
       link.send(buffer.first(packet->copy(reinterpret_cast<char*>(buffer.data()), buffer.size())));
       to_resend_.pop_front();
       continue;

@@ -6,13 +6,11 @@
 
 namespace railyard {
 
-/// The out-of-band channel: short messages between any two PEs, by which they set connections up and take them down.
+/// The out-of-band channel: messages between any two PEs, by which they set connections up and take them down.
 /// It uses none of those connections. Messages arrive once and in order. Nothing blocks, and they move only in
 /// progress().
 class OutOfBand {
  public:
-  static constexpr std::size_t kLongestMessage = 1024;
-
   using Deliver = std::function<void(int from, std::string_view message)>;
 
   virtual ~OutOfBand() = default;
@@ -24,6 +22,10 @@ class OutOfBand {
 
   /// Whether that PE has yet to acknowledge a message.
   virtual bool awaits_ack(int pe) const = 0;
+
+  /// Whether that PE has answered before and its machine answers now, as when the PE is stopped in a debugger. This
+  /// alone may block, for a few seconds.
+  virtual bool only_machine_answers(int /*pe*/) const { return false; }
 
   /// For error messages: where messages to that PE go.
   virtual std::string describe(int pe) const = 0;

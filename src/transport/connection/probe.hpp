@@ -17,20 +17,20 @@ class Probe {
     const std::uint64_t* word;  ///< Takes the atomic's result. Only this peer's probes use it.
   };
 
-  Probe(Link& link, int me, Buffers buffers) : link_(link), me_(me), buffers_(buffers) {}
+  Probe(Link& link, int me, Buffers buffers) : link_(&link), me_(me), buffers_(buffers) {}
 
   /// True once this end's requests are complete.
   bool advance();
 
   /// After that: whether the atomic, if there was one, fetched what it should.
-  bool atomic_was_right() const { return !link_.limits.atomics || (*buffers_.word - kProbeWord) >> 32 == 0; }
+  bool atomic_was_right() const { return !link_->limits.atomics || (*buffers_.word - kProbeWord) >> 32 == 0; }
 
  private:
   enum class Step : std::uint8_t { packet, write, read, atomic, wait };
 
   bool try_step();
 
-  Link& link_;
+  Link* link_;
   int me_;
   Buffers buffers_;
   Step step_ = Step::packet;

@@ -1,6 +1,7 @@
 #include "transport/connection/udp_out_of_band.hpp"
 
 #include <fmt/format.h>
+#include <poll.h>
 
 #include <algorithm>
 #include <random>
@@ -16,6 +17,7 @@ using namespace std::chrono_literals;
 
 /// Fits the least MTU of IPv6.
 constexpr std::size_t kDatagramBytes = 1200;
+constexpr std::size_t kFullFragment = 1024;
 constexpr auto kFirstRepeat = 20ms;
 constexpr unsigned kDoublings = 4;
 
@@ -38,10 +40,16 @@ UdpOutOfBand::UdpOutOfBand(int me, const std::string& interface) : me_(me) {
   const sa_family_t family = local.ss_family;
   if (addresses.size() > 1) local = {.ss_family = family};
   socket_ = FileDescriptor(socket(family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (!socket_ || bind(socket_.get(), reinterpret_cast<sockaddr*>(&local), size) != 0) {
-    fail(ErrorKind::system, "cannot open a UDP socket on {}: {}; check ulimit -n, or set RAILYARD_IFACE",
+  refusing_socket_ = FileDescriptor(socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  for (const FileDescriptor* const each : {&socket_, &refusing_socket_}) {
+    if (*each && bind(each->get(), reinterpret_cast<sockaddr*>(&local), size) == 0) continue;
+    fail(ErrorKind::system, "cannot open a socket on {}: {}; check ulimit -n, or set RAILYARD_IFACE",
          addresses[0].host(), errno_text(errno));
   }
+  // Many peers may start to connect at once. The kernel grants what its limit allows.
+  constexpr int kReceiveBytes = 4 << 20;
+  setsockopt(socket_.get(), SOL_SOCKET, SO_RCVBUF, &kReceiveBytes, sizeof kReceiveBytes);
+  own_.refusing_port = SocketAddress::of(refusing_socket_.get()).port;
   const std::uint16_t port = SocketAddress::of(socket_.get()).port;
   own_.socket_count = std::min(addresses.size(), own_.sockets.size());
   for (std::uint32_t i = 0; i < own_.socket_count; ++i) own_.sockets.at(i) = addresses[i].with_port(port);
@@ -51,8 +59,9 @@ UdpOutOfBand::UdpOutOfBand(int me, const std::string& interface) : me_(me) {
 
 void UdpOutOfBand::send(int pe, std::string message) {
   Peer& peer = peers_[pe];
-  message.resize(std::min(message.size(), kLongestMessage));
-  peer.unacked.push_back(std::move(message));
+  for (std::size_t at = 0; at <= message.size(); at += kFullFragment) {
+    peer.unacked.push_back(message.substr(at, kFullFragment));
+  }
   peer.due = {};
   owed_.insert(pe);
 }
@@ -89,6 +98,30 @@ bool UdpOutOfBand::progress(const Deliver& deliver) {
 bool UdpOutOfBand::awaits_ack(int pe) const {
   const auto found = peers_.find(pe);
   return found != peers_.end() && !found->second.unacked.empty();
+}
+
+bool UdpOutOfBand::only_machine_answers(int pe) const {
+  constexpr int kMostMilliseconds = 4000;  // in which the kernel tries three times
+  if (!awaits_ack(pe) || peers_.at(pe).first_unacked == 0) return false;
+  const Address& address = addresses_[pe];
+  std::vector<FileDescriptor> sockets;
+  std::vector<pollfd> waits;
+  for (const SocketAddress& each : std::span(address.sockets).first(address.socket_count)) {
+    sockaddr_storage target{};
+    const socklen_t size = each.with_port(address.refusing_port).fill(target);
+    const int made =
+        sockets.emplace_back(socket(target.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)).get();
+    if (connect(made, reinterpret_cast<sockaddr*>(&target), size) == 0 || errno == ECONNREFUSED) return true;
+    if (errno == EINPROGRESS) waits.push_back({made, POLLOUT, 0});
+  }
+  while (!waits.empty() && poll(waits.data(), waits.size(), kMostMilliseconds) > 0) {
+    const auto ended = std::ranges::find_if(waits, [](const pollfd& wait) { return wait.revents != 0; });
+    int error = 0;
+    socklen_t size = sizeof error;
+    if (getsockopt(ended->fd, SOL_SOCKET, SO_ERROR, &error, &size) == 0 && error == ECONNREFUSED) return true;
+    waits.erase(ended);
+  }
+  return false;
 }
 
 std::string UdpOutOfBand::describe(int pe) const {
@@ -132,11 +165,12 @@ bool UdpOutOfBand::receive(std::string_view datagram, const std::optional<Socket
     if (length > datagram.size()) break;
     if (number == peer.received) {
       ++peer.received;
-      deliver(from, datagram.substr(0, length));
+      peer.incomplete += datagram.substr(0, length);
+      if (length < kFullFragment) deliver(from, std::exchange(peer.incomplete, {}));
     }
     datagram.remove_prefix(length);
   }
-  // Messages that did not fit the last datagram can go now.
+  // Fragments that did not fit the last datagram can go now.
   if (is_ack && !peer.unacked.empty()) peer.due = {};
   return peer.received != before;
 }

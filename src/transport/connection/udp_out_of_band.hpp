@@ -21,21 +21,25 @@ class UdpOutOfBand final : public OutOfBand {
   struct Address {
     Secret secret;
     std::array<bootstrap::SocketAddress, 4> sockets;
-    std::uint32_t socket_count;
+    std::uint16_t socket_count;
+    std::uint16_t
+        refusing_port;  ///< A TCP port on which the PE's kernel refuses connections, even if the PE is stopped.
   };
 
   /// An empty `interface` means all.
   UdpOutOfBand(int me, const std::string& interface);
 
   const Address& address() const { return own_; }
+  int descriptor() const { return socket_.get(); }
   void set_addresses(std::vector<Address> of_each_pe) { addresses_ = std::move(of_each_pe); }
 
   void send(int pe, std::string message) override;
   bool progress(const Deliver& deliver) override;
   bool awaits_ack(int pe) const override;
+  bool only_machine_answers(int pe) const override;
   std::string describe(int pe) const override;
 
-  /// Takes one datagram from anyone. False if it held no new message.
+  /// Takes one datagram from anyone. False if it held nothing new.
   bool receive(std::string_view datagram, const std::optional<bootstrap::SocketAddress>& source,
                const Deliver& deliver);
 
@@ -45,12 +49,13 @@ class UdpOutOfBand final : public OutOfBand {
   struct Header {
     Secret secret;
     std::uint32_t from;
-    std::uint32_t first;     ///< The number of the first message that follows, each behind its length in two bytes.
-    std::uint32_t received;  ///< How many of the target's messages the sender has.
+    std::uint32_t first;     ///< The number of the first fragment that follows, each behind its length in two bytes.
+    std::uint32_t received;  ///< How many of the target's fragments the sender has.
   };
 
   struct Peer {
-    std::vector<std::string> unacked;
+    std::vector<std::string> unacked;  ///< Fragments. A message ends with its first that is not full.
+    std::string incomplete;
     std::uint32_t first_unacked = 0;
     std::uint32_t received = 0;
     std::uint32_t socket = 0;
@@ -62,6 +67,7 @@ class UdpOutOfBand final : public OutOfBand {
 
   int me_;
   FileDescriptor socket_;
+  FileDescriptor refusing_socket_;
   Address own_{};
   std::vector<Address> addresses_;
   std::map<int, Peer> peers_;

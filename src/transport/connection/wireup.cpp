@@ -30,13 +30,15 @@ void WireupContext::warn(const std::string& message) {
       warnings == kMostWarnings ? message + " (RAILYARD_LOG=info shows any more of these)" : message);
 }
 
-Wireup::Wireup(WireupContext& context, int pe, const RemotePe& peer, Probe::Buffers buffers)
+Wireup::Wireup(WireupContext& context, int pe, const RemotePe& peer, Probe::Buffers buffers,
+               std::function<void()> on_change)
     : context_(context),
       pe_(pe),
       name_(peer.name),
       machine_(peer.machine),
       connections_(peer.paths.begin(), peer.paths.end()),
-      buffers_(buffers) {}
+      buffers_(buffers),
+      on_change_(std::move(on_change)) {}
 
 void Wireup::receive(std::string_view message) {
   const auto header = from_bytes<Header>(message.substr(0, sizeof(Header)));
@@ -44,8 +46,14 @@ void Wireup::receive(std::string_view message) {
   if (header.path >= connections_.size()) {
     fail(ErrorKind::remote, "{} has another plan than this PE; give all PEs one build and the same settings", name_);
   }
-  ++steps_;
   Connection& connection = connections_[header.path];
+  if (header.kind == MessageKind::count_request) return send(connection, MessageKind::count);
+  if (header.kind == MessageKind::count) return connection.peer_has_received(header.packets_received);
+  if (header.kind == MessageKind::retry) {
+    connection.peer_has_asked_to_retry();
+    return retry(connection, false);
+  }
+  count_step(connection);
   if (header.kind == MessageKind::failed) {
     give_up(connection, fmt::format("{} (says PE {})", text, pe_));
     connection.peer_has_failed(header.packets_received);
@@ -66,7 +74,10 @@ void Wireup::receive(std::string_view message) {
 }
 
 void Wireup::advance() {
-  for (Connection& connection : connections_) probe(connection);
+  for (Connection& connection : connections_) {
+    retry(connection, false);
+    probe(connection);
+  }
   open_wanted_paths();
   if (!unreported_failures_.empty() && is_settled()) report_fallback();
 }
@@ -98,11 +109,11 @@ void Wireup::give_up(Connection& connection, std::string cause) {
     history.has_failed_twice |= history.failed_machine.value_or(machine_) != machine_;
     history.failed_machine = machine_;
   }
-  const bool is_news = std::ranges::none_of(connections_, [&](const Connection& other) {
+  const bool is_news = !connection.is_retry() && std::ranges::none_of(connections_, [&](const Connection& other) {
     return other.has_failed() && other.path().own == path.own && other.path().peer == path.peer;
   });
   connection.fail(std::move(cause));
-  ++steps_;
+  count_step(connection);
   if (is_news) unreported_failures_.push_back(connection.describe());
   // The other queue pairs between the same ports would each take as long to fail by themselves.
   for (Connection& other : connections_) {
@@ -113,7 +124,7 @@ void Wireup::give_up(Connection& connection, std::string cause) {
 
 bool Wireup::has_alternative(const Connection& connection) const {
   return std::ranges::any_of(connections_, [&](const Connection& other) {
-    if (&other == &connection || other.has_failed()) return false;
+    if (&other == &connection || other.has_failed() || other.is_retry()) return false;
     // One that has worked may recover, so it is left only for RDMA on another port.
     const CandidatePath& path = other.path();
     return !connection.was_up() || (!path.own.has_port_of(connection.path().own) && !path.is_tcp() &&
@@ -122,11 +133,21 @@ bool Wireup::has_alternative(const Connection& connection) const {
 }
 
 bool Wireup::is_settled() const {
-  const auto is_at_rest = [](State state) {
-    return state == State::untried || state == State::up || state >= State::closed;
+  const auto is_at_rest = [](const Connection& connection) {
+    const State state = connection.state();
+    return state == State::untried || state == State::up || state >= State::closed || connection.is_retry();
   };
-  return std::ranges::all_of(connections_, is_at_rest, &Connection::state) &&
+  return std::ranges::all_of(connections_, is_at_rest) &&
          std::ranges::count(connections_, State::up, &Connection::state) > 0;
+}
+
+bool Wireup::is_idle() const {
+  return std::ranges::all_of(connections_, [this](const Connection& connection) {
+    const bool port_is_down = connection.has_link() && connection.link().port_is_down;
+    if (connection.state() == State::up) return !port_is_down;
+    if (connection.state() != State::retired) return connection.state() == State::untried;
+    return port_is_down || connection.asks_retry() || !is_worth_retrying(connection);
+  });
 }
 
 void Wireup::send_heap_keys() {
@@ -137,7 +158,7 @@ void Wireup::send_heap_keys() {
 
 void Wireup::send(const Connection& connection, MessageKind kind, std::string_view text) {
   const Header header{kind, static_cast<std::uint32_t>(&connection - connections_.data()),
-                      connection.has_link() ? connection.link().counts.packets_received : 0};
+                      connection.packets_received()};
   context_.out_of_band.send(pe_, to_bytes(header).append(text));
 }
 
@@ -147,19 +168,21 @@ void Wireup::open(Connection& connection) {
     return give_up(connection, "it has failed with other PEs");
   }
   try {
-    connection.open(context_.transports.for_path(connection.path()).open(pe_, connection.path()));
+    const CandidatePath& path = connection.path();
+    connection.has_link() ? connection.reopen() : connection.open(context_.transports.for_path(path).open(pe_, path));
   } catch (const Error& error) {
     return give_up(connection, error.what());
   }
-  ++steps_;
+  connection.link().on_change = on_change_;
+  count_step(connection);
   send(connection, MessageKind::address, connection.link().address());
   send(connection, MessageKind::key, connection.link().heap_key());
 }
 
 void Wireup::probe(Connection& connection) {
-  if (connection.start_probe(context_.me, buffers_)) ++steps_;
+  if (connection.start_probe(context_.me, buffers_)) count_step(connection);
   if (connection.finish_probe()) {
-    ++steps_;
+    count_step(connection);
     send(connection, MessageKind::probed);
     if (connection.has_wrong_atomics()) {
       context_.warn(fmt::format("atomics on {} go by message, since {} fetched a wrong value", name_,
@@ -169,6 +192,8 @@ void Wireup::probe(Connection& connection) {
   if (connection.come_up()) {
     ++steps_;
     history_of(connection).has_worked = true;
+    has_tried_last_resort_ = false;
+    if (connection.losses() != 0) report_return(connection);
   }
 }
 
@@ -183,9 +208,9 @@ void Wireup::open_wanted_paths() {
     const bool is_spare = stripe == CandidatePath::kSpare;
     if (is_spare ? std::ranges::any_of(connections_, &Connection::is_alive) : stripe == served_stripe) continue;
     if (connection.state() == State::untried && !(is_spare && is_on_a_down_port(connection))) open(connection);
-    if (connection.is_alive() || connection.was_up()) served_stripe = stripe;
+    if (connection.is_alive() || connection.was_ever_up() || connection.is_retry()) served_stripe = stripe;
   }
-  if (std::ranges::none_of(connections_, &Connection::is_alive)) fail_with_no_path_left();
+  if (std::ranges::none_of(connections_, &Connection::is_alive) && !awaits_last_resort()) fail_with_no_path_left();
 }
 
 void Wireup::fail_with_no_path_left() const {

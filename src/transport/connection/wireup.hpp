@@ -42,10 +42,12 @@ struct RemotePe {
 };
 
 /// Agrees with one peer on which of their candidate paths to use. Both ends run the same steps: each opens the paths
-/// that it wants and those that the other has opened, probes them, and tells the other when one has failed.
+/// that it wants and those that the other has opened, probes them, tells the other when one has failed, and
+/// later tries it again.
 class Wireup {
  public:
-  Wireup(WireupContext& context, int pe, const RemotePe& peer, Probe::Buffers buffers);
+  /// `on_change` is given to each link.
+  Wireup(WireupContext& context, int pe, const RemotePe& peer, Probe::Buffers buffers, std::function<void()> on_change);
 
   const std::string& name() const { return name_; }
 
@@ -66,16 +68,22 @@ class Wireup {
   /// Whether there is a path to move to if this connection is given up.
   bool has_alternative(const Connection& connection) const;
 
-  /// Some connection is up, none is on its way there, and both ends know of all failures.
+  /// Some connection is up, none but retries is on its way there, and both ends know of all failures.
   bool is_settled() const;
 
+  /// Whether tick() and advance() have nothing to do until a message comes or a link changes.
+  bool is_idle() const;
+
   void send_heap_keys();
+
+  /// The peer's proxy answers with how many packets it has taken from that connection.
+  void ask_for_count(const Connection& connection) { send(connection, MessageKind::count_request); }
 
   /// Grows with each step of either end, for the watchdog.
   std::uint64_t steps() const { return steps_; }
 
  private:
-  enum class MessageKind : std::uint32_t { address, key, connected, probed, failed };
+  enum class MessageKind : std::uint32_t { address, key, connected, probed, failed, retry, count_request, count };
 
   struct Header {
     MessageKind kind;
@@ -87,10 +95,17 @@ class Wireup {
   void open(Connection& connection);
   void probe(Connection& connection);
   void open_wanted_paths();
+  void count_step(const Connection& connection) { steps_ += connection.is_retry() ? 0 : 1; }
   [[noreturn]] void fail_with_no_path_left() const;
   bool is_on_a_down_port(const Connection& spare) const;
   WireupContext::History& history_of(const Connection& connection);
   void report_fallback();
+
+  // wireup_retries.cpp
+  void retry(Connection& connection, bool is_last_resort);
+  bool is_worth_retrying(const Connection& connection) const;
+  bool awaits_last_resort();
+  void report_return(const Connection& connection);
 
   WireupContext& context_;
   int pe_;
@@ -98,7 +113,9 @@ class Wireup {
   std::size_t machine_;
   std::vector<Connection> connections_;
   Probe::Buffers buffers_;
+  std::function<void()> on_change_;
   std::uint64_t steps_ = 0;
+  bool has_tried_last_resort_ = false;
   std::vector<std::string> unreported_failures_;
 };
 

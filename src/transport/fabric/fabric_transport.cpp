@@ -145,7 +145,8 @@ class FabricTransport final : public Transport {
       const auto sender = by_sender_.find(sender_key(header.sender, header.token));
       if (sender == by_sender_.end() || sender->second->has_failed()) continue;
       ++sender->second->counts.packets_received;
-      receiver.receive({static_cast<const std::byte*>(packet.iov_base), packet.iov_len});
+      receiver.receive(static_cast<int>(header.sender),
+                       {static_cast<const std::byte*>(packet.iov_base), packet.iov_len});
     }
   }
 

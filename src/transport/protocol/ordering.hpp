@@ -12,6 +12,8 @@ namespace railyard {
 ///   ordered RDMA                nothing             flush the main link      have the target flush
 ///   unordered RDMA              wait for its flush  wait for its flush       wait for its flush
 ///   active message              wait for its ack    wait for its ack         nothing
+///
+/// Where writes may pass each other, a put on the main link is ordered RDMA before the fence and unordered after it.
 class Ordering {
  public:
   /// A position in the peer's completion steps, and one in the packets that were sent to it.
@@ -34,6 +36,9 @@ class Ordering {
     if (protocol == Protocol::active_message) return messages_need_flush_ ? Need::flush_at_target : Need::nothing;
     return done.packets < before_.packets ? Need::wait : Need::nothing;
   }
+
+  /// Whether updates from before the fence may be in flight on the main link, once need() asks for nothing.
+  bool main_is_unflushed() const { return stripes_need_flush_; }
 
   /// The answer to Need::flush_main: that flush is complete once so many steps are.
   void flushed_main(std::uint64_t steps) {

@@ -53,6 +53,7 @@ Sender::Outcome Sender::start(Operation& operation) {
     return Outcome::started;
   }
   if (!endpoint_.is_open()) return Outcome::must_wait;
+  endpoint_.watch();
   if (operation.kind == flush) return flush_all();
   if (operation.kind == get) return start_get(operation);
   if (operation.kind == notify) {
@@ -63,14 +64,17 @@ Sender::Outcome Sender::start(Operation& operation) {
   return operation.is_signal ? hold_signal(operation) : start_update(operation, ordering_);
 }
 
-Sender::Outcome Sender::start_update(Operation& update, Ordering& ordering) {
+Sender::Outcome Sender::start_update(Operation& update, Ordering& ordering, bool as_message) {
   if (update.kind == Operation::Kind::notify) return start_notify(update);
-  const bool is_atomic = update.kind == Operation::Kind::atomic;
-  const Protocol protocol = is_atomic ? choose_atomic_protocol(endpoint_.main().link().limits,
-                                                               is_nic_atomic(update.update()), context_.failover)
-                                      : put_protocol(update.bytes);
-  if (const Outcome outcome = satisfy(ordering, protocol); outcome != Outcome::started) return outcome;
-  return is_atomic ? start_atomic(update, protocol) : start_put(update, protocol);
+  const ConnectionFacts& main = endpoint_.main().link().limits;
+  if (update.kind == Operation::Kind::atomic) {
+    const Protocol protocol = choose_atomic_protocol(main, is_nic_atomic(update.update()), context_.failover);
+    const Outcome outcome = satisfy(ordering, protocol);
+    return outcome == Outcome::started ? start_atomic(update, protocol) : outcome;
+  }
+  const Protocol protocol = as_message ? Protocol::active_message : put_protocol(update.bytes);
+  const Outcome outcome = satisfy(ordering, order_of_put(main, protocol));
+  return outcome == Outcome::started ? start_put(update, protocol) : outcome;
 }
 
 Sender::Outcome Sender::start_put(Operation& put, Protocol protocol) {
@@ -110,7 +114,9 @@ std::size_t Sender::write(Connection& connection, Operation& put, Local from, st
     link.write_inline(remote, from.is_heap() ? copy.data() : from.pointer(), bytes);
   } else if (put.kind == Operation::Kind::put && reaches(link, from)) {
     bytes = std::min(bytes, link.limits.transfer_bytes);
-    link.write(remote, from, bytes);
+    constexpr std::size_t kRelaxedFrom = std::size_t{4} << 10;
+    const bool is_relaxed = bytes >= kRelaxedFrom && !ordering_.main_is_unflushed();
+    is_relaxed ? link.write_relaxed(remote, from, bytes) : link.write(remote, from, bytes);
     put.holds_source = true;
   } else {
     bytes = std::min({bytes, link.limits.transfer_bytes, Staging::kBlockBytes});

@@ -32,9 +32,11 @@ class Sender {
     Connection& main = endpoint_.main();
     Link& link = main.link();
     if (link.limits.inline_bytes < detail::kRequestValueBytes || put_protocol(bytes) != Protocol::ordered_rdma ||
-        ordering_.need(Protocol::ordered_rdma, done()) != Ordering::Need::nothing || !link.has_room()) {
+        ordering_.need(order_of_put(link.limits, Protocol::ordered_rdma), done()) != Ordering::Need::nothing ||
+        !link.has_room()) {
       return 0;
     }
+    endpoint_.watch();
     run = run.first(std::min<std::size_t>(run.size(), link.room()));
     link.write_values(run, bytes);
     main.record_unrepeatable();
@@ -68,7 +70,7 @@ class Sender {
 
   // sender.cpp: transfers and atomics
   Outcome start(Operation& operation);
-  Outcome start_update(Operation& update, Ordering& ordering);
+  Outcome start_update(Operation& update, Ordering& ordering, bool as_message = false);
   Outcome start_put(Operation& put, Protocol protocol);
   Outcome start_get(Operation& get);
   Outcome start_atomic(const Operation& atomic, Protocol protocol);

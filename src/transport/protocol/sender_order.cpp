@@ -81,7 +81,10 @@ bool Sender::release_signals() {
     if (completions_.steps_done() < signal.steps) break;
     // Fenced only now, so that it also follows the signals that were held before it.
     if (!std::exchange(signal.is_fenced, true)) fence(signal_ordering_, 0);
-    if (start_update(signal.operation, signal_ordering_) != Outcome::started) break;
+    // Where writes may pass each other, each signal's write waits for a round trip. Packets need none between them.
+    const bool as_message = signals_.size() > 1 && endpoint_.main().link().limits.writes_may_pass;
+    endpoint_.watch();
+    if (start_update(signal.operation, signal_ordering_, as_message) != Outcome::started) break;
   }
   return signals_.size() != before;
 }

@@ -91,15 +91,15 @@ Region Device::register_local(std::span<std::byte> memory) const {
   return checked(ibv_reg_mr(domain(), memory.data(), memory.size(), int{IBV_ACCESS_LOCAL_WRITE}), memory.size());
 }
 
-// No relaxed ordering: a fence and a signal rely on one write landing after another.
-Region Device::register_remote(std::span<std::byte> memory) const {
-  return checked(ibv_reg_mr(domain(), memory.data(), memory.size(), remote_access()), memory.size());
+Region Device::register_remote(std::span<std::byte> memory, unsigned more_access) const {
+  const unsigned access = remote_access() | more_access;
+  return checked(ibv_reg_mr(domain(), memory.data(), memory.size(), access), memory.size());
 }
 
-Region Device::register_remote(std::span<std::byte> memory, const DmaBuf& dmabuf) const {
+Region Device::register_remote(std::span<std::byte> memory, const DmaBuf& dmabuf, unsigned more_access) const {
   return checked(
       ibv_reg_dmabuf_mr(domain(), dmabuf.offset, memory.size(), reinterpret_cast<std::uintptr_t>(memory.data()),
-                        dmabuf.descriptor.get(), static_cast<int>(remote_access())),
+                        dmabuf.descriptor.get(), static_cast<int>(remote_access() | more_access)),
       memory.size());
 }
 

@@ -33,6 +33,12 @@ class Device {
   const ibv_device_attr& limits() const { return limits_; }
   bool has_atomics() const { return limits_.atomic_cap != IBV_ATOMIC_NONE; }
 
+  /// Soft-RoCE drops a packet that comes early. Of real NICs, verbs does not say whether they place it.
+  bool places_writes_in_order() const { return limits_.vendor_id == kSoftRoceVendor; }
+
+  /// Broadcom's provider in rdma-core 44 crashes when a queue pair that shares its receives stops.
+  bool shares_receives() const { return limits_.max_srq != 0 && limits_.vendor_id != kBroadcomVendor; }
+
   ibv_port_attr port(int number) const;
 
   /// In host order. Each key costs a system call, so the table is read once.
@@ -48,12 +54,15 @@ class Device {
   unsigned remote_access() const;
 
   Region register_local(std::span<std::byte> memory) const;
-  Region register_remote(std::span<std::byte> memory) const;
-  Region register_remote(std::span<std::byte> memory, const DmaBuf& dmabuf) const;
+  Region register_remote(std::span<std::byte> memory, unsigned more_access = 0) const;
+  Region register_remote(std::span<std::byte> memory, const DmaBuf& dmabuf, unsigned more_access = 0) const;
 
   [[noreturn]] void fail(const std::string& action, int code) const;
 
  private:
+  static constexpr std::uint32_t kSoftRoceVendor = 0xffffff;
+  static constexpr std::uint32_t kBroadcomVendor = 0x14e4;
+
   Region checked(ibv_mr* region, std::size_t bytes) const;
 
   std::string name_;

@@ -12,8 +12,8 @@ Loopback::Loopback(const Device& device, Source source, std::uint64_t heap, cons
     : heap_(heap),
       heap_key_(heap_key),
       timeout_(settings.timeout / 4),
-      result_(allocate_pages(sizeof(std::uint64_t), std::nullopt)),
-      result_region_(device.register_local(result_.bytes())),
+      result_(allocate_pages(2 * sizeof(std::uint64_t), std::nullopt)),
+      result_region_(device.register_remote(result_.bytes())),
       completions_(device.make_completion_queue(2)),
       pair_(device, {source, 1, completions_.get()}, settings) {
   pair_.connect(pair_.address());
@@ -22,6 +22,15 @@ Loopback::Loopback(const Device& device, Source source, std::uint64_t heap, cons
 void Loopback::flush() {
   ibv_send_wr request{.opcode = IBV_WR_RDMA_READ, .wr = {.rdma = {heap_, heap_key_}}};
   run(request);
+}
+
+bool Loopback::adds_right() {
+  constexpr std::uint64_t kAddend = 0x0102030405060708;
+  auto* const word = reinterpret_cast<std::uint64_t*>(result_.data()) + 1;
+  *word = 1;
+  ibv_send_wr request{};
+  set_atomic(request, reinterpret_cast<std::uintptr_t>(word), result_region_->rkey, {WordOp::add, 8, kAddend, 0});
+  return run(request) == 1 && run(request) == 1 + kAddend;
 }
 
 std::uint64_t Loopback::atomic(std::uint64_t offset, WordUpdate update) {

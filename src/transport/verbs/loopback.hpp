@@ -16,6 +16,9 @@ class Loopback {
   /// A read cannot overtake the NIC's earlier writes on their path to the heap.
   void flush();
 
+  /// Whether the provider's fetch-add adds what it is given. It is tried on a word of the loopback's own.
+  bool adds_right();
+
   /// Any update. One of 4 bytes is a read and a write, so nothing else may update that word meanwhile.
   std::uint64_t atomic(std::uint64_t offset, WordUpdate update);
 

@@ -2,6 +2,7 @@
 
 #include <list>
 #include <mutex>
+#include <unordered_set>
 
 #include "transport/verbs/nic_heap.hpp"
 
@@ -14,7 +15,8 @@ class Nic final : public UpdatingNic {
   /// One queue's entry. Only the Nic touches its members.
   struct User {
     std::vector<ibv_async_event> events;
-    std::vector<QueuePair*> pairs;
+    std::unordered_set<QueuePair*> pairs;
+    std::string failure;  ///< Until the queue has taken it.
     bool is_cut_off = false;
   };
 
@@ -28,17 +30,19 @@ class Nic final : public UpdatingNic {
 
   User& add_user();
 
-  /// The pair is stopped if the NIC fails. Throws if it already has.
+  /// The pair is stopped if the NIC fails. If it has failed and cannot be revived, this throws.
   void add_pair(User& user, QueuePair& pair);
+  void remove_pair(User& user, QueuePair& pair);
 
   /// The events that this user has not seen yet. `is_cut_off`: all its links have failed on ports that are down.
   std::vector<ibv_async_event> take_events(User& user, bool is_cut_off);
 
-  /// Empty until the whole device has failed.
-  std::string failure() const;
+  /// Empty unless the whole device has failed since this user last asked.
+  std::string take_failure(User& user);
   void fail(const std::string& cause);
 
-  bool is_updater() const { return heap_.passed_atomics_probe() && failure().empty(); }
+  /// A NIC that has failed hands that job to the proxy for good.
+  bool is_updater() const;
   std::optional<std::uint64_t> update(std::uint64_t offset, WordUpdate update) override;
 
   /// As Transport::flush_inbound(). False if the NIC has failed.
@@ -46,7 +50,7 @@ class Nic final : public UpdatingNic {
 
  private:
   void handle(const ibv_async_event& event);
-  void fail_locked(const std::string& cause);
+  void fail_locked(const std::string& cause, bool is_final = true);
   bool flush_locked();
 
   Device device_;
@@ -55,6 +59,8 @@ class Nic final : public UpdatingNic {
   mutable std::mutex mutex_;
   std::list<User> users_;
   std::string failure_;
+  bool failure_is_final_ = false;
+  bool has_ever_failed_ = false;
 };
 
 }  // namespace railyard::verbs

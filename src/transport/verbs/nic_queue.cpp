@@ -10,28 +10,20 @@ namespace railyard {
 namespace verbs {
 namespace {
 
-std::size_t receives_for(std::size_t links) { return ReceiveBuffers::kShared + ReceiveBuffers::kEach * links; }
-
-/// A failing queue pair completes each of its requests, so the completion queue must hold them all.
-unsigned depth_for(const Device& device, std::size_t links, std::size_t rails) {
-  constexpr std::size_t kLeast = 2 * NicQueue::kSendBuffers;
-  constexpr std::size_t kMost = 512;
-  constexpr std::size_t kMostInAll = std::size_t{1} << 14;  // each costs half a kilobyte of locked memory
-  const auto entries = static_cast<std::size_t>(device.limits().max_cqe);
-  const std::size_t depth = std::min({std::clamp(kMostInAll / rails / links, kLeast, kMost),
-                                      (entries - std::min(entries, receives_for(links))) / links,
-                                      static_cast<std::size_t>(device.limits().max_qp_wr)});
-  if (depth < kLeast) {
+QueueSizes sizes_for(const Device& device, const TransportParts& parts) {
+  const ibv_device_attr& limits = device.limits();
+  const std::optional<QueueSizes> sizes =
+      QueueSizes::choose({parts.most_links, parts.rails, static_cast<std::size_t>(limits.max_cqe),
+                          static_cast<std::size_t>(limits.max_qp_wr),
+                          static_cast<std::size_t>(device.shares_receives() ? limits.max_srq_wr : 0)});
+  if (!sizes) {
     fail(ErrorKind::system,
          "{}: its queues are too short for {} connections; run fewer PEs, lower RAILYARD_QPS_PER_RAIL, or use other "
          "NICs (RAILYARD_NICS)",
-         device.name(), links);
+         device.name(), parts.most_links);
   }
-  return depth;
+  return *sizes;
 }
-
-/// Each request of a queue has room for the inline data, used or not.
-unsigned inline_bytes_for(std::size_t links) { return links <= 256 ? Link::kMostInlineBytes : 32; }
 
 }  // namespace
 
@@ -42,37 +34,40 @@ NicQueue::NicQueue(std::shared_ptr<Nic> nic, const CandidatePath& path, const Tr
       device_(nic_->device()),
       user_(nic_->add_user()),
       most_links_(parts.most_links),
-      depth_(depth_for(device_, most_links_, parts.rails)),
-      inline_bytes_(inline_bytes_for(most_links_ * parts.rails)),
-      buffers_(parts.allocate(kSendBuffers * kPacketBytes, path.numa)),
-      send_buffers_(buffers_.bytes(), kPacketBytes),
+      sizes_(sizes_for(device_, parts)),
+      buffers_(parts.allocate(kSendBuffers * kLargestPacket, path.numa)),
+      send_buffers_(buffers_.bytes(), kLargestPacket),
       buffers_region_(device_.register_local(buffers_.bytes())),
       scratch_region_(device_.register_local(parts.scratch)),
       heap_address_(heap().address()),
-      completions_(device_.make_completion_queue(static_cast<int>(depth_ * most_links_ + receives_for(most_links_)))),
-      receives_(device_, path.numa, parts.allocate) {}
+      completions_(device_.make_completion_queue(static_cast<int>(sizes_.completions))),
+      receives_(device_, sizes_, path.numa, parts.allocate) {}
 
 NicQueue::~NicQueue() = default;
 
 Link& NicQueue::open(int pe, const CandidatePath& path) {
-  if (const std::string failure = nic_->failure(); !failure.empty()) fail(ErrorKind::system, "{}", failure);
-  const auto is_alive = [](const auto& link) { return !link->has_failed(); };
+  const Source source{path.own.port, path.own.gid_index.value_or(0), flow_label(me_, pe, path.stripe)};
+  return *links_.emplace_back(std::make_unique<PairLink>(*this, links_.size(), pe, source, path.peer));
+}
+
+void NicQueue::renew_pair(PairLink& link, std::unique_ptr<QueuePair>& pair, Source source) {
+  fail_links_if_nic_has_failed();
+  const auto is_alive = [](const auto& other) { return !other->has_failed(); };
   if (links_.size() >= most_links_ && std::cmp_greater_equal(std::ranges::count_if(links_, is_alive), most_links_)) {
     fail(ErrorKind::system, "{} has all the {} connections that its queues were made for", device_.name(), most_links_);
   }
-  const QueuePair::Shape shape{
-      .source = {path.own.port, path.own.gid_index.value_or(0), flow_label(me_, pe, path.stripe)},
-      .depth = depth_,
-      .completions = completions_.get(),
-      .inline_bytes = inline_bytes_,
-      .shared_receives = receives_.shared_queue(),
-      .own_receives = ReceiveBuffers::kEach};
-  auto made = std::make_unique<PairLink>(*this, links_.size(), shape, settings_, path.peer);
-  nic_->add_pair(user_, made->pair());
-  PairLink& link = *links_.emplace_back(std::move(made));
-  by_pair_number_[link.pair().address().number] = &link;
-  receives_.supply(link.pair().get());
-  return link;
+  auto made = std::make_unique<QueuePair>(device_,
+                                          QueuePair::Shape{source, sizes_.depth, completions_.get(),
+                                                           sizes_.inline_bytes, receives_.shared_queue(), kOwnReceives},
+                                          settings_);
+  receives_.supply(link.number(), made->get());
+  nic_->add_pair(user_, *made);
+  if (pair) {
+    nic_->remove_pair(user_, *pair);
+    by_pair_number_.erase(pair->address().number);
+  }
+  pair = std::move(made);
+  by_pair_number_[pair->address().number] = &link;
 }
 
 ibv_sge NicQueue::sge_for(Local local, std::size_t bytes) const {
@@ -110,14 +105,16 @@ bool NicQueue::poll(PacketReceiver& receiver) {
 }
 
 void NicQueue::receive(const ibv_wc& completion, PacketReceiver& receiver) {
-  PairLink& link = *by_pair_number_.at(completion.qp_num);
+  const auto found = by_pair_number_.find(completion.qp_num);
+  if (found == by_pair_number_.end()) return receives_.recycle(completion, nullptr);
+  PairLink& link = *found->second;
   if (completion.status != IBV_WC_SUCCESS) {
     link.fail_with(completion);
   } else if (!link.counts_are_final) {
     ++link.counts.packets_received;
-    receiver.receive(receives_.packet(completion));
+    receiver.receive(link.pe(), receives_.packet(completion));
   }
-  receives_.recycle(completion, !link.has_failed());
+  receives_.recycle(completion, link.has_failed() ? nullptr : link.pair().get());
 }
 
 void NicQueue::poll_events() {
@@ -140,7 +137,7 @@ void NicQueue::react(const ibv_async_event& event) {
     case IBV_EVENT_PORT_ERR:
     case IBV_EVENT_PORT_ACTIVE:
       for (const auto& link : links_) {
-        if (link->pair().port() == event.element.port_num) link->port_is_down = event.event_type == IBV_EVENT_PORT_ERR;
+        if (link->pair().port() == event.element.port_num) link->set_port_down(event.event_type == IBV_EVENT_PORT_ERR);
       }
       return;
     case IBV_EVENT_GID_CHANGE:
@@ -160,7 +157,7 @@ void NicQueue::flush_inbound() {
 }
 
 void NicQueue::fail_links_if_nic_has_failed() {
-  const std::string failure = nic_->failure();
+  const std::string failure = nic_->take_failure(user_);
   if (failure.empty()) return;
   for (const auto& link : links_) link->fail(Link::Health::broken, failure);
 }

@@ -27,8 +27,6 @@ struct alignas(64) WorkSlot {
 /// The verbs transport: one queue's completion queue, packet buffers and queue pairs on one NIC.
 class NicQueue final : public Transport {
  public:
-  static constexpr unsigned kSendBuffers = 32;
-
   /// A request's id is its count on its link, shifted by this, over the link's number.
   static constexpr unsigned kCountShift = 24;
 
@@ -45,6 +43,14 @@ class NicQueue final : public Transport {
   const Device& device() const { return device_; }
   const NicHeap& heap() const { return nic_->heap(); }
   bool is_updater() const { return nic_->is_updater(); }
+  const Settings& settings() const { return settings_; }
+  const QueueSizes& sizes() const { return sizes_; }
+
+  /// How many more requests all links together may have in flight. They keep it up to date.
+  std::int64_t& room() { return room_; }
+
+  /// Replaces a link's queue pair, or gives it its first. If that throws, the link keeps the one that it has.
+  void renew_pair(PairLink& link, std::unique_ptr<QueuePair>& pair, Source source);
 
   ibv_sge sge_for(Local local, std::size_t bytes) const;
   ibv_sge sge_for(std::span<const std::byte> packet) const;
@@ -70,8 +76,8 @@ class NicQueue final : public Transport {
   const Device& device_;
   Nic::User& user_;
   std::size_t most_links_;
-  unsigned depth_;
-  unsigned inline_bytes_;
+  QueueSizes sizes_;
+  std::int64_t room_ = sizes_.in_flight;
   MemoryBlock buffers_;
   BufferPool send_buffers_;
   Region buffers_region_;

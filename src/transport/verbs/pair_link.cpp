@@ -17,42 +17,54 @@ constexpr std::size_t kLargestTransfer = std::size_t{64} << 20;
 
 }  // namespace
 
-PairLink::PairLink(NicQueue& queue, std::uint64_t number, const QueuePair::Shape& shape, const Settings& settings,
-                   const CandidatePath::End& peer)
-    : queue_(queue),
-      packets_(queue.packets()),
-      number_(number),
-      peer_(fmt::format("{}:{}, GID {}", peer.nic, peer.port, peer.gid_index.value_or(0))),
-      pair_(queue.device(), shape, settings) {
+PairLink::PairLink(NicQueue& queue, std::uint64_t number, int pe, Source source, CandidatePath::End peer)
+    : queue_(queue), packets_(queue.packets()), number_(number), pe_(pe), source_(source), peer_(std::move(peer)) {
+  shared_room = &queue.room();
   limits.ordered = true;
-  limits.inline_bytes = pair_.inline_bytes();
-  limits.transfer_bytes = std::min(pair_.largest_transfer(), kLargestTransfer);
+  start_pair();
+}
+
+void PairLink::start_pair() {
+  queue_.renew_pair(*this, pair_, source_);
+  limits.inline_bytes = pair_->inline_bytes();
+  limits.transfer_bytes = std::min(pair_->largest_transfer(), kLargestTransfer);
   // Each packet buffer keeps a place in the queue, so that an answer never waits behind transfers.
-  limits.in_flight = shape.depth - NicQueue::kSendBuffers;
+  limits.in_flight = queue_.sizes().depth - kSendBuffers;
 }
 
 std::string PairLink::address() const {
   const NicHeap& heap = queue_.heap();
-  return to_bytes(Address{pair_.address(), heap.address(), heap.is_reached(), queue_.is_updater()});
+  return to_bytes(Address{pair_->address(), heap.address(), static_cast<std::uint32_t>(queue_.sizes().packet_bytes),
+                          heap.is_reached(), queue_.is_updater(), queue_.device().places_writes_in_order()});
 }
 
-std::string PairLink::heap_key() const { return to_bytes(queue_.heap().remote_key()); }
+std::string PairLink::heap_key() const { return to_bytes(queue_.heap().remote_keys()); }
 
 void PairLink::connect(std::string_view address) {
   const auto peer = from_bytes<Address>(address);
-  peer_ += fmt::format(" ({})", to_string(peer.pair.gid));
+  peer_gid_ = peer.pair.gid;
   remote_heap_ = peer.heap;
+  packet_bytes_ = std::min<std::size_t>(peer.packet_bytes, kLargestPacket);
   limits.one_sided = peer.reaches_heap && queue_.heap().is_reached();
-  limits.atomics = limits.one_sided && peer.is_updater && queue_.device().has_atomics();
-  pair_.connect(peer.pair);
+  limits.atomics = limits.one_sided && peer.is_updater && queue_.heap().sends_atomics();
+  limits.writes_may_pass = !peer.places_writes_in_order && !queue_.settings().ordered_writes;
+  pair_->connect(peer.pair);
 }
 
 void PairLink::take_heap_key(std::string_view key) {
-  remote_key_ = from_bytes<std::uint32_t>(key);
+  keys_ = from_bytes<NicHeap::RemoteKeys>(key);
   may_merge_ = false;
 }
 
-std::string PairLink::describe() const { return fmt::format("{} to {}", pair_.describe(), peer_); }
+std::string PairLink::describe() const {
+  return fmt::format("{} to {}:{}, GID {}{}", pair_->describe(), peer_.nic, peer_.port, peer_.gid_index.value_or(0),
+                     peer_gid_ ? fmt::format(" ({})", to_string(*peer_gid_)) : "");
+}
+
+std::span<std::byte> PairLink::take_packet() {
+  const std::span<std::byte> buffer = packets_.take();
+  return buffer.empty() ? buffer : buffer.first(packet_bytes_);
+}
 
 void PairLink::send(std::span<std::byte> packet) {
   WorkSlot& slot = add(IBV_WR_SEND, queue_.sge_for(packet));
@@ -73,7 +85,7 @@ void PairLink::write_inline(std::uint64_t remote, const void* from, std::size_t 
 void PairLink::write_values(std::span<const detail::Request> requests, std::size_t bytes) {
   counts.bytes_sent += requests.size() * bytes;
   const std::uint64_t heap = remote_heap_;
-  const std::uint32_t key = remote_key_;
+  const std::uint32_t key = keys_.strict;
   const std::size_t fullest = limits.inline_bytes - bytes;
   for (auto next = requests.begin(); next != requests.end();) {
     if (!extends_inline(next->remote, bytes)) start_inline(next->remote);
@@ -102,35 +114,41 @@ void PairLink::write_values(std::span<const detail::Request> requests, std::size
     slot->part.length = length;
     last_ = slot;
     issued += unused - slots.begin();
+    queue_.room() -= unused - slots.begin();
     queue_.take_slots(unused - slots.begin());
   }
 }
 
 void PairLink::write(std::uint64_t remote, Local from, std::size_t bytes) {
-  transfer(IBV_WR_RDMA_WRITE, remote, queue_.sge_for(from, bytes));
+  transfer(IBV_WR_RDMA_WRITE, remote, keys_.strict, queue_.sge_for(from, bytes));
+  counts.bytes_sent += bytes;
+}
+
+void PairLink::write_relaxed(std::uint64_t remote, Local from, std::size_t bytes) {
+  transfer(IBV_WR_RDMA_WRITE, remote, keys_.relaxed, queue_.sge_for(from, bytes));
   counts.bytes_sent += bytes;
 }
 
 void PairLink::read(std::uint64_t remote, Local to, std::size_t bytes) {
-  transfer(IBV_WR_RDMA_READ, remote, queue_.sge_for(to, bytes));
+  transfer(IBV_WR_RDMA_READ, remote, keys_.strict, queue_.sge_for(to, bytes));
   counts.bytes_read += bytes;
   last_fetch_ = issued;
 }
 
 void PairLink::atomic(std::uint64_t remote, WordUpdate update, Local old_word) {
   WorkSlot& slot = add(IBV_WR_ATOMIC_FETCH_AND_ADD, queue_.sge_for(old_word, sizeof(std::uint64_t)));
-  set_atomic(slot.request, remote_heap_ + remote, remote_key_, update);
+  set_atomic(slot.request, remote_heap_ + remote, keys_.strict, update);
   last_fetch_ = issued;
 }
 
 void PairLink::fence() {
   may_merge_ = false;
-  // Writes keep their order by themselves. Anything may overtake a read or an atomic.
+  // Anything may overtake a read or an atomic.
   fence_next_ |= done < last_fetch_;
 }
 
 std::vector<std::string> PairLink::stop() {
-  pair_.stop();
+  pair_->stop();
   std::vector<std::string> packets;
   for (; !sent_.empty(); sent_.pop_front()) {
     const std::span<std::byte> bytes = sent_.front().bytes;
@@ -140,6 +158,18 @@ std::vector<std::string> PairLink::stop() {
   return packets;
 }
 
+void PairLink::close() {
+  Link::close();
+  queue_.room() += static_cast<std::int64_t>(issued - done);
+}
+
+void PairLink::reopen() {
+  start_pair();
+  Link::reopen();
+  done = issued;
+  fence_next_ = false;
+}
+
 void PairLink::ring_doorbell() {
   last_->request.send_flags |= IBV_SEND_SIGNALED;
   last_->request.next = nullptr;
@@ -147,15 +177,17 @@ void PairLink::ring_doorbell() {
   may_merge_ = false;
   if (has_failed()) return;
   ++counts.doorbells;
-  if (const int code = pair_.post(first_->request); code != 0) {
+  if (const int code = pair_->post(first_->request); code != 0) {
     fail(Health::broken, "a request cannot be posted: " + errno_text(code));
   }
 }
 
 void PairLink::complete(const ibv_wc& completion) {
+  const std::uint64_t finished = ((completion.wr_id >> NicQueue::kCountShift) - done) & kCountMask;
+  if (counts_are_final || finished - 1 >= issued - done) return;  // it is of a queue pair that has been closed
   if (completion.status != IBV_WC_SUCCESS) return fail_with(completion);
-  if (counts_are_final) return;
-  done += ((completion.wr_id >> NicQueue::kCountShift) - done) & kCountMask;
+  done += finished;
+  queue_.room() += static_cast<std::int64_t>(finished);
   for (; !sent_.empty() && sent_.front().count <= done; sent_.pop_front()) give_back(sent_.front().bytes);
 }
 
@@ -172,6 +204,7 @@ WorkSlot& PairLink::add(ibv_wr_opcode opcode, ibv_sge part) {
   if (queue_.slots_left().empty()) queue_.ring_doorbell();
   WorkSlot& slot = queue_.slots_left().front();
   queue_.take_slots(1);
+  --queue_.room();
   slot.part = part;
   slot.request.wr_id = ++issued << NicQueue::kCountShift | number_;
   slot.request.opcode = opcode;
@@ -194,19 +227,20 @@ bool PairLink::extends_inline(std::uint64_t remote, std::size_t bytes) const {
 
 void PairLink::start_inline(std::uint64_t remote) {
   WorkSlot& slot = add(IBV_WR_RDMA_WRITE, {});
-  slot.request.wr.rdma = {remote_heap_ + remote, remote_key_};
+  slot.request.wr.rdma = {remote_heap_ + remote, keys_.strict};
   slot.request.send_flags |= IBV_SEND_INLINE;
   slot.part.addr = reinterpret_cast<std::uintptr_t>(slot.inline_data.data());
 }
 
-void PairLink::transfer(ibv_wr_opcode opcode, std::uint64_t remote, ibv_sge part) {
-  const bool merges = continues_last(opcode, remote) && (last_->request.send_flags & IBV_SEND_INLINE) == 0 &&
-                      last_->part.lkey == part.lkey && last_->part.addr + last_->part.length == part.addr &&
+void PairLink::transfer(ibv_wr_opcode opcode, std::uint64_t remote, std::uint32_t key, ibv_sge part) {
+  const bool merges = continues_last(opcode, remote) && last_->request.wr.rdma.rkey == key &&
+                      (last_->request.send_flags & IBV_SEND_INLINE) == 0 && last_->part.lkey == part.lkey &&
+                      last_->part.addr + last_->part.length == part.addr &&
                       std::size_t{last_->part.length} + part.length <= std::min(kLargeTransfer, limits.transfer_bytes);
   if (merges) {
     last_->part.length += part.length;
   } else {
-    add(opcode, part).request.wr.rdma = {remote_heap_ + remote, remote_key_};
+    add(opcode, part).request.wr.rdma = {remote_heap_ + remote, key};
   }
   if (last_->part.length >= kLargeTransfer) last_->request.send_flags |= IBV_SEND_SIGNALED;
 }

@@ -10,27 +10,31 @@ namespace railyard::verbs {
 class PairLink final : public Link {
  public:
   /// Completions find it by `number`.
-  PairLink(NicQueue& queue, std::uint64_t number, const QueuePair::Shape& shape, const Settings& settings,
-           const CandidatePath::End& peer);
+  PairLink(NicQueue& queue, std::uint64_t number, int pe, Source source, CandidatePath::End peer);
 
-  QueuePair& pair() { return pair_; }
+  std::uint64_t number() const { return number_; }
+  int pe() const { return pe_; }
+  QueuePair& pair() { return *pair_; }
 
   std::string address() const override;
   std::string heap_key() const override;
   void connect(std::string_view address) override;
   void take_heap_key(std::string_view key) override;
 
-  std::span<std::byte> take_packet() override { return packets_.take(); }
+  std::span<std::byte> take_packet() override;
   void send(std::span<std::byte> packet) override;
   void give_back(std::span<std::byte> packet) override { packets_.give_back(packet.data()); }
 
   void write_inline(std::uint64_t remote, const void* from, std::size_t bytes) override;
   void write_values(std::span<const detail::Request> requests, std::size_t bytes) override;
   void write(std::uint64_t remote, Local from, std::size_t bytes) override;
+  void write_relaxed(std::uint64_t remote, Local from, std::size_t bytes) override;
   void read(std::uint64_t remote, Local to, std::size_t bytes) override;
   void atomic(std::uint64_t remote, WordUpdate update, Local old_word) override;
   void fence() override;
   std::vector<std::string> stop() override;
+  void close() override;
+  void reopen() override;
   std::string describe() const override;
 
   void ring_doorbell();
@@ -41,8 +45,10 @@ class PairLink final : public Link {
   struct Address {
     QueuePairAddress pair;
     std::uint64_t heap;
+    std::uint32_t packet_bytes;
     bool reaches_heap;
     bool is_updater;
+    bool places_writes_in_order;
   };
 
   struct SentPacket {
@@ -50,19 +56,24 @@ class PairLink final : public Link {
     std::span<std::byte> bytes;
   };
 
+  void start_pair();
   WorkSlot& add(ibv_wr_opcode opcode, ibv_sge part);
   bool extends_inline(std::uint64_t remote, std::size_t bytes) const;
   void start_inline(std::uint64_t remote);
-  void transfer(ibv_wr_opcode opcode, std::uint64_t remote, ibv_sge part);
+  void transfer(ibv_wr_opcode opcode, std::uint64_t remote, std::uint32_t key, ibv_sge part);
   bool continues_last(ibv_wr_opcode opcode, std::uint64_t remote) const;
 
   NicQueue& queue_;
   BufferQuota packets_;
   std::uint64_t number_;
-  std::string peer_;
-  QueuePair pair_;
+  int pe_;
+  Source source_;
+  CandidatePath::End peer_;
+  std::optional<ibv_gid> peer_gid_;
+  std::unique_ptr<QueuePair> pair_;
   std::uint64_t remote_heap_ = 0;
-  std::uint32_t remote_key_ = 0;
+  NicHeap::RemoteKeys keys_;
+  std::size_t packet_bytes_ = 0;  ///< That the peer can receive.
   WorkSlot* first_ = nullptr;
   WorkSlot* last_ = nullptr;
   bool may_merge_ = false;

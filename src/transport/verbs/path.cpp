@@ -21,7 +21,8 @@ int partition_of(std::uint16_t pkey) { return pkey & ~kFullMember; }
 ibv_ah_attr path_between(const QueuePairAddress& own, const QueuePairAddress& peer, Source source,
                          const Settings& settings) {
   if (own.is_ethernet != peer.is_ethernet) fail(ErrorKind::system, "one port is InfiniBand and the other Ethernet");
-  ibv_ah_attr path{.port_num = static_cast<std::uint8_t>(source.port)};
+  ibv_ah_attr path{.sl = static_cast<std::uint8_t>(settings.service_level),
+                   .port_num = static_cast<std::uint8_t>(source.port)};
   if (!own.is_ethernet) {
     if (own.lid == 0 || peer.lid == 0) fail(ErrorKind::system, "a port has no LID; start a subnet manager");
     if (partition_of(own.pkey) != partition_of(peer.pkey) || ((own.pkey | peer.pkey) & kFullMember) == 0) {
@@ -30,7 +31,6 @@ ibv_ah_attr path_between(const QueuePairAddress& own, const QueuePairAddress& pe
            peer.pkey);
     }
     path.dlid = peer.lid;
-    path.sl = static_cast<std::uint8_t>(settings.service_level);
   }
   if (own.is_ethernet || own.needs_global_route || peer.needs_global_route ||
       peer.gid.global.subnet_prefix != own.gid.global.subnet_prefix) {
