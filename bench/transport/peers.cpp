@@ -93,6 +93,8 @@ class Pe {
   void print_instructions(std::string_view among) {
     long put = LONG_MAX;
     long tick = LONG_MAX;
+    std::this_thread::sleep_for(20ms);
+    queue_.progress();  // its tick finds the last exchange's peers idle
     for (int round = 0; round < 5; ++round) {
       const Word value = 1;
       put = std::min(put, instructions_of([&] {
@@ -176,10 +178,10 @@ void run(int peers, int pairs_each) {
 
   pe.exchange(1, 1);
   pe.print_instructions("one");
-  Stopwatch watch;
+  const auto start = std::chrono::steady_clock::now();
   pe.exchange(1, peers);
-  fmt::print("time {:.1f} ms\nmemory {} KiB\n", Seconds(watch.elapsed()).count() * 1e3,
-             (bytes_in_use - bytes_before) >> 10);
+  const Seconds time = std::chrono::steady_clock::now() - start;
+  fmt::print("time {:.1f} ms\nmemory {} KiB\n", time.count() * 1e3, (bytes_in_use - bytes_before) >> 10);
   pe.print_instructions("all");
 }
 

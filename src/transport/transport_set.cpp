@@ -5,16 +5,18 @@
 namespace railyard {
 
 Transport& TransportSet::for_path(const CandidatePath& path) {
-  const auto [entry, is_new] = by_nic_.try_emplace(path.own.nic);
-  Opened& opened = entry->second;
-  if (is_new) {
+  constexpr std::chrono::seconds kPause(1);
+  Opened& opened = by_nic_[path.own.nic];
+  if (opened.transport == nullptr &&
+      (!opened.failure || std::chrono::steady_clock::now() - opened.failed_at > kPause)) {
     try {
       opened.transport = all_.emplace_back(open_(path, exposed_)).get();
     } catch (const Error&) {
       opened.failure = std::current_exception();
+      opened.failed_at = std::chrono::steady_clock::now();
     }
   }
-  if (opened.failure) std::rethrow_exception(opened.failure);
+  if (opened.transport == nullptr) std::rethrow_exception(opened.failure);
   return *opened.transport;
 }
 

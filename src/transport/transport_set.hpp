@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 
 #include "transport/transport.hpp"
@@ -14,7 +15,7 @@ class TransportSet {
 
   TransportSet(Open open, std::size_t exposed) : open_(std::move(open)), exposed_(exposed) {}
 
-  /// A device that could not be opened is not tried again, and throws the same error each time.
+  /// A device that could not be opened throws the same error for a second, and is then tried again.
   Transport& for_path(const CandidatePath& path);
 
   const std::vector<std::unique_ptr<Transport>>& all() const { return all_; }
@@ -29,6 +30,7 @@ class TransportSet {
   struct Opened {
     Transport* transport = nullptr;
     std::exception_ptr failure;
+    std::chrono::steady_clock::time_point failed_at;
   };
 
   Open open_;

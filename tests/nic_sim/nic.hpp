@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 #include <random>
 #include <set>
 #include <unordered_map>
@@ -54,14 +54,14 @@ struct QueuePair {
   ibv_qp_attr attributes{};
 
   std::optional<WorkRequest> next;  ///< Fetched, but held back by a fence or a limit.
-  std::deque<WorkRequest> unanswered;
+  std::list<WorkRequest> unanswered;
   std::uint64_t bytes_unanswered = 0;
   unsigned fetches_unanswered = 0;
   std::uint32_t sent = 0;
-  std::deque<Message> responses;
+  std::list<Message> responses;
   std::optional<Clock::time_point> blocked_since;
 
-  std::deque<Inbound> inbound;
+  std::list<Inbound> inbound;
 };
 
 /// All simulated devices, as one process sees them: their objects, and a thread that serves the queue pairs. It touches

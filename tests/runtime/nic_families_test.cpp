@@ -34,7 +34,7 @@ INSTANTIATE_TEST_SUITE_P(, NicFamily, testing::Values(Command{"mlx5"}, Command{"
 TEST_P(NicFamily, TheSimulationRunsOtherPrograms) {
   if (!why_no_namespaces().empty()) GTEST_SKIP() << why_no_namespaces();
   if (!is_installed("ib_write_bw")) GTEST_SKIP() << "perftest is not installed";
-  const std::string script = R"(ip link set lo up; nics=($(ls "$SYSFS_PATH/class/infiniband"))
+  const std::string script = R"(set -e; ip link set lo up; nics=($(ls "$SYSFS_PATH/class/infiniband"))
       for program in "ibv_rc_pingpong -c -g" ib_{write,read,send,atomic}_bw" -F -s 8 -x"; do
         $program 1 -n 200 -d "${nics[0]}" & until ss -Hltn | grep -q .; do kill -0 $!; sleep 0.01; done
         $program 1 -n 200 -d "${nics[1]}" 127.0.0.1; wait $!
@@ -88,7 +88,7 @@ TEST(Ionic, ThousandsOfPeersCostLittleMemoryAndNoInstructions) {
     return std::stod(match.str(1));
   };
   EXPECT_LT(figure("memory"), 32 * 1024 + 16 * kPeers);
-  EXPECT_NEAR(figure("put-among-all"), figure("put-among-one"), figure("put-among-one") / 50);
+  EXPECT_NEAR(figure("put-among-all"), figure("put-among-one"), figure("put-among-one") / 100);
   EXPECT_NEAR(figure("tick-among-all"), figure("tick-among-one"), figure("tick-among-one") / 10);
 }
 

@@ -254,7 +254,7 @@ TEST_F(MessageProtocol, DamagedPacketsAreRefused) {
   const std::string word(8, 'x');
   const std::vector packets = {
       header.substr(1),
-      to_bytes(packet::Header{1, 7}),
+      to_bytes(packet::Header{7, 1}),
       header + to_bytes(Record{Kind::put, {}, 0, 16, 0}) + word,
       header + to_bytes(Record{Kind::put, {}, 0, 8, kHeapAlignment - 4}) + word,
       header + to_bytes(Record{Kind::get, {}, 0, 8, ~std::uint64_t{0}}),

@@ -58,14 +58,14 @@ bool Connection::come_up() {
   if (state_ != State::probed || !peer_is_probed_) return false;
   enter(State::up);
   was_up_ = true;
-  since_up_ = {};
+  up_at_ = std::chrono::steady_clock::now();
   return true;
 }
 
 void Connection::fail(std::string cause) {
   constexpr Seconds kFirstDelay(0.25);
   constexpr Seconds kLongestDelay(32);
-  const bool was_steady = was_up_ && since_up_.elapsed() > 2 * kLongestDelay;
+  const bool was_steady = was_up_ && std::chrono::steady_clock::now() - up_at_ > 2 * kLongestDelay;
   retry_delay_ = was_steady ? kFirstDelay : std::clamp(2 * retry_delay_, kFirstDelay, kLongestDelay);
   losses_ += was_up_ ? 1 : 0;
   enter(State::failed);

@@ -146,7 +146,7 @@ class Connection {
   std::optional<Probe> probe_;
   bool has_wrong_atomics_ = false;
   bool was_up_ = false;
-  Stopwatch since_up_;
+  std::chrono::steady_clock::time_point up_at_;
   std::uint64_t sent_before_ = 0;  ///< The link's counts of packets when it was last opened.
   std::uint64_t received_before_ = 0;
   std::uint64_t peer_received_so_far_ = 0;

@@ -47,6 +47,15 @@ ibv_port_attr Device::port(int number) const {
   return attributes;
 }
 
+ibv_port_attr Device::require_active(int number) const {
+  const ibv_port_attr attributes = port(number);
+  if (attributes.state != IBV_PORT_ACTIVE) {
+    railyard::fail(ErrorKind::system, "{}:{} is {}; check its cable and its switch", name_, number,
+                   ibv_port_state_str(attributes.state));
+  }
+  return attributes;
+}
+
 std::vector<std::uint16_t> Device::pkeys(int port) const {
   const std::lock_guard lock(pkeys_mutex_);
   if (const auto known = pkeys_.find(port); known != pkeys_.end()) return known->second;

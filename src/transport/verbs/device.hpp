@@ -41,6 +41,9 @@ class Device {
 
   ibv_port_attr port(int number) const;
 
+  /// As port(), but throws unless it is active.
+  ibv_port_attr require_active(int number) const;
+
   /// In host order. Each key costs a system call, so the table is read once.
   std::vector<std::uint16_t> pkeys(int port) const;
 

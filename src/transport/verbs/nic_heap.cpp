@@ -43,6 +43,8 @@ std::vector<int> other_gids(const Device& device, const CandidatePath::End& end)
 
 NicHeap::NicHeap(const Device& device, const CandidatePath& path, const TransportParts& parts)
     : device_(device), heap_(parts.heap), settings_(parts.settings), end_(path.own) {
+  // Else the probes below would fail, and the NIC would stage its data for good.
+  device.require_active(end_.port);
   if (parts.may_reach_heap) add_region(parts.exposed);
   if (!is_reached()) return;
   try {

@@ -90,7 +90,10 @@ void NicQueue::ring_doorbell() {
 bool NicQueue::poll(PacketReceiver& receiver) {
   std::array<ibv_wc, 32> completions;
   const int count = ibv_poll_cq(completions_.get(), completions.size(), completions.data());
-  if (count < 0) {
+  // ionic's provider reports an error once when it flushes the receives of a stopped queue pair.
+  constexpr unsigned kMostFailedPolls = 100;
+  failed_polls_ = count < 0 ? failed_polls_ + 1 : 0;
+  if (failed_polls_ > kMostFailedPolls) {
     nic_->fail("its completion queue cannot be read");
     fail_links_if_nic_has_failed();
   }

@@ -46,7 +46,7 @@ class NicQueue final : public Transport {
   const Settings& settings() const { return settings_; }
   const QueueSizes& sizes() const { return sizes_; }
 
-  /// How many more requests all links together may have in flight. They keep it up to date.
+  /// How many more requests all links together may have in flight. They add what has completed.
   std::int64_t& room() { return room_; }
 
   /// Replaces a link's queue pair, or gives it its first. If that throws, the link keeps the one that it has.
@@ -59,7 +59,10 @@ class NicQueue final : public Transport {
   /// A link takes slots from the front of these, and must then call list_for_doorbell(). ring_doorbell() frees them
   /// all.
   std::span<WorkSlot> slots_left() { return std::span(slots_).subspan(slots_used_); }
-  void take_slots(std::size_t count) { slots_used_ += count; }
+  void take_slots(std::size_t count) {
+    slots_used_ += count;
+    room_ -= static_cast<std::int64_t>(count);
+  }
 
   void list_for_doorbell(PairLink& link) { waiting_.push_back(&link); }
 
@@ -84,6 +87,7 @@ class NicQueue final : public Transport {
   Region scratch_region_;
   std::uint64_t heap_address_;
   CompletionQueue completions_;
+  unsigned failed_polls_ = 0;
   ReceiveBuffers receives_;
   std::vector<std::unique_ptr<PairLink>> links_;
   std::unordered_map<std::uint32_t, PairLink*> by_pair_number_;

@@ -81,42 +81,51 @@ void PairLink::write_inline(std::uint64_t remote, const void* from, std::size_t 
   counts.bytes_sent += bytes;
 }
 
-// The proxy's hottest loop, so all that it needs is in local variables.
 void PairLink::write_values(std::span<const detail::Request> requests, std::size_t bytes) {
   counts.bytes_sent += requests.size() * bytes;
+  while (!requests.empty()) {
+    if (!extends_inline(requests[0].remote, bytes)) start_inline(requests[0].remote);
+    requests = requests.subspan(append_values(requests, bytes));
+  }
+}
+
+/// Adds values to the last request, and to new ones while there are slots. Returns how many. This is the proxy's
+/// hottest loop, so all that it needs is in local variables, and it is not inlined, so that they stay in registers.
+[[gnu::noinline]] std::size_t PairLink::append_values(std::span<const detail::Request> requests, std::size_t bytes) {
   const std::uint64_t heap = remote_heap_;
   const std::uint32_t key = keys_.strict;
   const std::size_t fullest = limits.inline_bytes - bytes;
-  for (auto next = requests.begin(); next != requests.end();) {
-    if (!extends_inline(next->remote, bytes)) start_inline(next->remote);
-    const std::span<WorkSlot> slots = queue_.slots_left();
-    auto unused = slots.begin();
-    WorkSlot* slot = last_;
-    std::uint64_t id = slot->request.wr_id;
-    std::size_t length = slot->part.length;
-    for (std::uint64_t end = next->remote; next != requests.end(); end = next++->remote + bytes) {
-      if (next->remote != end || length > fullest) {
-        if (unused == slots.end()) break;
-        slot->part.length = length;
-        slot->request.next = &unused->request;
-        slot = &*unused++;
-        slot->request.wr_id = id += kOneCount;
-        slot->request.opcode = IBV_WR_RDMA_WRITE;
-        slot->request.send_flags = IBV_SEND_INLINE;
-        slot->request.wr.rdma.remote_addr = heap + next->remote;
-        slot->request.wr.rdma.rkey = key;
-        slot->part.addr = reinterpret_cast<std::uintptr_t>(slot->inline_data.data());
-        length = 0;
-      }
-      std::memcpy(&slot->inline_data[length], &next->local, detail::kRequestValueBytes);
-      length += bytes;
+  const WorkSlot* const slots_end = std::to_address(queue_.slots_left().end());
+  WorkSlot* unused = queue_.slots_left().data();
+  WorkSlot* slot = last_;
+  std::uint64_t id = slot->request.wr_id;
+  std::size_t length = slot->part.length;
+  auto next = requests.begin();
+  for (std::uint64_t end = next->remote; next != requests.end(); ++next) {
+    const std::uint64_t remote = next->remote;
+    if (remote != end || length > fullest) {
+      if (unused == slots_end) break;
+      slot->part.length = length;
+      slot->request.next = &unused->request;
+      slot = unused++;
+      slot->request.wr_id = id += kOneCount;
+      slot->request.opcode = IBV_WR_RDMA_WRITE;
+      slot->request.send_flags = IBV_SEND_INLINE;
+      slot->request.wr.rdma.remote_addr = heap + remote;
+      slot->request.wr.rdma.rkey = key;
+      slot->part.addr = reinterpret_cast<std::uintptr_t>(slot->inline_data.data());
+      length = 0;
     }
-    slot->part.length = length;
-    last_ = slot;
-    issued += unused - slots.begin();
-    queue_.room() -= unused - slots.begin();
-    queue_.take_slots(unused - slots.begin());
+    std::memcpy(&slot->inline_data[length], &next->local, detail::kRequestValueBytes);
+    length += bytes;
+    end = remote + bytes;
   }
+  slot->part.length = length;
+  const std::size_t added = (id - last_->request.wr_id) >> NicQueue::kCountShift;
+  last_ = slot;
+  issued += added;
+  queue_.take_slots(added);
+  return next - requests.begin();
 }
 
 void PairLink::write(std::uint64_t remote, Local from, std::size_t bytes) {
@@ -204,7 +213,6 @@ WorkSlot& PairLink::add(ibv_wr_opcode opcode, ibv_sge part) {
   if (queue_.slots_left().empty()) queue_.ring_doorbell();
   WorkSlot& slot = queue_.slots_left().front();
   queue_.take_slots(1);
-  --queue_.room();
   slot.part = part;
   slot.request.wr_id = ++issued << NicQueue::kCountShift | number_;
   slot.request.opcode = opcode;

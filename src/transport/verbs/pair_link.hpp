@@ -58,6 +58,7 @@ class PairLink final : public Link {
 
   void start_pair();
   WorkSlot& add(ibv_wr_opcode opcode, ibv_sge part);
+  std::size_t append_values(std::span<const detail::Request> requests, std::size_t bytes);
   bool extends_inline(std::uint64_t remote, std::size_t bytes) const;
   void start_inline(std::uint64_t remote);
   void transfer(ibv_wr_opcode opcode, std::uint64_t remote, std::uint32_t key, ibv_sge part);

@@ -20,11 +20,7 @@ std::uint8_t reads_within(int device_limit) { return std::clamp(device_limit, 1,
 }  // namespace
 
 QueuePair::QueuePair(const Device& device, const Shape& shape, const Settings& settings)
-    : device_(device), shape_(shape), settings_(settings), port_(device.port(port())) {
-  if (port_.state != IBV_PORT_ACTIVE) {
-    fail(ErrorKind::system, "{}:{} is {}; check its cable and its switch", device.name(), port(),
-         ibv_port_state_str(port_.state));
-  }
+    : device_(device), shape_(shape), settings_(settings), port_(device.require_active(port())) {
   if (ibv_query_gid(device.context(), port(), shape.source.gid_index, &address_.gid) != 0) {
     device.fail(fmt::format("read GID {} of port {}", shape.source.gid_index, port()), errno);
   }
