@@ -12,8 +12,8 @@ namespace {
 
 constexpr std::chrono::milliseconds kTick{10};
 
-/// So many endpoints connect at once, which bounds the work of a turn and the burst of datagrams. Each tick starts a
-/// few more regardless, so that peers that do not answer hold up no others.
+/// So many endpoints connect at once, which bounds the work of a turn and the burst of datagrams. A tick in which
+/// none has opened starts a few more, so that peers that do not answer hold up no others.
 constexpr std::size_t kConnectingAtOnce = 128;
 constexpr std::size_t kMoreEachTick = 16;
 
@@ -73,7 +73,7 @@ bool ConnectionManager::progress_wireups(std::chrono::nanoseconds now) {
   if (now - last_tick_ >= kTick) tick(std::min(now - std::exchange(last_tick_, now), kLongestTick));
   start_queued(kConnectingAtOnce - std::min(kConnectingAtOnce, unopened_.size()));
   const auto advance_all = [this] {
-    std::erase_if(unopened_, [](Endpoint* endpoint) {
+    opened_since_tick_ += std::erase_if(unopened_, [](Endpoint* endpoint) {
       endpoint->advance();
       endpoint->is_listed_unopened = !endpoint->is_open();
       return endpoint->is_open();
@@ -99,7 +99,7 @@ void ConnectionManager::tick(Seconds passed) {
     constexpr int kMostPolls = 4096;
     for (int polls = 0; !unopened_.empty() && polls < kMostPolls && transport->poll(messages_);) ++polls;
   }
-  start_queued(kMoreEachTick);
+  if (std::exchange(opened_since_tick_, 0) == 0) start_queued(kMoreEachTick);
   // A tick may add endpoints to the list.
   std::size_t kept = 0;
   for (std::size_t index = 0; index < watched_.size(); ++index) {

@@ -50,6 +50,7 @@ class ConnectionManager {
   std::vector<std::unique_ptr<Endpoint>> endpoints_;
   Fifo<Endpoint*> queued_;  ///< They have yet to start to connect.
   std::vector<Endpoint*> unopened_;
+  std::size_t opened_since_tick_ = 0;
   std::vector<Endpoint*> watched_;
   std::vector<int> awaiting_keys_;
   std::chrono::nanoseconds last_wireup_progress_{};

@@ -95,30 +95,34 @@ void PairLink::write_values(std::span<const detail::Request> requests, std::size
   const std::uint64_t heap = remote_heap_;
   const std::uint32_t key = keys_.strict;
   const std::size_t fullest = limits.inline_bytes - bytes;
-  const WorkSlot* const slots_end = std::to_address(queue_.slots_left().end());
-  WorkSlot* unused = queue_.slots_left().data();
   WorkSlot* slot = last_;
+  // If another link has taken the next slot, the caller starts a request in a later one.
+  const std::span<WorkSlot> unused = queue_.slots_left();
+  const WorkSlot* const last_slot = unused.data() == slot + 1 ? slot + unused.size() : slot;
   std::uint64_t id = slot->request.wr_id;
   std::size_t length = slot->part.length;
   auto next = requests.begin();
   for (std::uint64_t end = next->remote; next != requests.end(); ++next) {
-    const std::uint64_t remote = next->remote;
-    if (remote != end || length > fullest) {
-      if (unused == slots_end) break;
-      slot->part.length = length;
-      slot->request.next = &unused->request;
-      slot = unused++;
-      slot->request.wr_id = id += kOneCount;
-      slot->request.opcode = IBV_WR_RDMA_WRITE;
-      slot->request.send_flags = IBV_SEND_INLINE;
-      slot->request.wr.rdma.remote_addr = heap + remote;
-      slot->request.wr.rdma.rkey = key;
-      slot->part.addr = reinterpret_cast<std::uintptr_t>(slot->inline_data.data());
-      length = 0;
+    if (next->remote == end && length <= fullest) {
+      std::memcpy(&slot->inline_data[length], &next->local, detail::kRequestValueBytes);
+      length += bytes;
+      end += bytes;
+      continue;
     }
-    std::memcpy(&slot->inline_data[length], &next->local, detail::kRequestValueBytes);
-    length += bytes;
-    end = remote + bytes;
+    if (slot == last_slot) break;
+    end = next->remote;
+    slot->part.length = length;
+    slot->request.next = &(slot + 1)->request;
+    ++slot;
+    slot->request.wr_id = id += kOneCount;
+    slot->request.opcode = IBV_WR_RDMA_WRITE;
+    slot->request.send_flags = IBV_SEND_INLINE;
+    slot->request.wr.rdma.remote_addr = heap + end;
+    slot->request.wr.rdma.rkey = key;
+    slot->part.addr = reinterpret_cast<std::uintptr_t>(slot->inline_data.data());
+    std::memcpy(slot->inline_data.data(), &next->local, detail::kRequestValueBytes);
+    length = bytes;
+    end += bytes;
   }
   slot->part.length = length;
   const std::size_t added = (id - last_->request.wr_id) >> NicQueue::kCountShift;

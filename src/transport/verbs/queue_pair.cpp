@@ -28,7 +28,8 @@ QueuePair::QueuePair(const Device& device, const Shape& shape, const Settings& s
   if (!address_.is_ethernet) find_pkey();
   create();
   address_.number = pair_->qp_num;
-  address_.first_sequence = std::random_device()() & 0xffffff;
+  thread_local std::random_device random;  // slow to make
+  address_.first_sequence = random() & 0xffffff;
   address_.mtu = port_.active_mtu;
   address_.lid = port_.lid;
   address_.reads_served = reads_within(device.limits().max_qp_rd_atom);
