@@ -72,6 +72,25 @@ TEST_F(ExportCommand, GivesEachRankOfNvshmemAListOfOne) {
   EXPECT_EQ(exported(export_of(alpha, "nvshmem", {}, {"--pe", "3"}).out, "NVSHMEM_HCA_LIST"), "rail2:1");
 }
 
+TEST_F(ExportCommand, KeepsNvshmemOffOtherPortsWhereTheRankIsUnknown) {
+  json box = two_rails("alpha", 3);
+  box["nics"].push_back({{"name", "storage"}, {"bus", "0000:30:00.0"}});
+  const std::string script = export_of(file(box), "nvshmem", {{"RAILYARD_NICS", "^storage"}}).out;
+  EXPECT_EQ(exported(script, "NVSHMEM_HCA_LIST"), "rail1:1,rail2:1");
+  EXPECT_EQ(exported(script, "NVSHMEM_ENABLE_NIC_PE_MAPPING"), "1");
+}
+
+TEST_F(ExportCommand, LooksUpTheIndexOfAPkeyForNvshmem) {
+  const Outcome made = export_of(dump_with({"ib0"}), "nvshmem", {{"RAILYARD_PKEY", "0x8012"}});
+  EXPECT_THAT(made.err, Not(HasSubstr("[export-setting]")));
+  std::string script = made.out;
+  const std::string devices = "/sys/class/infiniband";
+  script.replace(script.find(devices), devices.size(), folder.path());
+  std::filesystem::create_directories(folder.path() + "/ib0/ports/1/pkeys");
+  folder.write("ib0/ports/1/pkeys/3", "0x8012\n");
+  EXPECT_EQ(exported(script, "NVSHMEM_IB_PKEY_INDEX"), "3");
+}
+
 TEST_F(ExportCommand, ReadsTheLocalRankOfTheInnermostLauncher) {
   const std::string script = export_of(alpha, "rocshmem").out;
   for (const char* name :
@@ -181,7 +200,7 @@ TEST_F(ExportCommand, WarnsOfSettingsThatALibraryLacks) {
   };
   warns(infiniband, "rocshmem", "RAILYARD_SERVICE_LEVEL", "5");
   warns(infiniband, "rocshmem", "RAILYARD_PKEY", "0x8012");
-  warns(infiniband, "nvshmem", "RAILYARD_PKEY", "0x8012");
+  warns(alpha, "nvshmem", "RAILYARD_PKEY", "0x8012");
   warns(alpha, "nccl", "RAILYARD_PKEY", "0x8012");
   warns(alpha, "nvshmem", "RAILYARD_HOP_LIMIT", "4");
   warns(alpha, "nccl", "RAILYARD_NIC_MAP", "0=rail2");

@@ -178,15 +178,26 @@ class Script {
     return lines;
   }
 
+  bool has_other_active_ports() const {
+    for (std::size_t index = 0; index < host_.table.ports.size(); ++index) {
+      const NetPort& port = host_.port(index);
+      if (!ports_.contains(index) && port.nic->api == NicApi::verbs && port.nic->usable && port.port->active)
+        return true;
+    }
+    return false;
+  }
+
   // NVSHMEM keeps the listed ports in the kernel's order, whatever the list's, so only a list of one decides a PE's
-  // port. A process of unknown rank gets them all with the mapping off, and then takes the nearest.
+  // port. A process of unknown rank gets them all. With the mapping off it takes the nearest, but some versions then
+  // ignore the list. So where the list leaves out a port, the mapping is on, and the PEs take the rails in turn.
   void set_nvshmem_ports() {
     const auto own_port = [&](int pe) {
       const NetPort& port = main_rail(pe);
       return nvshmem_ports(fmt::format("{}:{}", device_names(*port.nic).front(), port.port->number), true,
                            shared_gid(plan_, std::array{pe}, 1).index);
     };
-    set_by_rank(own_port, nvshmem_ports(name_list(true), false, shared_gid(plan_, host_.pes, ports_.size()).index));
+    set_by_rank(own_port, nvshmem_ports(name_list(true), has_other_active_ports(),
+                                        shared_gid(plan_, host_.pes, ports_.size()).index));
   }
 
   void for_nvshmem() {
@@ -198,7 +209,7 @@ class Script {
     } else {
       set("NVSHMEM_REMOTE_TRANSPORT", "none");
     }
-    set_path_attributes("NVSHMEM_IB_TRAFFIC_CLASS", "NVSHMEM_IB_SL", "");
+    set_path_attributes("NVSHMEM_IB_TRAFFIC_CLASS", "NVSHMEM_IB_SL", "NVSHMEM_IB_PKEY_INDEX");
     if (settings_.p2p_disable || !settings_.transports.p2p) set("NVSHMEM_DISABLE_P2P", "1");
     if (!settings_.iface.empty()) set("NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME", settings_.iface);
   }
