@@ -25,13 +25,19 @@ void fold_partitions(std::vector<Gpu>& gpus) {
   std::ranges::stable_sort(gpus, {}, &Gpu::bus);
   std::vector<Gpu> whole;
   for (Gpu& gpu : gpus) {
-    const BusId device = first_function(gpu.bus);
-    if (whole.empty() || first_function(whole.back().bus) != device || !may_be_partition(gpu)) {
+    if (!may_be_partition(gpu)) {
       whole.push_back(std::move(gpu));
       continue;
     }
+    const BusId device = first_function(gpu.bus);
+    const int at_least = gpu.bus.function + 1;  // A file may leave out the partitions before it.
+    if (!whole.empty() && first_function(whole.back().bus) == device) {
+      whole.back().partitions += gpu.partitions;
+    } else {
+      whole.push_back(std::move(gpu));
+    }
     whole.back().bus = device;
-    whole.back().partitions += gpu.partitions;
+    whole.back().partitions = std::max(whole.back().partitions, at_least);
   }
   gpus = std::move(whole);
 
