@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "topology/model/coherent_gpus.hpp"
 
 namespace railyard {
 namespace {
@@ -88,10 +89,8 @@ bool is_c2c(const Gpu& gpu, const GpuLink& link) {
 
 // Files that list no links still name the model.
 bool has_c2c(const Gpu& gpu) {
-  const std::string model = lowercase(gpu.model);
-  const auto is_named = [&](const char* name) { return model.find(name) != std::string::npos; };
   return std::ranges::any_of(gpu.links, [&](const GpuLink& link) { return is_c2c(gpu, link); }) ||
-         std::ranges::any_of(std::array{"gh200", "gb200", "gb300"}, is_named);
+         c2c_links_of_model(gpu.model) > 0;
 }
 
 bool has_switch_link(const Gpu& gpu) {
