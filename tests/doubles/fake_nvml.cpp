@@ -1,7 +1,9 @@
 #include "doubles/fake_nvml.hpp"
 
+#include <array>
 #include <cstdio>
 #include <span>
+#include <string_view>
 
 using railyard::test::FakeNvidiaGpu;
 using railyard::test::FakeNvLink;
@@ -36,6 +38,11 @@ nvmlReturn_t answer_text(const char* call, char* to, unsigned size, const std::s
                                                                               : NVML_ERROR_INSUFFICIENT_SIZE;
 }
 
+nvmlReturn_t handle_of(const char* call, FakeNvidiaGpu& gpu, nvmlDevice_t* device) {
+  if (gpu.in_other_control_group) return NVML_ERROR_NO_PERMISSION;
+  return gpu.is_lost ? NVML_ERROR_GPU_IS_LOST : answer(call, device, reinterpret_cast<nvmlDevice_t>(&gpu));
+}
+
 const FakeNvLink* link_of(nvmlDevice_t device, unsigned index) {
   return index < gpu_of(device).links.size() ? &gpu_of(device).links[index] : nullptr;
 }
@@ -64,8 +71,16 @@ FAKE_CALL nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) {
 
 FAKE_CALL nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* device) {
   FakeNvidiaGpu& gpu = FakeNvml::get().gpus.at(index);
-  if (gpu.in_other_control_group) return NVML_ERROR_NO_PERMISSION;
-  return answer(__func__, device, reinterpret_cast<nvmlDevice_t>(&gpu));
+  return handle_of(__func__, gpu, device);
+}
+
+FAKE_CALL nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char* address, nvmlDevice_t* device) {
+  for (FakeNvidiaGpu& gpu : FakeNvml::get().gpus) {
+    std::array<char, 32> own{};
+    std::snprintf(own.data(), own.size(), "%04x:%02x:%02x.0", gpu.pci.domain, gpu.pci.bus, gpu.pci.device);
+    if (std::string_view(own.data()) == address) return handle_of(__func__, gpu, device);
+  }
+  return NVML_ERROR_NOT_FOUND;
 }
 
 FAKE_CALL nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* pci) {

@@ -25,6 +25,7 @@ struct FakeNvidiaGpu {
   bool in_other_control_group = false;
   std::vector<bool> c2c_links;  ///< Whether each is active.
   std::optional<nvmlGpuFabricInfoV_t> fabric;
+  bool is_lost = false;
 };
 
 struct FakeNvml {

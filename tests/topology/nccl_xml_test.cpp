@@ -114,7 +114,8 @@ TEST(NcclXml, TheHostsOfADumpAreOneLinkDomain) {
   const std::string domain = hosts[0].gpus[0].link_domain;
   EXPECT_NE(domain, "");
   EXPECT_EQ(hosts[1].gpus[0].link_domain, domain);
-  EXPECT_EQ(hosts[1].gpus[1].link_domain, "");
+  EXPECT_EQ(hosts[1].gpus[1].link_domain, domain);
+  EXPECT_FALSE(share_link_domain(hosts[0].gpus[0], hosts[1].gpus[1])) << "it has lost its links";
   EXPECT_EQ(domain_of(tray_node("2", 0) + tray_node("1", 0)), domain);
   EXPECT_NE(domain_of(tray_node("1", 0) + tray_node("3", 0)), domain);
   EXPECT_EQ(domain_of(tray_node("1", 0) + tray_node("1", 1)), "");
@@ -159,6 +160,17 @@ TEST(NcclXml, AmdPartitionsAtFurtherFunctionsAreOneGpu) {
   EXPECT_THAT(machine.gpus[1].links, ElementsAre(GpuLink{GpuLinkType::xgmi, at("21:00.0")}));
   EXPECT_THAT(machine.warnings, testing::IsEmpty());
   EXPECT_EQ(machine_with(replaced(text, "gfx942", "gfx1100")).gpus.size(), 5U);
+}
+
+TEST(NcclXml, ALonePartitionStandsAtItsDevicesAddress) {
+  const Machine machine = machine_with(R"(
+    <pci busid="21:00.0"><gpu gcn="gfx942"><xgmi target="41:00.5" count="1"/></gpu></pci>
+    <pci busid="41:00.5"><gpu gcn="gfx942"><xgmi target="21:00.0" count="1"/></gpu></pci>)");
+  ASSERT_EQ(machine.gpus.size(), 2U);
+  EXPECT_EQ(machine.gpus[0].partitions, 1);
+  EXPECT_EQ(machine.gpus[1].bus, at("41:00.0"));
+  EXPECT_EQ(machine.gpus[1].partitions, 6);
+  EXPECT_THAT(machine.gpus[0].links, ElementsAre(GpuLink{GpuLinkType::xgmi, at("41:00.0")}));
 }
 
 TEST(NcclXml, KnowsCoherentGpusAndWritesThemBack) {

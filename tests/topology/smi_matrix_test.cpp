@@ -150,6 +150,30 @@ TEST(NvidiaSmi, KnowsGraceByItsGpusOwnNodeOrByACell) {
   EXPECT_FALSE(has_c2c(pasted(header + "GPU0 X NODE 0-71 0 N/A\nib0 NODE X").gpus[0]));
 }
 
+TEST(NvidiaSmi, SysToEveryNicOfGraceDoesNotPlaceThem) {
+  const std::string text =
+      "GPU0 GPU1 ib0 ib1 CPU Affinity NUMA Affinity GPU NUMA ID\n"
+      "GPU0 X NV18 SYS SYS 0-71 0 4\nGPU1 NV18 X SYS SYS 72-143 1 12\nib0 SYS SYS X SYS\nib1 SYS SYS SYS X";
+  const auto says_unknown = Contains(HasSubstr("the NICs' places are unknown"));
+  const Machine two_cpus = pasted(text);
+  EXPECT_THAT(two_cpus.numa, SizeIs(2));
+  EXPECT_EQ(two_cpus.nics[1].numa, std::nullopt);
+  EXPECT_THAT(two_cpus.warnings, says_unknown);
+  const std::string on_one_cpu = replaced(text, "72-143 1", "0-71 0");
+  const Machine one_cpu = pasted(on_one_cpu);
+  EXPECT_THAT(one_cpu.numa, SizeIs(1));
+  EXPECT_EQ(one_cpu.nics[1].numa, 0);
+  EXPECT_THAT(one_cpu.warnings, AllOf(says_unknown, testing::Not(Contains(HasSubstr("contradict")))));
+  const Machine no_grace = pasted(replaced(replaced(on_one_cpu, " 4\n", " N/A\n"), " 12\n", " N/A\n"));
+  EXPECT_EQ(no_grace.nics[1].numa, 1);
+}
+
+TEST(Matrices, ThatShowNoNicDoNotSayThatThereIsNone) {
+  EXPECT_TRUE(pasted(kSmiOutput).lists_nics);
+  EXPECT_FALSE(pasted(uniform_gpus(2, "NV4")).lists_nics);
+  EXPECT_FALSE(pasted("GPU0 GPU1\nGPU0 0 XGMI\nGPU1 XGMI 0").lists_nics);
+}
+
 TEST(NvidiaSmi, ReadsAffinitiesThatAreBlankOrSayNothing) {
   const Machine in_a_cpuset = pasted(replaced(kSmiOutput, "8-15", ""));
   EXPECT_EQ(in_a_cpuset.gpus[2].numa, 1);

@@ -99,6 +99,33 @@ TEST(Snapshot, NeedsOnlyAddressesAndNames) {
   EXPECT_EQ(machine.numa, std::vector<NumaNode>{{.id = 3}});
 }
 
+TEST(Snapshot, ALinkDomainImpliesLinksOnlyWhereTheKeyIsAbsent) {
+  const Machine machine = snapshot(R"("gpus": [
+    {"bus": "01:00.0", "link_domain": "a"},
+    {"bus": "02:00.0", "link_domain": "b", "links": []},
+    {"bus": "03:00.0", "link_domain": "c", "links": [{"type": "c2c", "to": "cpu"}]},
+    {"bus": "04:00.0", "link_domain": "d", "links": [{"to": "switch", "count": 18}]},
+    {"bus": "05:00.0", "link_domain": "d"}])");
+  std::string linked;
+  for (const Gpu& gpu : machine.gpus) linked += has_switch_link(gpu) ? 'y' : 'n';
+  EXPECT_EQ(linked, "ynnyn");
+  EXPECT_EQ(read_snapshot(write_snapshot(machine), "m"), machine);
+}
+
+TEST(Snapshot, KeepsALostGpuAndThatNicsAreNotListed) {
+  const Machine machine = snapshot(R"("gpus": [{"bus": "01:00.0", "lost": true}], "lists_nics": false)");
+  EXPECT_TRUE(machine.gpus.at(0).lost);
+  EXPECT_FALSE(machine.lists_nics);
+  EXPECT_EQ(read_snapshot(write_snapshot(machine), "m"), machine);
+}
+
+TEST(Snapshot, GivesItsLinksToALiveGpuThatHasOnlyItsCpus) {
+  Machine live = snapshot(R"("gpus": [{"bus": "01:00.0", "links": [{"type": "c2c", "to": "cpu"}]}])");
+  apply_overlay(live, {snapshot(R"("gpus": [{"bus": "01:00.0", "link_domain": "a"}])")}, "m.json");
+  EXPECT_TRUE(has_switch_link(live.gpus.at(0)));
+  EXPECT_TRUE(has_c2c(live.gpus.at(0)));
+}
+
 TEST(Snapshot, SortsDistancesWithTheirNodes) {
   const Machine machine = snapshot(R"("numa": [{"id": 8, "distances": [11, 31]}, {"id": 0, "distances": [32, 10]}])");
   EXPECT_THAT(machine.numa[0].distances, ElementsAre(10, 32));

@@ -49,12 +49,15 @@ class Nvml {
 
   template <class Function, class... Arguments>
   bool succeeds(Call<Function> call, Arguments... arguments) {
+    last_status_ = NVML_ERROR_FUNCTION_NOT_FOUND;
     Function* const function = library_.find<Function>(call.name);
     if (function == nullptr) return false;  // an older driver
     const nvmlReturn_t status = function(arguments...);
+    last_status_ = status;
     // These are how NVML says that a GPU lacks a feature or a link, or belongs to another control group.
     const bool ordinary = status == NVML_SUCCESS || status == NVML_ERROR_NOT_SUPPORTED ||
-                          status == NVML_ERROR_INVALID_ARGUMENT || status == NVML_ERROR_NO_PERMISSION;
+                          status == NVML_ERROR_INVALID_ARGUMENT || status == NVML_ERROR_NO_PERMISSION ||
+                          status == NVML_ERROR_NOT_FOUND;
     if (!ordinary) {
       warn(machine_, fmt::format("{} failed: {}. The NVIDIA GPUs may be described in part; check them with nvidia-smi",
                                  call.name, error_string_(status)));
@@ -62,8 +65,12 @@ class Nvml {
     return status == NVML_SUCCESS;
   }
 
+  /// Whether the last call failed because its GPU has fallen off the bus.
+  bool met_lost_gpu() const { return last_status_ == NVML_ERROR_GPU_IS_LOST; }
+
  private:
   Machine& machine_;
+  nvmlReturn_t last_status_ = NVML_SUCCESS;
   SharedLibrary library_{"libnvidia-ml.so.1"};
   decltype(nvmlShutdown)* shut_down_ = library_.get<decltype(nvmlShutdown)>("nvmlShutdown");
   decltype(nvmlErrorString)* error_string_ = library_.get<decltype(nvmlErrorString)>("nvmlErrorString");
@@ -95,6 +102,7 @@ void describe(Nvml& nvml, nvmlDevice_t device, Gpu& gpu) {
   gpu.vendor = GpuVendor::nvidia;
   gpu.serial = nvml.text(RAILYARD_NVML_CALL(nvmlDeviceGetSerial), device);
   gpu.uuid = nvml.text(RAILYARD_NVML_CALL(nvmlDeviceGetUUID), device);
+  gpu.lost = nvml.met_lost_gpu();
 
   int major = 0;
   int minor = 0;
@@ -206,7 +214,7 @@ std::string link_domain_of(Nvml& nvml, nvmlDevice_t device, Machine& machine, co
     return {};
   }
   const bool has_cluster = std::ranges::any_of(fabric.clusterUuid, [](unsigned char byte) { return byte != 0; });
-  if (!has_cluster || !has_switch_link(gpu)) return {};
+  if (!has_cluster) return {};
   return fmt::format("{:02x}.{}", fmt::join(fabric.clusterUuid, ""), fabric.cliqueId);
 }
 #else
@@ -222,9 +230,23 @@ bool refuses_peer_access(Nvml& nvml, nvmlDevice_t device, nvmlDevice_t peer) {
   });
 }
 
+/// A lost GPU gives no handle by its index, and so no address. Asking by address tells it from another container's.
+void find_lost_gpus(Nvml& nvml, const Devices& devices, Machine& machine) {
+  for (Gpu& gpu : machine.gpus) {
+    if (gpu.vendor == GpuVendor::nvidia && !devices.contains(gpu.bus)) {
+      const std::string address = to_string(gpu.bus);
+      nvml.ask<nvmlDevice_t>(RAILYARD_NVML_CALL(nvmlDeviceGetHandleByPciBusId_v2), address.c_str());
+      gpu.lost = nvml.met_lost_gpu();
+    }
+    if (gpu.lost)
+      warn(machine, fmt::format("GPU {} has fallen off the bus; check dmesg for Xid 79", to_string(gpu.bus)));
+  }
+}
+
 void add_devices(Nvml& nvml, Machine& machine) {
   const Devices devices = list_devices(nvml);
   for (const auto& [bus, device] : devices) describe(nvml, device, find_or_add_gpu(machine, bus));
+  find_lost_gpus(nvml, devices, machine);
   for (const auto& [bus, device] : devices) {
     Gpu& gpu = find_or_add_gpu(machine, bus);
     add_nvlinks(nvml, device, machine, gpu);

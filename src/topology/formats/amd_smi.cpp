@@ -88,6 +88,7 @@ class AmdSmiReader {
                      "tells all",
                      has_made_up_addresses(machine_) ? ". PCI addresses are made up, and each partition counts as a GPU"
                                                      : ", or NUMA nodes"));
+    machine_.lists_nics = false;
     read_numa_nodes();
     fold_partitions(machine_.gpus);
     normalise(machine_);

@@ -7,6 +7,7 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <span>
 
 #include "topology/formats/made_up_addresses.hpp"
 #include "topology/model/normalise.hpp"
@@ -91,9 +92,12 @@ void place_on_nodes(const DistanceMatrix& matrix, const DeviceGroups& groups, st
     places[gpu].numa = matrix.devices[gpu].numa.value_or(id_of_group[groups[gpu]]);
   }
   // An unknown node counts as far from all others, but on a machine with one node it counts as that node.
-  const std::optional<int> far_node = ids.size() == 1 ? std::optional(new_id()) : std::nullopt;
+  const std::optional<int> only_node = ids.size() == 1 ? std::optional(*ids.begin()) : std::nullopt;
+  const std::optional<int> far_node = only_node ? std::optional(new_id()) : std::nullopt;
   for (std::size_t nic = gpus; nic < places.size(); ++nic) {
-    places[nic].numa = far_node;
+    const auto has_cell = [&](const auto& row) { return row[nic].has_value(); };
+    const bool is_placed = std::ranges::any_of(std::span(matrix.cells).first(gpus), has_cell);
+    places[nic].numa = is_placed ? far_node : only_node;
     PcieDistance nearest = PcieDistance::sys;
     for (std::size_t gpu = 0; gpu < gpus; ++gpu) {
       const PcieDistance distance = matrix.cells[gpu][nic].value_or(PcieDistance::sys);

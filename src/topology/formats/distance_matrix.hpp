@@ -23,7 +23,7 @@ struct DistanceMatrix {
 
   std::vector<Device> devices;  ///< The GPUs, then the NICs.
   std::size_t gpu_count = 0;
-  std::vector<std::vector<std::optional<PcieDistance>>> cells;  ///< Symmetric. None where NVLink hides the distance.
+  std::vector<std::vector<std::optional<PcieDistance>>> cells;  ///< Symmetric. None where the source does not tell.
 };
 
 /// A machine with these devices, in order, in a made-up PCIe tree that has these distances. Warns where no tree has.

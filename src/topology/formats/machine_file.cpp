@@ -130,10 +130,11 @@ Overlay first_of_hosts(std::vector<Overlay> hosts, const std::string& source) {
   if (hosts.size() > kMostNamed) others.emplace_back("and more");
   Machine& first = hosts.front().machine;
   if (!others.empty()) {
-    first.warnings.insert(first.warnings.begin(),
-                          fmt::format("{}: holds {} hosts; this is the first, {}. Only `railyard plan` and `explain` "
-                                      "read the others: {}",
-                                      source, hosts.size(), first.host, fmt::join(others, ", ")));
+    first.warnings.insert(
+        first.warnings.begin(),
+        fmt::format("{}: holds {} hosts; this is the first, {}. Only `railyard plan`, `explain` and `doctor` "
+                    "read the others: {}",
+                    source, hosts.size(), first.host, fmt::join(others, ", ")));
   }
   return std::move(hosts.front());
 }
@@ -185,6 +186,13 @@ Machine read_machine(std::string_view text, const std::string& source) { return 
 Snapshot read_whole_file(const std::string& path) { return read_whole(contents_of(path), path); }
 
 Machine read_machine_file(const std::string& path) { return read_whole_file(path).machine; }
+
+std::vector<Snapshot> read_every_whole_file(const std::string& path) {
+  std::vector<Snapshot> snapshots;
+  for (Overlay& host : read_hosts(contents_of(path), path))
+    snapshots.push_back(as_whole_machine(std::move(host), path));
+  return snapshots;
+}
 
 std::vector<Machine> read_every_machine(std::string_view text, const std::string& source) {
   std::vector<Machine> machines;

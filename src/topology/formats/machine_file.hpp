@@ -22,6 +22,7 @@ Snapshot read_whole_file(const std::string& path);
 Machine read_machine(std::string_view text, const std::string& source);
 
 /// The same with every host of the file, in its order. Only an NCCL dump can hold several.
+std::vector<Snapshot> read_every_whole_file(const std::string& path);
 std::vector<Machine> read_every_machine_file(const std::string& path);
 std::vector<Machine> read_every_machine(std::string_view text, const std::string& source);
 

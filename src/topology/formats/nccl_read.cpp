@@ -326,7 +326,7 @@ std::vector<Overlay> read_nccl_xml(XmlFile& file) {
     if (const xml_node stray = root.child(name)) file.refuse(stray, "must lie inside a <cpu>");
   }
   const std::vector<DumpedHost> hosts = hosts_of(file);
-  // NCCL puts several hosts into one dump only if NVLink joins them.
+  // NCCL puts several hosts into one dump only if they are of one domain, so a GPU with no link there has lost them.
   const std::string domain = hosts.size() > 1 ? link_domain_of(hosts) : "";
   std::vector<Overlay> overlays;
   std::size_t nics = 0;
@@ -334,9 +334,7 @@ std::vector<Overlay> read_nccl_xml(XmlFile& file) {
     file.release_addresses();
     Machine& machine = overlays.emplace_back(NcclReader(file).read(host.cpus)).machine;
     machine.host = host.hash;
-    for (Gpu& gpu : machine.gpus) {
-      if (has_switch_link(gpu)) gpu.link_domain = domain;
-    }
+    for (Gpu& gpu : machine.gpus) gpu.link_domain = domain;
     nics += machine.nics.size();
     if (nics > kMaxPciDevices) {
       file.refuse(host.cpus.front(), fmt::format("more NICs in all than the limit of {}", kMaxPciDevices));

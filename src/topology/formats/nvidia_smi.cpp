@@ -76,6 +76,7 @@ class NvidiaSmiReader {
     Machine machine = machine_from_distances(matrix);
     add_links(machine);
     name_nics(lines, machine);
+    machine.lists_nics = !machine.nics.empty();  // nvidia-smi shows only NVIDIA's own.
     warn(
         machine,
         "nvidia-smi's matrix does not tell port speeds or states, link layers, GIDs, PCIe speeds, or the type of GPU "
@@ -220,7 +221,28 @@ class NvidiaSmiReader {
     return !own.empty() && own != extra(gpu, Extra::numa);
   }
 
+  bool is_coherent(std::size_t gpu) const {
+    return has_memory_node(gpu) || std::ranges::any_of(rows_[gpu].cells, &SmiCell::c2c);
+  }
+
+  /// On Grace, some drivers print SYS from each GPU to every NIC, wherever it is.
+  bool hides_nic_places() const {
+    for (std::size_t gpu = 0; gpu < gpus_; ++gpu) {
+      if (!is_coherent(gpu)) return false;
+      for (std::size_t nic = gpus_; nic < rows_.size(); ++nic) {
+        if (cell(gpu, nic).distance != PcieDistance::sys) return false;
+      }
+    }
+    return rows_.size() > gpus_;
+  }
+
   DistanceMatrix distances() {
+    const bool hides_nics = hides_nic_places();
+    if (hides_nics) {
+      warnings_.emplace_back(
+          "the matrix shows SYS from every GPU to every NIC, as Grace does wherever they are, so the NICs' places are "
+          "unknown; each is taken to be on the CPU of the GPU that uses it, and a job there may pair them otherwise");
+    }
     DistanceMatrix matrix{.gpu_count = gpus_};
     std::string asymmetry;
     for (std::size_t a = 0; a < rows_.size(); ++a) {
@@ -228,7 +250,8 @@ class NvidiaSmiReader {
       matrix.devices.push_back({fmt::format("{:.40}", row.label), node_of(a), extra(a, Extra::cpus)});
       auto& cells = matrix.cells.emplace_back();
       for (std::size_t b = 0; b < rows_.size(); ++b) {
-        cells.push_back(cell(a, b).distance);
+        const bool is_gpu_and_nic = (a < gpus_) != (b < gpus_);
+        cells.push_back(hides_nics && is_gpu_and_nic ? std::nullopt : cell(a, b).distance);
         if (row.line == nullptr || row.cells[b] == cell(a, b) || !asymmetry.empty()) continue;
         asymmetry = fmt::format(
             "line {}: the cell from {:.40} to {:.40} differs from its mirror image on line {}, "
@@ -271,9 +294,7 @@ class NvidiaSmiReader {
         if (const int count = cell(a, b).nvlinks)
           gpu.links.push_back({GpuLinkType::nvlink, machine.gpus[b].bus, count});
       }
-      if (has_memory_node(a) || std::ranges::any_of(rows_[a].cells, &SmiCell::c2c)) {
-        gpu.links.push_back({.type = GpuLinkType::c2c, .to_cpu = true});
-      }
+      if (is_coherent(a)) gpu.links.push_back({.type = GpuLinkType::c2c, .to_cpu = true});
     }
   }
 

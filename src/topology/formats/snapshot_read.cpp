@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
 #include "topology/formats/json_field.hpp"
@@ -85,7 +86,8 @@ class SnapshotReader {
     if (!version) root.refuse("not a Railyard snapshot: \"railyard\": 1 is missing");
     if (version.integer() != 1) version.expected("1, the only snapshot version that this Railyard reads");
     if (root["pes"]) root.refuse("this is a plan, not a snapshot; `railyard topo --format json` writes one");
-    allow(root, {"railyard", "host", "hypervisor", "cpu", "numa", "switches", "gpus", "nics", "condition"});
+    allow(root,
+          {"railyard", "host", "hypervisor", "cpu", "numa", "switches", "gpus", "nics", "lists_nics", "condition"});
     machine_.host = root["host"].text();
     machine_.hypervisor = lowercase(root["hypervisor"].text());
     read_cpu(root["cpu"]);
@@ -94,6 +96,8 @@ class SnapshotReader {
     for (const JsonField& entry : root["switches"].items(kMaxPciDevices)) read_switch(entry);
     for (const JsonField& gpu : root["gpus"].items(kMaxGpus)) read_gpu(gpu);
     for (const JsonField& nic : root["nics"].items(kMaxNics)) read_nic(nic);
+    machine_.lists_nics = root["lists_nics"].flag(true);
+    add_implied_switch_links();
     Condition condition = read_condition(root["condition"]);
     normalise(machine_);
     return {std::move(machine_), std::move(condition)};
@@ -180,7 +184,7 @@ class SnapshotReader {
 
   void read_gpu(const JsonField& field) {
     allow(field, {"bus", "numa", "host_bridge", "bridges", "pcie", "vendor", "arch", "model", "uuid", "serial",
-                  "partitions", "gdr", "links", "no_peer_access", "link_domain", "integrated"});
+                  "partitions", "gdr", "links", "no_peer_access", "link_domain", "integrated", "lost"});
     auto gpu = read_place<Gpu>(field);
     gpu.bus = bus_in(field.required("bus"));
     unique_.claim("the address " + to_string(gpu.bus), field);
@@ -194,7 +198,23 @@ class SnapshotReader {
     gpu.no_peer_access = buses_in(field["no_peer_access"], kMaxGpus);
     gpu.link_domain = field["link_domain"].text();
     gpu.integrated = field["integrated"].flag(false);
+    gpu.lost = field["lost"].flag(false);
+    if (!field["links"] && !gpu.link_domain.empty()) without_links_.push_back(machine_.gpus.size());
     machine_.gpus.push_back(std::move(gpu));
+  }
+
+  /// A file may name a domain and leave out the key "links". But where others of the domain list theirs, it means none.
+  void add_implied_switch_links() {
+    std::set<std::string_view> with_links;
+    for (const Gpu& gpu : machine_.gpus) {
+      if (has_switch_link(gpu)) with_links.insert(gpu.link_domain);
+    }
+    for (const std::size_t index : without_links_) {
+      Gpu& gpu = machine_.gpus[index];
+      if (with_links.contains(gpu.link_domain)) continue;
+      const bool is_amd = gpu.vendor == GpuVendor::amd || gpu.arch.starts_with("gfx");
+      gpu.links.push_back({.type = is_amd ? GpuLinkType::xgmi : GpuLinkType::nvlink});
+    }
   }
 
   Gid read_gid(const JsonField& field, const Port& port) {
@@ -288,6 +308,7 @@ class SnapshotReader {
 
   Machine machine_;
   Unique unique_;
+  std::vector<std::size_t> without_links_;  ///< The GPUs that have a link domain, but not the key "links".
   std::size_t threads_ = 0;
   std::size_t gids_ = 0;
 };

@@ -99,8 +99,10 @@ OrderedJson json_of(const Gpu& gpu) {
   if (gpu.partitions != 1) object["partitions"] = gpu.partitions;
   if (!gpu.gdr) object["gdr"] = false;
   if (gpu.integrated) object["integrated"] = true;
+  if (gpu.lost) object["lost"] = true;
   put(object, "link_domain", gpu.link_domain);
-  put(object, "links", gpu.links);
+  // In a link domain, leaving the key out would imply links.
+  if (!gpu.links.empty() || !gpu.link_domain.empty()) object["links"] = list_of(gpu.links);
   put(object, "no_peer_access", gpu.no_peer_access);
   return object;
 }
@@ -208,6 +210,7 @@ std::string write_snapshot(const Machine& machine, const Condition& condition) {
   }
   root["gpus"] = list_of(machine.gpus);
   root["nics"] = list_of(machine.nics);
+  if (!machine.lists_nics) root["lists_nics"] = false;
   if (condition != Condition{}) root["condition"] = json_of(condition);
   std::string text;
   print(text, root, 0);

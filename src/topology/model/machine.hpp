@@ -103,6 +103,7 @@ struct Gpu {
   /// GPUs with the same domain share a link switch, even across machines, as in an NVL72 rack. Empty if none.
   std::string link_domain;
   bool integrated = false;  ///< It shares a package and its memory with the CPU, as MI300A does.
+  bool lost = false;        ///< Its driver says that it has fallen off the bus.
 
   bool operator==(const Gpu&) const = default;
 };
@@ -200,6 +201,7 @@ struct Machine {
   std::map<BusId, PcieLink> switch_links;  ///< The link above each switch in a `bridges` list, if known.
   std::string hypervisor;                  ///< "hyper-v" where the firmware says so; else empty.
   std::vector<std::string> warnings;       ///< What was odd about its source. Snapshots leave them out.
+  bool lists_nics = true;                  ///< False if its source would not show them, so that it may have some.
 
   bool operator==(const Machine&) const = default;
 };

@@ -141,19 +141,6 @@ void pair_links(Machine& machine) {
   }
 }
 
-// A file may name a domain and leave out the links. But a GPU that has none while others of its domain do has lost
-// them.
-void add_implied_switch_links(Machine& machine) {
-  std::set<std::string> with_links;
-  for (const Gpu& gpu : machine.gpus) {
-    if (has_switch_link(gpu)) with_links.insert(gpu.link_domain);
-  }
-  for (Gpu& gpu : machine.gpus) {
-    if (gpu.link_domain.empty() || with_links.contains(gpu.link_domain)) continue;
-    gpu.links.push_back({.type = gpu.vendor == GpuVendor::amd ? GpuLinkType::xgmi : GpuLinkType::nvlink});
-  }
-}
-
 // MI250X may have XGMI to its CPU too, but has memory of its own.
 bool looks_like_mi300a(const Gpu& gpu) {
   return lowercase(gpu.model).find("mi300a") != std::string::npos ||
@@ -175,7 +162,6 @@ void normalise(Machine& machine) {
     if (gpu.arch.starts_with("sm_")) gpu.vendor = GpuVendor::nvidia;
     gpu.integrated |= looks_like_mi300a(gpu);
   }
-  add_implied_switch_links(machine);
   pair_links(machine);
 }
 

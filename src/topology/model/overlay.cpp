@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "topology/model/normalise.hpp"
@@ -38,7 +39,11 @@ std::vector<std::string> overlay_gpus(Machine& live, const std::vector<Gpu>& gpu
     }
     take_place(*gpu, listed);
     if (gpu->arch.empty()) gpu->arch = listed.arch;
-    if (gpu->links.empty()) gpu->links = listed.links;
+    if (gpu->links.empty()) {
+      gpu->links = listed.links;
+    } else if (std::ranges::all_of(gpu->links, &GpuLink::to_cpu)) {  // Those are known even with no driver.
+      std::ranges::remove_copy_if(listed.links, std::back_inserter(gpu->links), &GpuLink::to_cpu);
+    }
     if (gpu->link_domain.empty()) gpu->link_domain = listed.link_domain;
     gpu->integrated |= listed.integrated;
     gpu->no_peer_access.insert(gpu->no_peer_access.end(), listed.no_peer_access.begin(), listed.no_peer_access.end());
