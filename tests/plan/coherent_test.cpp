@@ -56,17 +56,49 @@ TEST(LinkDomain, SettingsThatForbidP2pForbidItThereToo) {
   }
 }
 
-TEST(LinkDomain, NamingItImpliesTheLinksUnlessOtherGpusListTheirs) {
-  Machine bare = tray("a");
-  for (Gpu& gpu : bare.gpus) gpu.links.clear();
+TEST(LinkDomain, AGpuWithNoLinkToTheSwitchesIsNotReachedThroughThem) {
   Machine damaged = tray("a");
   damaged.gpus[1].links = {kC2c};
-  for (Machine* const each : {&bare, &damaged}) normalise(*each);
-  const Plan plan = plan_of({bare, damaged});
+  normalise(damaged);
+  const Plan plan = plan_of({tray("a"), damaged});
   EXPECT_EQ(plan.route(0, 3).path, PathType::NVL);
   EXPECT_EQ(plan.route(0, 4).path, PathType::NVL);
   EXPECT_EQ(plan.route(0, 5).via, Via::verbs);
   EXPECT_EQ(plan.route(4, 5).via, Via::verbs) << "C2C is no NVLink between the GPUs of one CPU";
+}
+
+TEST(LinkDomain, ATrayThatLostLinksOnAllItsGpusIsComparedWithTheOthers) {
+  Machine whole = tray("a");
+  whole.host = "whole";
+  Machine weak = tray("a");
+  for (Gpu& gpu : weak.gpus) gpu.links[0].count = 12;
+  const Plan plan = plan_of({weak, whole});
+  EXPECT_THAT(warning_codes(plan), testing::AllOf(testing::SizeIs(4), testing::Each("gpu-links-lost")));
+  EXPECT_THAT(plan.warnings(0).at(0).message,
+              testing::HasSubstr("12 NVLinks, where the like GPU 0000:10:00.0 on whole has 18"));
+  EXPECT_THAT(plan.warnings(4), testing::IsEmpty());
+  for (Gpu& gpu : weak.gpus) gpu.links[0].count = 1;
+  EXPECT_THAT(warning_codes(plan_of({weak, whole})), testing::IsEmpty()) << "a file that gives no count";
+  for (Gpu& gpu : weak.gpus) gpu.links = {kC2c};
+  EXPECT_THAT(warning_codes(plan_of({weak, whole})), testing::Contains("gpu-links-lost"));
+  for (Gpu& gpu : weak.gpus) gpu.link_domain.clear();
+  EXPECT_THAT(warning_codes(plan_of({weak, whole})), testing::IsEmpty()) << "a machine outside any rack";
+}
+
+TEST(LinkDomain, AGpuThatHasNotJoinedItIsNamed) {
+  Machine split = tray("a");
+  split.gpus[2].link_domain.clear();
+  const Plan plan = plan_of({tray("a"), split});
+  EXPECT_THAT(warning_codes(plan), testing::ElementsAre("link-domain-missing"));
+  EXPECT_THAT(plan.warnings(6).at(0).message, testing::HasSubstr("GPU 0000:12:00.0 has links to a switch"));
+}
+
+TEST(CoherentHost, GraceHasGdrOnANicWhosePlaceIsUnknown) {
+  Machine unplaced = tray("");
+  for (Nic& nic : unplaced.nics) nic.numa.reset();
+  EXPECT_TRUE(main_rail_of(unplaced).gdr);
+  unplaced.gpus[0].links.pop_back();
+  EXPECT_FALSE(main_rail_of(unplaced).gdr);
 }
 
 TEST(LinkDomain, TwoOfThemOnOneMachineShareNoSwitch) {

@@ -171,6 +171,7 @@ TEST(NarrowLinks, ThatFillAChipsWireTogetherGetNoWarning) {
 /// Each entry is two GPUs and the number of links between them.
 Machine meshed(int gpus, const std::vector<std::array<int, 3>>& links, GpuLinkType type = GpuLinkType::nvlink) {
   Machine box = railed_machine(gpus);
+  for (Gpu& gpu : box.gpus) gpu.model = "one model";
   for (const auto& [a, b, count] : links) link(box, a, b, count, type);
   return box;
 }
@@ -245,6 +246,50 @@ TEST(GpuLinks, AreComparedOnlyAmongLikeGpusThatTheDriverShows) {
     EXPECT_THAT(lost_links(box), SizeIs(1));
     differ(box.gpus[3]);
     EXPECT_THAT(lost_links(box), IsEmpty());
+  }
+}
+
+TEST(GpuLinks, OfUnknownModelsCountOnlyOnWhatLooksLikeOneBoard) {
+  const auto lost_if_unknown = [](Machine box) {
+    for (Gpu& gpu : box.gpus) gpu.model.clear();
+    return lost_links(box);
+  };
+  EXPECT_THAT(lost_if_unknown(meshed(4, {{0, 1, 2}, {2, 3, 12}})), IsEmpty());
+  EXPECT_THAT(lost_if_unknown(meshed(3, {{0, 1, 2}, {0, 2, 1}, {1, 2, 1}})), IsEmpty());
+  EXPECT_THAT(lost_if_unknown(meshed(5, all_pairs(0, 3, 4))), IsEmpty()) << "four GPUs and one for the display";
+  EXPECT_THAT(lost_if_unknown(meshed(8, all_pairs(1, 7, 1))), SizeIs(1));
+  Machine five = on_link_switches(5);
+  five.gpus[4].links.clear();
+  EXPECT_THAT(lost_if_unknown(five), IsEmpty());
+  five.gpus[0].links[0].count = 16;
+  EXPECT_THAT(lost_if_unknown(five), ElementsAre(HasSubstr("has 16 NVLinks")));
+}
+
+TEST(SparePorts, OneCardWithASecondCableDoesNotMakeTheOthersShort) {
+  Machine box = railed_machine(4);
+  for (Nic& nic : box.nics) nic.ports.push_back({2, false, LinkLayer::infiniband});
+  box.nics[0].ports[1] = {2, true, LinkLayer::infiniband, 400};
+  EXPECT_THAT(unusable_ports(box), IsEmpty());
+  box.nics[1].ports[1] = box.nics[0].ports[1];
+  EXPECT_THAT(unusable_ports(box), ElementsAre(HasSubstr("rail2:2"), HasSubstr("rail3:2")));
+}
+
+TEST(GdrOff, IsSaidOfBorrowedNics) {
+  const std::vector<Machine> boxes{subnet_railed_machine(4, 1), subnet_railed_machine(4, 2)};
+  EXPECT_THAT(warned(plan_of(boxes), "gdr-off"), IsEmpty());
+  for (Environment settings : {Environment{{"CROSS_RAIL", "0"}}, Environment{{"ISOLATED_RAILS", "1"}}}) {
+    const Plan made = plan_of(boxes, settings);
+    EXPECT_THAT(warned(made, "gdr-off"),
+                testing::Contains(AllOf(HasSubstr("borrow a NIC"), HasSubstr("RAILYARD_NET_GDR_LEVEL=SYS"))));
+    for (int pe = 0; pe < 8; ++pe) {
+      bool is_staged = false;
+      for (int peer = 0; peer < 8; ++peer) {
+        for (const RailPair& pair : made.route(pe, peer).rails) is_staged |= !made.rail(pe, pair.nic, pair.port).gdr;
+      }
+      EXPECT_THAT(warned(made, "gdr-off", pe), SizeIs(is_staged ? 1 : 0)) << pe;
+    }
+    settings["NET_GDR_LEVEL"] = "SYS";
+    EXPECT_THAT(warned(plan_of(boxes, settings), "gdr-off"), IsEmpty());
   }
 }
 

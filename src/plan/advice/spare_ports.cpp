@@ -122,19 +122,26 @@ bool is_missing_function(const JobPe& pe, const Chip& chip, std::size_t port) {
   return port == chip.ports.front() && (is_nearer_than_rail(pe, port) || is_short_of_ports(pe));
 }
 
-// Like chips are cabled alike. So a port is lost if a like chip has more ports up, and has a rail in its place.
+// Like chips are cabled alike. So a port is lost if at least half of the like chips have more ports up, and one of
+// those has a rail in its place. Fewer may just have a storage network as well.
 bool is_lost_port(const JobPe& pe, const std::vector<Chip>& chips, const Chip& chip, std::size_t port) {
   const auto is_rail = [&](std::size_t other) { return pe.assignment().load[other] > 0; };
   const auto place = std::ranges::find(chip.ports, port) - chip.ports.begin();
-  bool has_like = false;
+  std::size_t like = 1;  // itself
+  std::size_t with_more = 0;
+  bool is_rail_elsewhere = false;
   for (const Chip& other : chips) {
     if (&other == &chip || std::ranges::none_of(other.ports, is_rail) || !are_like_chips(chip, other, *pe.host))
       continue;
-    has_like = true;
-    if (other.working.size() > chip.working.size() && is_rail(other.ports[place]))
-      return !chip.working.empty() || has_fewer_rails(pe) || would_improve_rails(pe, port);
+    ++like;
+    if (other.working.size() <= chip.working.size()) continue;
+    ++with_more;
+    is_rail_elsewhere |= is_rail(other.ports[place]);
   }
-  if (has_like) return false;
+  if (like > 1) {
+    return is_rail_elsewhere && 2 * with_more >= like &&
+           (!chip.working.empty() || has_fewer_rails(pe) || would_improve_rails(pe, port));
+  }
   const auto has_same_link = [&](const NetPort* other) { return other->port->link == pe.host->port(port).port->link; };
   if (std::ranges::none_of(chip.working, has_same_link)) return would_improve_rails(pe, port);
   return !chip.sriov && std::ranges::any_of(chip.ports, is_rail) && is_short_of_ports(pe);

@@ -166,10 +166,15 @@ void check_network(const Job& job, const JobPe& pe, WarningCollector& collector)
                   name_and_speed(pe.host->port(pe.rails.front())), name_and_speed(*unused.front()), unreached));
 }
 
-void check_gpus(const Job& job, const JobHost& host, std::optional<int> pe, WarningCollector& collector) {
-  for (const GpuWarning& warning : gpu_warnings(job, host)) {
-    if (pe && std::ranges::count(warning.pes, *pe) == 0) continue;
-    collector.on_host(host, warning.code, fmt::format("{}; {}", warning.text, warning.remedy));
+void check_gpus(const Job& job, std::optional<int> pe, const PortsInUse& in_use, WarningCollector& collector) {
+  BestLinkedGpus best;
+  for (const JobHost& host : job.hosts) best.add(host.machine, host.name);
+  for (const JobHost& host : job.hosts) {
+    if (pe && &host != job.pe(*pe).host) continue;
+    for (const GpuWarning& warning : gpu_warnings(job, host, best, in_use)) {
+      if (pe && std::ranges::count(warning.pes, *pe) == 0) continue;
+      collector.on_host(host, warning.code, fmt::format("{}; {}", warning.text, warning.remedy));
+    }
   }
 }
 
@@ -193,7 +198,7 @@ bool check_borrowing(const Job& job, int pe, int peer, std::size_t index, Warnin
 }
 
 // Looks at the ports alone, and has a route put into words only for a message: a job has up to half a million pairs.
-void check_route(const Plan& plan, int from, int to, WarningCollector& collector) {
+void check_route(const Plan& plan, int from, int to, PortsInUse& in_use, WarningCollector& collector) {
   const Job& job = plan.job();
   const JobPe& a = job.pe(from);
   const JobPe& b = job.pe(to);
@@ -208,6 +213,12 @@ void check_route(const Plan& plan, int from, int to, WarningCollector& collector
     collector.on_route("tcp-fallback", a.rails.empty() && b.rails.empty() ? "" : culprit.name,
                        [&] { return fmt::format("{} get far less than RDMA gives: {}", ends(), route.why); });
     return;
+  }
+  std::vector<bool>& low = in_use[std::min(from, to)];
+  std::vector<bool>& high = in_use[std::max(from, to)];
+  for (const PortPair& pair : stripes) {
+    if (!low.empty()) low[pair.port] = true;
+    if (!high.empty()) high[pair.peer_port] = true;
   }
   const PortPair& first = stripes.front();
   const std::size_t port = from < to ? first.port : first.peer_port;
@@ -251,17 +262,17 @@ std::vector<Warning> Plan::warnings(std::optional<int> pe) const {
   std::set<const JobHost*> seen;
   const int first = pe.value_or(0);
   const int last = pe ? first : pe_count() - 1;
+  PortsInUse in_use(job_->pes.size());
+  for (int from = first; from <= last; ++from) in_use[from].resize(job_->pe(from).host->table.ports.size());
   for (int from = first; from <= last; ++from) {
     const JobPe& job_pe = job_->pe(from);
     if (seen.insert(job_pe.host).second) check_network(*job_, job_pe, collector);
     for (const auto& [code, port, text, fix] : port_warnings(job_pe, job_->settings)) {
       collector.on_host(*job_pe.host, code, fix.empty() ? text : fmt::format("{}; {}", text, fix));
     }
-    for (int to = pe ? 0 : from + 1; to < pe_count(); ++to) check_route(*this, from, to, collector);
+    for (int to = pe ? 0 : from + 1; to < pe_count(); ++to) check_route(*this, from, to, in_use, collector);
   }
-  for (const JobHost& host : job_->hosts) {
-    if (!pe || &host == job_->pe(*pe).host) check_gpus(*job_, host, pe, collector);
-  }
+  check_gpus(*job_, pe, in_use, collector);
   return collector.finish();
 }
 

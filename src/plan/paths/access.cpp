@@ -34,6 +34,8 @@ bool are_neighbours_on_rome(const Machine& machine, const Paths& paths, std::siz
 // memory.
 PathType default_gdr_level(const Machine& machine, const Paths& paths, std::size_t gpu, std::size_t nic) {
   if (machine.gpus[gpu].integrated) return PathType::SYS;  // its memory is the host's
+  // Every Grace has NICs of its own, so one that the source does not place is taken to be near.
+  if (!machine.nics[nic].numa && has_c2c(machine.gpus[gpu])) return PathType::SYS;
   const bool through_cpu = has_c2c(machine.gpus[gpu]) || are_neighbours_on_rome(machine, paths, gpu, nic);
   return through_cpu ? PathType::PHB : PathType::PXB;
 }

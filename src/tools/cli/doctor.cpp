@@ -25,12 +25,14 @@ bool show_report(doctor::Report report, const DoctorOptions& options) {
 bool check_files(const DoctorOptions& options) {
   const Settings settings = load_settings();
   warn_of_unused_overlay(settings);
-  doctor::Report report;
+  std::vector<Snapshot> machines;
   for (const std::string& path : options.inputs) {
-    const auto [machine, condition] = load_snapshot(path, settings);
-    report.machines.push_back(doctor::diagnose(machine, condition, settings));
+    for (Snapshot& host : read_every_whole_file(path)) {
+      for (const std::string& warning : host.machine.warnings) log(LogLevel::warning, printable(warning));
+      machines.push_back(std::move(host));
+    }
   }
-  return show_report(std::move(report), options);
+  return show_report({doctor::diagnose(machines, settings)}, options);
 }
 
 bool check_live(const DoctorOptions& options) {

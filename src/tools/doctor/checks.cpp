@@ -24,7 +24,8 @@ Plan plan_alone(const Machine& machine, const Settings& settings) {
 
 }  // namespace
 
-CheckContext::CheckContext(const Machine& source, const Condition& source_condition, const Settings& settings)
+CheckContext::CheckContext(const Machine& source, const Condition& source_condition, const Settings& settings,
+                           const BestLinkedGpus& best)
     : condition(source_condition) {
   try {
     plan_ = plan_alone(source, settings);
@@ -37,6 +38,7 @@ CheckContext::CheckContext(const Machine& source, const Condition& source_condit
     relaxed.gid_index.reset();
     plan_ = plan_alone(source, relaxed);
   }
+  gpu_warnings_ = gpu_warnings(job(), host(), best);
   std::set<const NetPort*> used;
   std::set<const NetPort*> faulty;
   std::set<std::string> said;
@@ -61,7 +63,7 @@ bool CheckContext::leaves_out(const NetPort& port) const {
 }
 
 void CheckContext::add_gpu_findings(std::string_view code, Check& check) const {
-  for (const GpuWarning& warning : gpu_warnings(job(), host())) {
+  for (const GpuWarning& warning : gpu_warnings_) {
     if (warning.code == code) check.add({std::string(code), warning.text, warning.remedy});
   }
 }

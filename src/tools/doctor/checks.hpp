@@ -10,7 +10,8 @@ namespace railyard::doctor {
 /// What every check of one machine looks at: the machine, its condition, and the plan of a job that uses all of it.
 class CheckContext {
  public:
-  CheckContext(const Machine& source, const Condition& source_condition, const Settings& settings);
+  CheckContext(const Machine& source, const Condition& source_condition, const Settings& settings,
+               const BestLinkedGpus& best);
 
   const Job& job() const { return plan_.job(); }
   const JobHost& host() const { return job().hosts.front(); }
@@ -30,6 +31,7 @@ class CheckContext {
   std::vector<const NetPort*> faulty_ports;  ///< Ports that would be rails if they worked.
 
  private:
+  std::vector<GpuWarning> gpu_warnings_;
   Plan plan_;
 };
 

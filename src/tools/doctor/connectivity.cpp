@@ -96,7 +96,7 @@ void check_machine_pair(const MachinePair& machine_pair, const Settings& setting
 
 Machine only_rails(const Machine& machine, const Settings& settings) {
   const Condition unknown;
-  const CheckContext context(machine, unknown, settings);
+  const CheckContext context(machine, unknown, settings, {});
   Machine result{.host = machine.host};
   for (const NetPort* rail : context.rails) {
     if (rail->nic->api != NicApi::verbs) continue;

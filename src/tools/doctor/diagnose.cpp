@@ -29,11 +29,34 @@ constexpr auto kChecks = std::to_array<CheckSpec>({
 });
 
 constexpr auto kCodes = std::to_array<std::string_view>({
-    "no-rdma",        "cannot-open",   "no-provider",        "port-down",     "port-slow",        "port-unusable",
-    "setting-unmet",  "nic-shared",    "nic-across-sockets", "pcie-degraded", "nic-pcie-narrow",  "gpu-pcie-narrow",
-    "gid-missing",    "gid-mismatch",  "mtu-mismatch",       "mtu-small",     "no-gpudirect",     "acs-on",
-    "iommu-on",       "locked-memory", "numa-balancing",     "cpu-binding",   "rail-unreachable", "cross-rail",
-    "gpu-links-lost", "gdr-off",
+    "no-rdma",
+    "cannot-open",
+    "no-provider",
+    "port-down",
+    "port-slow",
+    "port-unusable",
+    "setting-unmet",
+    "nic-shared",
+    "nic-across-sockets",
+    "pcie-degraded",
+    "nic-pcie-narrow",
+    "gpu-pcie-narrow",
+    "gid-missing",
+    "gid-mismatch",
+    "mtu-mismatch",
+    "mtu-small",
+    "no-gpudirect",
+    "acs-on",
+    "iommu-on",
+    "locked-memory",
+    "numa-balancing",
+    "cpu-binding",
+    "rail-unreachable",
+    "cross-rail",
+    "gpu-links-lost",
+    "gdr-off",
+    "gpu-lost",
+    "link-domain-missing",
 });
 
 }  // namespace
@@ -53,11 +76,17 @@ void Check::conclude(Status verdict, std::string text) {
   summary = std::move(text);
 }
 
-Diagnosis diagnose(const Machine& machine, const Condition& condition, const Settings& settings) {
-  const CheckContext context(machine, condition, settings);
-  Diagnosis diagnosis{machine.host};
-  for (const auto& [name, run] : kChecks) run(context, diagnosis.checks.emplace_back(Check{name}));
-  return diagnosis;
+std::vector<Diagnosis> diagnose(std::span<const Snapshot> machines, const Settings& settings) {
+  BestLinkedGpus best;
+  for (const Snapshot& each : machines) best.add(each.machine, each.machine.host);
+  std::vector<Diagnosis> diagnoses;
+  diagnoses.reserve(machines.size());
+  for (const Snapshot& each : machines) {
+    const CheckContext context(each.machine, each.condition, settings, best);
+    Diagnosis& diagnosis = diagnoses.emplace_back(Diagnosis{each.machine.host});
+    for (const auto& [name, run] : kChecks) run(context, diagnosis.checks.emplace_back(Check{name}));
+  }
+  return diagnoses;
 }
 
 void ignore(Diagnosis& diagnosis, const std::vector<std::string>& codes) {

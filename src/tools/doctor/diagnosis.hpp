@@ -1,10 +1,11 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
 #include "base/settings.hpp"
-#include "topology/model/condition.hpp"
+#include "topology/formats/snapshot.hpp"
 
 namespace railyard::doctor {
 
@@ -38,8 +39,8 @@ struct Diagnosis {
   std::vector<Check> checks;
 };
 
-/// Runs every check of one machine. A pure function.
-Diagnosis diagnose(const Machine& machine, const Condition& condition, const Settings& settings);
+/// Runs every check of each machine. GPUs in link domains are also compared between machines. A pure function.
+std::vector<Diagnosis> diagnose(std::span<const Snapshot> machines, const Settings& settings);
 
 /// Drops the findings that have one of these codes.
 void ignore(Diagnosis& diagnosis, const std::vector<std::string>& codes);

@@ -70,12 +70,11 @@ class JobChecker {
     const bool is_leader = place != ranks_.end();
     const Snapshot own = is_leader ? snapshot_own_machine(job_, *place, cpus, settings_) : Snapshot{};
     for (const std::string& warning : own.machine.warnings) log(LogLevel::warning, printable(warning));
-    Report report;
+    std::vector<Snapshot> machines;
     for (const std::string& text : gather_at_root(job_, is_leader ? write_snapshot(own.machine, own.condition) : "")) {
-      if (text.empty()) continue;
-      const Snapshot found = read_whole_snapshot(text, "a machine of the job");
-      report.machines.push_back(diagnose(found.machine, found.condition, settings_));
+      if (!text.empty()) machines.push_back(read_whole_snapshot(text, "a machine of the job"));
     }
+    Report report{diagnose(machines, settings_)};
     if (ranks_.size() == 1) return report;
 
     rails_ = job_.all_gather(is_leader ? write_snapshot(only_rails(own.machine, settings_)) : "");

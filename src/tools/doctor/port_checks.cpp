@@ -76,6 +76,8 @@ void check_devices(const CheckContext& context, Check& check) {
   if (!listed.empty())
     return check.conclude(Status::ok, fmt::format("{} of {} can be opened", open, counted(listed.size(), "RDMA NIC")));
   if (context.settings().transports.verbs) {
+    if (!context.machine().lists_nics)
+      return check.conclude(Status::unknown, "the file's source does not list all NICs");
     check.add({"no-rdma", "there is no RDMA NIC to use, so jobs reach other machines over TCP only",
                "load its driver, as in `sudo modprobe mlx5_ib`, and look at `rdma link`; if there is none, run "
                "`export RAILYARD_TRANSPORTS=p2p,fabric`"});

@@ -53,6 +53,29 @@ TEST_F(DoctorCommand, SaysOnceWhatSeveralMachinesShare) {
       AllOf(HasSubstr("[numa-balancing] on node1, node3, the kernel"), EndsWith("2 findings.\n")));
 }
 
+TEST_F(DoctorCommand, ChecksEveryHostOfADumpAndComparesThem) {
+  const auto host = [](int hash, int links) {
+    return fmt::format(R"(<cpu host_hash="{}" numaid="0"><pci busid="01:00.0"><gpu sm="100">
+      <nvlink count="{}" tclass="0x068000"/></gpu></pci></cpu>)",
+                       hash, links);
+  };
+  const std::string dump = folder.write("rack.xml", "<system>" + host(1, 18) + host(2, 18) + host(3, 0) + "</system>");
+  const Outcome outcome = run({tool(), "doctor", "-i", dump, "--ignore", "no-rdma"});
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("[gpu-links-lost] on rack-0x3, GPU 0000:01:00.0 has no NVLink"),
+                                 HasSubstr("rack-0x1, rack-0x2, rack-0x3: 1 finding")));
+  EXPECT_EQ(outcome.err, "");
+}
+
+TEST_F(DoctorCommand, DrawsNoConclusionThatAMatrixCannotSupport) {
+  for (const char* matrix :
+       {"GPU0 GPU1\nGPU0 0 XGMI\nGPU1 XGMI 0", "GPU0 GPU1 GPU2\nGPU0 X NV2 NV1\nGPU1 NV2 X NV2\nGPU2 NV1 NV2 X"}) {
+    const Outcome outcome = run({tool(), "doctor", "-i", folder.write("m.txt", matrix), "-f", "json"});
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    EXPECT_EQ(nlohmann::json::parse(outcome.out).at("checks").at(0).at("status"), "unknown");
+  }
+}
+
 TEST_F(DoctorCommand, TellsOfThisMachinesSnapshotWhatItTellsOfThisMachine) {
   const std::string copy =
       run({tool(), "topo", "--input", folder.write("own.json", run({tool(), "topo", "-f", "json"}).out), "-f", "json"})

@@ -44,7 +44,7 @@ std::vector<std::string> lines_of(const std::vector<doctor::Check>& checks) {
 class Doctor : public testing::Test {
  protected:
   std::vector<doctor::Check> checks() const {
-    return doctor::diagnose(machine, condition, parse_settings(settings)).checks;
+    return doctor::diagnose(std::vector{Snapshot{machine, condition}}, parse_settings(settings)).at(0).checks;
   }
   std::vector<std::string> findings() const { return lines_of(checks()); }
 
@@ -151,6 +151,23 @@ TEST_F(Doctor, AGpuHasLostLinks) {
   EXPECT_THAT(findings(), ElementsAre(finding("gpu-links-lost", "0000:33:00.0 has 17 NVLinks", "nvidia-smi nvlink")));
   for (Gpu& gpu : machine.gpus) gpu.links.clear();
   EXPECT_THAT(checks_that_are(Status::skipped), ElementsAre("gpu-links"));
+}
+
+TEST_F(Doctor, AGpuThatTheDriverDoesNotShowIsUnknownUnlessItIsLost) {
+  for (int i = 0; i < 3; ++i) machine.gpus[i].uuid = fmt::format("GPU-{}", i);
+  machine.gpus[3].links.clear();
+  EXPECT_THAT(findings(), IsEmpty());
+  EXPECT_THAT(checks_that_are(Status::unknown), ElementsAre("gpu-links"));
+  EXPECT_THAT(checks().at(4).summary, HasSubstr("does not show GPU 0000:43:00.0"));
+  machine.gpus[3].lost = true;
+  EXPECT_THAT(findings(), ElementsAre(finding("gpu-lost", "0000:43:00.0", "Xid 79")));
+}
+
+TEST_F(Doctor, AGpuHasNotJoinedItsLinkDomain) {
+  for (Gpu& gpu : machine.gpus) gpu.link_domain = "rack";
+  EXPECT_THAT(findings(), IsEmpty());
+  machine.gpus[1].link_domain.clear();
+  EXPECT_THAT(findings(), ElementsAre(finding("link-domain-missing", "GPU 0000:23:00.0 has", "fabric manager")));
 }
 
 TEST_F(Doctor, ThePlanHasNoGdr) {
