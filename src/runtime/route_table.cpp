@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/bytes.hpp"
+#include "plan/job.hpp"
 #include "plan/routes/protocol_choice.hpp"
 
 namespace railyard {
@@ -55,14 +56,48 @@ std::string handle_for_peers(const HeapMemory& heap, const std::vector<Route>& r
   }
 }
 
-/// `neighbours` are those that this PE maps and is mapped by. They form an island if all of them have the same ones.
-std::vector<int> find_islands(Bootstrap& bootstrap, const std::vector<int>& neighbours) {
+constexpr int kNoIsland = -1;
+
+/// Collective. Of the PEs that have no island yet, those with the same key form one if they all map each other.
+/// `key_of` gives all PEs the same answers, and none for a PE that is in no group.
+template <class KeyOf>
+void join_groups(Bootstrap& bootstrap, const std::vector<int>& neighbours, std::vector<int>& islands,
+                 const KeyOf& key_of) {
+  std::map<decltype(key_of(0)), std::vector<int>> groups;
+  for (int pe = 0; pe < bootstrap.size(); ++pe) {
+    if (const auto key = key_of(pe); key && islands[pe] == kNoIsland) groups[key].push_back(pe);
+  }
+  if (groups.empty()) return;
+  const auto own = groups.find(key_of(bootstrap.rank()));
+  const auto maps_all =
+      bootstrap.all_gather(to_bytes(own != groups.end() && std::ranges::includes(neighbours, own->second)));
+  for (const auto& [key, pes] : groups) {
+    if (pes.size() < 2 || !std::ranges::all_of(pes, [&](int pe) { return from_bytes<bool>(maps_all[pe]); })) continue;
+    for (const int pe : pes) islands[pe] = pes.front();
+  }
+}
+
+/// `neighbours` are those that this PE maps and is mapped by, in order. They form an island if all of them have the
+/// same ones. If not, as when a GPU outside a link domain maps one inside over PCIe, each domain is tried, then each
+/// machine.
+std::vector<int> find_islands(Bootstrap& bootstrap, const Job& job, const std::vector<int>& neighbours) {
   const auto digests = bootstrap.all_gather(to_bytes(std::hash<std::string>()(to_bytes(neighbours))));
   const bool is_island =
       std::ranges::all_of(neighbours, [&](int pe) { return digests[pe] == digests[bootstrap.rank()]; });
   std::vector<int> islands;
-  for (const std::string& first : bootstrap.all_gather(to_bytes(is_island ? neighbours.front() : bootstrap.rank()))) {
+  for (const std::string& first : bootstrap.all_gather(to_bytes(is_island ? neighbours.front() : kNoIsland))) {
     islands.push_back(from_bytes<int>(first));
+  }
+  join_groups(bootstrap, neighbours, islands, [&](int number) -> std::optional<std::string_view> {
+    const JobPe& pe = job.pe(number);
+    if (!pe.gpu) return std::nullopt;
+    const Gpu& gpu = pe.host->machine.gpus[*pe.gpu];
+    if (gpu.link_domain.empty() || !has_switch_link(gpu)) return std::nullopt;
+    return gpu.link_domain;
+  });
+  join_groups(bootstrap, neighbours, islands, [&](int pe) { return std::optional(job.pe(pe).place.machine); });
+  for (int pe = 0; pe < bootstrap.size(); ++pe) {
+    if (islands[pe] == kNoIsland) islands[pe] = pe;
   }
   return islands;
 }
@@ -135,7 +170,7 @@ RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, co
     if (pe != me) log(LogLevel::info, fmt::format("to PE {} by {}: {}", pe, to_string(route.via), route.why));
   }
   assign_queues(table);
-  table.islands = find_islands(bootstrap, neighbours);
+  table.islands = find_islands(bootstrap, placement.plan.job(), neighbours);
   return table;
 }
 
