@@ -11,6 +11,7 @@
 #include <random>
 
 #include "base/error.hpp"
+#include "transport/fabric/kallsyms_shortcut.hpp"
 
 #define RAILYARD_FABRIC(function) library_.get<decltype(function)>(#function)
 
@@ -91,6 +92,7 @@ std::optional<std::string> FiEndpoint::next_error() const {
 
 FiEndpoint::Info FiEndpoint::find_provider(const FabricChoice& choice, bool wants_gpu_memory) const {
   const auto free_info = RAILYARD_FABRIC(fi_freeinfo);
+  const KallsymsShortcut shortcut(library_);  // the first fi_getinfo starts all providers
   int result = -FI_ENODATA;
   for (const std::string& provider : choice.providers) {
     for (const std::uint64_t caps : {FI_MSG | FI_RMA | FI_HMEM, FI_MSG | FI_RMA, FI_MSG}) {
