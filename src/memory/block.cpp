@@ -27,9 +27,10 @@ MemoryBlock allocate_pages(std::size_t bytes, std::optional<int> node) {
   bytes = round_up(bytes, page_size());
   MemoryBlock block(map_or_fail(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1), bytes,
                     [bytes](std::byte* data) { munmap(data, bytes); });
-  if (node) prefer_node(block.bytes(), *node);
+  if (!node) return block;
+  prefer_node(block.bytes(), *node);
   std::memset(block.data(), 0, bytes);
-  if (node) verify_placement(block.bytes(), *node, "a host buffer");
+  verify_placement(block.bytes(), *node, "a host buffer");
   return block;
 }
 

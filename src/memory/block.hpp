@@ -32,7 +32,8 @@ inline constexpr std::size_t kHeapAlignment = std::size_t{2} << 20;
 /// Heaps in host memory have this larger alignment.
 inline constexpr std::size_t kSharedAlignment = std::size_t{64} << 20;
 
-/// Allocates zeroed, resident, private pages. With a node, it verifies that each lies on that NUMA node.
+/// Allocates zeroed, private pages. With a node they are resident, and verified to lie on that NUMA node. Without one
+/// they cost nothing until they are touched or pinned, which most of a pool of buffers never is.
 MemoryBlock allocate_pages(std::size_t bytes, std::optional<int> node);
 
 /// Maps a shared file at a multiple of kSharedAlignment. Pages cost memory only once they are touched.
