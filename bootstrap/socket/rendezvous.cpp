@@ -1,11 +1,11 @@
 #include "bootstrap/socket/rendezvous.hpp"
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 #include <sys/timerfd.h>
 
 #include <algorithm>
 
+#include "base/descriptor_limit.hpp"
 #include "base/error.hpp"
 #include "bootstrap/socket/exchange.hpp"
 
@@ -14,7 +14,6 @@ namespace {
 
 constexpr int kTimerKey = -1;
 constexpr std::size_t kMostNamed = 8;
-constexpr int kUsualDescriptors = 1024;
 
 // A dying process closes its sockets just before its parent gets the exit status. The launcher waits for that status,
 // which makes a better message than a broken connection.
@@ -25,15 +24,6 @@ std::string name_pes(std::vector<int> ranks) {
   ranks.resize(std::min(count, kMostNamed));
   return fmt::format("PE{} {}{}", count == 1 ? "" : "s", fmt::join(ranks, ", "),
                      count > kMostNamed ? fmt::format(" and {} more", count - kMostNamed) : "");
-}
-
-/// Raises the limit on descriptors, so that the program still has the usual number beside `count` connections. For a
-/// small job the limit stays, since select() fails on descriptors from 1024 up.
-void allow_connections(int count) {
-  rlimit limit{};
-  if (count < kUsualDescriptors / 8 || getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = std::clamp<rlim_t>(kUsualDescriptors + count, limit.rlim_cur, limit.rlim_max);
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 }  // namespace
@@ -91,7 +81,7 @@ void Rendezvous::add_client(Listener::Client client) {
   const std::optional<std::string> rejection = reason_to_reject(identity);
   if (!rejection && members_.empty()) {
     members_.resize(identity.size);
-    allow_connections(identity.size);
+    allow_descriptors(identity.size);
   }
   if (identity.rank >= 0 && identity.rank < size() && !std::exchange(members_[identity.rank].seen, true)) ++seen_;
 

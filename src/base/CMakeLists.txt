@@ -1,6 +1,7 @@
 railyard_module(base
   SOURCES
     backoff.cpp
+    descriptor_limit.cpp
     fallbacks.cpp
     log.cpp
     path_type.cpp

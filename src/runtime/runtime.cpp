@@ -1,6 +1,9 @@
 #include "runtime/runtime.hpp"
 
+#include <algorithm>
+
 #include "base/bytes.hpp"
+#include "base/descriptor_limit.hpp"
 #include "base/fallbacks.hpp"
 #include "base/setting_help.hpp"
 #include "base/text.hpp"
@@ -22,6 +25,23 @@ std::unique_ptr<HeapMemory> allocate_heap(Accelerator& accelerator, const Placem
         fmt::format("the other machines of the link domain will take the network to this PE, since {}", error.what()));
     return heap;
   }
+}
+
+/// A PE has a socket for each TCP peer, and two while both connect at once. A GPU's driver may keep a descriptor for
+/// each mapped heap, and the root has a socket for each PE.
+constexpr std::size_t kDescriptorsPerPe = 3;
+
+/// Not an error, since a large job connects only the pairs that talk. The first PE of each machine speaks for it.
+void warn_of_few_descriptors(const Placement& placement, const RouteTable& routes, std::size_t limit) {
+  constexpr std::size_t kBesidePeers = 64;
+  const std::size_t peers =
+      std::ranges::count_if(routes.network_routes, [](const auto& route) { return route.second.via == Via::fabric; });
+  const auto first_here =
+      std::ranges::find(placement.places, placement.places[placement.me].real_machine, &PePlace::real_machine);
+  if (peers == 0 || peers + kBesidePeers <= limit || first_here - placement.places.begin() != placement.me) return;
+  log(LogLevel::warning, fmt::format("over TCP this PE needs a descriptor for each of {} peers, but may open only {} "
+                                     "in all; raise the hard limit (ulimit -Hn) to {}",
+                                     peers, limit, kDescriptorsPerPe * placement.pe_count() + kBesidePeers));
 }
 
 }  // namespace
@@ -51,6 +71,7 @@ void Runtime::start(const Environment& environment, bool shares_image) {
   if (bootstrap_->rank() == 0) {
     for (const std::string& warning : unknown_setting_warnings(environment)) log(LogLevel::warning, warning);
   }
+  const std::size_t descriptor_limit = allow_descriptors(kDescriptorsPerPe * bootstrap_->size());
   const ProgramImage image;
   const std::size_t image_bytes = shares_image ? image.bytes().size() : 0;
   placement_ = place_job(*bootstrap_, *accelerator_, environment, settings_, image_bytes);
@@ -64,6 +85,7 @@ void Runtime::start(const Environment& environment, bool shares_image) {
 
   routes_ = make_route_table(*bootstrap_, *placement_, *memory_, settings_.queues);
   if (routes_->queue_count != 0) {
+    warn_of_few_descriptors(*placement_, *routes_, descriptor_limit);
     if (!placement_->proxies_have_cores() && spin_budget() != 0) set_oversubscription(Oversubscription::sometimes);
     network_ = std::make_unique<Network>(
         Network::Parts{*bootstrap_, *accelerator_, *placement_, *routes_, settings_, *memory_, *health_}, header);
