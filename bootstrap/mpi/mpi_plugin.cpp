@@ -27,18 +27,24 @@ bool query_flag(int (*query)(int*)) {
 
 pid_t initializing_process = 0;
 bool exiting = false;
+std::atomic<bool> aborting = false;  ///< MPICH's MPI_Abort runs the exit handlers.
 
 /// MPI can be initialized only once in a process, but Railyard's init may follow its finalize. So MPI ends at exit.
 void finalize_at_exit() {
   exiting = true;
-  if (getpid() == initializing_process && !query_flag(MPI_Finalized)) MPI_Finalize();
+  if (getpid() == initializing_process && !aborting && !query_flag(MPI_Finalized)) MPI_Finalize();
 }
 
 MPI_Comm usable_communicator(const void* given) {
   if (query_flag(MPI_Finalized))
     fail(ErrorKind::usage, "MPI has been finalized; call railyard::init before MPI_Finalize");
   if (!query_flag(MPI_Initialized)) {
-    if (given != nullptr) fail(ErrorKind::usage, "init was given a communicator before MPI_Init; call that first");
+    // An MPI that the program has linked statically, or loaded privately as Python does, is not the one seen here.
+    if (given != nullptr) {
+      fail(ErrorKind::usage,
+           "init was given a communicator before MPI_Init, or one of another MPI than Railyard was built with; "
+           "call MPI_Init first, and build both with one MPI or pass a unique_id() instead");
+    }
     int provided = 0;
     check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided), "MPI_Init_thread");
     initializing_process = getpid();
@@ -55,7 +61,7 @@ MPI_Comm usable_communicator(const void* given) {
 
 class Communicator : public MpiCommunicator {
  public:
-  Communicator(MPI_Comm parent, OnEarlyEnd on_early_end) : parent_(parent), on_early_end_(std::move(on_early_end)) {
+  Communicator(MPI_Comm parent, OnEarlyEnd on_early_end) : on_early_end_(std::move(on_early_end)) {
     check(MPI_Comm_rank(parent, &rank_), "MPI_Comm_rank");
     check(MPI_Comm_size(parent, &size_), "MPI_Comm_size");
     check(MPI_Comm_idup(parent, &comm_, &request_), "MPI_Comm_idup");
@@ -99,28 +105,31 @@ class Communicator : public MpiCommunicator {
   bool done() override {
     int complete = 0;
     check(MPI_Test(&request_, &complete, MPI_STATUS_IGNORE), "MPI_Test");
-    if (complete != 0 && !duplicated_.exchange(true)) {
+    if (complete != 0 && !std::exchange(duplicated_, true)) {
       check(MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
     }
     return complete != 0;
   }
 
-  void abort(int status) noexcept override { MPI_Abort(duplicated_ ? comm_ : parent_, status); }
+  /// On any other communicator, MPICH ends only those members that are in an MPI call.
+  void abort(int status) noexcept override {
+    aborting = true;
+    MPI_Abort(MPI_COMM_WORLD, status);
+  }
 
  private:
   static int attribute_deleted(MPI_Comm /*comm*/, int /*key*/, void* value, void* /*state*/) {
-    if (const OnEarlyEnd& report = static_cast<Communicator*>(value)->on_early_end_) {
+    if (const OnEarlyEnd& report = static_cast<Communicator*>(value)->on_early_end_; report && !aborting) {
       report(exiting ? "exited without calling finalize"
                      : "called MPI_Finalize before railyard::finalize; call them the other way round");
     }
     return MPI_SUCCESS;
   }
 
-  MPI_Comm parent_;
   OnEarlyEnd on_early_end_;
   MPI_Comm comm_ = MPI_COMM_NULL;
   MPI_Request request_ = MPI_REQUEST_NULL;
-  std::atomic<bool> duplicated_ = false;
+  bool duplicated_ = false;
   int key_ = MPI_KEYVAL_INVALID;
   int rank_ = 0;
   int size_ = 0;
