@@ -6,6 +6,8 @@ railyard_module(bootstrap
     launcher/processes.cpp
     launcher/supervisor.cpp
     mpi/mpi_bootstrap.cpp
+    plugin.cpp
+    pmix/pmix_bootstrap.cpp
     socket/address.cpp
     socket/connector.cpp
     socket/control_connection.cpp
@@ -14,21 +16,29 @@ railyard_module(bootstrap
     socket/join_info.cpp
     socket/listener.cpp
     socket/rendezvous.cpp
+    socket/root_choice.cpp
     socket/root_server.cpp
     socket/socket.cpp
     socket/socket_bootstrap.cpp
     socket/wire.cpp
   LINK railyard_base PkgConfig::nettle)
 
-set(plugin librailyard-mpi-${PROJECT_VERSION})
-set_source_files_properties(mpi/mpi_bootstrap.cpp PROPERTIES COMPILE_DEFINITIONS RAILYARD_MPI_PLUGIN="${plugin}.so")
+set_source_files_properties(plugin.cpp PROPERTIES COMPILE_DEFINITIONS RAILYARD_PLUGIN_VERSION="${PROJECT_VERSION}")
 
-# Loaded only under mpirun, from the folder of the runtime library.
+# Loaded only under a launcher that needs it, from the folder of the runtime library.
+function(railyard_bootstrap_plugin name library)
+  set(target railyard_${name}_plugin)
+  add_library(${target} MODULE ${name}/${name}_plugin.cpp)
+  target_link_libraries(${target} PRIVATE railyard_base ${library})
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME librailyard-${name}-${PROJECT_VERSION})
+  railyard_limit_exports(${target})
+  add_dependencies(railyard_bootstrap ${target})
+  install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endfunction()
+
 if(RAILYARD_HAS_MPI)
-  add_library(railyard_mpi_plugin MODULE mpi/mpi_plugin.cpp)
-  target_link_libraries(railyard_mpi_plugin PRIVATE railyard_base MPI::MPI_CXX)
-  set_target_properties(railyard_mpi_plugin PROPERTIES PREFIX "" OUTPUT_NAME ${plugin})
-  railyard_limit_exports(railyard_mpi_plugin)
-  add_dependencies(railyard_bootstrap railyard_mpi_plugin)
-  install(TARGETS railyard_mpi_plugin LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  railyard_bootstrap_plugin(mpi MPI::MPI_CXX)
+endif()
+if(RAILYARD_HAS_PMIX)
+  railyard_bootstrap_plugin(pmix PkgConfig::pmix)
 endif()

@@ -1,8 +1,11 @@
-#include "base/error.hpp"
+#include <algorithm>
+#include <atomic>
+
+#include "base/bytes.hpp"
 #include "base/text.hpp"
 #include "bootstrap/backends.hpp"
 #include "bootstrap/cluster.hpp"
-#include "bootstrap/socket/root_server.hpp"
+#include "bootstrap/socket/root_choice.hpp"
 
 namespace railyard {
 namespace bootstrap {
@@ -36,28 +39,80 @@ class SinglePeBootstrap : public Bootstrap {
 };
 
 std::unique_ptr<Bootstrap> join_mpirun(const Environment& environment, bootstrap::Seconds timeout) {
-  for (const char* const variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
+  for (const char* const variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "WORLD_SIZE"}) {
     if (!environment.contains(variable)) continue;
     std::unique_ptr<Bootstrap> job = bootstrap::join_over_mpi(nullptr, timeout);
     // Under the mpirun of a different MPI library, each process gets an MPI_COMM_WORLD of size 1.
     if (job->size() == 1 && parse_number<int>(environment.at(variable)) > 1) {
       job->leave();
       fail(ErrorKind::usage,
-           "{} is {}, but MPI sees one process; use the mpirun of the MPI that Railyard was built with", variable,
-           environment.at(variable));
+           "{} is {}, but MPI sees one process; use the mpirun of the MPI that Railyard was built with, or an srun "
+           "--mpi that suits it",
+           variable, environment.at(variable));
     }
     return job;
   }
   return bootstrap::join_over_mpi(nullptr, timeout);
 }
 
-std::unique_ptr<Bootstrap> join_with(bootstrap::JoinInfo info, const Settings& settings, OnPeerFailure on_failure) {
-  if (info.size == 1) return std::make_unique<SinglePeBootstrap>();
-  if (info.rank == 0) bootstrap::serve_rendezvous_on_pe0(info);
-  return bootstrap::join_over_sockets(info, settings, std::move(on_failure));
+/// Collective. PE 0 warns once in its life, however often the program calls init.
+void warn_of_public_secret(Bootstrap& job) {
+  using namespace bootstrap;
+  const auto machines = job.all_gather(host_name() + to_bytes(choose_address(interface_addresses(), "")));
+  static std::atomic<bool> warned = false;
+  if (job.rank() != 0 || std::ranges::count(machines, machines[0]) == job.size() || warned.exchange(true)) return;
+  log(LogLevel::warning,
+      "this job spans machines and has no secret, so whoever reaches them while it starts can join it and read its "
+      "heaps; give all PEs one RAILYARD_SECRET from `openssl rand -hex 16`, or use srun --mpi=pmix");
+}
+
+std::unique_ptr<Bootstrap> join_by_variables(const Environment& environment, const Settings& settings,
+                                             OnPeerFailure on_failure) {
+  using namespace bootstrap;
+  if (const auto info = join_info_from(environment)) return join_over_sockets(*info, settings, std::move(on_failure));
+  const LauncherKind launcher = detect_launcher(environment);
+  if (launcher == LauncherKind::none) {
+    if (environment.contains("WORLD_SIZE") && parse_number<int>(environment.at("WORLD_SIZE")) > 1) {
+      log(LogLevel::warning, "WORLD_SIZE is set but RANK is not, so this process runs alone, as a job of one PE");
+    }
+    return make_single_pe_job();
+  }
+  JoinInfo info = launcher == LauncherKind::srun ? srun_join_info(environment) : torchrun_join_info(environment);
+  if (info.size == 1) return make_single_pe_job();
+  const RootChoice root(info);
+  std::unique_ptr<Bootstrap> job = join_over_sockets(info, settings, std::move(on_failure));
+  if (info.secret_is_public) warn_of_public_secret(*job);
+  return job;
+}
+
+/// If no way is open, the error is that of the first, which is the one to mend.
+std::unique_ptr<Bootstrap> join_launchers_job(const Environment& environment, const Settings& settings,
+                                              const OnPeerFailure& on_failure) {
+  std::optional<Error> first;
+  for (const BootstrapKind way : bootstrap::ways_to_join(environment, settings.bootstrap)) {
+    try {
+      if (first) log(LogLevel::info, fmt::format("joining the job another way: {}", first->what()));
+      switch (way) {
+        case BootstrapKind::socket: return join_by_variables(environment, settings, on_failure);
+        case BootstrapKind::mpi: return join_mpirun(environment, settings.timeout);
+        case BootstrapKind::pmix: return bootstrap::join_over_pmix(environment, settings, on_failure);
+      }
+    } catch (const bootstrap::Unavailable& error) {
+      if (!first) first = error;
+    }
+  }
+  throw Error(first.value());
+}
+
+void require_bootstrap(const Settings& settings, BootstrapKind needed, const char* option, const char* name) {
+  if (settings.bootstrap.value_or(needed) == needed) return;
+  fail(ErrorKind::usage, "init: the options hold {}, which RAILYARD_BOOTSTRAP rules out; unset it, or set it to {}",
+       option, name);
 }
 
 }  // namespace
+
+std::unique_ptr<Bootstrap> bootstrap::make_single_pe_job() { return std::make_unique<SinglePeBootstrap>(); }
 
 UniqueId make_unique_id(const Environment& environment) {
   using namespace bootstrap;
@@ -78,24 +133,15 @@ std::unique_ptr<Bootstrap> join_job(const Environment& environment, const Settin
   if (options.id == nullptr && (options.rank != 0 || options.size != 0)) {
     fail(ErrorKind::usage, "init: the options hold a rank or a size, but no id; pass one from unique_id()");
   }
-  if (options.mpi_comm != nullptr) return join_over_mpi(options.mpi_comm, settings.timeout);
-  const std::optional<JoinInfo> from_launcher = join_info_from(environment);
-  if (options.id != nullptr) {
-    JoinInfo info = read_id(*options.id, options.rank, options.size);
-    if (from_launcher) info.host_group = from_launcher->host_group;
-    return join_over_sockets(info, settings, std::move(on_failure));
+  if (options.mpi_comm != nullptr) {
+    require_bootstrap(settings, BootstrapKind::mpi, "a communicator", "mpi");
+    return join_over_mpi(options.mpi_comm, settings.timeout);
   }
-  if (from_launcher) return join_over_sockets(*from_launcher, settings, std::move(on_failure));
-  switch (detect_launcher(environment)) {
-    case LauncherKind::torchrun: return join_with(torchrun_join_info(environment), settings, std::move(on_failure));
-    case LauncherKind::srun: return join_with(srun_join_info(environment), settings, std::move(on_failure));
-    case LauncherKind::mpi: return join_mpirun(environment, settings.timeout);
-    case LauncherKind::none: break;
-  }
-  if (environment.contains("WORLD_SIZE") && parse_number<int>(environment.at("WORLD_SIZE")) > 1) {
-    log(LogLevel::warning, "WORLD_SIZE is set but RANK is not, so this process runs alone, as a job of one PE");
-  }
-  return std::make_unique<SinglePeBootstrap>();
+  if (options.id == nullptr) return join_launchers_job(environment, settings, on_failure);
+  require_bootstrap(settings, BootstrapKind::socket, "an id", "socket");
+  JoinInfo info = read_id(*options.id, options.rank, options.size);
+  if (const auto from_launcher = join_info_from(environment)) info.host_group = from_launcher->host_group;
+  return join_over_sockets(info, settings, std::move(on_failure));
 }
 
 }  // namespace railyard

@@ -39,8 +39,9 @@ int number_within(const Environment& environment, const char* name, int least, i
 }
 
 JoinInfo rank_and_size_from(const Environment& environment, const char* rank, const char* size) {
-  JoinInfo info{
-      .root_process = RootProcess::pe0, .size = number_within(environment, size, 1, kMostPes), .root_title = "PE 0"};
+  JoinInfo info{.root_process = RootProcess::guessed,
+                .size = number_within(environment, size, 1, kMostPes),
+                .root_title = "PE 0"};
   info.rank = number_within(environment, rank, 0, info.size - 1);
   return info;
 }
@@ -49,19 +50,13 @@ JoinInfo rank_and_size_from(const Environment& environment, const char* rank, co
 /// machine has. `host` is that machine, and `variable` is where the name came from, for error messages.
 void locate_root(JoinInfo& info, const Environment& environment, const std::string& job, const char* variable,
                  const std::optional<std::string>& host) {
-  const std::string_view secret = text_of(environment, "RAILYARD_SECRET");
-  if (!secret.empty() && secret.size() < kShortestSecret) {
-    fail(ErrorKind::usage, "RAILYARD_SECRET has {} characters, but needs {}; take one from `openssl rand -hex 16`",
-         secret.size(), kShortestSecret);
-  }
+  const std::string_view secret = given_secret(environment);
+  info.secret_is_public = secret.empty();
   info.secret = sign(sign({}, secret), job);
   const auto draws = vector_from_bytes<std::uint32_t>(to_bytes(sign({}, "ports of " + job)));
   for (int i = 0; i < kPortChoices; ++i) info.ports.push_back(kLowestPort + draws.at(i) % kPortRange);
 
-  if (const std::string_view root = text_of(environment, "RAILYARD_ROOT"); !root.empty()) {
-    const auto given = parse_host_and_port(root);
-    if (!given)
-      fail(ErrorKind::usage, "RAILYARD_ROOT is '{}', but must be as in node1, node1:5000 or [::1]:5000", root);
+  if (const std::optional<HostAndPort> given = given_root(environment)) {
     variable = "RAILYARD_ROOT";
     info.host = given->host;
     info.one_machine = false;
@@ -98,6 +93,54 @@ LauncherKind detect_launcher(const Environment& environment) {
   return has("PMI_SIZE") || has("PMIX_RANK") ? LauncherKind::mpi : LauncherKind::none;
 }
 
+std::vector<BootstrapKind> ways_to_join(const Environment& environment, std::optional<BootstrapKind> forced) {
+  using enum BootstrapKind;
+  const auto has = [&](const char* name) { return !text_of(environment, name).empty(); };
+  const LauncherKind launcher = detect_launcher(environment);
+  const bool under_run = join_info_from(environment).has_value();
+  const bool offers_pmix = has("PMIX_RANK") && has("PMIX_NAMESPACE");
+  if (!forced) {
+    if (under_run) return {socket};
+    if (launcher == LauncherKind::mpi) return offers_pmix ? std::vector{mpi, pmix} : std::vector{mpi};
+    const bool has_peers = number_of(environment, "SLURM_STEP_NUM_TASKS") > 1;
+    return launcher == LauncherKind::srun && has_peers && offers_pmix ? std::vector{pmix, socket} : std::vector{socket};
+  }
+  if (forced == socket) {
+    if (under_run || launcher != LauncherKind::mpi || (has("RANK") && has("WORLD_SIZE"))) return {socket};
+    fail(ErrorKind::usage,
+         "RAILYARD_BOOTSTRAP is socket, but mpirun does not say where PE 0 is; unset it, or give each PE RANK, "
+         "WORLD_SIZE, "
+         "MASTER_ADDR and MASTER_PORT");
+  }
+  // Their PEs may have inherited the variables of an outer launcher, whose ranks are not theirs.
+  if (under_run || (launcher == LauncherKind::torchrun && has("TORCHELASTIC_RUN_ID"))) {
+    fail(ErrorKind::usage,
+         "RAILYARD_BOOTSTRAP is {}, but {} offers only sockets; unset it, or start the job by mpirun or srun",
+         forced == mpi ? "mpi" : "pmix", under_run ? "`railyard run`" : "torchrun");
+  }
+  if (forced == pmix && !offers_pmix) {
+    fail(ErrorKind::usage,
+         "RAILYARD_BOOTSTRAP is pmix, but no launcher has set PMIX_RANK and PMIX_NAMESPACE; unset it, or start the job "
+         "by "
+         "srun --mpi=pmix or Open MPI's mpirun");
+  }
+  return {*forced};
+}
+
+std::optional<HostAndPort> given_root(const Environment& environment) {
+  const std::string_view root = text_of(environment, "RAILYARD_ROOT");
+  if (root.empty()) return std::nullopt;
+  if (auto given = parse_host_and_port(root)) return given;
+  fail(ErrorKind::usage, "RAILYARD_ROOT is '{}', but must be as in node1, node1:5000 or [::1]:5000", root);
+}
+
+std::string_view given_secret(const Environment& environment) {
+  const std::string_view secret = text_of(environment, "RAILYARD_SECRET");
+  if (secret.empty() || secret.size() >= kShortestSecret) return secret;
+  fail(ErrorKind::usage, "RAILYARD_SECRET has {} characters, but needs {}; take one from `openssl rand -hex 16`",
+       secret.size(), kShortestSecret);
+}
+
 RankAndSize launched_as(const Environment& environment) {
   if (const std::optional<JoinInfo> info = join_info_from(environment)) return {info->rank, info->size};
   const auto read_pair = [&](const char* rank_name, const char* size_name) {
@@ -126,6 +169,17 @@ JoinInfo torchrun_join_info(const Environment& environment) {
   const auto master = parse_host_and_port(text_of(environment, "MASTER_ADDR"));
   info.one_machine = all_are_local(environment, "LOCAL_WORLD_SIZE", "WORLD_SIZE");
   locate_root(info, environment, job, "MASTER_ADDR", master ? std::optional(master->host) : std::nullopt);
+  // MASTER_ADDR is where the store is. Other launchers leave that to rank 0, but torchrun's c10d rendezvous may keep it
+  // on any of the job's machines.
+  if (!info.one_machine && !given_root(environment) && !text_of(environment, "TORCHELASTIC_RUN_ID").empty()) {
+    info.host_may_lack_pe0 = true;
+    info.first_on_machine = number_of(environment, "LOCAL_RANK") == 0;
+    info.root_title = "the job's root";
+    info.remedy = fmt::format(
+        "check that the PEs on {}, which MASTER_ADDR names, call init with the same RAILYARD_SECRET, or raise "
+        "RAILYARD_TIMEOUT. If it has none, set RAILYARD_ROOT to PE 0's machine; else check the firewall",
+        info.host);
+  }
   return info;
 }
 

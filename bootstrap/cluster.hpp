@@ -11,6 +11,9 @@ enum class LauncherKind { none, torchrun, mpi, srun };
 /// The launcher that started this process. If launchers are nested, the innermost one.
 LauncherKind detect_launcher(const Environment& environment);
 
+/// The ways to join the launcher's job, to be tried in order. Throws a usage error if the launcher rules out `forced`.
+std::vector<BootstrapKind> ways_to_join(const Environment& environment, std::optional<BootstrapKind> forced);
+
 struct RankAndSize {
   int rank = 0;
   int size = 1;
@@ -25,6 +28,10 @@ RankAndSize launched_as(const Environment& environment);
 /// These throw a usage error that names a variable that is missing or wrong.
 JoinInfo torchrun_join_info(const Environment& environment);
 JoinInfo srun_join_info(const Environment& environment);
+
+/// RAILYARD_ROOT and RAILYARD_SECRET; empty if unset. They throw a usage error for a bad value.
+std::optional<HostAndPort> given_root(const Environment& environment);
+std::string_view given_secret(const Environment& environment);
 
 /// Whether the launcher has started several processes, all on this machine.
 bool started_on_one_machine(const Environment& environment);

@@ -38,3 +38,6 @@ railyard_feature(FABRIC fabric_FOUND "TCP through libfabric" "install libfabric-
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
 railyard_feature(MPI MPI_CXX_FOUND "start under mpirun" "install libopenmpi-dev")
+
+pkg_check_modules(pmix IMPORTED_TARGET pmix>=3)
+railyard_feature(PMIX pmix_FOUND "start under srun --mpi=pmix" "install libpmix-dev")

@@ -4,7 +4,7 @@
 build_packages=(
   g++ cmake ninja-build pkg-config dpkg-dev file
   libhwloc-dev libnuma-dev libibverbs-dev ibverbs-providers libfabric-dev libopenmpi-dev openmpi-bin
-  libpugixml-dev nlohmann-json3-dev libcli11-dev libfmt-dev libboost-context-dev nettle-dev
+  libpugixml-dev nlohmann-json3-dev libcli11-dev libfmt-dev libboost-context-dev nettle-dev libpmix-dev
 )
 
 test_packages=(

@@ -8,26 +8,45 @@
 
 #include "base/backoff.hpp"
 #include "base/error.hpp"
-#include "base/shared_library.hpp"
 #include "bootstrap/backends.hpp"
 #include "bootstrap/mpi/mpi_communicator.hpp"
+#include "bootstrap/plugin.hpp"
 #include "bootstrap/socket/rendezvous.hpp"
 
 namespace railyard::bootstrap {
 namespace {
 
-decltype(railyard_open_mpi_communicator)* load_plugin() {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&load_plugin), &self);
-  // The plugin is installed beside the runtime library. The tool, which is elsewhere, finds it by its RUNPATH.
-  const auto beside = std::filesystem::path(self.dli_fname).replace_filename(RAILYARD_MPI_PLUGIN);
-  try {
-    const SharedLibrary plugin(exists(beside) ? beside.string() : RAILYARD_MPI_PLUGIN);
-    return plugin.get<decltype(railyard_open_mpi_communicator)>("railyard_open_mpi_communicator");
-  } catch (const Error& error) {
-    fail(ErrorKind::system, "{}; build Railyard where MPI is installed, or start the job with `railyard run`",
-         error.what());
-  }
+/// The file that defines a function, as in "/usr/lib/libmpi.so.40.30.4".
+std::string file_of(void* function) {
+  Dl_info found{};
+  if (dladdr(function, &found) == 0) return {};
+  std::error_code error;
+  const auto path = std::filesystem::canonical(found.dli_fname, error);
+  return error ? found.dli_fname : path.string();
+}
+
+/// 40 for Open MPI, and 12 for MPICH and for those that keep its ABI under other names, such as Cray's.
+std::string_view abi_number(std::string_view file) {
+  const std::size_t at = file.rfind(".so.");
+  return at == std::string_view::npos ? "" : file.substr(at + 4, file.find('.', at + 4) - at - 4);
+}
+
+/// The loader binds the plugin to the program's MPI, if it has one. That would crash on the handles of another MPI, so
+/// this check calls neither. It asks for PMPI_Init since profilers replace MPI_Init.
+void require_one_mpi(const SharedLibrary& plugin) {
+  const std::string ours = file_of(plugin.get<void>("PMPI_Init"));
+  const std::string bound = file_of(dlsym(RTLD_DEFAULT, "PMPI_Init"));
+  if (bound.empty() || abi_number(bound) == abi_number(ours)) return;
+  throw Unavailable(ErrorKind::usage,
+                    fmt::format("the program's MPI is {}, but Railyard was built with {}; build both with one MPI, or "
+                                "broadcast a unique_id() and pass that to init",
+                                bound, ours));
+}
+
+decltype(railyard_open_mpi_communicator)* load_mpi() {
+  const auto plugin = load_plugin("mpi", "build Railyard where MPI is installed, or start the job with `railyard run`");
+  require_one_mpi(*plugin);
+  return plugin->get<decltype(railyard_open_mpi_communicator)>("railyard_open_mpi_communicator");
 }
 
 int checked_size(std::size_t bytes) {
@@ -62,7 +81,7 @@ class Pieces {
 class MpiBootstrap : public Bootstrap {
  public:
   MpiBootstrap(const void* comm, Seconds timeout)
-      : timeout_(timeout), comm_(load_plugin()(comm, [this](const char* what_happened) {
+      : timeout_(timeout), comm_(load_mpi()(comm, [this](const char* what_happened) {
           end_job(fmt::format("PE {} {}", comm_->rank(), what_happened));
         })) {
     await_completion("init");

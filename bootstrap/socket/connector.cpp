@@ -38,7 +38,7 @@ std::vector<Connector> connect_to_all_addresses(const JoinInfo& info) {
 
 [[noreturn]] void fail_to_connect(const JoinInfo& info, std::vector<Connector>& connectors, Seconds timeout) {
   std::string where = fmt::format("{}: the name has no address here", info.host);
-  bool timed_out = info.root_process == RootProcess::pe0;
+  bool timed_out = info.root_process == RootProcess::guessed;
   if (!connectors.empty()) {
     const auto rejected = std::ranges::find(connectors, Connector::State::rejected, &Connector::progress);
     Connector& connector = rejected != connectors.end() ? *rejected : connectors.front();
@@ -99,9 +99,9 @@ Connection Connector::finish(const JoinInfo& info) && {
 }
 
 Connection connect_to_rendezvous(const JoinInfo& info, Seconds timeout) {
-  // Retry only if the root is PE 0, which may start late, and whose name may resolve late. Any other root was listening
-  // before the JoinInfo was made.
-  const bool retries = info.root_process == RootProcess::pe0;
+  // Retry only if the root is a guessed PE, which may start late, and whose name may resolve late. Any other root was
+  // listening before the JoinInfo was made.
+  const bool retries = info.root_process == RootProcess::guessed;
   const auto began = Clock::now();
   std::vector<Connector> connectors = connect_to_all_addresses(info);
   for (Seconds pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {

@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/threads.hpp"
@@ -68,7 +69,7 @@ void ControlConnection::receive_until_end(std::unique_lock<std::mutex>& lock) {
       throw Error(failure->kind, failure->text);
     } else if (const auto* const exit = std::get_if<Exit>(&*message)) {
       std::fflush(nullptr);
-      _exit(exit->status);
+      std::quick_exit(exit->status);  // lets PMIx tell the launcher that this is no crash
     } else if (const auto* const root = std::get_if<RootName>(&*message)) {
       root_title_ = root->name;
     } else if (const auto* const warning = std::get_if<Warning>(&*message)) {

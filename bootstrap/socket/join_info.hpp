@@ -8,8 +8,9 @@
 
 namespace railyard::bootstrap {
 
-/// The root is the process that runs a job's rendezvous, and to which every PE connects first.
-enum class RootProcess { launcher, id_maker, pe0 };
+/// The root is the process that runs a job's rendezvous, and to which every PE connects first. All but a
+/// `guessed` one, a PE that the launcher's variables point to, listen before the PEs learn of them.
+enum class RootProcess { launcher, id_maker, announced, guessed };
 
 /// All that a PE needs to join a job over sockets.
 struct JoinInfo {
@@ -21,8 +22,11 @@ struct JoinInfo {
   int size = 1;
   int host_group = 0;
   bool one_machine = false;  ///< All PEs are known to be on one machine.
-  std::string root_title;    ///< Names the root in messages, as in "the job's launcher".
-  std::string remedy;        ///< The advice for a PE that cannot reach the root.
+  bool host_may_lack_pe0 = false;
+  bool first_on_machine = false;  ///< Among the PEs of its launcher.
+  bool secret_is_public = false;  ///< Anyone who knows the job's name can work it out.
+  std::string root_title;         ///< Names the root in messages, as in "the job's launcher".
+  std::string remedy;             ///< The advice for a PE that cannot reach the root.
 };
 
 /// `railyard run` passes each PE its JoinInfo in the private RAILYARD_RUN_* variables.

@@ -11,7 +11,6 @@
 
 #include "base/error.hpp"
 #include "base/threads.hpp"
-#include "bootstrap/socket/connector.hpp"
 #include "bootstrap/socket/rendezvous.hpp"
 
 namespace railyard::bootstrap {
@@ -41,6 +40,12 @@ class RootServer {
     if (!serving_) std::thread(&RootServer::serve, this).detach();
     serving_ = true;
     return port->second.address();
+  }
+
+  void withdraw(const Token& job) {
+    const std::scoped_lock lock(mutex_);
+    for (auto& [address, port] : ports_) port.stop_expecting(job);
+    eventfd_write(changed_.get(), 1);
   }
 
   void await_late_pes(const Token& job) {
@@ -122,24 +127,8 @@ std::optional<SocketAddress> serve_rendezvous(const SocketAddress& address, cons
 
 void await_late_pes(const Secret& secret) { root_server().await_late_pes(job_key(secret)); }
 
-void serve_rendezvous_on_pe0(JoinInfo& info) {
-  // Listen on all addresses: this machine cannot know which of them its name resolves to on the others.
-  const SocketAddress address = info.one_machine ? SocketAddress::loopback() : SocketAddress{};
-  for (const std::uint16_t port : info.ports) {
-    if (serve_rendezvous(address.with_port(port), info.secret)) {
-      info.host = SocketAddress::loopback().host();
-      info.ports = {port};
-      return;
-    }
-    if (rendezvous_runs_at(SocketAddress::loopback().with_port(port), info.secret)) {
-      fail(ErrorKind::usage,
-           "another process on {} is PE 0 of this job already; give each PE a rank of its own, and each job a "
-           "MASTER_PORT or a Slurm step of its own",
-           host_name());
-    }
-  }
-  fail(ErrorKind::system, "PE 0 on {} finds port {} taken; name a free one, as in RAILYARD_ROOT={}:5000", host_name(),
-       fmt::join(info.ports, ", "), host_name());
+ServedJob::~ServedJob() try { root_server().withdraw(job_); } catch (const std::exception&) {
+  return;  // a server that could not start has no port
 }
 
 }  // namespace railyard::bootstrap

@@ -15,7 +15,16 @@ std::optional<SocketAddress> serve_rendezvous(const SocketAddress& address, cons
 /// After a job has failed: if this process is its root, waits briefly so that PEs that are still starting learn why.
 void await_late_pes(const Secret& secret);
 
-/// Makes PE 0 the root, on the first free port of `info.ports`. Points `info` at that port on loopback.
-void serve_rendezvous_on_pe0(JoinInfo& info);
+/// Stops accepting a job's PEs when it is destroyed, so that no port stays open for PEs that will not come.
+class ServedJob {
+ public:
+  explicit ServedJob(const Secret& secret) : job_(job_key(secret)) {}
+  ServedJob(const ServedJob&) = delete;
+  ServedJob& operator=(const ServedJob&) = delete;
+  ~ServedJob();
+
+ private:
+  Token job_;
+};
 
 }  // namespace railyard::bootstrap

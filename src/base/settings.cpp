@@ -144,6 +144,14 @@ std::optional<LogLevel> parse_log_level(Text text) {
   return std::nullopt;
 }
 
+std::optional<BootstrapKind> parse_bootstrap(Text text) {
+  const std::string name = lowercase(text);
+  if (name == "socket") return BootstrapKind::socket;
+  if (name == "mpi") return BootstrapKind::mpi;
+  if (name == "pmix") return BootstrapKind::pmix;
+  return std::nullopt;
+}
+
 constexpr Text kSwitch = "0 or 1";
 constexpr Text kAutoSwitch = "auto, 0 or 1";
 constexpr Text kLevel = "auto, LOC, NVL, NVB, PIX, PXB, PXN, PHB or SYS";
@@ -162,6 +170,9 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
     {"RAILYARD_IFACE", "", "the name of a network interface",
      "The interface for sockets and for libfabric's TCP. A job on one machine uses loopback.",
      [](Text text, Settings& to) { return store(to.iface, std::optional(text)); }},
+    {"RAILYARD_BOOTSTRAP", "auto", "auto, socket, mpi or pmix",
+     "How the PEs find each other. auto takes MPI under mpirun, PMIx under srun if it offers that, and else sockets.",
+     [](Text text, Settings& to) { return store_unless_auto(text, to.bootstrap, parse_bootstrap(text)); }},
     // The bootstrap reads these two itself, so that no message about a setting shows the secret.
     {"RAILYARD_ROOT", "", "a host, or host:port", "Where PE 0 is, if srun's or torchrun's variables mislead.",
      [](Text, Settings&) { return true; }},

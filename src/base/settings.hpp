@@ -43,6 +43,8 @@ struct NicMapping {
   std::vector<PortPattern> ports;
 };
 
+enum class BootstrapKind { socket, mpi, pmix };
+
 /// The RAILYARD_* variables, parsed. docs/settings.md describes each.
 struct Settings {
   Transports transports;
@@ -53,6 +55,7 @@ struct Settings {
   bool isolated_rails = false;
   std::string topo_file;
   std::string iface;
+  std::optional<BootstrapKind> bootstrap;
   std::chrono::duration<double> timeout{120};
   int queues = 2;
   std::size_t queue_depth = 4096;  ///< Requests in each ring: a power of two from 64 to 2^20.

@@ -1,4 +1,4 @@
-# It lies beside the MPI plugin, as the runtime library does.
+# It lies beside the plugins, as the runtime library does.
 add_executable(bootstrap_pe pe.cpp)
 target_link_libraries(bootstrap_pe PRIVATE railyard_bootstrap)
 target_compile_options(bootstrap_pe PRIVATE -O0)
@@ -14,7 +14,7 @@ target_link_libraries(id_job PRIVATE railyard::cpu)
 target_compile_options(id_job PRIVATE -O0)
 set_target_properties(id_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-railyard_test(machines SOURCES machines_test.cpp)
+railyard_test(machines SOURCES init_costs_test.cpp machines_test.cpp)
 target_compile_definitions(machines_test PRIVATE
   RAILYARD_TEST_RING=$<AND:$<BOOL:${RAILYARD_HAS_FABRIC}>,$<TARGET_EXISTS:ring>>)
 add_dependencies(machines_test bootstrap_pe id_job railyard_tool)
@@ -28,5 +28,15 @@ if(RAILYARD_HAS_MPI)
   target_compile_options(bootstrap_mpi_pe PRIVATE -O0)
   set_target_properties(bootstrap_mpi_pe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   railyard_test(bootstrap_mpi SOURCES mpi_test.cpp)
-  add_dependencies(bootstrap_mpi_test bootstrap_pe bootstrap_mpi_pe railyard_tool)
+  target_compile_definitions(bootstrap_mpi_test PRIVATE RAILYARD_OTHER_MPI="$<TARGET_FILE:other_mpi>")
+  add_dependencies(bootstrap_mpi_test bootstrap_pe bootstrap_mpi_pe other_mpi railyard_tool)
+endif()
+
+if(RAILYARD_HAS_PMIX)
+  railyard_test(bootstrap_pmix SOURCES pmix_test.cpp)
+  target_compile_definitions(bootstrap_pmix_test PRIVATE RAILYARD_TEST_MPI=$<BOOL:${RAILYARD_HAS_MPI}>)
+  add_dependencies(bootstrap_pmix_test bootstrap_pe)
+  if(RAILYARD_HAS_MPI)
+    add_dependencies(bootstrap_pmix_test bootstrap_mpi_pe)
+  endif()
 endif()

@@ -75,6 +75,34 @@ TEST_F(TwoMachines, TheFirstMachineMayKnowItsNameAsLoopback) {
                  5);
 }
 
+TEST_F(TwoMachines, MasterAddrMayBeAnotherMachineThanPe0s) {
+  EXPECT_EQ(expect_success("launch torchrun 5 MASTER_ADDR=node2 $pe", 5).err, "");
+  expect_error_on("launch torchrun 4 MASTER_ADDR=node2 $pe die 2", 3, "caught: PE 2 on node2 has gone");
+  EXPECT_EQ(run_script(R"(start launch torchrun 3 MASTER_ADDR=node2 $pe stall 0 >/run/out; until_stalling
+                          while [[ $(listening node1; listening node2) ]]; do sleep 0.02; done)")
+                .status,
+            0);
+  expect_error_on("launch torchrun 2 MASTER_ADDR=192.0.2.9 $pe", 2, "If it has none, set RAILYARD_ROOT",
+                  {{"RAILYARD_TIMEOUT", "1"}});
+}
+
+TEST_F(TwoMachines, SeveralTorchrunsOnMasterAddrsMachineHaveOneRoot) {
+  for (const char* const master : {"node1", "node2"}) {
+    expect_success(fmt::format("launch torchrun 6 MASTER_ADDR={} LOCAL_RANK=0 LOCAL_WORLD_SIZE=1 $pe", master), 6);
+  }
+}
+
+TEST_F(TwoMachines, AJobOnSeveralMachinesSaysOnceThatItHasNoSecret) {
+  const Variables none{{"RAILYARD_SECRET", ""}};
+  for (const char* const script : {"launch torchrun 3 $pe", "launch srun 3 $pe"}) {
+    EXPECT_EQ(count(expect_success(script, 3, none).err, "has no secret"), 1);
+  }
+  EXPECT_EQ(expect_success("id_job $pe", 3, none).err, "");
+  const auto on_one =
+      "for r in 0 1; do start on node1 RANK=$r WORLD_SIZE=2 MASTER_ADDR=node1 MASTER_PORT=1 $pe; done; wait_all";
+  EXPECT_EQ(expect_success(on_one, 2, none).err, "");
+}
+
 TEST_F(TwoMachines, IfaceOverridesAnInterfaceThatLeadsNowhere) {
   const std::string decoy = R"(on node2 ip link add name x0 type veth peer name x1
     on node2 sh -c 'ip address add 198.51.100.2/24 dev x0; ip link set x0 up; ip link set x1 up

@@ -10,6 +10,7 @@ int main(int argc, char** argv) try {
   const std::string_view mistake = argc > 1 ? argv[1] : "";
   MPI_Comm half = MPI_COMM_WORLD;
   if (mistake == "too-early") join_job({}, {}, {.mpi_comm = &half}, {});
+  if (mistake == "after-pmix") join_job(process_environment(), {.bootstrap = BootstrapKind::pmix}, {}, {})->leave();
   MPI_Init(&argc, &argv);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

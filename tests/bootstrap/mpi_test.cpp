@@ -48,8 +48,21 @@ TEST(MpiBootstrap, RefusesCallsOutsideMpisLifetime) {
   expect_failure(under_mpirun(2, {mpi_pe(), "wrong-order"}), "called MPI_Finalize before railyard::finalize");
 }
 
+TEST(MpiBootstrap, RefusesAProgramOfAnotherMpi) {
+  const Variables other_mpi{{"LD_PRELOAD", RAILYARD_OTHER_MPI}, {"ASAN_OPTIONS", "verify_asan_link_order=0"}};
+  expect_failure({mpi_pe(), "too-early"}, "but Railyard was built with", other_mpi);
+  expect_failure({"env", "MPI_LOCALNRANKS=2", pe()}, "the program's MPI is", other_mpi);
+}
+
+TEST(MpiBootstrap, IsNotForcedOnALauncherThatItDoesNotKnow) {
+  expect_failure({"env", "RANK=0", "WORLD_SIZE=2", "RAILYARD_BOOTSTRAP=mpi", pe()},
+                 "WORLD_SIZE is 2, but MPI sees one process",
+                 {{"OMPI_MCA_ess_singleton_isolated", "1"}, {"OMPI_MCA_pml", "ob1"}, {"OMPI_MCA_btl", "self"}});
+}
+
 TEST(MpiBootstrap, IsNeededOnlyUnderMpirun) {
-  EXPECT_THAT(run({"ldd", pe(), tool()}).out, AllOf(HasSubstr("libc.so"), Not(HasSubstr("libmpi"))));
+  EXPECT_THAT(run({"ldd", pe(), tool()}).out,
+              AllOf(HasSubstr("libc.so"), Not(testing::ContainsRegex("libmpi|libpmix"))));
   const ScratchFolder folder;
   const std::string copy = folder.path() + "/pe";
   std::filesystem::copy(pe(), copy);

@@ -70,6 +70,33 @@ TEST(Cluster, TheRankBeforeInitIsThatOfTheInnermostLauncher) {
             (RankAndSize{5, 6}));
 }
 
+TEST(Cluster, EachLauncherHasItsWaysToJoin) {
+  using testing::ElementsAre;
+  using Kind = BootstrapKind;
+  const Environment pmix{{"PMIX_RANK", "3"}, {"PMIX_NAMESPACE", "job"}};
+  const Environment mpirun = with(pmix, {{"OMPI_COMM_WORLD_SIZE", "4"}});
+  const Environment run =
+      with(mpirun, variables_of(launcher_join_info(SocketAddress::loopback().with_port(1), {}, 0, 2)));
+  EXPECT_THAT(ways_to_join(srun(pmix), {}), ElementsAre(Kind::pmix, Kind::socket));
+  EXPECT_THAT(ways_to_join(mpirun, {}), ElementsAre(Kind::mpi, Kind::pmix));
+  for (const Environment& sockets : {Environment{}, run, srun(), srun(torchrun(pmix))}) {
+    EXPECT_THAT(ways_to_join(sockets, {}), ElementsAre(Kind::socket));
+  }
+  for (const Kind forced : {Kind::socket, Kind::mpi, Kind::pmix}) {
+    EXPECT_THAT(ways_to_join(srun(pmix), forced), ElementsAre(forced));
+  }
+  EXPECT_THAT(ways_to_join(with(mpirun, {{"RANK", "3"}, {"WORLD_SIZE", "4"}}), Kind::socket),
+              ElementsAre(Kind::socket));
+
+  const auto refuses = [](const Environment& environment, Kind forced, const char* message) {
+    EXPECT_THAT([&] { ways_to_join(environment, forced); }, ThrowsMessage<Error>(HasSubstr(message)));
+  };
+  refuses(mpirun, Kind::socket, "mpirun does not say where PE 0 is");
+  refuses(run, Kind::mpi, "is mpi, but `railyard run` offers only sockets");
+  refuses(torchrun(mpirun), Kind::pmix, "is pmix, but torchrun offers only sockets");
+  refuses(srun(), Kind::pmix, "srun --mpi=pmix");
+}
+
 TEST(Cluster, EachJobAndStepHasItsOwnPortsAndSecret) {
   const JoinInfo step = srun_join_info(srun());
   EXPECT_EQ(step.host, "gpu09");

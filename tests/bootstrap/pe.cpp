@@ -23,6 +23,7 @@ void misbehave(std::unique_ptr<Bootstrap>& job, std::string_view how) {
   if (how == "abort") job->abort("the disk is full");
   if (how == "abort-and-exit") job->abort("the disk is full"), _exit(1);
   if (how == "end-job") job->exit_job(7), _exit(7);
+  if (how == "end-well") job->exit_job(0), std::exit(0);
   if (how == "drop") job.reset();
   if (how == "leave") job->leave();
   if (how == "stall") std::puts("stalling"), std::fflush(stdout);

@@ -164,6 +164,8 @@ TEST(SocketBootstrap, ATimeoutNamesThoseWhoNeverCame) {
 TEST(JoinJob, RefusesOptionsThatContradictEachOther) {
   const UniqueId id;
   EXPECT_THAT([&] { join_job({}, {}, {.mpi_comm = &id, .id = &id}, {}); }, ThrowsMessage<Error>(HasSubstr("both")));
+  EXPECT_THAT([&] { join_job({}, {.bootstrap = BootstrapKind::pmix}, {.id = &id}, {}); },
+              ThrowsMessage<Error>(HasSubstr("an id, which RAILYARD_BOOTSTRAP rules out")));
   EXPECT_THAT([&] { join_job({}, {}, {.size = 2}, {}); }, ThrowsMessage<Error>(HasSubstr("but no id")));
 }
 

@@ -29,6 +29,11 @@ if(RAILYARD_HAS_NVML)
   target_include_directories(fake_nvml SYSTEM PUBLIC ${RAILYARD_NVML_INCLUDE_DIR})
 endif()
 
+if(RAILYARD_HAS_MPI)
+  railyard_double(other_mpi SOURCES other_mpi.cpp)
+  set_target_properties(other_mpi PROPERTIES SOVERSION 99)
+endif()
+
 if(RAILYARD_HAS_HSA)
   railyard_double(fake_kfd SOURCES kfd_driver.cpp)
   # linux/kfd_ioctl.h includes this only for the integer types, and Debian does not ship it.

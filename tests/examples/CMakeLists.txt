@@ -17,5 +17,6 @@ if(NOT RAILYARD_SANITIZE)
   railyard_test(install SLOW SOURCES install_surface_test.cpp install_test.cpp)
   list(JOIN RAILYARD_TARGETS " " targets)
   target_compile_definitions(install_test PRIVATE RAILYARD_TARGETS="${targets}"
-    RAILYARD_LIBDIR="${CMAKE_INSTALL_LIBDIR}" RAILYARD_TEST_MPI=$<BOOL:${RAILYARD_HAS_MPI}>)
+    RAILYARD_LIBDIR="${CMAKE_INSTALL_LIBDIR}" RAILYARD_TEST_MPI=$<BOOL:${RAILYARD_HAS_MPI}>
+    RAILYARD_TEST_PMIX=$<BOOL:${RAILYARD_HAS_PMIX}>)
 endif()

@@ -68,6 +68,11 @@ TEST_F(Installed, TheToolFindsTheMpiPlugin) {
   EXPECT_THAT(run(under_mpirun(2, {railyard, "doctor"})).out, HasSubstr("finding"));
 }
 
+TEST_F(Installed, TheToolFindsThePmixPlugin) {
+  if (RAILYARD_TEST_MPI == 0 || RAILYARD_TEST_PMIX == 0) GTEST_SKIP() << "this build lacks MPI or PMIx";
+  EXPECT_THAT(run(under_mpirun(2, {railyard, "doctor"}), {{"RAILYARD_BOOTSTRAP", "pmix"}}).out, HasSubstr("finding"));
+}
+
 TEST_F(Installed, TheBenchmarkFindsItsLibrary) { succeed({prefix + "/bin/railyard-bench-cpu", "--help"}); }
 
 }  // namespace

@@ -37,7 +37,7 @@ bool check_live(const DoctorOptions& options) {
   const Environment environment = process_environment();
   const Settings settings = parse_settings(environment);
   set_log_level(settings.log_level);
-  const auto job = join_job(options.alone ? Environment{} : environment, settings, {}, [](const Error&) {});
+  const auto job = options.alone ? join_job({}, {}, {}, {}) : join_job(environment, settings, {}, [](const Error&) {});
   if (job->rank() == 0) warn_of_unknown_settings(environment);
   doctor::Report report = doctor::check_job(*job, settings);
   const bool passed = job->rank() != 0 || show_report(std::move(report), options);
