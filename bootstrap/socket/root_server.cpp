@@ -1,6 +1,7 @@
 #include "bootstrap/socket/root_server.hpp"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/eventfd.h>
 
 #include <algorithm>
