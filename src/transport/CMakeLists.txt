@@ -30,6 +30,7 @@ if(RAILYARD_HAS_VERBS)
 endif()
 
 if(RAILYARD_HAS_FABRIC)
-  target_sources(railyard_transport PRIVATE fabric/fi_endpoint.cpp fabric/fabric_link.cpp fabric/fabric_transport.cpp)
+  target_sources(railyard_transport PRIVATE
+    fabric/fi_endpoint.cpp fabric/fabric_link.cpp fabric/fabric_transport.cpp fabric/gpu_calls.cpp)
   target_include_directories(railyard_transport SYSTEM PRIVATE ${fabric_INCLUDE_DIRS})
 endif()

@@ -14,4 +14,5 @@ endif()
 
 if(RAILYARD_HAS_FABRIC)
   target_sources(transport_test PRIVATE fabric_test.cpp)
+  target_include_directories(transport_test SYSTEM PRIVATE ${fabric_INCLUDE_DIRS})
 endif()

@@ -1,12 +1,22 @@
 // What only a NIC with a GPU behind it would make a job do, tried on TCP.
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
+
+#include <map>
 
 #include "memory/shared_heap.hpp"
-#include "transport/fabric/fabric_transport.hpp"
+#include "transport/fabric/fi_endpoint.hpp"
+#include "transport/fabric/gpu_calls.hpp"
 
 namespace railyard {
 namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Optional;
+
+constexpr HeapGpu kAmd{true, 3};
+constexpr HeapGpu kNvidia{false, 3};
 
 TEST(FabricRail, AFlushReadsTheOwnHeapThroughTheProvider) {
   const auto heap = make_shared_heap(kHeapAlignment, std::nullopt);
@@ -46,6 +56,103 @@ TEST(FabricRail, AReadBehindWritesIsPostedOnlyOnceTheyHaveFinished) {
   finish();
   EXPECT_EQ(link.counts.doorbells, 3U);
   EXPECT_EQ(scratch.bytes()[0], std::byte{7});
+}
+
+// Of the providers that need no NIC, only sockets tells an endpoint's default flags.
+TEST(FabricRail, DeliveryCompletionIsNoDefaultOfTheEndpoint) {
+  const fabric::FiEndpoint endpoint({{"sockets"}, "lo", FabricChoice::Role::rail}, std::nullopt);
+  ASSERT_TRUE(endpoint.has_rma());
+  std::uint64_t flags = FI_TRANSMIT;
+  ASSERT_EQ(fi_control(&endpoint.get()->fid, FI_GETOPSFLAG, &flags), 0);
+  EXPECT_EQ(flags & FI_DELIVERY_COMPLETE, 0U);
+}
+
+/// Host memory that claims to be a GPU's.
+class ClaimedGpuHeap final : public HeapMemory {
+ public:
+  explicit ClaimedGpuHeap(HeapGpu gpu) : gpu_(gpu) {}
+  std::span<std::byte> bytes() const override { return host_->bytes(); }
+  std::optional<HeapGpu> gpu() const override { return gpu_; }
+  HeapAccess& access() override { return host_->access(); }
+  std::string export_handle() const override { return host_->export_handle(); }
+  MemoryBlock map_peer(const std::string& handle) const override { return host_->map_peer(handle); }
+  DmaBuf export_dmabuf() const override { return host_->export_dmabuf(); }
+  void make_resident(std::size_t /*bytes*/) override {}
+
+ private:
+  HeapGpu gpu_;
+  std::unique_ptr<HeapMemory> host_ = make_shared_heap(kHeapAlignment, std::nullopt);
+};
+
+TEST(FabricRail, AGpuThatTheProviderCannotReachIsStagedWithAWarning) {
+  const MemoryBlock scratch = allocate_pages(4096, std::nullopt);
+  const Settings settings;
+  for (const HeapGpu gpu : {kAmd, kNvidia}) {
+    ClaimedGpuHeap heap(gpu);
+    testing::internal::CaptureStderr();
+    const auto rail = open_fabric({{"sockets"}, "lo", FabricChoice::Role::rail}, std::nullopt,
+                                  {0, settings, heap, kHeapAlignment, scratch.bytes(), allocate_pages, 1, 1, true});
+    EXPECT_THAT(testing::internal::GetCapturedStderr(),
+                ContainsRegex(std::string("staged through host memory, since sockets on lo .* GPU 3: .*built with ") +
+                              (gpu.is_amd ? "ROCr" : "CUDA") + ".*RAILYARD_NET_GDR_LEVEL"));
+    Link& link = rail->open(0, {});
+    link.connect(link.address());
+    EXPECT_FALSE(link.limits.one_sided);
+  }
+}
+
+/// No provider without a NIC has these options, so an endpoint records them and answers as EFA or Slingshot would.
+class GpuCalls : public testing::Test {
+ protected:
+  // As in libfabric's rdma/fi_endpoint.h from 1.19.
+  static constexpr int kCudaApiPermitted = 10;
+  static constexpr int kSharedMemoryPermitted = 11;
+  using Options = std::map<int, bool>;
+
+  std::optional<std::string> forbid(HeapGpu gpu, int answer_on_cuda, std::uint32_t version = FI_VERSION(1, 18)) {
+    answer_on_cuda_ = answer_on_cuda;
+    fi_ops_ep operations{.size = sizeof operations, .setopt = set_option};
+    fid_ep endpoint{.fid = {.context = this}, .ops = &operations};
+    return fabric::forbid_gpu_calls(endpoint, gpu, version);
+  }
+
+  Options options_;
+
+ private:
+  static int set_option(fid_t endpoint, int level, int option, const void* value, std::size_t bytes) {
+    auto& test = *static_cast<GpuCalls*>(endpoint->context);
+    EXPECT_EQ(level, FI_OPT_ENDPOINT);
+    EXPECT_EQ(bytes, sizeof(bool));
+    test.options_[option] = *static_cast<const bool*>(value);
+    return option == kCudaApiPermitted ? test.answer_on_cuda_ : -FI_ENOPROTOOPT;
+  }
+
+  int answer_on_cuda_ = 0;
+};
+
+TEST_F(GpuCalls, AnAmdHeapKeepsRdmaOnSlingshotWithoutCuda) {
+  EXPECT_EQ(forbid(kAmd, -FI_EOPNOTSUPP), std::nullopt);
+  EXPECT_EQ(options_, (Options{{kSharedMemoryPermitted, false}}));
+}
+
+TEST_F(GpuCalls, AreForbiddenForAnNvidiaHeap) {
+  EXPECT_EQ(forbid(kNvidia, 0), std::nullopt);
+  EXPECT_EQ(options_, (Options{{kCudaApiPermitted, false}, {kSharedMemoryPermitted, false}}));
+  EXPECT_EQ(forbid(kNvidia, -FI_ENOPROTOOPT), std::nullopt);
+}
+
+TEST_F(GpuCalls, ARefusalNamesItsRemedy) {
+  EXPECT_THAT(forbid(kNvidia, -FI_EOPNOTSUPP), Optional(HasSubstr("GDRCopy")));
+  EXPECT_THAT(forbid(kNvidia, -FI_EINVAL), Optional(HasSubstr("finds no CUDA")));
+}
+
+TEST_F(GpuCalls, AnOldLibfabricIsNotAsked) {
+  EXPECT_EQ(forbid(kNvidia, -FI_EINVAL, FI_VERSION(1, 11)), std::nullopt);
+  EXPECT_EQ(options_, Options());
+}
+
+TEST_F(GpuCalls, SlingshotRegistersNoHostMemoryWithTheGpu) {
+  EXPECT_STREQ(std::getenv("FI_CXI_DISABLE_HOST_REGISTER"), "1");
 }
 
 }  // namespace

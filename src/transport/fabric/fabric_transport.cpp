@@ -29,7 +29,7 @@ class FabricTransport final : public Transport {
         buffers_(parts.allocate(kSendBytes + kReceiveBuffers * LinkResources::kPacketBytes, node)),
         resources_{
             endpoint_, buffers_.data(), nullptr, {buffers_.bytes().first(kSendBytes), LinkResources::kPacketBytes}},
-        endpoint_(choice, parts.may_reach_heap && heap_.on_gpu()) {
+        endpoint_(choice, parts.may_reach_heap ? heap_.gpu() : std::nullopt) {
     resources_.buffers_descriptor = endpoint_.register_local(buffers_.bytes());
     if (parts.may_reach_heap && endpoint_.has_rma()) open_heap(parts);
     if (resources_.heap != nullptr && parts.needs_flush) open_loopback();
@@ -100,19 +100,13 @@ class FabricTransport final : public Transport {
   }
 
   void open_heap(const TransportParts& parts) {
-    if (heap_.on_gpu() && !endpoint_.reaches_gpus()) return;
-    try {
-      resources_.scratch_descriptor = endpoint_.register_local(parts.scratch);
-      if (const std::optional<HeapGpu> gpu = heap_.gpu()) {
-        resources_.heap_registration = endpoint_.register_remote(
-            heap_.bytes(), fabric::FiEndpoint::Gpu{gpu->is_amd ? FI_HMEM_ROCR : FI_HMEM_CUDA, gpu->ordinal});
-      } else {
-        register_host_heap(endpoint_.pins_pages() ? parts.exposed : heap_.bytes().size());
-      }
-      resources_.heap = heap_.bytes().data();
-    } catch (const Error& error) {
-      log(LogLevel::warning, fmt::format("data is staged through host memory, since {}", error.what()));
+    resources_.scratch_descriptor = endpoint_.register_local(parts.scratch);
+    if (heap_.on_gpu()) {
+      resources_.heap_registration = endpoint_.register_remote(heap_.bytes(), heap_.gpu());
+    } else {
+      register_host_heap(endpoint_.pins_pages() ? parts.exposed : heap_.bytes().size());
     }
+    resources_.heap = heap_.bytes().data();
   }
 
   void register_host_heap(std::size_t bytes) {
@@ -180,7 +174,17 @@ class FabricTransport final : public Transport {
 
 std::unique_ptr<Transport> open_fabric(const FabricChoice& choice, std::optional<int> node,
                                        const TransportParts& parts) {
-  return std::make_unique<FabricTransport>(choice, node, parts);
+  try {
+    return std::make_unique<FabricTransport>(choice, node, parts);
+  } catch (const Error& error) {
+    if (!parts.may_reach_heap) throw;
+    // A new endpoint, since one that was opened for a GPU may call its runtime even for host memory.
+    TransportParts staged = parts;
+    staged.may_reach_heap = false;
+    auto transport = std::make_unique<FabricTransport>(choice, node, staged);
+    log(LogLevel::warning, fmt::format("data is staged through host memory, since {}", error.what()));
+    return transport;
+  }
 }
 
 }  // namespace railyard

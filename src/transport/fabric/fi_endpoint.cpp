@@ -11,6 +11,7 @@
 #include <random>
 
 #include "base/error.hpp"
+#include "transport/fabric/gpu_calls.hpp"
 
 #define RAILYARD_FABRIC(function) library_.get<decltype(function)>(#function)
 
@@ -36,10 +37,14 @@ bool is_link_local(const fi_info& info) {
   return info.src_addr != nullptr && IN6_IS_ADDR_LINKLOCAL(&static_cast<const sockaddr_in6*>(info.src_addr)->sin6_addr);
 }
 
+const char* runtime_of(HeapGpu gpu) { return gpu.is_amd ? "ROCr" : "CUDA"; }
+
 }  // namespace
 
-FiEndpoint::FiEndpoint(const FabricChoice& choice, bool wants_gpu_memory)
-    : library_("libfabric.so.1"), offers_(find_provider(choice, wants_gpu_memory)), chosen_(choose(choice)) {
+FiEndpoint::FiEndpoint(const FabricChoice& choice, std::optional<HeapGpu> gpu)
+    : library_("libfabric.so.1"), offers_(find_provider(choice, gpu.has_value())), chosen_(choose(choice)) {
+  // Each operation names its own level of completion. EFA adds the default to that, and would acknowledge each packet.
+  chosen_.tx_attr->op_flags &= ~(FI_DELIVERY_COMPLETE | FI_TRANSMIT_COMPLETE);
   fi_av_attr table{.type = FI_AV_TABLE};
   const bool is_rail = choice.role == FabricChoice::Role::rail;
   fi_cq_attr queue{.size = is_rail ? 0 : 2 * kQueueEntries, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
@@ -57,7 +62,7 @@ FiEndpoint::FiEndpoint(const FabricChoice& choice, bool wants_gpu_memory)
   check(fi_ep_bind(get(), &peers_->fid, 0), "bind the address table");
   check(fi_ep_bind(get(), &completions_->fid, FI_TRANSMIT | FI_RECV), "bind the completion queue");
   if (is_rail) open_event_queue();
-  reaches_gpus_ = (chosen_.caps & FI_HMEM) != 0 && forbid_cuda_calls();
+  if (gpu) prepare_for(*gpu);
   check(fi_enable(get()), "listen");
 }
 
@@ -75,12 +80,14 @@ void FiEndpoint::open_event_queue() {
   }
 }
 
-/// Such a call by the proxy could wait for a kernel that waits for the proxy.
-bool FiEndpoint::forbid_cuda_calls() {
-  constexpr int kCudaApiPermitted = FI_OPT_XPU_TRIGGER + 1;  // headers before 1.18 lack its name
-  const bool permitted = false;
-  return api_version() < FI_VERSION(1, 18) ||
-         fi_setopt(&endpoint_->fid, FI_OPT_ENDPOINT, kCudaApiPermitted, &permitted, sizeof permitted) != -FI_EOPNOTSUPP;
+void FiEndpoint::prepare_for(HeapGpu gpu) {
+  const std::optional<std::string> obstacle =
+      (chosen_.caps & FI_HMEM) != 0
+          ? forbid_gpu_calls(*endpoint_, gpu, api_version())
+          : fmt::format("it offers no FI_HMEM; install a libfabric that is built with {}", runtime_of(gpu));
+  if (!obstacle) return;
+  fail(ErrorKind::system, "{} on {} cannot reach the memory of GPU {}: {}, or set RAILYARD_NET_GDR_LEVEL=LOC",
+       chosen_.fabric_attr->prov_name, chosen_.domain_attr->name, gpu.ordinal, *obstacle);
 }
 
 std::optional<std::string> FiEndpoint::next_error() const {
@@ -143,14 +150,14 @@ void* FiEndpoint::register_local(std::span<std::byte> memory) {
   return fi_mr_desc(add_region(memory, FI_SEND | FI_RECV | (has_rma() ? FI_READ | FI_WRITE : 0), std::nullopt));
 }
 
-Registration FiEndpoint::register_remote(std::span<std::byte> memory, std::optional<Gpu> gpu) {
+Registration FiEndpoint::register_remote(std::span<std::byte> memory, std::optional<HeapGpu> gpu) {
   fid_mr* const region = add_region(memory, FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE, gpu);
   const std::uint64_t key = fi_mr_key(region);
   if (key == FI_KEY_NOTAVAIL) check(-FI_ENOKEY, "read a memory key");
   return {fi_mr_desc(region), key, has_mode(FI_MR_VIRT_ADDR) ? reinterpret_cast<std::uintptr_t>(memory.data()) : 0};
 }
 
-fid_mr* FiEndpoint::add_region(std::span<std::byte> memory, std::uint64_t access, std::optional<Gpu> gpu) {
+fid_mr* FiEndpoint::add_region(std::span<std::byte> memory, std::uint64_t access, std::optional<HeapGpu> gpu) {
   // Where the key is ours to choose, it is all that keeps an outsider from the heap.
   std::random_device random;
   const std::size_t key_bits = std::clamp<std::size_t>(8 * chosen_.domain_attr->mr_key_size, 8, 63);
@@ -159,13 +166,20 @@ fid_mr* FiEndpoint::add_region(std::span<std::byte> memory, std::uint64_t access
                         .iov_count = 1,
                         .access = access,
                         .requested_key = std::uniform_int_distribution<std::uint64_t>()(random) >> (64 - key_bits),
-                        .iface = gpu ? gpu->kind : FI_HMEM_SYSTEM};
-  if (gpu && gpu->kind == FI_HMEM_CUDA) attributes.device.cuda = gpu->ordinal;
+                        .iface = FI_HMEM_SYSTEM};
+  if (gpu) {
+    attributes.iface = gpu->is_amd ? FI_HMEM_ROCR : FI_HMEM_CUDA;
+    attributes.device.cuda = gpu->ordinal;  // `rocr`, which older headers lack, is the same int of this union
+  }
   std::unique_ptr<fid_mr, Close> region;
   const int result = make_into(region, [&](auto made) { return fi_mr_regattr(domain_.get(), &attributes, 0, made); });
   if (result != 0) {
-    fail(ErrorKind::system, "{}: cannot register {} KiB of memory: {}; check the limit on locked memory (ulimit -l)",
-         chosen_.domain_attr->name, memory.size() >> 10, error_text(result));
+    fail(ErrorKind::system, "{}: cannot register {} KiB of memory: {}; {}", chosen_.domain_attr->name,
+         memory.size() >> 10, error_text(result),
+         gpu ? fmt::format("check that libfabric is built with {} and that GPUDirect RDMA works, or set "
+                           "RAILYARD_NET_GDR_LEVEL=LOC",
+                           runtime_of(*gpu))
+             : "check the limit on locked memory (ulimit -l)");
   }
   if (!has_mode(FI_MR_ENDPOINT)) return regions_.emplace_back(std::move(region)).get();
   check(fi_mr_bind(region.get(), &endpoint_->fid, 0), "bind memory to the endpoint");

@@ -25,13 +25,13 @@ class FiEndpoint {
  public:
   static constexpr std::size_t kQueueEntries = 128;
 
-  FiEndpoint(const FabricChoice& choice, bool wants_gpu_memory);
+  /// With a `gpu`, it throws unless the provider can reach that GPU's memory.
+  FiEndpoint(const FabricChoice& choice, std::optional<HeapGpu> gpu);
 
   fid_ep* get() const { return endpoint_.get(); }
   fid_cq* completions() const { return completions_.get(); }
 
   bool has_rma() const { return (chosen_.caps & FI_RMA) != 0; }
-  bool reaches_gpus() const { return reaches_gpus_; }
   bool needs_local_keys() const { return has_mode(FI_MR_LOCAL); }
   bool pins_pages() const { return has_mode(FI_MR_ALLOCATED); }
   std::size_t largest_transfer() const { return chosen_.ep_attr->max_msg_size; }
@@ -39,12 +39,7 @@ class FiEndpoint {
   /// Does nothing where the provider needs no keys for local memory.
   void* register_local(std::span<std::byte> memory);
 
-  struct Gpu {
-    fi_hmem_iface kind;
-    int ordinal;
-  };
-
-  Registration register_remote(std::span<std::byte> memory, std::optional<Gpu> gpu);
+  Registration register_remote(std::span<std::byte> memory, std::optional<HeapGpu> gpu);
 
   /// An error that belongs to no operation.
   std::optional<std::string> next_error() const;
@@ -70,9 +65,9 @@ class FiEndpoint {
   fi_info& choose(const FabricChoice& choice) const;
   std::uint32_t api_version() const;
   void open_event_queue();
-  bool forbid_cuda_calls();
+  void prepare_for(HeapGpu gpu);
   bool has_mode(int bit) const { return (chosen_.domain_attr->mr_mode & bit) != 0; }
-  fid_mr* add_region(std::span<std::byte> memory, std::uint64_t access, std::optional<Gpu> gpu);
+  fid_mr* add_region(std::span<std::byte> memory, std::uint64_t access, std::optional<HeapGpu> gpu);
 
   SharedLibrary library_;
   Info offers_;
@@ -87,7 +82,6 @@ class FiEndpoint {
   std::vector<std::unique_ptr<fid_mr, Close>> regions_;
   std::unique_ptr<fid_ep, Close> endpoint_;
   std::vector<std::unique_ptr<fid_mr, Close>> bound_regions_;
-  bool reaches_gpus_ = false;
 };
 
 }  // namespace railyard::fabric
