@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "base/bytes.hpp"
 #include "memory/shared_heap.hpp"
 #include "transport/fabric/fi_endpoint.hpp"
 #include "transport/fabric/gpu_calls.hpp"
@@ -15,6 +16,11 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Optional;
 
+struct NoPackets final : PacketReceiver {
+  void receive(std::span<const std::byte> /*packet*/) override { ADD_FAILURE() << "a packet was delivered"; }
+};
+
+const std::vector<std::string> kTcpProviders = {"net", "tcp"};
 constexpr HeapGpu kAmd{true, 3};
 constexpr HeapGpu kNvidia{false, 3};
 
@@ -23,7 +29,7 @@ TEST(FabricRail, AFlushReadsTheOwnHeapThroughTheProvider) {
   const MemoryBlock scratch = allocate_pages(4096, std::nullopt);
   const Settings settings;
   const auto rail =
-      open_fabric({{"net", "tcp"}, "lo", FabricChoice::Role::rail}, std::nullopt,
+      open_fabric({kTcpProviders, "lo", FabricChoice::Role::rail}, std::nullopt,
                   {0, settings, *heap, kHeapAlignment, scratch.bytes(), allocate_pages, 1, 1, true, nullptr, true});
   heap->bytes()[0] = std::byte{7};
   rail->flush_inbound();
@@ -32,13 +38,11 @@ TEST(FabricRail, AFlushReadsTheOwnHeapThroughTheProvider) {
 }
 
 TEST(FabricRail, AReadBehindWritesIsPostedOnlyOnceTheyHaveFinished) {
-  struct NoPackets final : PacketReceiver {
-    void receive(std::span<const std::byte> /*packet*/) override {}
-  } receiver;
+  NoPackets receiver;
   const auto heap = make_shared_heap(kHeapAlignment, std::nullopt);
   const MemoryBlock scratch = allocate_pages(4096, std::nullopt);
   const Settings settings;
-  const auto rail = open_fabric({{"net", "tcp"}, "lo", FabricChoice::Role::rail}, std::nullopt,
+  const auto rail = open_fabric({kTcpProviders, "lo", FabricChoice::Role::rail}, std::nullopt,
                                 {0, settings, *heap, kHeapAlignment, scratch.bytes(), allocate_pages, 1, 1, true});
   Link& link = rail->open(0, {});
   link.connect(link.address());
@@ -56,6 +60,36 @@ TEST(FabricRail, AReadBehindWritesIsPostedOnlyOnceTheyHaveFinished) {
   finish();
   EXPECT_EQ(link.counts.doorbells, 3U);
   EXPECT_EQ(scratch.bytes()[0], std::byte{7});
+}
+
+TEST(FabricTcp, TheTargetOfAStreamOfTransfersSeesThatItIsBusy) {
+  constexpr std::size_t kBytes = std::size_t{2} << 20;
+  NoPackets receiver;
+  const auto heap = make_shared_heap(round_up(2 * kBytes, kHeapAlignment), std::nullopt);
+  const MemoryBlock scratch = allocate_pages(4096, std::nullopt);
+  const Settings settings;
+  const TransportParts parts{0, settings, *heap, 2 * kBytes, scratch.bytes(), allocate_pages, 1, 1, true};
+  for (const char* const provider : {"", "tcp;ofi_rxm", "sockets"}) {
+    const FabricChoice choice{*provider != 0 ? std::vector<std::string>{provider} : kTcpProviders, "lo"};
+    const auto origin = open_fabric(choice, std::nullopt, parts);
+    const auto target = open_fabric(choice, std::nullopt, parts);
+    Link& link = origin->open(1, {});
+    const Link& far_end = target->open(0, {});
+    link.connect(far_end.address());
+    link.take_heap_key(far_end.heap_key());
+    EXPECT_EQ(link.limits.transfer_bytes, kBytes) << provider;
+    for (const bool writes : {true, false}) {
+      const std::uint64_t posts = link.counts.doorbells;
+      writes ? link.write(0, Local::in_heap(kBytes), kBytes) : link.read(0, Local::in_heap(kBytes), kBytes);
+      bool target_was_busy = false;
+      const auto awaits_packet = [&] { return link.counts.doorbells == posts + 2 && !target_was_busy; };
+      while ((link.has_unfinished() || awaits_packet()) && !link.has_failed()) {
+        origin->poll(receiver);
+        target_was_busy |= target->poll(receiver);
+      }
+      ASSERT_TRUE(target_was_busy) << provider << (writes ? ", write: " : ", read: ") << link.cause;
+    }
+  }
 }
 
 // Of the providers that need no NIC, only sockets tells an endpoint's default flags.

@@ -13,12 +13,16 @@ constexpr std::size_t kLeastTransfer = std::size_t{32} << 10;
 /// The watchdog sees a long transfer move only as its parts finish.
 constexpr std::size_t kLargestTransfer = std::size_t{16} << 20;
 
+/// On a fast link, these take less time than an idle target polls for.
+constexpr std::size_t kBytesBetweenPackets = std::size_t{2} << 20;
+
 }  // namespace
 
 FabricLink::FabricLink(LinkResources& resources) : resources_(resources), packets_(resources.packets) {
   limits.any_memory = !resources.endpoint.needs_local_keys();
   limits.least_bytes = kLeastTransfer;
-  limits.transfer_bytes = std::min(resources.endpoint.largest_transfer(), kLargestTransfer);
+  limits.transfer_bytes = std::min(resources.endpoint.largest_transfer(),
+                                   resources.target_moves_data ? kBytesBetweenPackets : kLargestTransfer);
   limits.in_flight = kTransfersInFlight;
 }
 
@@ -45,6 +49,19 @@ void FabricLink::send(std::span<std::byte> packet) {
   reinterpret_cast<packet::Header*>(packet.data())->token = peer_token_;
   ++counts.packets_sent;
   counts.bytes_sent += packet.size();
+  enqueue_packet(packet);
+}
+
+/// A transfer leaves no completion at its target, which would think itself idle and go to sleep in the middle of a
+/// stream. An empty packet leaves one, and is then dropped.
+void FabricLink::keep_target_awake(std::size_t transfer_bytes) {
+  bytes_since_packet_ += transfer_bytes;
+  if (!resources_.target_moves_data || bytes_since_packet_ < kBytesBetweenPackets) return;
+  if (const std::span<std::byte> packet = packets_.take(); !packet.empty()) enqueue_packet(packet.first(0));
+}
+
+void FabricLink::enqueue_packet(std::span<std::byte> packet) {
+  bytes_since_packet_ = 0;
   enqueue(resources_.send_of(packet.data()) = {.kind = Operation::Kind::send,
                                                .link = this,
                                                .local = {packet.data(), packet.size()},
@@ -54,11 +71,13 @@ void FabricLink::send(std::span<std::byte> packet) {
 void FabricLink::write(std::uint64_t remote, Local from, std::size_t bytes) {
   counts.bytes_sent += bytes;
   enqueue(add_transfer(Operation::Kind::write, remote, from, bytes));
+  keep_target_awake(bytes);
 }
 
 void FabricLink::read(std::uint64_t remote, Local to, std::size_t bytes) {
   counts.bytes_read += bytes;
   enqueue(add_transfer(Operation::Kind::read, remote, to, bytes));
+  keep_target_awake(bytes);
 }
 
 void FabricLink::read_behind_writes(Local to) {

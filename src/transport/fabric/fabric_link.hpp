@@ -39,6 +39,7 @@ struct LinkResources {
   std::byte* heap = nullptr;  ///< Null unless the provider reaches it.
   Registration heap_registration;
   void* scratch_descriptor = nullptr;
+  bool target_moves_data = false;  ///< No NIC does, so a transfer advances only while its target polls.
   std::array<Operation, kSendBuffers> sends{};
   std::vector<FabricLink*> waiting;  ///< Links with operations that the provider has not taken yet.
 };
@@ -81,6 +82,8 @@ class FabricLink final : public Link {
   };
 
   Operation& add_transfer(Operation::Kind kind, std::uint64_t remote, Local local, std::size_t bytes);
+  void keep_target_awake(std::size_t transfer_bytes);
+  void enqueue_packet(std::span<std::byte> packet);
   void enqueue(Operation& operation);
   bool post_all();
   ssize_t post(Operation& operation);
@@ -95,6 +98,7 @@ class FabricLink final : public Link {
   std::array<Operation, kTransfersInFlight> transfers_{};
   Fifo<Operation*> unposted_;
   bool is_waiting_ = false;
+  std::size_t bytes_since_packet_ = 0;
 };
 
 }  // namespace railyard::fabric

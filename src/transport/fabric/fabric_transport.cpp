@@ -30,6 +30,7 @@ class FabricTransport final : public Transport {
         resources_{
             endpoint_, buffers_.data(), nullptr, {buffers_.bytes().first(kSendBytes), LinkResources::kPacketBytes}},
         endpoint_(choice, parts.may_reach_heap ? heap_.gpu() : std::nullopt) {
+    resources_.target_moves_data = choice.role != FabricChoice::Role::rail;
     resources_.buffers_descriptor = endpoint_.register_local(buffers_.bytes());
     if (parts.may_reach_heap && endpoint_.has_rma()) open_heap(parts);
     if (resources_.heap != nullptr && parts.needs_flush) open_loopback();
