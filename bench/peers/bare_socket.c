@@ -5,6 +5,7 @@
 #include <math.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,11 +15,13 @@
 enum { kBlock = 1 << 20, kWord = 8, kBatches = 100 };
 
 static int connection;
+static int waiter = -1;  ///< An epoll set, once there is one.
 static bool serves;
 static char buffer[kBlock];
 
 static void move(bool sends, size_t bytes) {
   for (size_t done = 0; done < bytes;) {
+    if (!sends && waiter >= 0 && epoll_wait(waiter, &(struct epoll_event){0}, 1, 0) == 0) continue;
     const ssize_t moved = sends ? send(connection, buffer + done, bytes - done, MSG_DONTWAIT)
                                 : recv(connection, buffer + done, bytes - done, MSG_DONTWAIT);
     must(moved > 0 || (moved < 0 && errno == EAGAIN), "the connection ended");
@@ -61,7 +64,12 @@ int main(void) {
 
   const double word = round_trip(kWord, 64);
   const double block = round_trip(kBlock, 4);
+  // libfabric and UCX read a socket only once epoll has named it.
+  waiter = epoll_create1(0);
+  must(epoll_ctl(waiter, EPOLL_CTL_ADD, connection, &(struct epoll_event){.events = EPOLLIN}) == 0, "epoll");
+  const double word_by_epoll = round_trip(kWord, 64);
   if (!serves) return 0;
+  printf("epoll-get %.5g us\n", 1e6 * word_by_epoll);
   printf("bare-ping-pong %.5g us\nbare-barrier %.5g us\n", 1e6 * word / 2, 1e6 * word / 2);
   printf("bare-get %.5g us\nbare-fetch-add %.5g us\n", 1e6 * word, 1e6 * word);
   printf("bare-put-1MiB %.5g GB/s\n", kBlock / 1e9 / block);

@@ -2,10 +2,11 @@
 # What the rows of scripts/compare share. A row is a file that prepares its programs and defines round(), which gives
 # each side one turn and prints lines of
 #
-#   NAME OURS PEER UNIT TARGET [FLOOR]
+#   NAME OURS PEER[@WHO] UNIT TARGET [FLOOR]
 #
 # In a unit with a slash more is better, and in any other less. TARGET is the least lead, or "-" for none. FLOOR is the
-# figure of the bare hardware. A row runs in an empty folder; $root is the repository and $prefix the installation.
+# figure of the bare hardware. Where several peers give a line, the best counts. A line `note TEXT` is printed once.
+# A row runs in an empty folder; $root is the repository and $prefix the installation.
 
 rounds=5
 
@@ -23,7 +24,7 @@ needs() {
 
 needs_two_cores() { (($(nproc) >= 2)) || skip "it needs two cores"; }
 
-declare -A figures units
+declare -A figures units peers_of
 names=()
 
 # measure SIDE COMMAND...: keeps the command's lines of `NAME VALUE UNIT`.
@@ -38,12 +39,15 @@ measure() {
   done <<<"$output"
 }
 
-# versus NAME TARGET [PEER_SIDE [LABEL]]: a line from the sides `ours` and `peer`. Our `bare-NAME` is its floor.
+# versus NAME TARGET [PEER_SIDE [LABEL]]: a line for `ours` and each peer of the side. Our `bare-NAME` is its floor.
 versus() {
-  echo "${4:-$1} ${figures[ours/$1]} ${figures[${3:-peer}/$1]} ${units[$1]} $2 ${figures[ours/bare-$1]:-}"
+  local side=${3:-peer} who
+  for who in ${peers_of[$side]:-""}; do
+    echo "${4:-$1} ${figures[ours/$1]} ${figures[$side$who/$1]}$who ${units[$1]} $2 ${figures[ours/bare-$1]:-}"
+  done
 }
 
-# build_ours, build_oshmem and build_mpi take the name of a program and its files in bench/peers.
+# build_with COMPILER PROGRAM FILE... and build_ours PROGRAM FILE... take files of bench/peers.
 
 build_with() {
   local files=("${@:3}")
@@ -59,30 +63,11 @@ build_ours() {
   build_with cc "$@"
 }
 
-build_oshmem() {
-  needs oshcc oshrun
-  build_with oshcc "$@"
-}
-
-build_mpi() {
-  needs mpicc mpirun
-  build_with mpicc "$@"
-}
-
-# on_railyard and on_open_mpi take `direct` or `tcp`, the number of PEs, and a command. All traffic stays on loopback.
-
+# on_railyard direct|tcp PES COMMAND... All traffic stays on loopback.
 on_railyard() {
   local route=()
   [[ $1 == direct ]] || route=(RAILYARD_TRANSPORTS=fabric RAILYARD_IFACE=lo RAILYARD_LOG=error)
   timeout 120 env "${route[@]}" "$prefix/bin/railyard" run -n "${@:2}"
-}
-
-# Open MPI's oshrun is its mpirun. With its memory patcher, its OpenSHMEM 4.1 crashes at the end of a job.
-on_open_mpi() {
-  local route=(-x 'UCX_TLS=sm,self')
-  [[ $1 == direct ]] || route=(-x 'UCX_TLS=tcp,self' --mca btl 'tcp,self')
-  timeout 120 oshrun --allow-run-as-root --oversubscribe --mca memory ^patcher -x UCX_NET_DEVICES=lo \
-    --mca oob_tcp_if_include lo --mca btl_tcp_if_include lo "${route[@]}" -np "${@:2}" </dev/null
 }
 
 needs_tcp() {

@@ -2,7 +2,7 @@
 # From the launcher's start to its end, with the default settings, beside oshrun.
 
 build_ours ours start.c
-build_oshmem peer start.c
+build_open_mpi oshcc peer start.c
 
 # timed NAME COMMAND...
 timed() {
@@ -15,7 +15,7 @@ round() {
   local pes
   for pes in 2 16; do
     measure ours timed "$pes-PEs" on_railyard direct "$pes" ./ours
-    measure peer timed "$pes-PEs" on_open_mpi direct "$pes" ./peer
+    measure_open_mpis peer timed "$pes-PEs" on_open_mpi direct "$pes" ./peer
     versus "$pes-PEs" 10
   done
 }

@@ -6,7 +6,9 @@ function lead(key, of, over) {
 }
 
 function keep_best(key, side, value) {
-  if (!((key, side) in best) || lead(key, value, best[key, side]) > 1) best[key, side] = value
+  if ((key, side) in best && lead(key, value, best[key, side]) <= 1) return 0
+  best[key, side] = value
+  return 1
 }
 
 function figure(value) { return sprintf(value < 1000 ? "%.3g" : "%.0f", value) }
@@ -20,7 +22,7 @@ function verdict(key) {
   return "MISSED"
 }
 
-$2 == "skipped" || $2 == "FAILED" {
+$2 == "note" || $2 == "skipped" || $2 == "FAILED" {
   if ($2 == "FAILED") failed = 1
   if (!($0 in notes)) order[++count] = $0
   notes[$0]
@@ -33,13 +35,14 @@ $2 == "skipped" || $2 == "FAILED" {
   unit[key] = $5
   target[key] = $6
   keep_best(key, "ours", $3)
-  keep_best(key, "peer", $4)
+  split($4, peer, "@")
+  if (keep_best(key, "peer", peer[1])) who[key] = peer[2]
   if (NF > 6) keep_best(key, "floor", $7)
 }
 
 END {
-  layout = "%-12s %-30s %8s %8s %8s  %-12s %7s %6s  %s\n"
-  printf layout, "row", "measure", "ours", "peer", "floor", "unit", "lead", "target", "result"
+  layout = "%-12s %-30s %8s %8s %8s  %-12s %7s %6s  %-12s %s\n"
+  printf layout, "row", "measure", "ours", "peer", "floor", "unit", "lead", "target", "best peer", "result"
   for (i = 1; i <= count; ++i) {
     key = order[i]
     split(key, words)
@@ -49,7 +52,7 @@ END {
     }
     printf layout, words[1], words[2], figure(best[key, "ours"]), figure(best[key, "peer"]),
       ((key, "floor") in best ? figure(best[key, "floor"]) : ""), unit[key],
-      sprintf("%.2f", lead(key, best[key, "ours"], best[key, "peer"])), target[key], verdict(key)
+      sprintf("%.2f", lead(key, best[key, "ours"], best[key, "peer"])), target[key], who[key], verdict(key)
   }
   exit failed
 }
