@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <random>
 
@@ -17,6 +18,10 @@
 
 namespace railyard::fabric {
 namespace {
+
+// libfabric 2's tcp zeroes 1024 buffers of 16 KiB for each queue. They hold early tagged messages, which we never send.
+// It reads the variable once, and setenv is unsafe among threads, so it is set as this library loads.
+[[maybe_unused]] const int kTcpBuffersAreSmall = setenv("FI_TCP_MAX_RX_SIZE", "512", 0);
 
 /// Lets a call that makes an object through a pointer fill an owner.
 template <class Owner, class Make>
