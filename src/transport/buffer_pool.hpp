@@ -9,12 +9,11 @@ namespace railyard {
 /// Registered buffers of one size. The one freed last is reused first, while it is still in the cache.
 class BufferPool {
  public:
-  BufferPool(std::span<std::byte> memory, std::size_t buffer_bytes)
-      : buffer_bytes_(buffer_bytes), size_(memory.size() / buffer_bytes) {
+  BufferPool(std::span<std::byte> memory, std::size_t buffer_bytes) : buffer_bytes_(buffer_bytes) {
     for (std::size_t at = 0; at + buffer_bytes <= memory.size(); at += buffer_bytes) free_.push_back(&memory[at]);
   }
 
-  std::size_t size() const { return size_; }
+  std::size_t free_count() const { return free_.size(); }
 
   /// Empty if all are in use.
   std::span<std::byte> take() {
@@ -28,17 +27,17 @@ class BufferPool {
 
  private:
   std::size_t buffer_bytes_;
-  std::size_t size_;
   std::vector<std::byte*> free_;
 };
 
-/// One peer's use of a pool. It gets at most half, so that a peer that has stopped answering leaves some for others.
+/// One peer's use of a pool. It gets at most half of what the others leave, so that several peers that have stopped
+/// answering still leave some.
 class BufferQuota {
  public:
   explicit BufferQuota(BufferPool& pool) : pool_(pool) {}
 
   std::span<std::byte> take() {
-    const std::span<std::byte> buffer = 2 * held_ < pool_.size() ? pool_.take() : std::span<std::byte>();
+    const std::span<std::byte> buffer = held_ < pool_.free_count() ? pool_.take() : std::span<std::byte>();
     held_ += buffer.empty() ? 0 : 1;
     return buffer;
   }

@@ -81,12 +81,19 @@ int query_gids(unsigned device, const Call& call) {
   return 0;
 }
 
-int open_context(Context& context, const Call& call) {
+int open_context(const Call& call) {
+  family().open_context(call);
+  call.out(UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS, 1);
+  call.out(UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT, IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS);
+  return 0;
+}
+
+int open_events(Context& context, const Call& call) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return errno;
   context.events = ends[1];
-  family().open_context(call);
-  return reply(call, ib_uverbs_get_context_resp{.async_fd = static_cast<__u32>(ends[0]), .num_comp_vectors = 1});
+  call.find(UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE)->data = ends[0];
+  return 0;
 }
 
 int query_pair(const QueuePair& pair, const Call& call) {
@@ -114,6 +121,8 @@ int Nic::serve(int descriptor, const Call& call) {
   const std::lock_guard lock(mutex_);
   const auto found = contexts_.find(descriptor);
   if (found == contexts_.end()) return ENOTTY;
+  if (call.is(UVERBS_OBJECT_DEVICE, UVERBS_METHOD_GET_CONTEXT)) return open_context(call);
+  if (call.is(UVERBS_OBJECT_ASYNC_EVENT, UVERBS_METHOD_ASYNC_EVENT_ALLOC)) return open_events(*found->second, call);
   if (call.is(UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_TABLE) ||
       call.is(UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_ENTRY)) {
     return query_gids(found->second->device, call);
@@ -129,7 +138,6 @@ int Nic::serve(int descriptor, const Call& call) {
 
 int Nic::serve_command(const std::shared_ptr<Context>& context, const Call& call) {
   switch (command_of(call) & ~kExtended) {
-    case IB_USER_VERBS_CMD_GET_CONTEXT: return open_context(*context, call);
     case IB_USER_VERBS_CMD_QUERY_DEVICE: return query_device(context->device, call);
     case IB_USER_VERBS_CMD_QUERY_PORT: return query_port(context->device, call);
     case IB_USER_VERBS_CMD_ALLOC_PD: family().allocate_domain(call, ++last_handle_); return reply(call, last_handle_);

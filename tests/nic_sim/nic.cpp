@@ -134,7 +134,20 @@ void Nic::deliver(Message message) {
   ready_.insert(pair.number);
   if (message.header.is_response) return pair.responses.push_back(std::move(message));
   QueuePair::Inbound& inbound = pair.inbound.emplace_back(QueuePair::Inbound{std::move(message)});
-  if (reorder_seed() == 0) return;
+  const Message::Header& header = inbound.message.header;
+  if (!header.is_plain_write()) return;
+  if (reorder_seed() == 0) {
+    // PCIe lets a write to a region with relaxed ordering pass those that are still on their way.
+    const auto region = regions_.find(header.remote_key);
+    inbound.may_pass = region != regions_.end() && (region->second.access & IBV_ACCESS_RELAXED_ORDERING) != 0;
+    for (auto earlier = std::next(pair.inbound.rbegin()); inbound.may_pass && earlier != pair.inbound.rend();
+         ++earlier) {
+      if (earlier->due[0] != Clock::time_point()) break;
+      earlier->due.fill(Clock::now() + std::chrono::microseconds(kLongestDelay));
+    }
+    return;
+  }
+  inbound.may_pass = true;
   // A short write is one packet, so its halves land together.
   const auto delay = [this] { return std::chrono::microseconds(random_() % 2 == 0 ? 0 : random_() % kLongestDelay); };
   inbound.due.fill(Clock::now() + delay());

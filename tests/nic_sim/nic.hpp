@@ -44,6 +44,7 @@ struct QueuePair {
     Message message;
     std::array<Clock::time_point, 2> due{};
     std::array<bool, 2> has_landed{};
+    bool may_pass = false;  ///< It may land before earlier requests.
     bool is_done = false;
   };
 

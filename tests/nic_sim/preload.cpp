@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <linux/netlink.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -67,6 +68,13 @@ NIC_SIM_HOOK(void*, mmap, void* address, std::size_t bytes, int protection, int 
   if (mapped != MAP_FAILED || errno != ENODEV || !Nic::instance().is_device(descriptor)) return mapped;
   if (offset == kDoorbellOffset) return map_doorbell_page(bytes, NIC_SIM_REAL(sigaction));
   return NIC_SIM_REAL(mmap)(address, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+// The simulated driver locks no memory.
+NIC_SIM_HOOK(int, getrlimit, int resource, rlimit* limit) {
+  const int result = NIC_SIM_REAL(getrlimit)(resource, limit);
+  if (result == 0 && resource == RLIMIT_MEMLOCK) *limit = {RLIM_INFINITY, RLIM_INFINITY};
+  return result;
 }
 
 // A socket of netlink's family for user programs can be bound like the real one, and can send to itself.

@@ -1,5 +1,5 @@
-// The end of a connection that executes requests. As under adaptive routing, a plain write may land before any earlier
-// request. All else waits for the requests before it, and responses keep their order.
+// The end of a connection that executes requests. A plain write may land before any earlier request, under
+// --reorder or by relaxed ordering. All else waits for the requests before it, and responses keep their order.
 
 #include "nic.hpp"
 
@@ -16,12 +16,11 @@ void Nic::execute_requests(QueuePair& pair) {
   bool earlier_are_done = true;
   for (QueuePair::Inbound& inbound : pair.inbound) {
     const Message::Header& header = inbound.message.header;
-    const bool is_plain_write = header.op == Op::write && !header.immediate;
-    if (!inbound.is_done) {
-      inbound.is_done = is_plain_write ? place(pair, inbound) : earlier_are_done && execute(pair, inbound.message);
+    if (!inbound.is_done && (earlier_are_done || inbound.may_pass)) {
+      inbound.is_done = header.is_plain_write() ? place(pair, inbound) : execute(pair, inbound.message);
     }
     earlier_are_done &= inbound.is_done;
-    if (header.status != IBV_WC_SUCCESS || (!earlier_are_done && reorder_seed() == 0)) break;
+    if (header.status != IBV_WC_SUCCESS) break;
   }
 
   while (!pair.inbound.empty() && pair.inbound.front().is_done) {
@@ -68,7 +67,7 @@ bool Nic::place(QueuePair& pair, QueuePair::Inbound& write) {
   const std::string& data = write.message.payload;
   const std::size_t middle = (write.message.header.remote + data.size() / 2) / 64 * 64 - write.message.header.remote;
   const std::array<std::size_t, 3> bounds{0, middle < data.size() ? middle : 0, data.size()};
-  const Clock::time_point now = reorder_seed() != 0 ? Clock::now() : Clock::time_point::max();
+  const Clock::time_point now = Clock::now();
   for (const unsigned half : {0, 1}) {
     if (now < write.due.at(half) || std::exchange(write.has_landed.at(half), true)) continue;
     std::memcpy(target + bounds.at(half), data.data() + bounds.at(half), bounds.at(half + 1) - bounds.at(half));

@@ -29,6 +29,8 @@ struct Message {
     std::uint64_t operand = 0;
     std::uint64_t compare = 0;
     std::uint64_t payload_bytes = 0;
+
+    bool is_plain_write() const { return op == Op::write && !immediate; }
   };
 
   Header header;

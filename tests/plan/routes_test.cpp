@@ -269,8 +269,8 @@ TEST(Stripes, KeepToTheOneSlowCableOfATriangle) {
 }
 
 TEST(Stripes, CrossSubnetsInARingOnlyBetweenMachinesWithNoCable) {
-  std::vector<Machine> ring;
-  for (int host = 0; host < 4; ++host) ring.push_back(with_planes(host + 1, {{host, (host + 1) % 4}}));
+  std::vector<Machine> ring(4);
+  for (int host = 0; host < 4; ++host) ring[host] = with_planes(host + 1, {{host, (host + 1) % 4}});
   const Plan plan = plan_of(ring);
   for (int pe = 0; pe < 4; ++pe) EXPECT_THAT(stripes_of(plan, pe, (pe + 1) % 4), ElementsAre("p1>p0"));
   ASSERT_THAT(warning_codes(plan), ElementsAre("cross-subnet"));

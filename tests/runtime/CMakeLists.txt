@@ -68,7 +68,8 @@ if(TARGET nic_sim)
   add_dependencies(rails_test runtime_modest_nic runtime_mute_nic runtime_scenario_cpu runtime_traffic_pe)
   foreach(test nic_families_test rails_test)
     add_dependencies(${test} nic_sim railyard_tool runtime_pe_cpu)
-    target_compile_definitions(${test} PRIVATE RAILYARD_TESTS_NEED_CONDA=$<BOOL:${RAILYARD_REQUIRE_GPU_TOOLCHAINS}>)
+    target_compile_definitions(${test} PRIVATE RAILYARD_TESTS_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}>
+      RAILYARD_TESTS_NEED_CONDA=$<BOOL:${RAILYARD_REQUIRE_GPU_TOOLCHAINS}>)
   endforeach()
 endif()
 

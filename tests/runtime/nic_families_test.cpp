@@ -57,7 +57,8 @@ TEST(Reordering, BreaksAJobThatWronglySaysThatWritesAreOrdered) {
   Variables variables = kOnlyVerbs;
   variables["RAILYARD_ORDERED_WRITES"] = "1";
   const Command job = under_run(2, pe_tests("KernelOrder.SignalSet*:KernelOrder.FenceHoldsAPutBack"));
-  expect_pass(run_on_nics({"mlx5"}, job, variables));
+  // Here only writes with relaxed ordering pass others, so none of those may be a flag or follow a fence.
+  expect_pass(run_on_nics({"mlx5"}, under_run(2, pe_tests("*Order*")), variables));
   EXPECT_THAT(run_on_nics({"mlx5", "--reorder", "7"}, job, variables).out, HasSubstr("[  FAILED  ] KernelOrder"));
 }
 

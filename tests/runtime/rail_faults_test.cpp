@@ -72,6 +72,27 @@ TEST_F(RailFaults, EveryFamilyLeavesAPortThatFlapsAndComesBack) {
   }
 }
 
+TEST_F(RailFaults, WithFailoverPortsThatAreDownTogetherForAMomentOnlyCostTime) {
+  variables_["RAILYARD_FAILOVER"] = "1";
+  variables_["RAILYARD_TIMEOUT"] = "60";
+  const std::string together = set_ports("0 1", "down") + "; sleep 0.3; " + set_ports("0 1", "up");
+  const std::string overlapping =
+      set_ports("0", "down") + "; sleep 0.5; " + set_ports("1", "down") + "; sleep 0.1; " + set_ports("0", "up");
+  for (const std::string& fault : {together, overlapping}) expect_right(job_with(fault));
+  options_ = {"mlx5"};
+  variables_.erase("RAILYARD_NIC_MAP");
+  expect_right(job_with(together));
+}
+
+TEST_F(RailFaults, AJobThatHasFallenBackToTcpReturnsToItsRail) {
+  if (!RAILYARD_TESTS_FABRIC) GTEST_SKIP() << "this build has no libfabric";
+  options_ = {"mlx5", "--nics", "1"};
+  variables_ = {{"RAILYARD_TRANSPORTS", "verbs,fabric"}, {"RAILYARD_FAILOVER", "1"}, {"RAILYARD_TIMEOUT", "6"}};
+  const Outcome outcome = job_with(flap("0", "down") + "; sleep 2");
+  expect_right(outcome);
+  EXPECT_THAT(outcome.err, ContainsRegex("Going on with (net|tcp).*works again: mlx5_0"));
+}
+
 TEST_F(RailFaults, ByDefaultAShortFlapOnlyCostsTime) {
   variables_["RAILYARD_TIMEOUT"] = "60";
   const Outcome outcome = job_with(flap("0 1", "down"));

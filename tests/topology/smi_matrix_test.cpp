@@ -124,7 +124,7 @@ TEST(NvidiaSmi, KeepsTheCellsOfAnyTree) {
       }
       rows += a < gpus && has_nodes ? fmt::format(" N/A {}\n", *devices[a].numa) : "\n";
     }
-    const std::string text = header + " CPU Affinity NUMA Affinity\n" + rows;
+    const std::string text = fmt::format("{} CPU Affinity NUMA Affinity\n{}", header, rows);
     const Machine machine = pasted(text);
     ASSERT_EQ(cells_to_nics(machine), expected) << text;
     ASSERT_THAT(machine.warnings, SizeIs(1)) << text;

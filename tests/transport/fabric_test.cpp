@@ -17,7 +17,9 @@ using testing::HasSubstr;
 using testing::Optional;
 
 struct NoPackets final : PacketReceiver {
-  void receive(int /*sender*/, std::span<const std::byte> /*packet*/) override { ADD_FAILURE() << "a packet was delivered"; }
+  void receive(int /*sender*/, std::span<const std::byte> /*packet*/) override {
+    ADD_FAILURE() << "a packet was delivered";
+  }
 };
 
 const std::vector<std::string> kTcpProviders = {"net", "tcp"};

@@ -45,12 +45,15 @@ TEST_F(TwoChannels, LongMessagesArriveWhole) {
 }
 
 TEST_F(TwoChannels, APeerCountsAsStoppedOnlyIfItHasAnsweredAndNowDoesNot) {
+  std::optional<UdpOutOfBand> peer(std::in_place, 1, "lo");
+  for (UdpOutOfBand* channel : {&first_, &*peer}) channel->set_addresses({first_.address(), peer->address()});
   first_.send(1, "first");
-  EXPECT_FALSE(first_.only_machine_answers(1));
-  progress_until_acked();
-  EXPECT_FALSE(first_.only_machine_answers(1));
+  for (; first_.awaits_ack(1); peer->progress(keep_)) first_.progress(keep_);
   first_.send(1, "second");
-  EXPECT_TRUE(first_.only_machine_answers(1));
+  EXPECT_FALSE(first_.only_machine_answers(1));
+  while (!first_.only_machine_answers(1)) first_.progress(keep_);
+  peer.reset();
+  EXPECT_FALSE(first_.only_machine_answers(1)) << "a PE that has ended is not stopped";
 }
 
 TEST_F(TwoChannels, AnAddressThatGoesNowhereIsPassedOver) {

@@ -310,9 +310,9 @@ class NvidiaSmiReader {
       const auto column = columns_.find(lowercase(key.substr(0, key.find(':'))));
       if (column == columns_.end() || column->second < gpus_) continue;
       std::string& name = machine.nics[column->second - gpus_].name;
-      if (name.empty() && !names.insert(name = line.words.back()).second) {
-        text_.refuse(line, fmt::format("a second NIC is named {:.40}", name));
-      }
+      if (!name.empty()) continue;
+      name = line.words.back();
+      if (!names.insert(name).second) text_.refuse(line, fmt::format("a second NIC is named {:.40}", name));
     }
     std::size_t unnamed = 0;
     for (std::size_t i = 0; i < machine.nics.size(); ++i) {

@@ -38,7 +38,7 @@ void Connection::reopen() {
 }
 
 bool Connection::start_probe(int me, Probe::Buffers buffers) {
-  if (state_ != State::opened || !peer_is_connected_) return false;
+  if (!awaits_own_probe()) return false;
   probe_.emplace(*link_, me, buffers);
   enter(State::probing);
   return true;

@@ -67,6 +67,7 @@ class Connection {
 
   /// Whether this is a later try of the path that has not come up yet. Traffic does not wait for such.
   bool is_retry() const { return is_retried_ && !was_up_; }
+  bool awaits_own_probe() const { return state_ == State::opened && peer_is_connected_; }
   bool has_link() const { return link_ != nullptr; }
   Link& link() const { return *link_; }
   const std::string& failure() const { return failure_; }

@@ -127,11 +127,12 @@ bool Endpoint::move_main() {
 
 /// Gives up connections whose port is down or whose NIC has hung, without waiting for the link to fail.
 ///
-/// Without failover, giving up a connection ends the job if a small update is in flight on it. So a port then gets as
-/// long to come back as the link's retries would give it. And the main connection is not given up for stalling, which
-/// it also does while a slow peer takes no packets.
+/// Giving up a connection ends the job if no other works or, without failover, if a small update is in flight on it. So
+/// a port then gets as long to come back as the link's retries would give it. And without failover the main connection
+/// is not given up for stalling, which it also does while a slow peer takes no packets.
 void Endpoint::leave_bad_connections() {
-  const Seconds port_patience = context_.failover ? Seconds() : context_.timeout / kRetriesShare;
+  const Seconds port_patience =
+      context_.failover && wireup_.has_one_up_on_a_live_port() ? Seconds() : context_.timeout / kRetriesShare;
   const Seconds stall_patience = context_.timeout / 2;
   for (Connection* const connection : used_) {
     const bool is_down = connection->port_down_for() > port_patience;

@@ -23,9 +23,9 @@ class OutOfBand {
   /// Whether that PE has yet to acknowledge a message.
   virtual bool awaits_ack(int pe) const = 0;
 
-  /// Whether that PE has answered before and its machine answers now, as when the PE is stopped in a debugger. This
-  /// alone may block, for a few seconds.
-  virtual bool only_machine_answers(int /*pe*/) const { return false; }
+  /// Whether that PE has answered before, and now only its kernel does for it, as when it is stopped in a debugger.
+  /// This alone may block, for a few seconds.
+  virtual bool only_machine_answers(int /*pe*/) { return false; }
 
   /// For error messages: where messages to that PE go.
   virtual std::string describe(int pe) const = 0;

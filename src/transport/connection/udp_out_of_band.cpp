@@ -1,6 +1,8 @@
 #include "transport/connection/udp_out_of_band.hpp"
 
 #include <fmt/format.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -40,16 +42,17 @@ UdpOutOfBand::UdpOutOfBand(int me, const std::string& interface) : me_(me) {
   const sa_family_t family = local.ss_family;
   if (addresses.size() > 1) local = {.ss_family = family};
   socket_ = FileDescriptor(socket(family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  refusing_socket_ = FileDescriptor(socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  for (const FileDescriptor* const each : {&socket_, &refusing_socket_}) {
+  idle_listener_ = FileDescriptor(socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  for (const FileDescriptor* const each : {&socket_, &idle_listener_}) {
     if (*each && bind(each->get(), reinterpret_cast<sockaddr*>(&local), size) == 0) continue;
     fail(ErrorKind::system, "cannot open a socket on {}: {}; check ulimit -n, or set RAILYARD_IFACE",
          addresses[0].host(), errno_text(errno));
   }
+  listen(idle_listener_.get(), SOMAXCONN);  // if this fails, peers take this PE for dead when it is stopped
   // Many peers may start to connect at once. The kernel grants what its limit allows.
   constexpr int kReceiveBytes = 4 << 20;
   setsockopt(socket_.get(), SOL_SOCKET, SO_RCVBUF, &kReceiveBytes, sizeof kReceiveBytes);
-  own_.refusing_port = SocketAddress::of(refusing_socket_.get()).port;
+  own_.idle_port = SocketAddress::of(idle_listener_.get()).port;
   const std::uint16_t port = SocketAddress::of(socket_.get()).port;
   own_.socket_count = std::min(addresses.size(), own_.sockets.size());
   for (std::uint32_t i = 0; i < own_.socket_count; ++i) own_.sockets.at(i) = addresses[i].with_port(port);
@@ -100,28 +103,35 @@ bool UdpOutOfBand::awaits_ack(int pe) const {
   return found != peers_.end() && !found->second.unacked.empty();
 }
 
-bool UdpOutOfBand::only_machine_answers(int pe) const {
-  constexpr int kMostMilliseconds = 4000;  // in which the kernel tries three times
-  if (!awaits_ack(pe) || peers_.at(pe).first_unacked == 0) return false;
+bool UdpOutOfBand::only_machine_answers(int pe) {
+  Peer& peer = peers_[pe];
+  if (peer.first_unacked == 0 || peer.tries < kDoublings) return false;
+  pollfd ended{peer.idle_connection.get(), POLLIN, 0};
+  if (!peer.idle_connection || poll(&ended, 1, 0) != 0) peer.idle_connection = connect_to_idle_port(pe);
+  return static_cast<bool>(peer.idle_connection);
+}
+
+/// Empty if that fails. Keepalives end the connection if the peer or the way to it goes.
+FileDescriptor UdpOutOfBand::connect_to_idle_port(int pe) const {
+  constexpr timeval kPatience{.tv_sec = 2};  // in which the kernel tries twice
+  constexpr int kSecondsBetweenKeepalives = 2;
+  constexpr int kOn = 1;
   const Address& address = addresses_[pe];
-  std::vector<FileDescriptor> sockets;
-  std::vector<pollfd> waits;
   for (const SocketAddress& each : std::span(address.sockets).first(address.socket_count)) {
     sockaddr_storage target{};
-    const socklen_t size = each.with_port(address.refusing_port).fill(target);
-    const int made =
-        sockets.emplace_back(socket(target.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)).get();
-    if (connect(made, reinterpret_cast<sockaddr*>(&target), size) == 0 || errno == ECONNREFUSED) return true;
-    if (errno == EINPROGRESS) waits.push_back({made, POLLOUT, 0});
+    const socklen_t size = each.with_port(address.idle_port).fill(target);
+    FileDescriptor made(socket(target.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const auto set = [&](int level, int option, const auto& value) {
+      return setsockopt(made.get(), level, option, &value, sizeof value) == 0;
+    };
+    if (set(SOL_SOCKET, SO_SNDTIMEO, kPatience) && set(SOL_SOCKET, SO_KEEPALIVE, kOn) &&
+        set(IPPROTO_TCP, TCP_KEEPIDLE, kSecondsBetweenKeepalives) &&
+        set(IPPROTO_TCP, TCP_KEEPINTVL, kSecondsBetweenKeepalives) &&
+        connect(made.get(), reinterpret_cast<sockaddr*>(&target), size) == 0) {
+      return made;
+    }
   }
-  while (!waits.empty() && poll(waits.data(), waits.size(), kMostMilliseconds) > 0) {
-    const auto ended = std::ranges::find_if(waits, [](const pollfd& wait) { return wait.revents != 0; });
-    int error = 0;
-    socklen_t size = sizeof error;
-    if (getsockopt(ended->fd, SOL_SOCKET, SO_ERROR, &error, &size) == 0 && error == ECONNREFUSED) return true;
-    waits.erase(ended);
-  }
-  return false;
+  return {};
 }
 
 std::string UdpOutOfBand::describe(int pe) const {

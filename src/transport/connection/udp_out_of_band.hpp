@@ -22,8 +22,7 @@ class UdpOutOfBand final : public OutOfBand {
     Secret secret;
     std::array<bootstrap::SocketAddress, 4> sockets;
     std::uint16_t socket_count;
-    std::uint16_t
-        refusing_port;  ///< A TCP port on which the PE's kernel refuses connections, even if the PE is stopped.
+    std::uint16_t idle_port;  ///< Of TCP. The PE never accepts there, but its kernel connects while the PE exists.
   };
 
   /// An empty `interface` means all.
@@ -36,7 +35,7 @@ class UdpOutOfBand final : public OutOfBand {
   void send(int pe, std::string message) override;
   bool progress(const Deliver& deliver) override;
   bool awaits_ack(int pe) const override;
-  bool only_machine_answers(int pe) const override;
+  bool only_machine_answers(int pe) override;
   std::string describe(int pe) const override;
 
   /// Takes one datagram from anyone. False if it held nothing new.
@@ -61,13 +60,15 @@ class UdpOutOfBand final : public OutOfBand {
     std::uint32_t socket = 0;
     unsigned tries = 0;
     Clock::time_point due;
+    FileDescriptor idle_connection;  ///< Made once, since each keeps a place in the backlog of the peer.
   };
 
+  FileDescriptor connect_to_idle_port(int pe) const;
   void transmit(int pe, Peer& peer);
 
   int me_;
   FileDescriptor socket_;
-  FileDescriptor refusing_socket_;
+  FileDescriptor idle_listener_;
   Address own_{};
   std::vector<Address> addresses_;
   std::map<int, Peer> peers_;

@@ -127,8 +127,16 @@ bool Wireup::has_alternative(const Connection& connection) const {
     if (&other == &connection || other.has_failed() || other.is_retry()) return false;
     // One that has worked may recover, so it is left only for RDMA on another port.
     const CandidatePath& path = other.path();
-    return !connection.was_up() || (!path.own.has_port_of(connection.path().own) && !path.is_tcp() &&
-                                    (other.is_alive() || path.stripe == CandidatePath::kSpare));
+    return !connection.was_up() ||
+           (!path.own.has_port_of(connection.path().own) && !path.is_tcp() &&
+            (other.is_alive() ? !other.link().port_is_down
+                              : path.stripe == CandidatePath::kSpare && !is_on_a_down_port(other)));
+  });
+}
+
+bool Wireup::has_one_up_on_a_live_port() const {
+  return std::ranges::any_of(connections_, [](const Connection& connection) {
+    return connection.state() == State::up && !connection.link().port_is_down;
   });
 }
 
@@ -180,7 +188,7 @@ void Wireup::open(Connection& connection) {
 }
 
 void Wireup::probe(Connection& connection) {
-  if (connection.start_probe(context_.me, buffers_)) count_step(connection);
+  if (may_probe_now(connection) && connection.start_probe(context_.me, buffers_)) count_step(connection);
   if (connection.finish_probe()) {
     count_step(connection);
     send(connection, MessageKind::probed);
@@ -197,8 +205,7 @@ void Wireup::probe(Connection& connection) {
   }
 }
 
-/// Each stripe wants the first of its paths that has not failed, unless it has been up before. A spare is wanted only
-/// when no connection is alive.
+/// Each stripe wants the first of its paths that has not failed, unless it has been up before.
 void Wireup::open_wanted_paths() {
   // The peer must hear of a failure first, so that it frees the old link before it opens the next.
   if (std::ranges::count(connections_, State::failed, &Connection::state) > 0) return;
@@ -206,11 +213,19 @@ void Wireup::open_wanted_paths() {
   for (Connection& connection : connections_) {
     const int stripe = connection.path().stripe;
     const bool is_spare = stripe == CandidatePath::kSpare;
-    if (is_spare ? std::ranges::any_of(connections_, &Connection::is_alive) : stripe == served_stripe) continue;
+    if (is_spare ? !wants_spare(connection) : stripe == served_stripe) continue;
     if (connection.state() == State::untried && !(is_spare && is_on_a_down_port(connection))) open(connection);
     if (connection.is_alive() || connection.was_ever_up() || connection.is_retry()) served_stripe = stripe;
   }
   if (std::ranges::none_of(connections_, &Connection::is_alive) && !awaits_last_resort()) fail_with_no_path_left();
+}
+
+/// When no connection is alive or, with failover, to have RDMA to move to while the ports of all are down.
+bool Wireup::wants_spare(const Connection& spare) const {
+  const bool may_stand_by = context_.failover && spare.path().kind == TransportKind::verbs;
+  return std::ranges::none_of(connections_, [&](const Connection& connection) {
+    return connection.is_alive() && !(may_stand_by && connection.link().port_is_down);
+  });
 }
 
 void Wireup::fail_with_no_path_left() const {

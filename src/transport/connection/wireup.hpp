@@ -32,6 +32,7 @@ struct WireupContext : WireupOptions {
   void warn(const std::string& message);
 
   std::map<std::pair<CandidatePath::End, CandidatePath::End>, History> histories;
+  std::vector<const Connection*> probing_retries;
   int warnings = 0;
 };
 
@@ -68,6 +69,8 @@ class Wireup {
   /// Whether there is a path to move to if this connection is given up.
   bool has_alternative(const Connection& connection) const;
 
+  bool has_one_up_on_a_live_port() const;
+
   /// Some connection is up, none but retries is on its way there, and both ends know of all failures.
   bool is_settled() const;
 
@@ -95,6 +98,7 @@ class Wireup {
   void open(Connection& connection);
   void probe(Connection& connection);
   void open_wanted_paths();
+  bool wants_spare(const Connection& spare) const;
   void count_step(const Connection& connection) { steps_ += connection.is_retry() ? 0 : 1; }
   [[noreturn]] void fail_with_no_path_left() const;
   bool is_on_a_down_port(const Connection& spare) const;
@@ -105,6 +109,7 @@ class Wireup {
   void retry(Connection& connection, bool is_last_resort);
   bool is_worth_retrying(const Connection& connection) const;
   bool awaits_last_resort();
+  bool may_probe_now(const Connection& connection);
   void report_return(const Connection& connection);
 
   WireupContext& context_;

@@ -14,7 +14,8 @@ void Wireup::retry(Connection& connection, bool is_last_resort) {
   if (connection.state() != Connection::State::retired) return;
   const bool port_is_down = connection.has_link() && connection.link().port_is_down;
   const bool is_time = !port_is_down && (connection.retry_is_due() || connection.peer_asks_retry());
-  if (!connection.asks_retry() && (is_time || is_last_resort) && is_worth_retrying(connection)) {
+  if (!connection.asks_retry() && connection.path().kind == TransportKind::verbs &&
+      (is_last_resort || (is_time && is_worth_retrying(connection)))) {
     connection.ask_to_retry();
     send(connection, MessageKind::retry);
   }
@@ -35,13 +36,25 @@ bool Wireup::is_worth_retrying(const Connection& connection) const {
          std::ranges::none_of(connections_, serves_its_stripe);
 }
 
-/// With no connection alive, those that wait for a retry get one at once. True while that may still succeed.
+/// When the last connection is lost, all paths that failed before get one more try at once. True while that may still
+/// succeed.
 bool Wireup::awaits_last_resort() {
-  if (!std::exchange(has_tried_last_resort_, true)) {
+  if (std::ranges::any_of(connections_, &Connection::was_ever_up) && !std::exchange(has_tried_last_resort_, true)) {
     for (Connection& connection : connections_) retry(connection, true);
   }
   return std::ranges::any_of(
       connections_, [](const Connection& connection) { return connection.is_alive() || connection.asks_retry(); });
+}
+
+/// A probe on a path that is still cut holds a send buffer for seconds, so only a few retries of a queue probe at once.
+bool Wireup::may_probe_now(const Connection& connection) {
+  constexpr std::size_t kMostAtOnce = 4;
+  if (!connection.is_retry() || !connection.awaits_own_probe() || !has_one_up_on_a_live_port()) return true;
+  std::vector<const Connection*>& probing = context_.probing_retries;
+  std::erase_if(probing, [](const Connection* other) { return other->state() != Connection::State::probing; });
+  if (probing.size() == kMostAtOnce) return false;
+  probing.push_back(&connection);
+  return true;
 }
 
 void Wireup::report_return(const Connection& connection) {

@@ -85,7 +85,7 @@ class Proxy {
  private:
   /// An operation that broke off leaves the connections in doubt, so any error here ends the job.
   template <class Work>
-  void guarded(Work work) {
+  void guarded(const Work& work) {
     status_.check();
     try {
       work();

@@ -66,7 +66,8 @@ class Queue {
   void extend_burst() {
     constexpr unsigned kUnbatched = 4;
     constexpr unsigned kBatch = 512;
-    if (++burst_ <= kUnbatched || burst_ % kBatch == 0) dispatcher_.submit();
+    ++burst_;
+    if (burst_ <= kUnbatched || burst_ % kBatch == 0) dispatcher_.submit();
     if (burst_ % kBatch != 0) return;
     reader_.progress();
     dispatcher_.progress();

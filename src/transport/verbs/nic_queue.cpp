@@ -170,6 +170,7 @@ void NicQueue::fail_links_if_nic_has_failed() {
 std::unique_ptr<Transport> open_verbs(const CandidatePath& path, const TransportParts& parts,
                                       std::shared_ptr<verbs::Nic>& nic) {
   if (!nic) nic = std::make_shared<verbs::Nic>(path, parts);
+  nic->expose(parts.exposed);  // the heap may have grown while no queue could be made on it
   return std::make_unique<verbs::NicQueue>(nic, path, parts);
 }
 
