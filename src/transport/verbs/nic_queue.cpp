@@ -85,6 +85,7 @@ void NicQueue::ring_doorbell() {
   for (PairLink* link : waiting_) link->ring_doorbell();
   waiting_.clear();
   slots_used_ = 0;
+  while (slots_to_restore_ != 0) slots_[--slots_to_restore_].point_at_inline_data();
 }
 
 bool NicQueue::poll(PacketReceiver& receiver) {

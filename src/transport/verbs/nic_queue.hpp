@@ -13,9 +13,12 @@ class PairLink;
 
 /// A request that waits for its doorbell. It is filled in field by field, as clearing it would cost more than all else.
 struct alignas(64) WorkSlot {
-  WorkSlot() = default;
+  WorkSlot() { point_at_inline_data(); }
   WorkSlot(const WorkSlot&) = delete;
   WorkSlot& operator=(const WorkSlot&) = delete;
+
+  /// As a free slot does, which saves the proxy's loop for small puts a store.
+  void point_at_inline_data() { part.addr = reinterpret_cast<std::uintptr_t>(inline_data.data()); }
 
   ibv_send_wr request{.sg_list = &part, .num_sge = 1};
   ibv_sge part{};
@@ -64,6 +67,9 @@ class NicQueue final : public Transport {
     room_ -= static_cast<std::int64_t>(count);
   }
 
+  /// The slot that was taken last no longer points at its inline data.
+  void note_outside_data() { slots_to_restore_ = slots_used_; }
+
   void list_for_doorbell(PairLink& link) { waiting_.push_back(&link); }
 
  private:
@@ -94,6 +100,7 @@ class NicQueue final : public Transport {
   std::vector<PairLink*> waiting_;
   std::array<WorkSlot, kSlots> slots_{};
   std::size_t slots_used_ = 0;
+  std::size_t slots_to_restore_ = 0;
 };
 
 }  // namespace railyard::verbs

@@ -119,7 +119,6 @@ void PairLink::write_values(std::span<const detail::Request> requests, std::size
     slot->request.send_flags = IBV_SEND_INLINE;
     slot->request.wr.rdma.remote_addr = heap + end;
     slot->request.wr.rdma.rkey = key;
-    slot->part.addr = reinterpret_cast<std::uintptr_t>(slot->inline_data.data());
     std::memcpy(slot->inline_data.data(), &next->local, detail::kRequestValueBytes);
     length = bytes;
     end += bytes;
@@ -214,10 +213,16 @@ void PairLink::fail_with(const ibv_wc& failed) {
 }
 
 WorkSlot& PairLink::add(ibv_wr_opcode opcode, ibv_sge part) {
+  WorkSlot& slot = add(opcode);
+  slot.part = part;
+  queue_.note_outside_data();
+  return slot;
+}
+
+WorkSlot& PairLink::add(ibv_wr_opcode opcode) {
   if (queue_.slots_left().empty()) queue_.ring_doorbell();
   WorkSlot& slot = queue_.slots_left().front();
   queue_.take_slots(1);
-  slot.part = part;
   slot.request.wr_id = ++issued << NicQueue::kCountShift | number_;
   slot.request.opcode = opcode;
   slot.request.send_flags = std::exchange(fence_next_, false) ? unsigned{IBV_SEND_FENCE} : 0;
@@ -238,10 +243,10 @@ bool PairLink::extends_inline(std::uint64_t remote, std::size_t bytes) const {
 }
 
 void PairLink::start_inline(std::uint64_t remote) {
-  WorkSlot& slot = add(IBV_WR_RDMA_WRITE, {});
+  WorkSlot& slot = add(IBV_WR_RDMA_WRITE);
   slot.request.wr.rdma = {remote_heap_ + remote, keys_.strict};
   slot.request.send_flags |= IBV_SEND_INLINE;
-  slot.part.addr = reinterpret_cast<std::uintptr_t>(slot.inline_data.data());
+  slot.part.length = 0;
 }
 
 void PairLink::transfer(ibv_wr_opcode opcode, std::uint64_t remote, std::uint32_t key, ibv_sge part) {

@@ -57,6 +57,7 @@ class PairLink final : public Link {
   };
 
   void start_pair();
+  WorkSlot& add(ibv_wr_opcode opcode);
   WorkSlot& add(ibv_wr_opcode opcode, ibv_sge part);
   std::size_t append_values(std::span<const detail::Request> requests, std::size_t bytes);
   bool extends_inline(std::uint64_t remote, std::size_t bytes) const;
