@@ -56,14 +56,15 @@ std::unique_ptr<Bootstrap> join_mpirun(const Environment& environment, bootstrap
 }
 
 /// Collective. PE 0 warns once in its life, however often the program calls init.
-void warn_of_public_secret(Bootstrap& job) {
+void warn_of_public_secret(Bootstrap& job, bool pmix_would_do) {
   using namespace bootstrap;
   const auto machines = job.all_gather(host_name() + to_bytes(choose_address(interface_addresses(), "")));
   static std::atomic<bool> warned = false;
   if (job.rank() != 0 || std::ranges::count(machines, machines[0]) == job.size() || warned.exchange(true)) return;
   log(LogLevel::warning,
-      "this job spans machines and has no secret, so whoever reaches them while it starts can join it and read its "
-      "heaps; give all PEs one RAILYARD_SECRET from `openssl rand -hex 16`, or use srun --mpi=pmix");
+      fmt::format("this job spans machines and has no secret, so whoever reaches them while it starts can join it and "
+                  "read its heaps; give all PEs one RAILYARD_SECRET from `openssl rand -hex 16`{}",
+                  pmix_would_do ? ", or use srun --mpi=pmix" : ""));
 }
 
 std::unique_ptr<Bootstrap> join_by_variables(const Environment& environment, const Settings& settings,
@@ -81,7 +82,8 @@ std::unique_ptr<Bootstrap> join_by_variables(const Environment& environment, con
   if (info.size == 1) return make_single_pe_job();
   const RootChoice root(info);
   std::unique_ptr<Bootstrap> job = join_over_sockets(info, settings, std::move(on_failure));
-  if (info.secret_is_public) warn_of_public_secret(*job);
+  if (info.secret_is_public)
+    warn_of_public_secret(*job, launcher == LauncherKind::srun && !environment.contains("PMIX_RANK"));
   return job;
 }
 
@@ -99,6 +101,10 @@ std::unique_ptr<Bootstrap> join_launchers_job(const Environment& environment, co
       }
     } catch (const bootstrap::Unavailable& error) {
       if (!first) first = error;
+    } catch (const Error& error) {
+      if (!first) throw;
+      // The other PEs may still wait on the first way.
+      fail(error.kind(), "{}. This PE took that way only because: {}", error.what(), first->what());
     }
   }
   throw Error(first.value());

@@ -11,6 +11,7 @@
 #include "bootstrap/cluster.hpp"
 #include "bootstrap/plugin.hpp"
 #include "bootstrap/pmix/pmix_client.hpp"
+#include "bootstrap/socket/control_connection.hpp"
 #include "bootstrap/socket/root_server.hpp"
 
 namespace railyard::bootstrap {
@@ -109,6 +110,13 @@ Announcement broadcast(const Session& session, const Announcement& root, Seconds
 std::unique_ptr<Bootstrap> join_over_pmix(const Environment& environment, const Settings& settings,
                                           OnPeerFailure on_failure) {
   const Session session = connect_to_pmix(environment, settings.timeout);
+  static PmixClient* const client = session.client;
+  before_global_exit = [] {
+    call_within(Seconds(2), [] {
+      client->disconnect();
+      return true;
+    });
+  };
   if (session.place.size == 1) return make_single_pe_job();
   JoinInfo info{.root_process = RootProcess::announced,
                 .rank = session.place.rank,

@@ -20,6 +20,9 @@ class PmixClient {
   /// Collective. Returns the bytes that rank 0 has passed.
   virtual std::string broadcast(std::string bytes) = 0;
 
+  /// A launcher takes an exit without this for a crash. exit() calls it too.
+  virtual void disconnect() = 0;
+
  protected:
   ~PmixClient() = default;
 };

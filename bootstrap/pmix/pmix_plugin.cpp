@@ -29,8 +29,8 @@ class Client final : public PmixClient {
     check(status_, "PMIx_Init");
   }
 
-  /// A launcher takes an exit without this for a crash. That is right only while a call is stuck.
-  void disconnect() {
+  // While a call is stuck, the launcher is right to see a crash.
+  void disconnect() override {
     if (status_ == PMIX_SUCCESS && getpid() == process_ && in_call_.try_lock()) PMIx_Finalize(nullptr, 0);
   }
 
@@ -95,11 +95,7 @@ railyard::bootstrap::PmixClient* railyard_pmix_client() {
   // Never destroyed, since a thread may be stuck in it while the process exits.
   static auto* const client = new railyard::bootstrap::Client;
   static std::once_flag registered;
-  std::call_once(registered, [] {
-    const auto disconnect = [] { client->disconnect(); };
-    std::atexit(disconnect);
-    std::at_quick_exit(disconnect);
-  });
+  std::call_once(registered, [] { std::atexit([] { client->disconnect(); }); });
   client->require_connection();
   return client;
 }

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -69,7 +70,9 @@ void ControlConnection::receive_until_end(std::unique_lock<std::mutex>& lock) {
       throw Error(failure->kind, failure->text);
     } else if (const auto* const exit = std::get_if<Exit>(&*message)) {
       std::fflush(nullptr);
-      std::quick_exit(exit->status);  // lets PMIx tell the launcher that this is no crash
+      if (const auto last_call = before_global_exit.load()) last_call();
+      // Not quick_exit, which from glibc 2.41 waits for an exit() that another thread is in.
+      _exit(exit->status);
     } else if (const auto* const root = std::get_if<RootName>(&*message)) {
       root_title_ = root->name;
     } else if (const auto* const warning = std::get_if<Warning>(&*message)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -8,6 +9,9 @@
 #include "bootstrap/socket/join_info.hpp"
 
 namespace railyard::bootstrap {
+
+/// Called before this process ends because another PE has asked the whole job to. It must not block for long.
+inline std::atomic<void (*)()> before_global_exit = nullptr;
 
 /// A PE's connection to the root, with a thread that receives on it. It carries joins, leaves and failures, but no
 /// collectives. Any thread may call it.

@@ -34,8 +34,8 @@ constexpr std::size_t kDescriptorsPerPe = 3;
 /// Not an error, since a large job connects only the pairs that talk. The first PE of each machine speaks for it.
 void warn_of_few_descriptors(const Placement& placement, const RouteTable& routes, std::size_t limit) {
   constexpr std::size_t kBesidePeers = 64;
-  const std::size_t peers =
-      std::ranges::count_if(routes.network_routes, [](const auto& route) { return route.second.via == Via::fabric; });
+  const std::size_t peers = std::ranges::count_if(
+      routes.network_routes, [](const auto& route) { return route.second.candidates.front().is_tcp(); });
   const auto first_here =
       std::ranges::find(placement.places, placement.places[placement.me].real_machine, &PePlace::real_machine);
   if (peers == 0 || peers + kBesidePeers <= limit || first_here - placement.places.begin() != placement.me) return;

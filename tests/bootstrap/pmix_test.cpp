@@ -60,6 +60,12 @@ TEST_F(Pmix, GivesWayToSocketsWhereItsServerIsOutOfReach) {
                forced_);
 }
 
+TEST_F(Pmix, APeThatAloneCannotReachItsServerSaysSo) {
+  const std::string script = R"sh(((PMIX_RANK == 0)) && exec sleep 60; unset "${!PMIX_SERVER_@}"
+      SLURM_STEP_NUM_NODES=1 RAILYARD_TIMEOUT=1 $0)sh";
+  expect_error(under_mpirun(2, as_if_by_srun(script)), "took that way only because: PE 1");
+}
+
 TEST_F(Pmix, TakesThePlaceOfAMissingMpiPlugin) {
   namespace fs = std::filesystem;
   const ScratchFolder folder;

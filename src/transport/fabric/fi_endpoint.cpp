@@ -21,7 +21,8 @@ namespace railyard::fabric {
 namespace {
 
 // libfabric 2's tcp zeroes 1024 buffers of 16 KiB for each queue. They hold early tagged messages, which we never send.
-// It reads the variable once, and setenv is unsafe among threads, so it is set as this library loads.
+// It reads the variable once, and setenv is unsafe among threads, so it is set as this library loads: before main,
+// unless that is by dlopen.
 [[maybe_unused]] const int kTcpBuffersAreSmall = setenv("FI_TCP_MAX_RX_SIZE", "512", 0);
 
 /// Lets a call that makes an object through a pointer fill an owner.
