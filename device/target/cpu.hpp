@@ -192,7 +192,7 @@ inline void complete() {
 template <unsigned Row, unsigned InFlight>
 RAILYARD_DEVICE void copy(Copy kind, void* to, const void* from, std::size_t bytes, Lane lane) {
   if (cpu::is_chaotic()) return cpu::chaos::copy(kind, to, from, bytes, lane);
-  if (lane.rank == 0 && bytes != 0) __builtin_memmove(to, from, bytes);
+  if (lane.rank == 0 && bytes != 0) detail::move_bytes(to, from, bytes);
 }
 
 template <class Visit>

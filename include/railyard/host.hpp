@@ -49,13 +49,13 @@ namespace detail {
 inline void put_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking) {
   const RouteEntry* const route = host_route(to, bytes, pe);
   if (route == nullptr || from == nullptr) return put(to, from, bytes, pe, blocking);
-  std::memmove(shifted(to, route->offset), from, bytes);
+  move_bytes(shifted(to, route->offset), from, bytes);
 }
 
 inline void get_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking) {
   const RouteEntry* const route = host_route(from, bytes, pe);
   if (route == nullptr || to == nullptr) return get(to, from, bytes, pe, blocking);
-  std::memmove(to, shifted(from, route->offset), bytes);
+  move_bytes(to, shifted(from, route->offset), bytes);
 }
 
 inline void put_signal_bytes(void* to, const void* from, std::size_t bytes, Signal signal, int pe, bool blocking) {
@@ -65,7 +65,7 @@ inline void put_signal_bytes(void* to, const void* from, std::size_t bytes, Sign
       (signal.op == SignalOp::add && !has_direct_atomics(*route))) {
     return put_signal(to, from, bytes, signal, pe, blocking);
   }
-  std::memmove(shifted(to, route->offset), from, bytes);
+  move_bytes(shifted(to, route->offset), from, bytes);
   if (signal.op == SignalOp::set) {
     __atomic_store_n(shifted(signal.word, route->offset), signal.value, __ATOMIC_RELEASE);
   } else {

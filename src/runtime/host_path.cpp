@@ -37,7 +37,7 @@ HostPath::~HostPath() {
 void HostPath::put(int pe, std::uint64_t remote, const void* from, std::size_t bytes, bool blocking) {
   if (bytes == 0) return;
   if (is_mapped(pe)) {
-    on_gpu_ ? accelerator_.copy(mapped(pe, remote), from, bytes) : void(std::memmove(mapped(pe, remote), from, bytes));
+    on_gpu_ ? accelerator_.copy(mapped(pe, remote), from, bytes) : detail::move_bytes(mapped(pe, remote), from, bytes);
   } else if (const std::optional<Local> source = local(from)) {
     if (bytes <= detail::kRequestValueBytes && !(on_gpu_ && source->is_heap())) {
       return post(pe, Proxy::Batching::allowed, false, [&](Dispatcher& dispatcher, CompletionFlag /*done*/) {
@@ -67,7 +67,7 @@ void HostPath::get(int pe, std::uint64_t remote, void* to, std::size_t bytes, bo
     });
   };
   if (is_mapped(pe)) {
-    on_gpu_ ? accelerator_.copy(to, mapped(pe, remote), bytes) : void(std::memmove(to, mapped(pe, remote), bytes));
+    on_gpu_ ? accelerator_.copy(to, mapped(pe, remote), bytes) : detail::move_bytes(to, mapped(pe, remote), bytes);
   } else if (const std::optional<Local> target = local(to)) {
     fetch(*target, 0, bytes, blocking);
   } else {

@@ -73,8 +73,8 @@ TEST(Manual, TheReadmesTableListsEveryPage) {
 }
 
 TEST(Manual, NamesFilesThatExist) {
-  const auto is_path =
-      testing::Matches(testing::MatchesRegex("(bench|bootstrap|cmake|device|examples|include|scripts|src|tests)/[^ *]*"));
+  const auto is_path = testing::Matches(
+      testing::MatchesRegex("(bench|bootstrap|cmake|device|examples|include|scripts|src|tests)/[^ *]*"));
   for (const Page& page : manual_pages()) {
     for (const std::string& line : page.prose) {
       for (const std::string& span : code_spans_in(line)) {

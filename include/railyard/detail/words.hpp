@@ -132,4 +132,12 @@ RAILYARD_ANYWHERE bool holds(T value, Compare compare, T reference) {
   return value <= reference;
 }
 
+/// As memmove, for memory that another PE may be reading. AddressSanitizer's memmove goes byte by byte, which would
+/// tear words, but it leaves memcpy to the C library.
+inline void move_bytes(void* to, const void* from, std::size_t bytes) {
+  const bool overlaps =
+      reinterpret_cast<std::uintptr_t>(to) - reinterpret_cast<std::uintptr_t>(from) + bytes < 2 * bytes;
+  overlaps ? std::memmove(to, from, bytes) : std::memcpy(to, from, bytes);
+}
+
 }  // namespace railyard::detail

@@ -135,7 +135,8 @@ std::size_t RingReader::put_values(int pe, std::span<const detail::Request> next
   auto end = next.begin() + 1;
 #pragma GCC unroll 8
   for (; end != next.end(); ++end) {
-    if (header_in(*end) != header || end->remote > last_place || end->local == kUnwritten || end->size == kUnwritten) break;
+    if (header_in(*end) != header || end->remote > last_place || end->local == kUnwritten || end->size == kUnwritten)
+      break;
   }
   return dispatcher_.put_values(pe, {next.begin(), end}, width);
 }
