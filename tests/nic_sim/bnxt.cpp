@@ -1,5 +1,5 @@
-// A Broadcom Thor2 (P7) for a provider that knows it, else a Thor (P5). All is little-endian, in slots of 16 bytes.
-// No installed header has these formats.
+// A Broadcom Thor2 (P7), which acts as a Thor (P5) for a provider that does not know it. All is little-endian, in slots
+// of 16 bytes. No installed header has these formats.
 
 #include <array>
 
@@ -59,8 +59,22 @@ class Receives final : public ReceiveRing {
 class Sends final : public SendRing {
  public:
   /// `depth` counts what the doorbell does: slots if requests are packed, else requests.
-  Sends(std::uint64_t slots, std::uint32_t depth, bool is_packed, std::uint64_t handle)
-      : slots_(reinterpret_cast<const std::byte*>(slots)), depth_(depth), is_packed_(is_packed), handle_(handle) {}
+  Sends(std::byte* slots, std::uint32_t depth, bool is_packed, std::uint64_t handle)
+      : slots_(slots), depth_(depth), is_packed_(is_packed), handle_(handle) {}
+
+  RingPlace place() const override { return {slots_, depth_, slots_ + depth_ * kSlotBytes}; }
+
+  void start(std::uint32_t first_psn, std::uint32_t mtu) override {
+    psn_ = first_psn;
+    mtu_ = mtu;
+  }
+
+  /// Thor2 has an epoch above the index, which flips at each wrap.
+  void ring(std::uint32_t index) override {
+    const std::uint32_t before = std::exchange(producer_, index & 0xffffff);
+    if (producer_ < before) epoch_ ^= 1;
+    if (is_packed_ && index >> 24 != epoch_) reject("a doorbell has the wrong epoch");
+  }
 
   std::optional<WorkRequest> next() override {
     if (index_ == producer_) return std::nullopt;
@@ -68,8 +82,9 @@ class Sends final : public SendRing {
     if (count < 2 || (!is_packed_ && count > kFixedSlots)) reject("a request has a wrong number of slots");
     std::vector<std::byte> entry;
     for (unsigned each = 0; each < count; ++each) entry.insert(entry.end(), slot(each), slot(each) + kSlotBytes);
-    index_ = (index_ + (is_packed_ ? count : 1)) % depth_;
     WorkRequest request = decode(entry);
+    if (is_packed_) check_table(request.bytes());
+    index_ = (index_ + (is_packed_ ? count : 1)) % depth_;
     request.tag = taken_ = (taken_ + 1) % depth_;
     return request;
   }
@@ -104,6 +119,16 @@ class Sends final : public SendRing {
 
   const std::byte* slot(unsigned offset) const {
     return slots_ + (is_packed_ ? (index_ + offset) % depth_ : index_ * kFixedSlots + offset) * kSlotBytes;
+  }
+
+  /// A real NIC reads the table only to resend, so a wrong row would show only after a loss.
+  void check_table(std::uint64_t bytes) {
+    constexpr std::uint64_t kPsnMask = 0xffffff;
+    const std::uint64_t first =
+        std::exchange(psn_, (psn_ + std::max<std::uint64_t>((bytes + mtu_ - 1) / mtu_, 1)) & kPsnMask);
+    const std::byte* const row = place().record + rows_++ % (std::bit_ceil(depth_) / 2) * sizeof(std::uint64_t);
+    if (load_le<std::uint64_t>(row) != (std::uint64_t{index_} << 48 | psn_ << 24 | first))
+      reject("a row of the MSN table is wrong");
   }
 
   static Op op_of(unsigned opcode) {
@@ -150,12 +175,16 @@ class Sends final : public SendRing {
     ring.push(entry.data(), 24);
   }
 
-  const std::byte* slots_;
+  std::byte* slots_;
   std::uint32_t depth_;
   bool is_packed_;
   std::uint64_t handle_;
   std::uint32_t index_ = 0;
   std::uint32_t taken_ = 0;
+  std::uint32_t epoch_ = 0;
+  std::uint64_t psn_ = 0;
+  std::uint32_t mtu_ = 1;
+  std::uint32_t rows_ = 0;
 };
 
 class Bnxt final : public Family {
@@ -164,6 +193,7 @@ class Bnxt final : public Family {
     device_prefix = "bnxt_re";
     driver_id = 6;
     limits = {.vendor_id = 0x14e4,
+              .vendor_part_id = 0x1760,
               .max_qp = 65536,
               .max_qp_wr = 65407,
               .max_cqe = 1048575,
@@ -178,7 +208,6 @@ class Bnxt final : public Family {
     constexpr std::uint64_t kHasChipAndMode = 3;
     constexpr std::uint64_t kHasMsnTable = 0x40;
     is_p7_ = (call.driver_in<std::uint64_t>() & kProviderPacks) != 0;
-    limits.vendor_part_id = is_p7_ ? 0x1760 : 0x1750;
     limits.max_sge = is_p7_ ? 13 : 6;
     const struct {
       std::uint32_t device, most_pairs, page_bytes, completion_bytes, most_completions, reserved;
@@ -191,7 +220,7 @@ class Bnxt final : public Family {
             limits.max_cqe,
             0,
             kHasChipAndMode | (is_p7_ ? kHasMsnTable : 0),
-            limits.vendor_part_id,
+            is_p7_ ? limits.vendor_part_id : 0x1750,
             0,
             is_p7_ ? 1U : 0U};
     call.driver_out(reply);
@@ -217,7 +246,7 @@ class Bnxt final : public Family {
     const auto request = call.driver_in<Request>();
     call.driver_out(number);
     const std::uint32_t depth = is_p7_ ? request.send_slots : std::bit_ceil(pair.max_send_wr + 1 + kSpareRequests);
-    Rings rings{std::make_unique<Sends>(request.sends, depth, is_p7_, request.handle)};
+    Rings rings{std::make_unique<Sends>(reinterpret_cast<std::byte*>(request.sends), depth, is_p7_, request.handle)};
     if (pair.is_srq == 0) {
       rings.receive =
           std::make_unique<Receives>(request.receives, pair.max_recv_wr, is_p7_ ? 2 + pair.max_recv_sge : kFixedSlots);
@@ -231,12 +260,16 @@ class Bnxt final : public Family {
     return std::make_unique<Receives>(call.driver_in<std::uint64_t>(), queue.max_wr, kFixedSlots);
   }
 
+  std::unique_ptr<SendRing> make_direct_ring(RingPlace place, std::uint32_t /*number*/) override {
+    return std::make_unique<Sends>(place.start, place.entries, true, 0);
+  }
+
   Doorbell decode(std::size_t /*offset*/, std::uint64_t value) const override {
     using enum Doorbell::Ring;
     constexpr std::array kRings{send, receive, shared_receive, other, completion, completion, completion};
     const std::size_t type = value >> 60;
     return {type < kRings.size() ? kRings.at(type) : other, static_cast<std::uint32_t>(value >> 32 & 0xfffff),
-            static_cast<std::uint32_t>(value & 0xffffff)};
+            static_cast<std::uint32_t>(value & (type == 0 ? 0x1ffffff : 0xffffff))};
   }
 
  private:

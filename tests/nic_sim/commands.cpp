@@ -104,6 +104,16 @@ int query_pair(const QueuePair& pair, const Call& call) {
                                              .qp_state = static_cast<__u8>(pair.attributes.qp_state)});
 }
 
+/// mlx5's driver answers with the next hop's MAC address.
+int make_address_handle(const Call& call) {
+  const struct {
+    std::uint32_t length = 12;
+    std::array<std::uint8_t, 8> mac;
+  } answer{.mac = {2, 0, 0, 0, 0, request_of<ib_uverbs_create_ah>(call).attr.grh.dgid[15]}};
+  call.driver_out(answer);
+  return reply(call, 1);
+}
+
 /// The attributes that a change of state needs, or -1 if it is not simulated.
 int needed_for(unsigned from, unsigned to) {
   if (to == IBV_QPS_ERR || (to == from && (to == IBV_QPS_INIT || to == IBV_QPS_RTS))) return 0;
@@ -127,9 +137,12 @@ int Nic::serve(int descriptor, const Call& call) {
       call.is(UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_ENTRY)) {
     return query_gids(found->second->device, call);
   }
-  if (!call.is(UVERBS_OBJECT_DEVICE, UVERBS_METHOD_INVOKE_WRITE)) return family().serve(call) ? 0 : EPROTONOSUPPORT;
-  if (call.find(UVERBS_ATTR_CORE_IN) == nullptr) return ENOSPC;  // as libibverbs expects of its probe
+  if (call.is(UVERBS_OBJECT_MR, UVERBS_METHOD_REG_DMABUF_MR)) return register_dmabuf(call);
   try {
+    if (!call.is(UVERBS_OBJECT_DEVICE, UVERBS_METHOD_INVOKE_WRITE)) {
+      return family().device_prefix == "mlx5_" ? serve_mlx5(found->second, call) : EPROTONOSUPPORT;
+    }
+    if (call.find(UVERBS_ATTR_CORE_IN) == nullptr) return ENOSPC;  // as libibverbs expects of its probe
     return serve_command(found->second, call);
   } catch (const std::out_of_range&) {
     return EINVAL;  // no such handle
@@ -154,11 +167,9 @@ int Nic::serve_command(const std::shared_ptr<Context>& context, const Call& call
     case IB_USER_VERBS_CMD_CREATE_QP: return make_pair(context, call);
     case IB_USER_VERBS_CMD_MODIFY_QP: return modify_pair(call);
     case IB_USER_VERBS_CMD_QUERY_QP: return query_pair(pairs_.at(handle_of(call)), call);
-    case IB_USER_VERBS_CMD_DESTROY_QP: {
-      fabric().pairs.at(handle_of(call)).state = Fabric::Pair::State::stopped;
-      reply(call, 0);
-      return pairs_.erase(handle_of(call)) != 0 ? 0 : EINVAL;
-    }
+    case IB_USER_VERBS_CMD_DESTROY_QP: reply(call, 0); return destroy_pair(handle_of(call));
+    case IB_USER_VERBS_CMD_CREATE_AH: return make_address_handle(call);
+    case IB_USER_VERBS_CMD_DESTROY_AH: return 0;
     default: return EOPNOTSUPP;
   }
 }
@@ -179,6 +190,30 @@ int Nic::register_region(const Call& call) {
   const std::uint32_t key = ++last_handle_ << 8 | 0x55;
   regions_[key] = {request.pd_handle, request.start, request.length, request.hca_va, request.access_flags};
   return reply(call, std::array{key, key, key});
+}
+
+std::shared_ptr<void> map_dmabuf(int descriptor, std::size_t bytes) {
+  void* const memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  if (memory == MAP_FAILED) return nullptr;
+  return {memory, [bytes](void* mapped) { munmap(mapped, bytes); }};
+}
+
+int Nic::register_dmabuf(const Call& call) {
+  const auto offset = call.in<std::uint64_t>(UVERBS_ATTR_REG_DMABUF_MR_OFFSET);
+  const auto bytes = call.in<std::uint64_t>(UVERBS_ATTR_REG_DMABUF_MR_LENGTH);
+  const std::shared_ptr<void> mapping = map_dmabuf(call.in<int>(UVERBS_ATTR_REG_DMABUF_MR_FD), offset + bytes);
+  if (!mapping) return EINVAL;
+  const std::uint32_t key = ++last_handle_ << 8 | 0x55;
+  regions_[key] = {static_cast<std::uint32_t>(call.find(UVERBS_ATTR_REG_DMABUF_MR_PD_HANDLE)->data),
+                   reinterpret_cast<std::uintptr_t>(mapping.get()) + offset,
+                   bytes,
+                   call.in<std::uint64_t>(UVERBS_ATTR_REG_DMABUF_MR_IOVA),
+                   call.in<std::uint32_t>(UVERBS_ATTR_REG_DMABUF_MR_ACCESS_FLAGS),
+                   mapping};
+  call.find(UVERBS_ATTR_REG_DMABUF_MR_HANDLE)->data = key;
+  call.out(UVERBS_ATTR_REG_DMABUF_MR_RESP_LKEY, key);
+  call.out(UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY, key);
+  return 0;
 }
 
 int Nic::make_completion_queue(const std::shared_ptr<Context>& context, const Call& call) {
@@ -205,8 +240,22 @@ int Nic::make_shared_queue(const Call& call) {
   return reply(call, std::array{number, request.max_wr, request.max_sge, number});
 }
 
-int Nic::make_pair(const std::shared_ptr<Context>& context, const Call& call) {
+/// Null if there are too many.
+QueuePair* Nic::add_pair(const std::shared_ptr<Context>& context, const ib_uverbs_ex_create_qp& request) {
   constexpr std::uint32_t kFirstNumber = 0x100;
+  const std::uint32_t number = kFirstNumber + fabric().pairs_made++;
+  if (pairs_.size() >= family().limits.max_qp || number >= fabric().pairs.size()) return nullptr;
+  start();
+  fabric().pairs.at(number).device = context->device;
+  fabric().pairs.at(number).process = getpid();
+  QueuePair& pair = pairs_[number];
+  pair.context = context;
+  pair.number = number;
+  pair.made = request;
+  return &pair;
+}
+
+int Nic::make_pair(const std::shared_ptr<Context>& context, const Call& call) {
   const auto request = extended_request_of<ib_uverbs_ex_create_qp>(call);
   const ib_uverbs_query_device_resp& limits = family().limits;
   if (request.qp_type != IBV_QPT_RC) return EOPNOTSUPP;
@@ -215,53 +264,73 @@ int Nic::make_pair(const std::shared_ptr<Context>& context, const Call& call) {
       !completion_queues_.contains(request.send_cq_handle) || !completion_queues_.contains(request.recv_cq_handle)) {
     return EINVAL;
   }
-  const std::uint32_t number = kFirstNumber + fabric().pairs_made++;
-  if (pairs_.size() >= limits.max_qp || number >= fabric().pairs.size()) return ENOMEM;
-  start();
-  fabric().pairs.at(number).device = context->device;
-  fabric().pairs.at(number).process = getpid();
-  QueuePair& pair = pairs_[number];
-  pair.context = context;
-  pair.number = number;
-  pair.made = request;
-  pair.rings = family().make_rings(call, number, request);
+  QueuePair* const pair = add_pair(context, request);
+  if (pair == nullptr) return ENOMEM;
+  const std::uint32_t number = pair->number;
+  pair->rings = family().make_rings(call, number, request);
   return reply(call, std::array<std::uint32_t, 10>{number, number, request.max_send_wr, request.max_recv_wr,
                                                    request.max_send_sge, request.max_recv_sge, request.max_inline_data,
                                                    0, 0, sizeof(ib_uverbs_ex_create_qp_resp)});
 }
 
+int Nic::destroy_pair(std::uint32_t number) {
+  fabric().pairs.at(number).state = Fabric::Pair::State::stopped;
+  return pairs_.erase(number) != 0 ? 0 : EINVAL;
+}
+
 int Nic::modify_pair(const Call& call) {
-  const auto change = request_of<ib_uverbs_modify_qp>(call);
-  QueuePair& pair = pairs_.at(change.qp_handle);
+  const auto given = request_of<ib_uverbs_modify_qp>(call);
+  ibv_qp_attr to{.qp_state = static_cast<ibv_qp_state>(given.qp_state),
+                 .path_mtu = static_cast<ibv_mtu>(given.path_mtu),
+                 .sq_psn = given.sq_psn,
+                 .dest_qp_num = given.dest_qp_num,
+                 .qp_access_flags = given.qp_access_flags,
+                 .ah_attr = {.grh = {.sgid_index = given.dest.sgid_index, .hop_limit = given.dest.hop_limit},
+                             .is_global = given.dest.is_global},
+                 .pkey_index = given.pkey_index,
+                 .max_rd_atomic = given.max_rd_atomic,
+                 .max_dest_rd_atomic = given.max_dest_rd_atomic,
+                 .port_num = given.port_num,
+                 .timeout = given.timeout,
+                 .retry_cnt = given.retry_cnt,
+                 .rnr_retry = given.rnr_retry};
+  std::ranges::copy(given.dest.dgid, to.ah_attr.grh.dgid.raw);
+  reply(call, ib_uverbs_ex_modify_qp_resp{.response_length = sizeof(ib_uverbs_ex_modify_qp_resp)});
+  return change(pairs_.at(given.qp_handle), to, static_cast<int>(given.attr_mask));
+}
+
+int Nic::change(QueuePair& pair, const ibv_qp_attr& to, int mask) {
   ibv_qp_attr& now = pair.attributes;
-  const auto state = (change.attr_mask & IBV_QP_STATE) != 0 ? static_cast<ibv_qp_state>(change.qp_state) : now.qp_state;
+  const ibv_qp_state state = (mask & IBV_QP_STATE) != 0 ? to.qp_state : now.qp_state;
   const int needed = needed_for(now.qp_state, state);
-  if (needed < 0 || (needed & ~change.attr_mask) != 0) return EINVAL;
+  if (needed < 0 || (needed & ~mask) != 0) return EINVAL;
   const std::uint32_t most_fetches = family().limits.max_qp_rd_atom;
   if ((needed & IBV_QP_PORT) != 0) {
-    if (change.port_num != 1 || change.pkey_index != 0) return EINVAL;
-    now.qp_access_flags = change.qp_access_flags;
+    if (to.port_num != 1 || to.pkey_index != 0) return EINVAL;
+    now.qp_access_flags = to.qp_access_flags;
   }
   if ((needed & IBV_QP_AV) != 0) {
-    if (change.dest.is_global == 0 || change.dest.sgid_index >= gids_of(pair.context->device).size() ||
-        change.path_mtu > IBV_MTU_4096 || change.max_dest_rd_atomic > most_fetches) {
+    if (to.ah_attr.is_global == 0 || to.ah_attr.grh.sgid_index >= gids_of(pair.context->device).size() ||
+        to.path_mtu < IBV_MTU_256 || to.path_mtu > IBV_MTU_4096 || to.max_dest_rd_atomic > most_fetches) {
       return EINVAL;
     }
-    std::ranges::copy(change.dest.dgid, now.ah_attr.grh.dgid.raw);
-    now.dest_qp_num = change.dest_qp_num;
+    now.ah_attr = to.ah_attr;
+    now.path_mtu = to.path_mtu;
+    now.dest_qp_num = to.dest_qp_num;
     fabric().pairs.at(pair.number).state = Fabric::Pair::State::receives;
   }
   if ((needed & IBV_QP_TIMEOUT) != 0) {
-    if (change.max_rd_atomic > most_fetches || change.timeout > 31 || change.retry_cnt > 7) return EINVAL;
-    now.max_rd_atomic = std::max<std::uint8_t>(change.max_rd_atomic, 1);
-    now.timeout = change.timeout;
-    now.retry_cnt = change.retry_cnt;
-    now.rnr_retry = change.rnr_retry;
+    if (to.max_rd_atomic > most_fetches || to.timeout > 31 || to.retry_cnt > 7) return EINVAL;
+    now.max_rd_atomic = std::max<std::uint8_t>(to.max_rd_atomic, 1);
+    now.timeout = to.timeout;
+    now.retry_cnt = to.retry_cnt;
+    now.rnr_retry = to.rnr_retry;
+    pair.rings.send->start(to.sq_psn, 128U << now.path_mtu);
   }
   if (state == IBV_QPS_ERR) stop(pair);
   now.qp_state = state;
   if (!pair.inbound.empty()) schedule(pair);
-  return reply(call, ib_uverbs_ex_modify_qp_resp{.response_length = sizeof(ib_uverbs_ex_modify_qp_resp)});
+  return 0;
 }
 
 }  // namespace nic_sim

@@ -1,6 +1,7 @@
 #include "doorbell_trap.hpp"
 
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <ucontext.h>
 
 #include "nic.hpp"
@@ -36,7 +37,17 @@ std::uint64_t skip_store(mcontext_t& machine) {
   return machine.gregs[kRegisters.at((code[2] >> 3 & 7) | (prefix & 4) << 1)];
 }
 
-// It may lock and allocate: a doorbell's fault comes from a provider's own code, never from inside the C library.
+/// As behind a PCIe switch that drops a GPU's stores. The CPU target names the threads that run kernels.
+bool is_lost() {
+  static const bool is_deaf = has_fault("deaf-to-kernels");
+  std::array<char, 16> name{};
+  if (is_deaf) prctl(PR_GET_NAME, name.data());
+  const std::string_view thread = name.data();
+  return thread == "railyard-block" || thread == "railyard-stream";
+}
+
+// It may lock and allocate: a doorbell's fault comes from a provider's or a kernel's own code, never from inside the C
+// library.
 void on_fault(int signal, siginfo_t* fault, void* context) {
   const auto address = reinterpret_cast<std::uintptr_t>(fault->si_addr);
   std::unique_lock lock(trap().mutex);
@@ -46,7 +57,9 @@ void on_fault(int signal, siginfo_t* fault, void* context) {
   if (is_doorbell) {
     const int before = errno;
     const std::uint64_t value = skip_store(static_cast<ucontext_t*>(context)->uc_mcontext);
-    Nic::instance().ring(family().decode(address % kPageBytes, value));
+    Doorbell doorbell = family().decode(address % kPageBytes, value);
+    doorbell.value = value;
+    if (!is_lost()) Nic::instance().ring(doorbell);
     errno = before;
   } else if ((action.sa_flags & SA_SIGINFO) != 0) {
     action.sa_sigaction(signal, fault, context);

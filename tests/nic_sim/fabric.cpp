@@ -31,6 +31,8 @@ std::uint64_t reorder_seed() {
   return seed;
 }
 
+bool has_fault(std::string_view name) { return variable("NIC_SIM_FAULT") == name; }
+
 Fabric& fabric() {
   static Fabric* const shared = [] {
     const int file = open((folder() / "fabric").c_str(), O_RDWR | O_CLOEXEC);

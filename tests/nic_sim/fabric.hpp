@@ -39,6 +39,9 @@ std::filesystem::path folder();
 /// 0 unless plain writes are to be placed out of order.
 std::uint64_t reorder_seed();
 
+/// Whether scripts/nic-sim was given that --fault.
+bool has_fault(std::string_view name);
+
 std::uint64_t guid_of(unsigned device);
 
 /// Device i has the addresses fe80::<i+1> and 192.0.2.<i+1>.

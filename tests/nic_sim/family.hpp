@@ -62,6 +62,7 @@ struct Doorbell {
   enum class Ring : std::uint8_t { send, receive, shared_receive, completion, other } ring;
   std::uint32_t number = 0;
   std::uint32_t index = 0;
+  std::uint64_t value = 0;
 };
 
 /// The offset at which providers map a doorbell page. Any other is plain memory.
@@ -86,8 +87,8 @@ class Family {
     return nullptr;
   }
 
-  /// False if the call is none of this driver's own methods.
-  virtual bool serve(const Call& /*call*/) { return false; }
+  /// For a queue pair that direct verbs make. `record` is as in RingPlace.
+  virtual std::unique_ptr<SendRing> make_direct_ring(RingPlace /*place*/, std::uint32_t /*number*/) { return nullptr; }
 
   /// `offset` is within the page.
   virtual Doorbell decode(std::size_t offset, std::uint64_t value) const = 0;

@@ -68,6 +68,8 @@ class Sends final : public SendRing {
  public:
   Sends(RingLayout layout, std::uint32_t number) : layout_(layout), number_(number) {}
 
+  RingPlace place() const override { return {layout_.at(0), layout_.mask + 1U}; }
+
   std::optional<WorkRequest> next() override {
     const std::uint32_t index = taken_ & layout_.mask;
     if (index == producer_) return std::nullopt;

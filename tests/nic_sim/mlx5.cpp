@@ -2,7 +2,6 @@
 
 #include <infiniband/mlx5dv.h>
 #include <rdma/mlx5-abi.h>
-#include <rdma/mlx5_user_ioctl_cmds.h>
 
 #include <array>
 
@@ -68,14 +67,19 @@ class Receives final : public ReceiveRing {
 
 class Sends final : public SendRing {
  public:
-  Sends(const mlx5_ib_create_qp& pair, std::uint32_t number)
-      : blocks_(reinterpret_cast<const std::byte*>(pair.buf_addr + (pair.rq_wqe_count << pair.rq_wqe_shift))),
-        record_(reinterpret_cast<const std::byte*>(pair.db_addr) + sizeof(std::uint32_t)),
-        depth_(pair.sq_wqe_count),
-        number_(number),
-        user_index_(pair.uidx) {}
+  Sends(RingPlace place, std::uint32_t number, std::uint32_t user_index)
+      : place_(place), number_(number), user_index_(user_index) {}
 
-  void ring(std::uint32_t /*index*/) override { producer_ = load_be<std::uint32_t>(record_); }
+  RingPlace place() const override { return place_; }
+
+  /// The doorbell names a request, which the record must already count.
+  void ring(std::uint32_t index) override {
+    producer_ = reversed(__atomic_load_n(reinterpret_cast<const std::uint32_t*>(place_.record), __ATOMIC_ACQUIRE));
+    if (producer_ > 0xffff || static_cast<std::uint16_t>(producer_ - index - 1) >= place_.entries ||
+        static_cast<std::uint16_t>(producer_ - index_) > place_.entries) {
+      reject("a doorbell record is behind its doorbell, or has overrun the ring");
+    }
+  }
 
   std::optional<WorkRequest> next() override {
     if (index_ == producer_) return std::nullopt;
@@ -108,7 +112,9 @@ class Sends final : public SendRing {
   }
 
  private:
-  const std::byte* block(unsigned offset) const { return blocks_ + (index_ + offset) % depth_ * MLX5_SEND_WQE_BB; }
+  const std::byte* block(unsigned offset) const {
+    return place_.start + (index_ + offset) % place_.entries * MLX5_SEND_WQE_BB;
+  }
 
   static Op op_of(unsigned opcode) {
     switch (opcode) {
@@ -165,9 +171,7 @@ class Sends final : public SendRing {
     ring.push(entry.data(), entry.size() - 1);
   }
 
-  const std::byte* blocks_;
-  const std::byte* record_;
-  std::uint32_t depth_;
+  RingPlace place_;
   std::uint32_t number_;
   std::uint32_t user_index_;
   std::uint16_t index_ = 0;
@@ -201,7 +205,8 @@ class Mlx5 final : public Family {
                                                 .max_srq_recv_wr = limits.max_srq_wr + 1,
                                                 .num_ports = 1,
                                                 .response_length = sizeof(mlx5_ib_alloc_ucontext_resp),
-                                                .cqe_version = 1});
+                                                .cqe_version = 1,
+                                                .cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_CREATE_AH});
   }
 
   void allocate_domain(const Call& call, std::uint32_t number) override { call.driver_out(number); }
@@ -217,7 +222,9 @@ class Mlx5 final : public Family {
   Rings make_rings(const Call& call, std::uint32_t number, const ib_uverbs_ex_create_qp& /*pair*/) override {
     const auto pair = call.driver_in<mlx5_ib_create_qp>();
     call.driver_out(mlx5_ib_create_qp_resp{});
-    Rings rings{std::make_unique<Sends>(pair, number)};
+    const RingPlace sends{reinterpret_cast<std::byte*>(pair.buf_addr + (pair.rq_wqe_count << pair.rq_wqe_shift)),
+                          pair.sq_wqe_count, reinterpret_cast<std::byte*>(pair.db_addr) + sizeof(std::uint32_t)};
+    Rings rings{std::make_unique<Sends>(sends, number, pair.uidx)};
     if (pair.rq_wqe_count != 0) {
       rings.receive =
           std::make_unique<Receives>(pair.buf_addr, pair.db_addr, 1 << pair.rq_wqe_shift, pair.rq_wqe_count);
@@ -233,20 +240,15 @@ class Mlx5 final : public Family {
     return std::make_unique<Receives>(ring.buf_addr, ring.db_addr, stride, 0);
   }
 
-  bool serve(const Call& call) override {
-    if (!call.is(MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_ALLOC)) {
-      return call.is(MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_DESTROY);
-    }
-    call.out(MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET, kDoorbellOffset);
-    call.out(MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_LENGTH, 4096);
-    call.out(MLX5_IB_ATTR_UAR_OBJ_ALLOC_PAGE_ID, 1);
-    return true;
+  std::unique_ptr<SendRing> make_direct_ring(RingPlace place, std::uint32_t number) override {
+    return std::make_unique<Sends>(place, number, 0);
   }
 
   Doorbell decode(std::size_t offset, std::uint64_t value) const override {
     constexpr std::size_t kFirstSendRegister = 0x800;
     if (offset < kFirstSendRegister) return {Doorbell::Ring::other};
-    return {Doorbell::Ring::send, static_cast<std::uint32_t>(reversed(value)) >> 8};
+    return {Doorbell::Ring::send, static_cast<std::uint32_t>(reversed(value)) >> 8,
+            static_cast<std::uint16_t>(reversed(value) >> 40)};
   }
 };
 

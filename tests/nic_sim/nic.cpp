@@ -39,6 +39,7 @@ void Nic::ring(const Doorbell& doorbell) {
   try {
     switch (doorbell.ring) {
       case Doorbell::Ring::send:
+        pairs_.at(doorbell.number).last_doorbell = doorbell.value;
         pairs_.at(doorbell.number).rings.send->ring(doorbell.index);
         return schedule(pairs_.at(doorbell.number));
       case Doorbell::Ring::receive: pairs_.at(doorbell.number).rings.receive->producer = doorbell.index; return;
@@ -188,6 +189,8 @@ bool Nic::wire_passes(const QueuePair& pair) const {
   const unsigned own = pair.context->device;
   const unsigned peer = fabric().pairs.at(pair.attributes.dest_qp_num).device;
   if (pair.attributes.ah_attr.grh.dgid.raw[15] != peer + 1) return false;
+  static const bool is_routed = has_fault("routed");
+  if (is_routed && own != peer && pair.attributes.ah_attr.grh.hop_limit < 2) return false;
   if (own == peer) return fabric().ports.at(own) != Fabric::Port::down;
   return fabric().ports.at(own) == Fabric::Port::up && fabric().ports.at(peer) == Fabric::Port::up;
 }

@@ -20,6 +20,7 @@ struct Context {
   void raise(ibv_event_type type, std::uint64_t element) const;
 
   unsigned device;
+  unsigned doorbell_pages = 0;
   int events = -1;  ///< The other end of the program's async_fd.
 };
 
@@ -29,7 +30,11 @@ struct Region {
   std::uint64_t length;
   std::uint64_t iova;
   unsigned access;
+  std::shared_ptr<void> mapping;  ///< Of a dma-buf.
 };
+
+/// Null if it cannot be mapped.
+std::shared_ptr<void> map_dmabuf(int descriptor, std::size_t bytes);
 
 struct CompletionQueue {
   std::shared_ptr<Context> context;
@@ -63,6 +68,7 @@ struct QueuePair {
   std::optional<Clock::time_point> blocked_since;
 
   std::list<Inbound> inbound;
+  std::uint64_t last_doorbell = 0;
 };
 
 /// All simulated devices, as one process sees them: their objects, and a thread that serves the queue pairs. It touches
@@ -70,7 +76,7 @@ struct QueuePair {
 /// NIC's retries, until the wire is back or the sender has given up.
 class Nic {
  public:
-  static Nic& instance();
+  NIC_SIM_API static Nic& instance();
 
   void open_device(int descriptor, unsigned device);
   bool is_device(int descriptor);
@@ -80,6 +86,19 @@ class Nic {
 
   void ring(const Doorbell& doorbell);
 
+  // direct.cpp: for the stand-ins for the vendors' libraries, and for tests. Queues go by their numbers.
+  NIC_SIM_API static void* map_doorbell_page();
+  NIC_SIM_API std::uint32_t make_collapsed_queue(int descriptor, std::byte* entry, std::uint32_t bytes);
+  NIC_SIM_API void collapse(std::uint32_t queue);
+  NIC_SIM_API int destroy_queue(std::uint32_t queue);
+  NIC_SIM_API std::uint32_t make_direct_pair(int descriptor, std::uint32_t domain, std::uint32_t queue,
+                                             RingPlace place);
+  NIC_SIM_API int modify_direct_pair(std::uint32_t pair, const ibv_qp_attr& attributes, int mask);
+  NIC_SIM_API void destroy_direct_pair(std::uint32_t pair);
+  NIC_SIM_API ibv_qp_state state_of(std::uint32_t pair);
+  NIC_SIM_API RingPlace ring_of(std::uint32_t pair);
+  NIC_SIM_API std::uint64_t last_doorbell_of(std::uint32_t pair);
+
  private:
   // commands.cpp: what the kernel's driver does
   int serve_command(const std::shared_ptr<Context>& context, const Call& call);
@@ -88,7 +107,23 @@ class Nic {
   int make_shared_queue(const Call& call);
   int make_pair(const std::shared_ptr<Context>& context, const Call& call);
   int modify_pair(const Call& call);
+  int register_dmabuf(const Call& call);
+  QueuePair* add_pair(const std::shared_ptr<Context>& context, const ib_uverbs_ex_create_qp& request);
+  int change(QueuePair& pair, const ibv_qp_attr& to, int mask);
+  int destroy_pair(std::uint32_t number);
   int destroy_completion_queue(std::uint32_t number);
+
+  // direct.cpp
+  std::uint32_t add_collapsed_queue(const std::shared_ptr<Context>& context, std::byte* entry, std::uint32_t bytes);
+  std::uint32_t add_direct_pair(const std::shared_ptr<Context>& context, std::uint32_t domain, std::uint32_t queue,
+                                RingPlace place);
+
+  // devx.cpp: the methods of mlx5's own
+  int serve_mlx5(const std::shared_ptr<Context>& context, const Call& call);
+  int register_user_memory(const Call& call);
+  std::byte* in_user_memory(std::uint64_t id, std::uint64_t offset, std::size_t bytes, std::size_t alignment) const;
+  int create_object(const std::shared_ptr<Context>& context, const Call& call);
+  int modify_object(const Call& call);
 
   // nic.cpp: the thread, and what both ends of a connection need
   void start();
@@ -123,6 +158,7 @@ class Nic {
   std::uint32_t last_handle_ = 0;
   std::map<int, std::shared_ptr<Context>> contexts_;
   std::unordered_map<std::uint32_t, Region> regions_;
+  std::unordered_map<std::uint32_t, Region> user_memories_;
   std::map<std::uint32_t, CompletionQueue> completion_queues_;
   std::map<std::uint32_t, std::unique_ptr<ReceiveRing>> shared_queues_;
   std::unordered_map<std::uint32_t, QueuePair> pairs_;

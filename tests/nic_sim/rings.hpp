@@ -12,10 +12,12 @@
 #include <utility>
 #include <vector>
 
+#define NIC_SIM_API [[gnu::visibility("default")]]
+
 namespace nic_sim {
 
 /// Ends the process: the provider or the program has done what no NIC accepts.
-[[noreturn]] void reject(const std::string& what);
+[[noreturn]] NIC_SIM_API void reject(const std::string& what);
 
 template <class T>
 T load_le(const std::byte* at) {
@@ -95,11 +97,13 @@ struct CompletionRing {
   std::uint32_t consumer = 0;
   std::uint64_t produced = 0;
   bool has_overrun = false;
+  bool is_collapsed = false;  ///< Each completion overwrites the first entry, and none is consumed.
 
   bool is_odd_lap() const { return produced / depth % 2 != 0; }
 
   /// The byte at `owner` hands the entry over, so it goes last.
   void push(const std::byte* entry, std::size_t owner) {
+    if (is_collapsed) return overwrite(entry);
     has_overrun |= record != nullptr ? ((produced - load_be<std::uint32_t>(record)) & 0xffffff) >= depth
                                      : (produced + 1) % depth == consumer;
     if (has_overrun) return;
@@ -108,6 +112,15 @@ struct CompletionRing {
     std::memcpy(slot + owner + 1, entry + owner + 1, stride - owner - 1);
     __atomic_store_n(reinterpret_cast<unsigned char*>(slot + owner), static_cast<unsigned char>(entry[owner]),
                      __ATOMIC_RELEASE);
+  }
+
+  /// A NIC writes an entry at once. Here it goes from its end, so that a count comes after its status.
+  void overwrite(const std::byte* entry) const {
+    for (std::size_t at = stride; at != 0;) {
+      at -= sizeof(std::uint32_t);
+      __atomic_store_n(reinterpret_cast<std::uint32_t*>(entries + at), load_le<std::uint32_t>(entry + at),
+                       __ATOMIC_RELEASE);
+    }
   }
 };
 
@@ -119,10 +132,19 @@ class ReceiveRing {
   std::uint32_t producer = 0;  ///< From the last doorbell.
 };
 
+/// Where a send ring lies.
+struct RingPlace {
+  std::byte* start;
+  std::uint32_t entries;  ///< For bnxt_re, what its doorbell counts.
+  std::byte* record;      ///< mlx5's doorbell record, or bnxt_re's table of packet sequence numbers.
+};
+
 /// A queue pair's send ring, and the form of all its completions.
 class SendRing {
  public:
   virtual ~SendRing() = default;
+  virtual RingPlace place() const = 0;
+  virtual void start(std::uint32_t /*first_psn*/, std::uint32_t /*mtu*/) {}
   virtual void ring(std::uint32_t index) { producer_ = index; }
   virtual std::optional<WorkRequest> next() = 0;
 
