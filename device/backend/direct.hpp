@@ -22,7 +22,7 @@ struct DirectBackend {
   }
 
   template <class Group, unsigned InFlight>
-  RAILYARD_DEVICE void put(void* to, const void* from, std::size_t bytes, bool /*blocking*/, target::Copy kind) const {
+  RAILYARD_DEVICE void put(void* to, const void* from, std::size_t bytes, target::Copy kind) const {
     copy<Group, InFlight>(kind, target::global(shifted(to, offset)), from, bytes);
   }
 
@@ -51,7 +51,7 @@ struct DirectBackend {
     return target::update(shifted(word, offset), update);
   }
 
-  RAILYARD_DEVICE void order_before_signal() const { target::release(); }
+  RAILYARD_DEVICE void order_before_signal(SignalOp /*op*/) const { target::release(); }
 
   static RAILYARD_DEVICE void fence() { target::release(); }
   static RAILYARD_DEVICE void quiet() { target::complete(); }

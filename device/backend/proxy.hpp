@@ -5,20 +5,12 @@
 
 namespace railyard::detail {
 
-/// Up to 8 bytes from any address, as the low bytes of a word.
-RAILYARD_COLD std::uint64_t pack(const void* from, unsigned first, unsigned end) {
-  std::uint64_t word = 0;
-  RAILYARD_ROLLED
-  while (end > first) word = word << 8 | static_cast<const std::uint8_t*>(from)[--end];
-  return word;
-}
-
 /// The source is in the GPU's own memory, so one load in flight will do.
-RAILYARD_COLD void copy_into_slot(std::byte* slot, const void* from, unsigned bytes) {
+RAILYARD_STEP void copy_into_slot(std::byte* slot, const void* from, unsigned bytes) {
   copy<Thread, 1>(target::Copy::put, target::global(slot), from, bytes);
 }
 
-RAILYARD_COLD void copy_out_of_slot(void* to, const std::byte* slot, unsigned bytes) {
+RAILYARD_STEP void copy_out_of_slot(void* to, const std::byte* slot, unsigned bytes) {
   copy<Thread>(target::Copy::get, to, target::global(slot), bytes);
 }
 
@@ -40,8 +32,8 @@ class ProxyBackend {
     return from_word<T>(word);
   }
 
-  template <class Group, unsigned InFlight>
-  RAILYARD_DEVICE void put(void* to, const void* from, std::size_t bytes, bool blocking, target::Copy /*kind*/) const {
+  template <class Group>
+  RAILYARD_DEVICE void put(void* to, const void* from, std::size_t bytes, bool blocking) const {
     // Up to here, a copy into a bounce slot frees a blocking put's source sooner than a round trip does.
     constexpr std::size_t kEagerBytes = 512;
     in_queue<Group>([&](QueueRef queue) {
@@ -61,7 +53,7 @@ class ProxyBackend {
     });
   }
 
-  template <class Group, unsigned InFlight>
+  template <class Group>
   RAILYARD_DEVICE void get(void* to, const void* from, std::size_t bytes, bool blocking) const {
     in_queue<Group>([&](QueueRef queue) {
       const target::Lane lane = lane_in<Group>();
@@ -87,7 +79,8 @@ class ProxyBackend {
       RAILYARD_ROLLED
       for (std::size_t at = lane_in<Group>().rank * kEach; at < bytes; at += lane_in<Group>().count * kEach) {
         const auto share = [&] { return bytes - at < kEach ? static_cast<unsigned>(bytes - at) : kEach; };
-        const BounceSlot slot = fetch_into_slot(queue, shifted(from, at), share());
+        const BounceSlot slot = slow_path(
+            [=, *this, piece = shifted(from, at), most = share()] { return fetch_into_slot(queue, piece, most); });
         use(at, slot.data(queue), share(), lane_in<Thread>());
         slot.free(queue);
       }
@@ -120,9 +113,9 @@ class ProxyBackend {
   }
 
   /// The proxy keeps a signal's request behind those of its data.
-  RAILYARD_DEVICE void order_before_signal() const {}
+  RAILYARD_DEVICE void order_before_signal(SignalOp /*op*/) const {}
 
-  static RAILYARD_DEVICE void fence(const HandleData& job) {
+  static RAILYARD_DEVICE void fence(QueueSet job) {
     RAILYARD_ROLLED
     for (QueueRef queue{job.state, 0}; queue.index != job.queue_count; ++queue.index) {
       if (target::load(&queue->claimed) == target::load(&queue->fence_end)) continue;  // it ends in a fence already
@@ -132,9 +125,11 @@ class ProxyBackend {
   }
 
   /// It asks all queues before it waits for any, so that their round trips overlap.
-  static RAILYARD_DEVICE void quiet(const HandleData& job) {
+  static RAILYARD_DEVICE void quiet(QueueSet job) {
     RAILYARD_ROLLED
     for (QueueRef queue{job.state, 0}; queue.index != job.queue_count; ++queue.index) {
+      // Beside send queues this one is mostly idle, and a request would cost a round trip through the host.
+      if (job.has_doorbells && target::load(&queue->claimed) == target::load(&queue->quiet_end)) continue;
       const std::uint64_t end = push(queue, header_of(RAILYARD_REQUEST_QUIET));
       target::store_max(&queue->quiet_end, end);
     }
@@ -145,12 +140,7 @@ class ProxyBackend {
  private:
   template <class Group = Thread, class Body>
   RAILYARD_DEVICE void in_queue(Body body) const {
-    if constexpr (std::is_same_v<Group, Thread>) {
-      target::by_value(queue_, [&](unsigned index) { body(QueueRef{state_, index}); });
-    } else {
-      // A group's lanes name one PE. Should its entry change under them, they all take the first lane's queue.
-      body(QueueRef{state_, static_cast<unsigned>(target::per_wave(static_cast<int>(queue_)))});
-    }
+    in_one_queue<Group>(queue_, [&](unsigned index) { body(QueueRef{state_, index}); });
   }
 
   RAILYARD_DEVICE std::uint64_t offset_of(const void* symmetric) const { return heap_offset(state_, symmetric); }

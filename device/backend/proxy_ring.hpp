@@ -5,10 +5,8 @@
 // Both are handed out in order, by a counter, and a thread waits only for threads that drew earlier numbers. A
 // wavefront's lanes draw together, so none waits for another's slot, and lanes that run in lockstep cannot deadlock.
 // That needs at least as many slots as a wavefront has lanes, and one queue at a time (target::by_value()).
-//
-// The cold functions are small and call nothing. A kernel needs the registers of its largest callee on top of its
-// own, and on AMD GPUs a callee that calls another, or nests its branches deeply, spills.
 
+#include <railyard/device/backend/queues.hpp>
 #include <railyard/device/core/wait.hpp>
 #include <railyard/device/groups.hpp>
 
@@ -23,8 +21,8 @@ struct QueueRef {
 };
 
 /// Takes the number of the next request, and waits until its slot is free. The proxy cannot pass it before fill().
-RAILYARD_COLD std::uint64_t reserve(QueueRef queue) {
-  const std::uint64_t number = target::claim(&queue->claimed);
+RAILYARD_STEP std::uint64_t reserve(QueueRef queue) {
+  const std::uint64_t number = claim(&queue->claimed);
   if (number >= target::load(&queue->room_cache)) {
     std::uint64_t room = 0;
     poll_until(target::global(queue.state), [&] { return number < (room = target::load(&queue->progress->room)); });
@@ -34,7 +32,7 @@ RAILYARD_COLD std::uint64_t reserve(QueueRef queue) {
   return number;
 }
 
-RAILYARD_COLD void fill(QueueRef queue, std::uint64_t number, std::uint64_t header, std::uint64_t remote,
+RAILYARD_STEP void fill(QueueRef queue, std::uint64_t number, std::uint64_t header, std::uint64_t remote,
                         std::uint64_t local, std::uint64_t size) {
   Request request{remote, local, size, header};
   escape(request);
@@ -58,12 +56,15 @@ RAILYARD_DEVICE void poll_for_proxy(const DeviceState* state, const std::uint64_
 }
 
 /// Waits for the requests to `pe` below `end`. Those to other PEs do not matter.
-RAILYARD_COLD void await_completion(QueueRef queue, int pe, std::uint64_t end) {
+RAILYARD_STEP void await_completion(QueueRef queue, int pe, std::uint64_t end) {
   poll_for_proxy(queue.state, queue->completed + pe, end);
 }
 
-RAILYARD_COLD void await_quiet(QueueRef queue) {
-  poll_for_proxy(queue.state, &queue->progress->quieted, target::load(&queue->quiet_end));
+RAILYARD_STEP void await_quiet(QueueRef queue) {
+  const std::uint64_t end = target::load(&queue->quiet_end);
+  if (target::load(&queue->quieted_cache) >= end) return target::acquire();
+  poll_for_proxy(queue.state, &queue->progress->quieted, end);
+  target::store(&queue->quieted_cache, end);
 }
 
 /// Registered host memory, for data that lies where a NIC cannot reach it.
@@ -93,8 +94,8 @@ struct BounceSlot {
 };
 
 /// The caller must free the slot.
-RAILYARD_COLD BounceSlot take_bounce_slot(QueueRef queue) {
-  const BounceSlot slot{target::claim(&queue->bounce_claimed)};
+RAILYARD_STEP BounceSlot take_bounce_slot(QueueRef queue) {
+  const BounceSlot slot{claim(&queue->bounce_claimed)};
   const BounceTurn* const turn = &queue->bounce_turns[slot.index()];
   poll_until(target::global(queue.state), [=] { return target::load(&turn->lap) == slot.number / kBounceSlots; });
   target::acquire();

@@ -12,6 +12,9 @@ struct NoReduction {};
 ///
 /// The group must sync between any two steps that depend on each other. get() and the put() of a direct team do not
 /// sync it, so a sync(), a finish() or a put() over the network must follow them.
+///
+/// Over the network, all but barrier() and sync() take the proxy. They send few and large messages, which a doorbell
+/// would not speed up, and its code would take them past the 64 registers that a block of 1,024 threads may have.
 template <class Group, class Element = std::byte, class Reduction = NoReduction>
 class KernelPeers {
  public:
@@ -27,6 +30,7 @@ class KernelPeers {
     call.count = target::per_lane(call.count);
     check(call);
     signature_ = signature_of(call);
+    moves_data_ = call.kind != Collective::barrier && call.kind != Collective::sync;
     if (call.kind == Collective::reduce && call.count != 0 && !in_heap(job_.data_.state, call.from)) {
       Group::sync();
       get(call.to, call.from, call.count * call.width, team_.rank);
@@ -39,7 +43,10 @@ class KernelPeers {
   RAILYARD_DEVICE void quiet() const { job_.quiet<Group>(); }
 
   RAILYARD_DEVICE void finish() const {
-    if (!team_.is_direct) quiet();
+    if (team_.is_direct) return;
+    Group::sync();
+    quiet_all_backends<Group, Rings::never>(job_.queues());
+    Group::sync();
   }
 
   /// One release and one acquire serve all rounds: a release completes a member's stores at their targets, so a flag
@@ -54,7 +61,9 @@ class KernelPeers {
       algorithms::disseminate(team_, [&](int to, int from, int round) {
         std::uint64_t* const flag = &slot_->kernels.syncs[epoch % 2][round];
         const std::uint64_t word = epoch << kSignatureBits | signature_;
-        job_.put_word(RAILYARD_REQUEST_NOTIFY, flag, word, pe_of_member(team_, to));
+        const int pe = pe_of_member(team_, to);
+        moves_data_ ? job_.put_word<Rings::never>(RAILYARD_REQUEST_NOTIFY, flag, word, pe)
+                    : job_.put_word(RAILYARD_REQUEST_NOTIFY, flag, word, pe);
         std::uint64_t seen = 0;
         poll_until(state, [&] { return (seen = target::load(flag)) >= epoch << kSignatureBits; });
         if (seen != word) raise_fault(state, Fault::other_collective, pe_of_member(team_, from));
@@ -68,27 +77,28 @@ class KernelPeers {
     const target::Copy kind = member == team_.rank ? target::Copy::local : target::Copy::put;
     const int pe = pe_of(member);
     // The algorithms for a network keep more in registers, which leaves room for fewer loads in flight.
-    if (!team_.is_direct) return job_.put_bytes<Group, 2>(to, from, bytes, pe, false, kind);
-    copy<Group>(kind, target::global(shifted(to, job_.route_to(pe, to, bytes).offset)), from, bytes);
+    if (!team_.is_direct) return job_.put_bytes<Group, 2, Rings::never>(to, from, bytes, pe, false, kind);
+    copy<Group>(kind, target::global(shifted(to, job_.route_to<Rings::never>(pe, to, bytes).offset)), from, bytes);
   }
 
   /// From the caller or from a member that it maps, straight after a sync of the team or of the group.
   RAILYARD_DEVICE void get(void* to, const void* from, std::size_t bytes, int member) const {
     // Its own source need not be in the heap.
     const bool is_own = member == team_.rank;
-    const std::int64_t offset = is_own ? 0 : job_.route_to(pe_of(member), from, bytes).offset;
+    const std::int64_t offset = is_own ? 0 : job_.route_to<Rings::never>(pe_of(member), from, bytes).offset;
     copy<Group>(is_own ? target::Copy::local : target::Copy::get, to, shifted(from, offset), bytes);
   }
 
   RAILYARD_DEVICE void put_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width,
                                    int member) const {
-    job_.move_strided<Group>(true, to, from, strides, count, width, pe_of(member));
+    job_.move_strided<Group, Rings::never>(true, to, from, strides, count, width, pe_of(member));
   }
 
   RAILYARD_DEVICE void signal(int member, int step) const {
     if (!is_leader<Group>()) return;
     target::release();
-    job_.post_signal({&slot_->kernels.steps[step], current_epoch()}, pe_of(member));
+    job_.put_word<Rings::never>(RAILYARD_REQUEST_SIGNAL_SET, &slot_->kernels.steps[step], current_epoch(),
+                                pe_of(member));
   }
 
   RAILYARD_DEVICE void await(int /*member*/, int step) const {
@@ -97,7 +107,8 @@ class KernelPeers {
   }
 
   RAILYARD_DEVICE void put_value(int member, int index, std::uint64_t word) const {
-    if (is_leader<Group>()) job_.p(&slot_->kernels.values[index], word, pe_of(member));
+    if (is_leader<Group>())
+      job_.put_word<Rings::never>(RAILYARD_REQUEST_PUT_VALUE, &slot_->kernels.values[index], word, pe_of(member));
   }
 
   RAILYARD_DEVICE std::uint64_t value(int index) const { return target::load(&slot_->kernels.values[index]); }
@@ -105,14 +116,15 @@ class KernelPeers {
   RAILYARD_DEVICE void combine(void* to, const void* mine, const void* theirs, std::size_t count, int member) const {
     const int pe = pe_of(member);
     const std::size_t bytes = count * width();
-    BackendChoice route = job_.route_to(pe, theirs, bytes);
+    BackendChoice route = job_.route_to<Rings::never>(pe, theirs, bytes);
     // Spelled out so that the algorithms for a direct team compile without the other back ends.
-    if (team_.is_direct) route.backend = RAILYARD_BACKEND_DIRECT;
+    if (team_.is_direct) route.queue = BackendChoice::kDirect;
     const auto combine_piece = [&](std::size_t at, const void* piece, std::size_t piece_bytes, target::Lane lane) {
       combine_in_memory(shifted(to, at), shifted(mine, at), piece, piece_bytes, lane);
     };
-    dispatch(job_.data_.state, route, pe,
-             [&](const auto& backend) { backend.template read<Group, sizeof(Element)>(theirs, bytes, combine_piece); });
+    dispatch<Rings::never>(job_.data_.state, route, pe, [&](const auto& backend) {
+      backend.template read<Group, sizeof(Element)>(theirs, bytes, combine_piece);
+    });
     Group::sync();
   }
 
@@ -165,6 +177,7 @@ class KernelPeers {
   TeamData team_;
   TeamSlot* slot_;
   std::uint32_t signature_ = 0;
+  bool moves_data_ = false;
   Reduction reduction_;
 };
 

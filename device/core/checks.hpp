@@ -43,15 +43,4 @@ RAILYARD_DEVICE void report_and_exit(DeviceState* state, Fault fault, int pe) {
 
 RAILYARD_COLD void raise_fault(DeviceState* state, Fault fault, int pe) { report_and_exit(state, fault, pe); }
 
-/// Checks an operation's arguments, and returns the PE's current entry in the route table.
-RAILYARD_COLD RouteEntry checked_route(DeviceState* state, int pe, const void* symmetric, std::size_t bytes,
-                                       unsigned alignment) {
-  state = target::global(state);
-  Fault fault = state->checks ? fault_in(state, symmetric, bytes, alignment) : Fault::none;
-  if (static_cast<unsigned>(pe) >= state->pe_count) fault = Fault::pe_out_of_range;
-  if (fault != Fault::none) report_and_exit(state, fault, pe);
-  const RouteEntry* const entry = target::global(state->routes) + pe;
-  return {entry->offset, target::load(&entry->via)};
-}
-
 }  // namespace railyard::detail

@@ -26,7 +26,7 @@ class PointToPoint {
   /// order stores through it as they do puts.
   template <class T>
   RAILYARD_DEVICE T* ptr(T* symmetric, int pe) const {
-    const std::int64_t offset = route_to(pe, symmetric, 0).offset;
+    const std::int64_t offset = route_to<Rings::never>(pe, symmetric, 0).offset;
     return is_mapped(offset) ? shifted(symmetric, offset) : nullptr;
   }
 
@@ -39,8 +39,7 @@ class PointToPoint {
   /// Gets one value, whole. It may miss the caller's own puts that no quiet() has completed.
   template <Scalar T>
   RAILYARD_DEVICE T g(const T* from, int pe) const {
-    return dispatch(data_.state, route_to(pe, from, sizeof(T)), pe,
-                    [&](const auto& backend) { return backend.get_word(from); });
+    return from_word<T>(get_bits(as_word(const_cast<T*>(from)), pe));
   }
 
   /// Returns once `from` may be reused. The data has arrived after the next quiet().
@@ -85,39 +84,39 @@ class PointToPoint {
   template <class Group = Thread, class T>
   RAILYARD_DEVICE void put_signal(T* to, const T* from, std::size_t count, Signal signal, int pe) const {
     put<Group>(to, from, count, pe);
-    if (is_leader<Group>()) send_signal(signal, unhoisted<Group>(pe));
+    if (is_leader<Group>()) send_signal(signal, unhoisted<Group>(pe), from, count * sizeof(T));
   }
 
   /// As put_signal(), but `from` may be reused only after the next quiet().
   template <class Group = Thread, class T>
   RAILYARD_DEVICE void put_signal_nbi(T* to, const T* from, std::size_t count, Signal signal, int pe) const {
     put_nbi<Group>(to, from, count, pe);
-    if (is_leader<Group>()) send_signal(signal, unhoisted<Group>(pe));
+    if (is_leader<Group>()) send_signal(signal, unhoisted<Group>(pe), from, count * sizeof(T));
   }
 
   /// Atomic with all atomics of that size on that word, from any PE, but not with puts. It has been applied after the
   /// next quiet().
   template <AtomicType T>
   RAILYARD_DEVICE void atomic(T* word, Atomic op, Given<T> value, int pe) const {
-    post_update(RAILYARD_REQUEST_ATOMIC, word, update_of(op, value), pe);
+    post_update(as_word(word), update_of(op, value), pe);
   }
 
   /// As atomic(), but waits until it is applied, and returns the value from before. It orders nothing else.
   template <AtomicType T>
   RAILYARD_DEVICE T fetch_atomic(T* word, Atomic op, Given<T> value, int pe) const {
-    return fetch_update(word, update_of(op, value), pe);
+    return from_word<T>(fetch_update(as_word(word), update_of(op, value), pe));
   }
 
   /// Stores `desired` if the word has the bits of `expected`. Otherwise as fetch_atomic().
   template <AtomicType T>
   RAILYARD_DEVICE T compare_swap(T* word, Given<T> expected, Given<T> desired, int pe) const {
-    return fetch_update(word, compare_swap_of(expected, desired), pe);
+    return from_word<T>(fetch_update(as_word(word), compare_swap_of(expected, desired), pe));
   }
 
   /// A fetch_atomic() that changes nothing.
   template <AtomicType T>
   RAILYARD_DEVICE T atomic_load(const T* word, int pe) const {
-    return fetch_update(const_cast<T*>(word), load_of<T>(), pe);
+    return from_word<T>(fetch_update(as_word(const_cast<T*>(word)), load_of<T>(), pe));
   }
 
   /// Waits on a word of this PE's own heap, and returns the value that ended the wait. The caller's
@@ -146,11 +145,11 @@ class PointToPoint {
     return false;
   }
 
-  /// On each PE, the group's earlier puts and atomics land before its later ones. It does not wait for them.
+  /// On each PE, the group's earlier puts and atomics land before its later ones. It need not wait for them.
   template <class Group = Thread>
   RAILYARD_DEVICE void fence() const {
     Group::sync();
-    if (is_leader<Group>()) fence_all_backends(data_);
+    fence_all_backends<Group>(queues());
     Group::sync();
   }
 
@@ -158,7 +157,7 @@ class PointToPoint {
   template <class Group = Thread>
   RAILYARD_DEVICE void quiet() const {
     Group::sync();
-    if (is_leader<Group>()) quiet_all_backends(data_);
+    quiet_all_backends<Group, Rings::if_connected>(queues());
     Group::sync();
   }
 
@@ -179,60 +178,97 @@ class PointToPoint {
   }
 
   RAILYARD_DEVICE void check_own(const void* symmetric, std::size_t bytes) const {
-    if (data_.checks) checked_route(data_.state, data_.pe, symmetric, bytes, 1);
+    if (data_.checks) route_in_table<Rings::never>(data_.pe, symmetric, bytes, kUseData);
   }
 
-  RAILYARD_DEVICE BackendChoice route_in_table(int pe, const void* symmetric, std::size_t bytes,
-                                               unsigned alignment) const {
-    const RouteEntry entry = checked_route(data_.state, pe, symmetric, bytes, alignment);
-    return {entry.offset, entry.via.data, entry.via.queue};
+  RAILYARD_DEVICE QueueSet queues() const { return {data_.state, data_.queue_count, data_.has_doorbells}; }
+
+  template <Rings May>
+  RAILYARD_DEVICE BackendChoice route_in_table(int pe, const void* symmetric, std::size_t bytes, unsigned use) const {
+    return slow_path([=, state = data_.state] { return checked_route<May>(state, pe, symmetric, bytes, 1, use); });
   }
 
-  /// The route for puts and gets.
-  RAILYARD_DEVICE BackendChoice route_to(int pe, const void* symmetric, std::size_t bytes) const {
+  /// The route for a transfer. `buffer` is local memory that a NIC would have to reach.
+  template <Rings May>
+  RAILYARD_DEVICE BackendChoice route_to(int pe, const void* symmetric, std::size_t bytes, unsigned use = kUseData,
+                                         const void* buffer = nullptr) const {
     const unsigned near = near_index(pe);
-    return is_near_and_mapped(near) ? BackendChoice{data_.near_offsets[near]} : route_in_table(pe, symmetric, bytes, 1);
+    if (is_near_and_mapped(near)) return {data_.near_offsets[near]};
+    return route_in_table<May>(pe, symmetric, bytes,
+                               May == Rings::never ? use : use | use_of_buffer(data_.state, buffer));
   }
 
-  RAILYARD_DEVICE BackendChoice atomic_route_to(int pe, const void* word, unsigned width) const {
+  /// Null if the data rides in the request.
+  static RAILYARD_DEVICE const void* buffer_of_put(const void* from, std::size_t bytes) {
+    return bytes > kRequestValueBytes ? from : nullptr;
+  }
+
+  /// Returns operation(backend). A near PE gets code of its own, which follows the checks with no jump between.
+  template <Rings May, class Word, class Operation>
+  RAILYARD_DEVICE auto on_word(int pe, const Word* word, unsigned use, Operation operation) const {
     const unsigned near = near_index(pe);
-    if (near < kNearPes && (data_.near_atomics >> near & 1) != 0) return {data_.near_offsets[near]};
-    const RouteEntry entry = checked_route(data_.state, pe, word, width, width);
-    return {entry.offset, entry.via.atomics, entry.via.queue};
+    if ((use & kUseAtomics) != 0 ? near < kNearPes && (data_.near_atomics >> near & 1) != 0
+                                 : is_near_and_mapped(near)) {
+      return operation(DirectBackend{data_.state, data_.near_offsets[near]});
+    }
+    return slow_path([=, state = data_.state] {
+      return dispatch<May>(state, checked_route<May>(state, pe, word, sizeof(Word), sizeof(Word), use), pe, operation);
+    });
   }
 
-  template <class T>
+  template <Rings May = Rings::if_connected, class T>
   RAILYARD_DEVICE void put_word(RequestOp op, T* to, T value, int pe) const {
-    const auto put = [&](const auto& backend) { backend.put_word(op, to, value); };
-    // A near PE gets a store of its own, which follows the checks with no jump between.
-    const unsigned near = near_index(pe);
-    if (is_near_and_mapped(near)) return dispatch(data_.state, {data_.near_offsets[near]}, pe, put);
-    dispatch(data_.state, route_in_table(pe, to, sizeof(T), sizeof(T)), pe, put);
+    put_bits<May>(op, as_word(to), to_word(value), pe);
   }
 
-  template <class Group, unsigned InFlight = 4>
+  /// Types of one size share a slow path.
+  template <Rings May, class Word>
+  RAILYARD_DEVICE void put_bits(RequestOp op, Word* to, Word value, int pe) const {
+    on_word<May>(pe, to, kUseData, [=](const auto& backend) { backend.put_word(op, to, value); });
+  }
+
+  template <class Word>
+  RAILYARD_DEVICE Word get_bits(const Word* from, int pe) const {
+    return on_word<Rings::if_connected>(pe, from, kUseFetch,
+                                        [=](const auto& backend) { return backend.get_word(from); });
+  }
+
+  /// The direct back end keeps `InFlight` loads in flight for each lane.
+  template <class Group, unsigned InFlight = 4, Rings May = Rings::if_connected>
   RAILYARD_DEVICE void put_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking,
                                  target::Copy kind = target::Copy::put) const {
     pe = unhoisted<Group>(pe);
     to = target::per_lane(to);
-    const BackendChoice route = route_to(pe, to, bytes);
+    const BackendChoice route = route_to<May>(pe, to, bytes, kUseData, buffer_of_put(from, bytes));
     Group::sync();
-    dispatch(data_.state, route, pe,
-             [&](const auto& backend) { backend.template put<Group, InFlight>(to, from, bytes, blocking, kind); });
+    if (route.is_direct()) {
+      DirectBackend{data_.state, route.offset}.put<Group, InFlight>(to, from, bytes, kind);
+    } else {
+      slow_path([=, state = data_.state, queue = route.queue] {
+        dispatch_queued<May>(state, queue, pe,
+                             [&](const auto& backend) { backend.template put<Group>(to, from, bytes, blocking); });
+      });
+    }
     Group::sync();
   }
 
-  template <class Group, unsigned InFlight = 4>
+  template <class Group, unsigned InFlight = 4, Rings May = Rings::if_connected>
   RAILYARD_DEVICE void get_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking) const {
     pe = unhoisted<Group>(pe);
-    const BackendChoice route = route_to(pe, from, bytes);
+    const BackendChoice route = route_to<May>(pe, from, bytes, kUseFetch, to);
     Group::sync();
-    dispatch(data_.state, route, pe,
-             [&](const auto& backend) { backend.template get<Group, InFlight>(to, from, bytes, blocking); });
+    if (route.is_direct()) {
+      DirectBackend{data_.state, route.offset}.get<Group, InFlight>(to, from, bytes, blocking);
+    } else {
+      slow_path([=, state = data_.state, queue = route.queue] {
+        dispatch_queued<May>(state, queue, pe,
+                             [&](const auto& backend) { backend.template get<Group>(to, from, bytes, blocking); });
+      });
+    }
     Group::sync();
   }
 
-  template <class Group>
+  template <class Group, Rings May = Rings::if_connected>
   RAILYARD_DEVICE void move_strided(bool is_put, void* to, const void* from, Strides strides, std::size_t count,
                                     std::size_t width, int pe) const {
     Group::sync();
@@ -241,27 +277,45 @@ class PointToPoint {
     for (std::size_t i = lane.rank; i < count; i += lane.count) {
       const auto place = static_cast<std::ptrdiff_t>(i * width);
       if (is_put) {
-        put_bytes<Thread, 1>(shifted(to, place * strides.to), shifted(from, place * strides.from), width, pe, true);
+        put_bytes<Thread, 1, May>(shifted(to, place * strides.to), shifted(from, place * strides.from), width, pe,
+                                  true);
       } else {
-        get_bytes<Thread, 1>(shifted(to, place * strides.to), shifted(from, place * strides.from), width, pe, false);
+        get_bytes<Thread, 1, May>(shifted(to, place * strides.to), shifted(from, place * strides.from), width, pe,
+                                  false);
       }
     }
     Group::sync();
   }
 
-  /// Orders the signal behind the caller's earlier puts to that PE.
-  RAILYARD_DEVICE void send_signal(Signal signal, int pe) const {
-    dispatch(data_.state, route_to(pe, signal.word, sizeof *signal.word), pe,
-             [](const auto& backend) { backend.order_before_signal(); });
-    post_signal(signal, pe);
+  /// Orders the signal behind the put of those bytes, and behind the block's earlier puts that took the same back end.
+  RAILYARD_DEVICE void send_signal(Signal signal, int pe, const void* from, std::size_t bytes) const {
+    const unsigned near = near_index(pe);
+    if (is_near_and_mapped(near) && (signal.op == SignalOp::set || (data_.near_atomics >> near & 1) != 0)) {
+      const DirectBackend direct{data_.state, data_.near_offsets[near]};
+      direct.order_before_signal(signal.op);
+      signal.op == SignalOp::set
+          ? direct.put_word(RAILYARD_REQUEST_SIGNAL_SET, signal.word, signal.value)
+          : direct.atomic(RAILYARD_REQUEST_SIGNAL_ADD, signal.word, update_of(Atomic::add, signal.value));
+      return;
+    }
+    slow_path([=, state = data_.state, use = use_of_buffer(data_.state, buffer_of_put(from, bytes))] {
+      signal_by_table(state, pe, signal, use);
+    });
   }
 
-  RAILYARD_DEVICE void post_signal(Signal signal, int pe) const {
+  static RAILYARD_DEVICE void signal_by_table(DeviceState* state, int pe, Signal signal, unsigned use) {
+    constexpr Rings kMay = Rings::if_connected;
+    BackendChoice route = checked_route<kMay>(state, pe, signal.word, sizeof *signal.word, sizeof *signal.word, use);
+    dispatch<kMay>(state, route, pe, [&](const auto& backend) { backend.order_before_signal(signal.op); });
     if (signal.op == SignalOp::set) {
-      put_word(RAILYARD_REQUEST_SIGNAL_SET, signal.word, signal.value, pe);
-    } else {
-      post_update(RAILYARD_REQUEST_SIGNAL_ADD, signal.word, update_of(Atomic::add, signal.value), pe);
+      return dispatch<kMay>(state, route, pe, [&](const auto& backend) {
+        backend.put_word(RAILYARD_REQUEST_SIGNAL_SET, signal.word, signal.value);
+      });
     }
+    route = checked_route<kMay>(state, pe, signal.word, 0, 1, route.is_proxy() ? kUseAtomics | kUseProxy : kUseAtomics);
+    dispatch<kMay>(state, route, pe, [&](const auto& backend) {
+      backend.atomic(RAILYARD_REQUEST_SIGNAL_ADD, signal.word, update_of(Atomic::add, signal.value));
+    });
   }
 
   template <class T>
@@ -269,16 +323,20 @@ class PointToPoint {
     return reinterpret_cast<Unsigned<sizeof(T)>*>(word);
   }
 
-  template <class T>
-  RAILYARD_DEVICE void post_update(RequestOp op, T* word, WordUpdate update, int pe) const {
-    dispatch(data_.state, atomic_route_to(pe, word, sizeof(T)), pe,
-             [&](const auto& backend) { backend.atomic(op, as_word(word), update); });
+  /// NICs have atomics only for words of 8 bytes.
+  template <class Word>
+  static constexpr Rings kAtomicsRing = sizeof(Word) == 8 ? Rings::if_connected : Rings::never;
+
+  template <class Word>
+  RAILYARD_DEVICE void post_update(Word* word, WordUpdate update, int pe) const {
+    on_word<kAtomicsRing<Word>>(pe, word, update.op == WordOp::add ? kUseAtomics : kUseAtomics | kUseProxy,
+                                [=](const auto& backend) { backend.atomic(RAILYARD_REQUEST_ATOMIC, word, update); });
   }
 
-  template <class T>
-  RAILYARD_DEVICE T fetch_update(T* word, WordUpdate update, int pe) const {
-    return from_word<T>(dispatch(data_.state, atomic_route_to(pe, word, sizeof(T)), pe,
-                                 [&](const auto& backend) { return backend.fetch_atomic(as_word(word), update); }));
+  template <class Word>
+  RAILYARD_DEVICE Word fetch_update(Word* word, WordUpdate update, int pe) const {
+    return on_word<kAtomicsRing<Word>>(pe, word, kUseAtomics | (is_nic_atomic(update) ? kUseFetch : kUseProxy),
+                                       [=](const auto& backend) { return backend.fetch_atomic(word, update); });
   }
 
   RAILYARD_DEVICE void yield() const { yield_to_others(data_.state); }

@@ -85,6 +85,8 @@ inline void __syncthreads() { railyard::cpu::sync_block(); }
 
 #define RAILYARD_DEVICE __attribute__((always_inline)) inline
 #define RAILYARD_COLD __attribute__((noinline)) inline
+#define RAILYARD_SLOW_PATH RAILYARD_COLD
+#define RAILYARD_STEP RAILYARD_DEVICE
 #define RAILYARD_ROLLED
 
 namespace railyard::target {
@@ -92,6 +94,7 @@ namespace railyard::target {
 inline constexpr unsigned kWaveSize = 64;
 
 inline unsigned thread_rank() { return cpu::position.rank; }
+inline unsigned lane_id() { return thread_rank() % kWaveSize; }
 inline unsigned block_size() { return blockDim.x * blockDim.y * blockDim.z; }
 inline unsigned block_rank() { return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z); }
 inline void* dynamic_shared() { return cpu::position.dynamic_shared; }
@@ -113,6 +116,7 @@ RAILYARD_DEVICE T* global(T* pointer) {
 }
 
 inline unsigned opaque(unsigned value) { return value; }
+inline std::uint32_t swap_bytes(std::uint32_t word) { return __builtin_bswap32(word); }
 
 // The order rides on the accesses themselves, where ThreadSanitizer can see it.
 template <class T>
@@ -155,6 +159,11 @@ RAILYARD_DEVICE void put_words(std::uint64_t* to, std::uint64_t a, std::uint64_t
   __atomic_store_n(to + 3, d, __ATOMIC_RELEASE);
 }
 
+RAILYARD_DEVICE void put_pair(std::uint64_t* to, std::uint64_t a, std::uint64_t b) {
+  put(to, a);
+  put(to + 1, b);
+}
+
 template <class Word>
 RAILYARD_DEVICE Word update(Word* word, detail::WordUpdate change) {
   if (cpu::is_chaotic()) cpu::chaos::land_stores_to(word, sizeof(Word));
@@ -174,6 +183,15 @@ inline void acquire() {
 inline void release() {
   if (cpu::is_chaotic()) cpu::chaos::release();
   __atomic_thread_fence(__ATOMIC_RELEASE);
+}
+
+inline void release_to_nic() { release(); }
+
+inline void ring_doorbell(std::uint64_t* doorbell, std::uint64_t value) {
+#if defined(__aarch64__)
+  asm volatile("dmb oshst" ::: "memory");  // a release orders stores only for other processors
+#endif
+  __atomic_store_n(doorbell, value, __ATOMIC_RELEASE);
 }
 
 inline void store_release(std::uint64_t* to, std::uint64_t value) {
@@ -217,10 +235,28 @@ RAILYARD_DEVICE void by_value(unsigned value, Body body) {
   body(value);
 }
 
-RAILYARD_DEVICE std::uint64_t claim(std::uint64_t* counter) {
-  if (cpu::is_chaotic()) return cpu::chaos::claim(counter);
-  return __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
-}
+/// Without chaos each thread is alone.
+struct Cohort {
+  cpu::chaos::Cohort* lanes;
+
+  static RAILYARD_DEVICE Cohort gather(unsigned key) { return {cpu::is_chaotic() ? cpu::chaos::gather(key) : nullptr}; }
+
+  unsigned rank() const { return lanes != nullptr ? cpu::chaos::rank(lanes) : 0; }
+  unsigned count() const { return lanes != nullptr ? cpu::chaos::count(lanes) : 1; }
+  unsigned sum_below(unsigned value) const { return lanes != nullptr ? cpu::chaos::sum_below(lanes, value) : 0; }
+
+  void sync() const {
+    if (lanes != nullptr) cpu::chaos::sync(lanes);
+  }
+
+  void leave() const {
+    if (lanes != nullptr) cpu::chaos::leave(lanes);
+  }
+
+  std::uint64_t claim(std::uint64_t* counter) const {
+    return lanes != nullptr ? cpu::chaos::claim(lanes, counter) : __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
+  }
+};
 
 class Lockstep {
  public:

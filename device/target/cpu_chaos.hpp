@@ -28,8 +28,15 @@ RAILYARD_API void copy(target::Copy kind, void* to, const void* from, std::size_
 
 // These two tell a program's branches apart by the address that they are called from.
 struct Cohort;
-RAILYARD_API std::uint64_t claim(std::uint64_t* counter);
+RAILYARD_API Cohort* gather(unsigned key);
 RAILYARD_API Cohort* enter_loop();
+
+RAILYARD_API unsigned rank(const Cohort* cohort);
+RAILYARD_API unsigned count(const Cohort* cohort);
+RAILYARD_API std::uint64_t claim(Cohort* cohort, std::uint64_t* counter);
+RAILYARD_API unsigned sum_below(Cohort* cohort, unsigned value);
+RAILYARD_API void sync(Cohort* cohort);
+RAILYARD_API void leave(Cohort* cohort);
 RAILYARD_API void leave_loop(Cohort* cohort);
 
 }  // namespace railyard::cpu::chaos

@@ -11,6 +11,14 @@ RAILYARD_DEVICE unsigned opaque(unsigned value) {
   return value;
 }
 
+RAILYARD_DEVICE unsigned lane_id() {
+  unsigned lane;
+  asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+  return lane;
+}
+
+RAILYARD_DEVICE std::uint32_t swap_bytes(std::uint32_t word) { return __byte_perm(word, 0, 0x0123); }
+
 RAILYARD_DEVICE void sync_wave() { __syncwarp(); }
 RAILYARD_DEVICE void sync_block() { __syncthreads(); }
 
@@ -59,6 +67,28 @@ RAILYARD_DEVICE void acquire() {
 RAILYARD_DEVICE void release() { asm volatile("fence.acq_rel.sys;" ::: "memory"); }
 RAILYARD_DEVICE void complete() { __threadfence_system(); }
 
+/// A NIC reads the GPU's memory through its L2 cache.
+RAILYARD_DEVICE void release_to_nic() {
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+  asm volatile("fence.release.gpu;" ::: "memory");  // keeps the L1
+#else
+  asm volatile("fence.acq_rel.gpu;" ::: "memory");
+#endif
+}
+
+/// Of lanes that store to one address at once, only one would be heard. So they take turns.
+RAILYARD_DEVICE void ring_doorbell(std::uint64_t* doorbell, std::uint64_t value) {
+  RAILYARD_ROLLED
+  for (unsigned lanes = __activemask(); lanes != 0; lanes &= lanes - 1) {
+    if ((lanes & (0 - lanes)) != 1U << lane_id()) continue;
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1202
+    asm volatile("st.mmio.relaxed.sys.global.u64 [%0], %1;" ::"l"(doorbell), "l"(value) : "memory");
+#else
+    store_word(global(doorbell), value);
+#endif
+  }
+}
+
 template <class Word>
 using CudaWord = std::conditional_t<sizeof(Word) == 4, unsigned, unsigned long long>;
 
@@ -88,18 +118,38 @@ RAILYARD_DEVICE void by_value(unsigned value, Body body) {
   body(value);
 }
 
-RAILYARD_DEVICE std::uint64_t claim(std::uint64_t* counter) {
-  // All counters lie in one allocation, so their low bits tell them apart.
-  const auto which = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(counter));
-  const unsigned active = __match_any_sync(__activemask(), which);
-  unsigned lower_lanes;
-  asm("mov.u32 %0, %%lanemask_lt;" : "=r"(lower_lanes));
-  const unsigned before = __popc(active & lower_lanes);
-  const unsigned long long count = __popc(active);
-  unsigned long long first = 0;
-  if (before == 0) first = atomicAdd(reinterpret_cast<unsigned long long*>(counter), count);
-  return __shfl_sync(active, first, __ffs(active) - 1) + before;
-}
+struct Cohort {
+  unsigned lanes;
+
+  static RAILYARD_DEVICE Cohort gather(unsigned key) { return {__match_any_sync(__activemask(), key)}; }
+
+  RAILYARD_DEVICE unsigned rank() const {
+    unsigned lower_lanes;
+    asm("mov.u32 %0, %%lanemask_lt;" : "=r"(lower_lanes));
+    return __popc(lanes & lower_lanes);
+  }
+
+  RAILYARD_DEVICE unsigned count() const { return __popc(lanes); }
+  RAILYARD_DEVICE void sync() const { __syncwarp(lanes); }
+  RAILYARD_DEVICE void leave() const {}
+
+  RAILYARD_DEVICE std::uint64_t claim(std::uint64_t* counter) const {
+    unsigned long long first = 0;
+    if (rank() == 0) first = atomicAdd(reinterpret_cast<unsigned long long*>(counter), count());
+    return __shfl_sync(lanes, first, __ffs(lanes) - 1);
+  }
+
+  RAILYARD_DEVICE unsigned sum_below(unsigned value) const {
+    unsigned sum = 0;
+    RAILYARD_ROLLED
+    for (unsigned left = __ballot_sync(lanes, value != 0); left != 0; left &= left - 1) {
+      const unsigned lane = __ffs(left) - 1;
+      const unsigned other = __shfl_sync(lanes, value, lane);
+      if (lane < lane_id()) sum += other;
+    }
+    return sum;
+  }
+};
 
 RAILYARD_DEVICE void relax(unsigned polls) {
   if (polls > 64) __nanosleep(64);

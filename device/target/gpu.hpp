@@ -10,8 +10,12 @@
 #if defined(__HIPCC__)
 // Merged with that of a sibling branch, a call would be put off until lanes there have stopped waiting for it.
 #define RAILYARD_COLD __device__ __attribute__((noinline, nomerge)) inline
+#define RAILYARD_SLOW_PATH RAILYARD_DEVICE
+#define RAILYARD_STEP RAILYARD_COLD
 #else
 #define RAILYARD_COLD __device__ __attribute__((noinline)) inline
+#define RAILYARD_SLOW_PATH RAILYARD_COLD
+#define RAILYARD_STEP RAILYARD_DEVICE
 #endif
 #define RAILYARD_ROLLED _Pragma("unroll 1")
 
@@ -59,6 +63,8 @@ RAILYARD_DEVICE void put_words(std::uint64_t* to, std::uint64_t a, std::uint64_t
   store_pair(to, a, b);
   store_pair(to + 2, c, d);
 }
+
+RAILYARD_DEVICE void put_pair(std::uint64_t* to, std::uint64_t a, std::uint64_t b) { store_pair(to, a, b); }
 
 template <class Word>
 RAILYARD_DEVICE Word update(Word* word, detail::WordUpdate change) {

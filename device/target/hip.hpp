@@ -26,6 +26,9 @@ RAILYARD_DEVICE T per_lane(T value) {
 
 RAILYARD_DEVICE int per_wave(int value) { return __builtin_amdgcn_readfirstlane(per_lane(value)); }
 
+RAILYARD_DEVICE unsigned lane_id() { return __lane_id(); }
+RAILYARD_DEVICE std::uint32_t swap_bytes(std::uint32_t word) { return __builtin_bswap32(word); }
+
 RAILYARD_DEVICE void sync_wave() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
   __builtin_amdgcn_wave_barrier();
@@ -82,6 +85,12 @@ RAILYARD_DEVICE void store_pair(std::uint64_t* to, std::uint64_t a, std::uint64_
 RAILYARD_DEVICE void acquire() { __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, ""); }
 RAILYARD_DEVICE void release() { __builtin_amdgcn_fence(__ATOMIC_RELEASE, ""); }
 RAILYARD_DEVICE void complete() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, ""); }
+RAILYARD_DEVICE void release_to_nic() { release(); }
+
+/// Only one lane is active: a wavefront has one cohort at a time.
+RAILYARD_DEVICE void ring_doorbell(std::uint64_t* doorbell, std::uint64_t value) {
+  store_word(global(doorbell), value);
+}
 
 #define RAILYARD_SYSTEM_ATOMIC(name)                                                        \
   template <class Word>                                                                     \
@@ -119,19 +128,42 @@ RAILYARD_DEVICE void by_value(unsigned value, Body body) {
   }
 }
 
-/// All active lanes name the same counter.
-RAILYARD_DEVICE std::uint64_t claim(std::uint64_t* counter) {
-  int present = 1;
-  asm volatile("" : "+v"(present));  // or an older Clang may reuse a ballot that more lanes took
-  const std::uint64_t active = __ballot(present);
-  const auto before = static_cast<unsigned>(__popcll(active & ((std::uint64_t{1} << __lane_id()) - 1)));
-  const std::uint64_t count = __popcll(active);
-  std::uint64_t first = 0;
-  if (before == 0) first = __hip_atomic_fetch_add(global(counter), count, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
-  const auto low = static_cast<std::uint32_t>(__builtin_amdgcn_readfirstlane(static_cast<int>(first)));
-  const auto high = static_cast<std::uint32_t>(__builtin_amdgcn_readfirstlane(static_cast<int>(first >> 32)));
-  return (std::uint64_t{high} << 32 | low) + before;
-}
+/// The active lanes, which stay together by themselves. The caller sees to it that they give one key: see by_value().
+struct Cohort {
+  static RAILYARD_DEVICE Cohort gather(unsigned /*key*/) { return {}; }
+
+  RAILYARD_DEVICE unsigned rank() const { return __popcll(lanes() & ((std::uint64_t{1} << __lane_id()) - 1)); }
+  RAILYARD_DEVICE unsigned count() const { return __popcll(lanes()); }
+  RAILYARD_DEVICE void sync() const { sync_wave(); }
+  RAILYARD_DEVICE void leave() const {}
+
+  RAILYARD_DEVICE std::uint64_t claim(std::uint64_t* counter) const {
+    const std::uint64_t all = count();
+    std::uint64_t first = 0;
+    if (rank() == 0) first = __hip_atomic_fetch_add(global(counter), all, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+    const auto low = static_cast<std::uint32_t>(__builtin_amdgcn_readfirstlane(static_cast<int>(first)));
+    const auto high = static_cast<std::uint32_t>(__builtin_amdgcn_readfirstlane(static_cast<int>(first >> 32)));
+    return std::uint64_t{high} << 32 | low;
+  }
+
+  RAILYARD_DEVICE unsigned sum_below(unsigned value) const {
+    unsigned sum = 0;
+    RAILYARD_ROLLED
+    for (std::uint64_t left = __ballot(value != 0); left != 0; left &= left - 1) {
+      const int lane = __builtin_ctzll(left);
+      const auto other = static_cast<unsigned>(__builtin_amdgcn_readlane(static_cast<int>(value), lane));
+      if (static_cast<unsigned>(lane) < lane_id()) sum += other;
+    }
+    return sum;
+  }
+
+ private:
+  static RAILYARD_DEVICE std::uint64_t lanes() {
+    int present = 1;
+    asm volatile("" : "+v"(present));  // or an older Clang may reuse a ballot that more lanes took
+    return __ballot(present);
+  }
+};
 
 RAILYARD_DEVICE void relax(unsigned /*polls*/) { __builtin_amdgcn_s_sleep(1); }
 

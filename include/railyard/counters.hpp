@@ -18,6 +18,9 @@ struct RouteCounters {
   std::uint64_t atomics = 0;
   std::uint64_t connections = 0;  ///< That are up.
   std::uint64_t failovers = 0;    ///< Connections that have failed in use.
+
+  /// The work requests that kernels have given the NICs themselves, flushes included. The counts above leave them out.
+  std::uint64_t kernel_requests = 0;
 };
 
 /// The traffic of one of this PE's ports, to all peers.
@@ -29,6 +32,12 @@ struct RailCounters {
   std::uint64_t doorbells = 0;
   std::uint64_t connections = 0;
   std::uint64_t failovers = 0;
+  std::uint64_t kernel_requests = 0;  ///< As in RouteCounters.
+};
+
+struct DoorbellStatus {
+  std::string ringer;  ///< "gpu", "cpu" or "proxy", as in RAILYARD_DOORBELL.
+  std::string why;
 };
 
 /// Any host thread may call. Requests that kernels have queued count once the proxy has read them.
@@ -36,5 +45,8 @@ RAILYARD_API RouteCounters route_counters(int pe);
 
 /// Each port that has carried a connection, by name.
 RAILYARD_API std::vector<RailCounters> rail_counters();
+
+/// Who rings the NICs for this PE's kernels.
+RAILYARD_API DoorbellStatus doorbell_status();
 
 }  // namespace railyard

@@ -38,6 +38,12 @@ const char* transports_for_backend(const Given& variable) {
   return backend == "ipc" ? "p2p" : nullptr;
 }
 
+/// Not gpu, which would fail a job that has no such NIC. A wrong value is the other row's to report.
+const char* doorbell_for_backend(const Given& variable) {
+  const std::string backend = lowercase(variable.value);
+  return backend == "gda" ? "any" : backend == "ro" ? "proxy" : nullptr;
+}
+
 const char* transports_without_ipc(const Given& variable) {
   const std::string word = lowercase(variable.value);
   if (is_among(word, {"0", "false", "no", "off"})) return nullptr;
@@ -63,6 +69,7 @@ constexpr Variable kRocshmemVariables[] = {
     {"ROCSHMEM_GDA_NUM_QPS_PER_PE_DEFAULT_CTX", "RAILYARD_QPS_PER_RAIL"},
     {"ROCSHMEM_DEBUG_LEVEL", "RAILYARD_LOG", log_level_for},
     {"ROCSHMEM_BACKEND", "RAILYARD_TRANSPORTS", transports_for_backend},
+    {"ROCSHMEM_BACKEND", "RAILYARD_DOORBELL", doorbell_for_backend},
     {"ROCSHMEM_DISABLE_MIXED_IPC", "RAILYARD_TRANSPORTS", transports_without_ipc},
 };
 

@@ -152,6 +152,19 @@ std::optional<BootstrapKind> parse_bootstrap(Text text) {
   return std::nullopt;
 }
 
+constexpr auto kDoorbells = std::to_array<Text>({"auto", "any", "gpu", "cpu", "proxy"});
+
+bool parse_doorbell(Text text, Settings& settings) {
+  const auto* const found = std::ranges::find(kDoorbells, lowercase(text));
+  settings.doorbell = static_cast<Doorbell>(found - kDoorbells.begin());
+  return found != kDoorbells.end();
+}
+
+bool parse_send_queue_depth(Text text, Settings& settings) {
+  return store_unless_auto(text, settings.send_queue_depth, parse_between(text, 16, 8192)) &&
+         std::has_single_bit(settings.send_queue_depth.value_or(1));
+}
+
 constexpr Text kSwitch = "0 or 1";
 constexpr Text kAutoSwitch = "auto, 0 or 1";
 constexpr Text kLevel = "auto, LOC, NVL, NVB, PIX, PXB, PXN, PHB or SYS";
@@ -193,6 +206,14 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
      [](Text text, Settings& to) { return store(to.chaos, parse_between(text, 0, INT32_MAX)); }},
     {"RAILYARD_LOG", "warning", "error, warning or info", "How much goes to stderr.",
      [](Text text, Settings& to) { return store(to.log_level, parse_log_level(text)); }},
+    {"RAILYARD_DOORBELL", "auto", "auto, any, gpu, cpu or proxy",
+     "Who rings the NIC for kernels. With gpu they write work requests and ring; with cpu a host thread rings for "
+     "them; "
+     "with proxy it does both. auto takes the first that works on mlx5, and any on bnxt_re and ionic too.",
+     parse_doorbell},
+    {"RAILYARD_SEND_QUEUE_DEPTH", "auto", "auto, or a power of two from 16 to 8192",
+     "The entries of each send queue that kernels write: 1024, or fewer in a large job. An AMD GPU takes at least 128.",
+     parse_send_queue_depth},
     {"RAILYARD_FAILOVER", "0", kSwitch, "1 lets a job survive any failed rail, at some cost in speed.",
      [](Text text, Settings& to) { return store(to.failover, parse_switch(text)); }},
     {"RAILYARD_ORDERED_WRITES", "0", kSwitch,
@@ -209,7 +230,8 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
      "A larger job probes a sample of its routes at init, and connects the rest on first use.",
      [](Text text, Settings& to) { return store(to.prove_all_up_to, parse_between(text, 0, 1 << 30)); }},
     {"RAILYARD_QPS_PER_RAIL", "auto", "auto, or a number from 1 to 16",
-     "The queue pairs to a peer on each rail: 4 on a bond or a routed fabric, else 1.",
+     "The queue pairs to a peer on each rail: 4 on a bond or a routed fabric, else 1. Kernels that ring have up to 4 "
+     "more.",
      [](Text text, Settings& to) { return store_unless_auto(text, to.qps_per_rail, parse_between(text, 1, 16)); }},
     {"RAILYARD_TRAFFIC_CLASS", "0", "a number from 0 to 255", "The whole ToS byte of RoCE packets: DSCP times 4.",
      [](Text text, Settings& to) { return store(to.traffic_class, parse_between(text, 0, 255)); }},
@@ -286,13 +308,15 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
 /// Each group's title, and the first of its rows above.
 constexpr auto kGroupStarts = std::to_array<std::pair<Text, Text>>({
     {"The job", "RAILYARD_TRANSPORTS"},
-    {"The network", "RAILYARD_FAILOVER"},
+    {"The network", "RAILYARD_DOORBELL"},
     {"NICs and GIDs", "RAILYARD_NICS"},
     {"P2P and GPUDirect RDMA", "RAILYARD_P2P_LEVEL"},
     {"Advice only", "RAILYARD_NET_GDR_READ"},
 });
 
 }  // namespace
+
+std::string_view to_string(Doorbell doorbell) { return kDoorbells.at(static_cast<std::size_t>(doorbell)); }
 
 bool PortPattern::matches(const std::string& nic, int number) const {
   return port.value_or(number) == number && fnmatch(name.c_str(), nic.c_str(), FNM_CASEFOLD) == 0;

@@ -45,6 +45,11 @@ struct NicMapping {
 
 enum class BootstrapKind { socket, mpi, pmix };
 
+/// RAILYARD_DOORBELL. The last three are also the answers to who rings a NIC for kernels.
+enum class Doorbell { automatic, any_family, gpu, cpu, proxy };
+
+std::string_view to_string(Doorbell doorbell);
+
 /// The RAILYARD_* variables, parsed. docs/settings.md describes each.
 struct Settings {
   Transports transports;
@@ -63,6 +68,8 @@ struct Settings {
   int chaos = 0;  ///< A seed, or 0.
   LogLevel log_level = LogLevel::warning;
 
+  Doorbell doorbell = Doorbell::automatic;
+  std::optional<unsigned> send_queue_depth;
   bool failover = false;
   bool ordered_writes = false;
   bool relaxed_ordering = true;

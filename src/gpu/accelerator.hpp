@@ -53,6 +53,13 @@ class Accelerator {
     throw Error(ErrorKind::system, "only a GPU's memory can be mapped from another machine");
   }
 
+  /// Zeroed memory that kernels and NICs share, as they do a heap.
+  virtual std::unique_ptr<HeapMemory> allocate_for_nics(std::size_t bytes, std::optional<int> node) = 0;
+
+  /// Lets kernels store to a page of a device's registers, at the result's address. Throws a system error that gives
+  /// the remedy if the driver refuses.
+  virtual MemoryBlock map_registers(std::span<std::byte> page) = 0;
+
   /// Zeroed, page-aligned, coherent host memory that kernels reach at the same address.
   virtual MemoryBlock allocate_host(std::size_t bytes, std::optional<int> node) = 0;
 

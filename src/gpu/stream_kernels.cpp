@@ -4,6 +4,8 @@
 #include <railyard/launch.hpp>
 #include <vector>
 
+#include "gpu/send_queue_kernels.hpp"
+
 namespace railyard {
 namespace {
 
@@ -31,9 +33,12 @@ __global__ void transfer(Handle job, StreamOp op, std::size_t share) {
   }
 }
 
-__global__ void control(Handle job, StreamOp op) {
+__global__ void control(Handle job, StreamOp op, bool has_doorbells) {
   switch (op.kind) {
-    case StreamOp::Kind::put_signal: job.put_signal<Thread, char>(nullptr, nullptr, 0, op.signal, op.pe); break;
+    case StreamOp::Kind::put_signal:
+      if (has_doorbells) job.fence();  // the data took the send queues of other blocks, or the proxy
+      job.put_signal<Thread, char>(nullptr, nullptr, 0, op.signal, op.pe);
+      break;
     case StreamOp::Kind::wait: job.wait_until(op.signal.word, op.compare, op.signal.value); break;
     case StreamOp::Kind::quiet: job.quiet(); break;
     case StreamOp::Kind::barrier: job.barrier(); break;
@@ -72,11 +77,64 @@ __global__ void update_for_host(void* word, detail::WordUpdate update, const det
   target::store(&state->kernel_status->fetched, old);  // the host reads it once the kernel has ended
 }
 
+__global__ void quiet_for_host(detail::DeviceState* state) { detail::quiet_send_queues<Block>(state); }
+
+/// Waits for a request, unless it fails or the host gives up. A program's wait would end the job instead.
+template <class Payload>
+RAILYARD_DEVICE bool try_request(detail::SendQueueRef queue, std::uint64_t remote, Payload payload,
+                                 SendQueueProbe* probe) {
+  const std::uint64_t end =
+      detail::slow_path([=] { return detail::post(queue, detail::Role::unawaited, remote, payload); });
+  detail::SendProgress progress{};
+  detail::poll_until(queue.state, [&] {
+    progress = detail::progress_of(queue);
+    return progress.has_failed || progress.completed >= static_cast<std::int64_t>(end) ||
+           target::load(&probe->is_cancelled) != 0;
+  });
+  target::acquire();
+  if (progress.has_failed) target::store(&probe->has_failed, 1U);
+  return !progress.has_failed && progress.completed >= static_cast<std::int64_t>(end);
+}
+
+__global__ void probe_send_queues(detail::DeviceState* state, unsigned count, SendQueueProbe* probe) {
+  using namespace detail;
+  constexpr std::uint64_t kWord = offsetof(HeapHeader, kernel_probe_word);
+  constexpr std::uint64_t kData = offsetof(HeapHeader, probe_data);
+  constexpr std::uint64_t kValue = 0x0102030405060708;  // all PEs write the same
+  std::uint64_t* const result = state->doorbells.results;
+  const auto fetches = [=](SendQueueRef queue, auto payload) {
+    target::store<std::uint64_t>(result, 0);
+    if (!try_request(queue, kWord, payload, probe)) return false;
+    if (target::load(result) != kValue) target::store(&probe->has_failed, 1U);
+    return target::load(result) == kValue;
+  };
+  for (SendQueueRef queue{state, 0}; queue.index != count; ++queue.index) {
+    const bool has_atomics = queue->before_add != RAILYARD_ORDER_BY_WAIT;
+    const bool is_connected = queue->ring != nullptr;  // a peer may have refused it
+    if (is_connected && (!try_request(queue, kData, HeapPayload{state->heap + kData, kProbeBytes, false}, probe) ||
+                         !try_request(queue, kWord, ValuePayload{kValue, 0, sizeof kValue, false}, probe) ||
+                         !fetches(queue, WordPayload{0, sizeof kValue}) ||
+                         (has_atomics && !fetches(queue, AtomicPayload{0, 0, 0, true, false})))) {
+      return;
+    }
+    target::store(&probe->passed, queue.index + 1);
+  }
+}
+
 }  // namespace
+
+void launch_send_queue_quiet(detail::DeviceState* state, NativeStream stream) {
+  target::launch(quiet_for_host, {1, target::useful_width(target::kRowLanes), 0, stream}, state);
+}
+
+void launch_send_queue_probe(detail::DeviceState* state, unsigned count, SendQueueProbe* probe, NativeStream stream) {
+  target::launch(probe_send_queues, {1, 1, 0, stream}, state, count, probe);
+}
 
 std::vector<const void*> stream_kernels() {
   std::vector kernels{reinterpret_cast<const void*>(transfer), reinterpret_cast<const void*>(control),
-                      reinterpret_cast<const void*>(update_for_host)};
+                      reinterpret_cast<const void*>(update_for_host), reinterpret_cast<const void*>(quiet_for_host),
+                      reinterpret_cast<const void*>(probe_send_queues)};
   for (const Collective kind : {Collective::sync, Collective::broadcast, Collective::all_to_all, Collective::reduce}) {
     kernels.push_back(reinterpret_cast<const void*>(kernel_for(kind)));
   }
@@ -97,7 +155,7 @@ void launch_stream_op(const detail::HandleData& handle, const StreamOp& op, Nati
     target::launch(transfer, grid, Handle(handle), op, share);
   }
   if (op.kind != StreamOp::Kind::put && op.kind != StreamOp::Kind::get) {
-    target::launch(control, single, Handle(handle), op);
+    target::launch(control, single, Handle(handle), op, handle.has_doorbells);
   }
 }
 

@@ -8,6 +8,7 @@ railyard_module(plan
     rails/consumer.cpp
     cores.cpp
     rails/network_choice.cpp
+    routes/doorbell_choice.cpp
     routes/gids.cpp
     paths/graph.cpp
     job.cpp

@@ -7,6 +7,7 @@
 
 #include "base/settings.hpp"
 #include "plan/routes/candidate_path.hpp"
+#include "plan/routes/doorbell_choice.hpp"
 #include "topology/model/machine.hpp"
 
 namespace railyard {
@@ -119,6 +120,9 @@ class Plan {
 
   /// How many connections (queue pairs) each of the route's rails gets.
   int flows(const Route& route) const;
+
+  /// Who is to ring the NICs for that PE's kernels, if its probe at init passes.
+  DoorbellChoice doorbell(int pe) const;
 
   /// Whether init connects and probes this route. A small job probes all. A large one probes one route for each pair of
   /// machines, and one for each pair of main rails on adjacent machines.

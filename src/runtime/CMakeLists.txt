@@ -2,4 +2,9 @@ railyard_module(runtime
   SOURCES health.cpp host_path.cpp host_peers.cpp kernel_state.cpp eager_buffers.cpp network.cpp network_counters.cpp placement.cpp
     route_table.cpp runtime.cpp symmetric_heap.cpp teams.cpp transports.cpp
   LINK railyard_bootstrap railyard_memory railyard_plan railyard_topology railyard_transport)
+if(RAILYARD_HAS_VERBS)
+  target_sources(railyard_runtime PRIVATE doorbells.cpp)
+else()
+  target_sources(railyard_runtime PRIVATE doorbells_no_verbs.cpp)
+endif()
 set_property(SOURCE placement.cpp PROPERTY COMPILE_DEFINITIONS RAILYARD_VERSION="${PROJECT_VERSION}")

@@ -18,7 +18,8 @@ Proxy::Batching batching_for(std::size_t bytes) {
 }  // namespace
 
 HostPath::HostPath(Accelerator& accelerator, HeapMemory& heap, const RouteTable& routes,
-                   const detail::HandleData& handle, Proxy* proxy, Health& health, Seconds patience)
+                   const detail::HandleData& handle, Proxy* proxy, Doorbells* doorbells, Health& health,
+                   Seconds patience)
     : accelerator_(accelerator),
       access_(heap.access()),
       base_(heap.bytes().data()),
@@ -27,6 +28,7 @@ HostPath::HostPath(Accelerator& accelerator, HeapMemory& heap, const RouteTable&
       routes_(routes.entries),
       handle_(handle),
       proxy_(proxy),
+      doorbells_(doorbells),
       health_(health),
       patience_(patience) {}
 
@@ -122,11 +124,13 @@ void HostPath::notify(int pe, std::uint64_t remote, std::uint64_t word) {
 
 void HostPath::fence() {
   __atomic_thread_fence(__ATOMIC_RELEASE);
+  if (doorbells_ != nullptr) doorbells_->quiet();
   if (proxy_ != nullptr) proxy_->fence();
 }
 
 void HostPath::quiet() {
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  if (doorbells_ != nullptr) doorbells_->quiet();
   if (proxy_ != nullptr) proxy_->quiet();
 }
 

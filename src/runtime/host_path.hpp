@@ -3,16 +3,16 @@
 #include <mutex>
 
 #include "base/backoff.hpp"
-#include "runtime/network.hpp"
+#include "runtime/doorbells.hpp"
 
 namespace railyard {
 
 /// The operations of host threads, on arguments that have been checked. Remote places are heap offsets.
 class HostPath {
  public:
-  /// `proxy` is null in a job that has no queue.
+  /// `proxy` is null in a job that has no queue, and `doorbells` in one whose kernels ring no NIC.
   HostPath(Accelerator& accelerator, HeapMemory& heap, const RouteTable& routes, const detail::HandleData& handle,
-           Proxy* proxy, Health& health, Seconds patience);
+           Proxy* proxy, Doorbells* doorbells, Health& health, Seconds patience);
   HostPath(const HostPath&) = delete;
   HostPath& operator=(const HostPath&) = delete;
   ~HostPath();
@@ -96,6 +96,7 @@ class HostPath {
   const std::vector<detail::RouteEntry>& routes_;
   const detail::HandleData& handle_;
   Proxy* proxy_;
+  Doorbells* doorbells_;
   Health& health_;
   Seconds patience_;
   std::mutex atomics_mutex_;

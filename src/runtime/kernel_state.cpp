@@ -7,13 +7,6 @@ namespace {
 
 using detail::kNearPes;
 
-template <class T>
-MemoryBlock upload(Accelerator& accelerator, std::span<const T> values) {
-  MemoryBlock block = accelerator.allocate_device(values.size_bytes());
-  accelerator.copy(block.data(), values.data(), values.size_bytes());
-  return block;
-}
-
 /// Chosen so that the near PEs are those of this machine or its link domain, where those have consecutive numbers.
 int first_near_pe(const Placement& placement, const RouteTable& routes) {
   if (placement.places.size() <= kNearPes) return 0;
@@ -30,19 +23,23 @@ int first_near_pe(const Placement& placement, const RouteTable& routes) {
 
 KernelState::KernelState(Accelerator& accelerator, const Placement& placement, const RouteTable& routes,
                          const HeapMemory& heap, detail::KernelStatus& kernel_status, const Network* network,
-                         bool checks)
-    : accelerator_(accelerator), routes_(upload(accelerator, std::span(routes.entries))) {
-  detail::DeviceState state{.routes = reinterpret_cast<const detail::RouteEntry*>(routes_.data()),
-                            .heap = reinterpret_cast<unsigned char*>(heap.bytes().data()),
-                            .heap_size = heap.bytes().size(),
-                            .kernel_status = &kernel_status,
-                            .pe_count = static_cast<std::uint32_t>(placement.pe_count()),
-                            .checks = checks};
-  state.start = state.extent = Teams::header_bytes(placement.pe_count());
-  for (unsigned index = 0; index < routes.queue_count; ++index) {
-    state.queues[index] = network->queues()[index]->state_for_kernels();
-  }
-  state_ = upload<detail::DeviceState>(accelerator, {&state, 1});
+                         bool checks, unsigned send_queues)
+    : accelerator_(accelerator), routes_(accelerator.allocate_device(std::span(routes.entries).size_bytes())) {
+  accelerator.copy(routes_.data(), routes.entries.data(), std::span(routes.entries).size_bytes());
+  const auto state = std::make_unique<detail::DeviceState>();
+  state->routes = this->routes();
+  state->heap = reinterpret_cast<unsigned char*>(heap.bytes().data());
+  state->heap_size = heap.bytes().size();
+  state->kernel_status = &kernel_status;
+  state->pe_count = placement.pe_count();
+  state->checks = checks;
+  state->start = state->extent = Teams::header_bytes(placement.pe_count());
+  for (unsigned index = 0; index < routes.queue_count; ++index)
+    state->queues[index] = network->queues()[index]->state_for_kernels();
+  const std::vector<detail::SendQueue> unconnected(send_queues);
+  state_ = accelerator.allocate_device(sizeof *state + std::span(unconnected).size_bytes());
+  accelerator.copy(state_.data(), state.get(), sizeof *state);
+  accelerator.copy(state_.data() + sizeof *state, unconnected.data(), std::span(unconnected).size_bytes());
 
   handle_.state = reinterpret_cast<detail::DeviceState*>(state_.data());
   handle_.near_first = first_near_pe(placement, routes);
@@ -56,6 +53,17 @@ KernelState::KernelState(Accelerator& accelerator, const Placement& placement, c
     handle_.near_offsets[near] = exists ? routes.entries[pe].offset : detail::kUnmapped;
     if (exists && detail::has_direct_atomics(routes.entries[pe])) handle_.near_atomics |= 1U << near;
   }
+}
+
+void KernelState::use_doorbells(const RouteTable& routes, std::span<const int> peers) {
+  std::vector<detail::RouteEntry> entries = routes.entries;
+  for (const int pe : peers) {
+    for (std::uint8_t* const backend : {&entries[pe].via.data, &entries[pe].via.atomics}) {
+      if (*backend == RAILYARD_BACKEND_PROXY) *backend = RAILYARD_BACKEND_UNCONNECTED;
+    }
+  }
+  accelerator_.copy(routes_.data(), entries.data(), std::span(entries).size_bytes());
+  handle_.has_doorbells = true;
 }
 
 void KernelState::set_extent(std::uint64_t bytes) {

@@ -9,11 +9,15 @@ class KernelState {
  public:
   /// `network` is null in a job that has no queue.
   KernelState(Accelerator& accelerator, const Placement& placement, const RouteTable& routes, const HeapMemory& heap,
-              detail::KernelStatus& kernel_status, const Network* network, bool checks);
+              detail::KernelStatus& kernel_status, const Network* network, bool checks, unsigned send_queues);
+
+  /// Kernels will ask for a connection on their first use of one of those peers. No kernel of the program has run yet.
+  void use_doorbells(const RouteTable& routes, std::span<const int> peers);
 
   void set_extent(std::uint64_t bytes);
 
   const detail::HandleData& handle() const { return handle_; }
+  detail::RouteEntry* routes() const { return reinterpret_cast<detail::RouteEntry*>(routes_.data()); }
 
  private:
   Accelerator& accelerator_;

@@ -4,6 +4,7 @@
 
 #include "base/bytes.hpp"
 #include "memory/numa.hpp"
+#include "runtime/doorbells.hpp"
 #include "transport/connection/udp_out_of_band.hpp"
 
 namespace railyard {
@@ -82,6 +83,7 @@ void Network::make_queues() {
     sockets[index]->set_addresses(std::move(addresses));
     Queue& queue = *queues_.emplace_back(std::make_unique<Queue>(queue_parts, std::move(sockets[index])));
     queue.dispatcher().set_extent(extent_);
+    serve_doorbells(queue, parts_.settings);
     if (parts_.settings.chaos != 0) {
       const std::uint64_t stream = static_cast<std::uint64_t>(placement.me) * count + index;
       queue.reader().start_chaos(stream << 32 | parts_.settings.chaos, parts_.heap.bytes());
@@ -129,13 +131,15 @@ void Network::extend(std::size_t extent) {
   for (const auto& queue : queues_) proxy_->locked(*queue, [&] { queue->dispatcher().set_extent(extent); });
 }
 
-void Network::wait_for_connections() {
-  for (const auto& queue : queues_) {
-    bool is_settled = false;
-    for (Backoff backoff; !is_settled; proxy_->progress() ? backoff.reset() : backoff.wait()) {
-      proxy_->locked(*queue, [&] { is_settled = queue->dispatcher().connections().is_settled(); });
-    }
+void Network::wait_until(Queue& queue, const std::function<bool()>& done) {
+  bool is_done = false;
+  for (Backoff backoff; !is_done; proxy_->progress() ? backoff.reset() : backoff.wait()) {
+    proxy_->locked(queue, [&] { is_done = done(); });
   }
+}
+
+void Network::wait_for_connections() {
+  for (const auto& queue : queues_) wait_until(*queue, [&] { return queue->dispatcher().connections().is_settled(); });
 }
 
 RemotePe Network::describe_pe(int pe) const {

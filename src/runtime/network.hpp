@@ -1,7 +1,5 @@
 #pragma once
 
-#include <railyard/counters.hpp>
-
 #include "runtime/health.hpp"
 #include "runtime/route_table.hpp"
 #include "runtime/transports.hpp"
@@ -28,17 +26,14 @@ class Network {
 
   Proxy& proxy() { return *proxy_; }
   std::span<const std::unique_ptr<Queue>> queues() const { return queues_; }
+  std::vector<std::shared_ptr<verbs::Nic>> verbs_nics() { return opener_.verbs_nics(); }
+
+  /// Keeps all queues moving until `done`, which it calls with that queue's lock held.
+  void wait_until(Queue& queue, const std::function<bool()>& done);
 
   /// The heap is now in use up to `extent`; NICs pin a heap in host memory only that far. A peer's new part may be
   /// reached once it has returned from this call too.
   void extend(std::size_t extent);
-
-  // network_counters.cpp
-  RouteCounters route_counters(int pe);
-  std::vector<RailCounters> rail_counters();
-
-  /// For RAILYARD_STATS: a line for each route and rail that was used.
-  std::string describe_counters();
 
  private:
   void make_queues();

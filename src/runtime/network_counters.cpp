@@ -1,6 +1,6 @@
-#include <fmt/format.h>
+#include "runtime/network_counters.hpp"
 
-#include "runtime/network.hpp"
+#include <fmt/format.h>
 
 namespace railyard {
 namespace {
@@ -23,8 +23,7 @@ void add_route(RouteCounters& counters, Dispatcher& dispatcher, int pe) {
 void add_rails(std::map<std::string, RailCounters>& by_name, const Endpoint& endpoint) {
   for (const Connection& connection : endpoint.wireup().connections()) {
     if (!connection.was_ever_up()) continue;
-    const CandidatePath& path = connection.path();
-    RailCounters& rail = by_name[path.is_tcp() ? "tcp" : fmt::format("{}:{}", path.own.nic, path.own.port)];
+    RailCounters& rail = by_name[connection.path().rail_name()];
     const Link::Counts& counts = connection.link().counts;
     rail.bytes_sent += counts.bytes_sent;
     rail.bytes_read += counts.bytes_read;
@@ -35,23 +34,35 @@ void add_rails(std::map<std::string, RailCounters>& by_name, const Endpoint& end
   }
 }
 
-}  // namespace
+std::vector<Doorbells::Count> counts_of(Doorbells* doorbells) {
+  return doorbells != nullptr ? doorbells->counts() : std::vector<Doorbells::Count>();
+}
 
-RouteCounters Network::route_counters(int pe) {
+RouteCounters count_route(Network& network, std::span<const Doorbells::Count> posted, int pe) {
   RouteCounters counters;
-  for (const auto& queue : queues_) proxy_->locked(*queue, [&] { add_route(counters, queue->dispatcher(), pe); });
+  for (const auto& queue : network.queues())
+    network.proxy().locked(*queue, [&] { add_route(counters, queue->dispatcher(), pe); });
+  for (const Doorbells::Count& count : posted) counters.kernel_requests += count.pe == pe ? count.requests : 0;
   return counters;
 }
 
-std::vector<RailCounters> Network::rail_counters() {
+}  // namespace
+
+RouteCounters NetworkCounters::route(int pe) const {
+  return network != nullptr ? count_route(*network, counts_of(doorbells), pe) : RouteCounters();
+}
+
+std::vector<RailCounters> NetworkCounters::rails() const {
+  if (network == nullptr) return {};
   std::map<std::string, RailCounters> by_name;
-  for (const auto& queue : queues_) {
-    proxy_->locked(*queue, [&] {
+  for (const auto& queue : network->queues()) {
+    network->proxy().locked(*queue, [&] {
       for (const auto& endpoint : queue->dispatcher().connections().endpoints()) {
         if (endpoint) add_rails(by_name, *endpoint);
       }
     });
   }
+  for (const Doorbells::Count& count : counts_of(doorbells)) by_name[count.rail].kernel_requests += count.requests;
   std::vector<RailCounters> rails;
   for (auto& [name, rail] : by_name) {
     rail.name = name;
@@ -60,22 +71,29 @@ std::vector<RailCounters> Network::rail_counters() {
   return rails;
 }
 
-std::string Network::describe_counters() {
-  const int me = parts_.placement.me;
+std::string NetworkCounters::describe(int me, const RouteTable& routes, const DoorbellChoice& doorbell) const {
+  const std::vector<Doorbells::Count> posted = counts_of(doorbells);
+  const auto by_kernels = [&](std::uint64_t requests) {
+    return doorbells != nullptr ? fmt::format(", kernel requests {}", requests) : "";
+  };
   std::string text;
-  for (const auto& [pe, route] : parts_.routes.network_routes) {
-    const RouteCounters to = route_counters(pe);
+  for (const auto& [pe, route] : routes.network_routes) {
+    const RouteCounters to = count_route(*network, posted, pe);
     if (to.connections == 0) continue;
     text += fmt::format(
-        "railyard: PE {}: to PE {}: puts {} ({} B), gets {} ({} B), atomics {}, connections {}, failovers {}\n", me, pe,
-        to.puts, to.bytes_put, to.gets, to.bytes_got, to.atomics, to.connections, to.failovers);
+        "railyard: PE {}: to PE {}: puts {} ({} B), gets {} ({} B), atomics {}, connections {}, failovers {}{}\n", me,
+        pe, to.puts, to.bytes_put, to.gets, to.bytes_got, to.atomics, to.connections, to.failovers,
+        by_kernels(to.kernel_requests));
   }
-  for (const RailCounters& rail : rail_counters()) {
+  for (const RailCounters& rail : rails()) {
     text += fmt::format(
-        "railyard: PE {}: rail {}: sent {} B, read {} B, packets {}, doorbells {}, connections {}, failovers {}\n", me,
-        rail.name, rail.bytes_sent, rail.bytes_read, rail.packets, rail.doorbells, rail.connections, rail.failovers);
+        "railyard: PE {}: rail {}: sent {} B, read {} B, packets {}, doorbells {}, connections {}, failovers {}{}\n",
+        me, rail.name, rail.bytes_sent, rail.bytes_read, rail.packets, rail.doorbells, rail.connections, rail.failovers,
+        by_kernels(rail.kernel_requests));
   }
-  return text;
+  if (text.empty()) return fmt::format("railyard: PE {}: nothing took the network\n", me);
+  return text +
+         fmt::format("railyard: PE {}: doorbell {}: {}\n", me, to_string(doorbell.ringer), doorbell.explanation());
 }
 
 }  // namespace railyard

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "bootstrap/bootstrap.hpp"
 #include "gpu/accelerator.hpp"
 #include "plan/plan.hpp"
@@ -16,6 +18,10 @@ struct Placement {
   int pes_here;  ///< PEs on this physical machine, regardless of --pretend-hosts.
   int cpus_here;
   bool shares_loopback;  ///< All PEs are on this machine, and in one network namespace.
+
+  bool is_first_on_its_machine() const {
+    return std::ranges::find(places, places[me].real_machine, &PePlace::real_machine) - places.begin() == me;
+  }
 
   bool proxies_have_cores() const { return 2 * pes_here <= cpus_here; }
   int pe_count() const { return static_cast<int>(places.size()); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <railyard/detail/protocol.hpp>
 
 #include "memory/heap_memory.hpp"
@@ -20,6 +21,11 @@ struct RouteTable {
 
   /// The same on all PEs. It is 0 if the processors update every heap, since no PE then needs the network.
   unsigned queue_count = 0;
+
+  bool sends_data_by_network() const {
+    return std::ranges::any_of(entries,
+                               [](const detail::RouteEntry& entry) { return !detail::is_mapped(entry.offset); });
+  }
 };
 
 /// Collective. A peer that cannot be mapped as planned is reached by network, with a warning.

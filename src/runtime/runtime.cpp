@@ -36,9 +36,7 @@ void warn_of_few_descriptors(const Placement& placement, const RouteTable& route
   constexpr std::size_t kBesidePeers = 64;
   const std::size_t peers = std::ranges::count_if(
       routes.network_routes, [](const auto& route) { return route.second.candidates.front().is_tcp(); });
-  const auto first_here =
-      std::ranges::find(placement.places, placement.places[placement.me].real_machine, &PePlace::real_machine);
-  if (peers == 0 || peers + kBesidePeers <= limit || first_here - placement.places.begin() != placement.me) return;
+  if (peers == 0 || peers + kBesidePeers <= limit || !placement.is_first_on_its_machine()) return;
   log(LogLevel::warning, fmt::format("over TCP this PE needs a descriptor for each of {} peers, but may open only {} "
                                      "in all; raise the hard limit (ulimit -Hn) to {}",
                                      peers, limit, kDescriptorsPerPe * placement.pe_count() + kBesidePeers));
@@ -90,10 +88,9 @@ void Runtime::start(const Environment& environment, bool shares_image) {
     network_ = std::make_unique<Network>(
         Network::Parts{*bootstrap_, *accelerator_, *placement_, *routes_, settings_, *memory_, *health_}, header);
   }
-  kernels_.emplace(*accelerator_, *placement_, *routes_, *memory_, health_->kernel_status(), network_.get(),
-                   settings_.check);
+  start_kernel_side(!shares_image);  // only OpenSHMEM shares it
   host_.emplace(*accelerator_, *memory_, *routes_, kernels_->handle(), network_ ? &network_->proxy() : nullptr,
-                *health_, settings_.timeout);
+                doorbells_.get(), *health_, settings_.timeout);
   heap_.emplace(*memory_, header, capacity, *bootstrap_);
   teams_.emplace(me(), routes_->islands, *host_, *health_, *accelerator_, heap_->extent());
   bootstrap_->barrier();
@@ -106,6 +103,23 @@ void Runtime::start(const Environment& environment, bool shares_image) {
   bootstrap_->barrier();
 }
 
+void Runtime::start_kernel_side(bool has_kernels) {
+  if (network_) {
+    doorbell_ = has_kernels ? plan_doorbell(*placement_, *routes_, settings_, *network_)
+                            : DoorbellChoice{Doorbell::proxy, "an OpenSHMEM program has no kernels"};
+  }
+  const bool may_ring = doorbell_.ringer != Doorbell::proxy;
+  const SendQueueSizes sizes = may_ring ? plan_send_queues(*routes_, settings_, *memory_) : SendQueueSizes();
+  kernels_.emplace(*accelerator_, *placement_, *routes_, *memory_, health_->kernel_status(), network_.get(),
+                   settings_.check, sizes.count);
+  if (may_ring) {
+    doorbells_ = start_doorbells(
+        {*accelerator_, *placement_, *routes_, settings_, *health_, *network_, *kernels_, sizes}, doorbell_);
+  }
+  if (network_)
+    log(LogLevel::info, fmt::format("doorbell {}: {}", to_string(doorbell_.ringer), doorbell_.explanation()));
+}
+
 void Runtime::finish() {
   if (network_) network_->proxy().start();
   try {
@@ -116,7 +130,7 @@ void Runtime::finish() {
     // All flags of that sync have arrived only once every PE has left it.
     bootstrap_->barrier();
     if (network_) network_->proxy().stop();
-    if (settings_.stats) print_counters();
+    if (settings_.stats) fmt::print(stderr, "{}", counters().describe(me(), *routes_, doorbell_));
     // A GPU's heap must outlive its peers' mappings, and a connection its far end's last poll.
     routes_->mappings.clear();
     bootstrap_->leave();
@@ -124,11 +138,6 @@ void Runtime::finish() {
     health_->fail(error);
     status_.check();
   }
-}
-
-void Runtime::print_counters() {
-  const std::string text = network_ ? network_->describe_counters() : "";
-  fmt::print(stderr, "{}", text.empty() ? fmt::format("railyard: PE {}: nothing took the network\n", me()) : text);
 }
 
 void Runtime::pause() {
@@ -142,6 +151,7 @@ void* Runtime::allocate(std::size_t bytes, std::size_t alignment, WhenFull when_
   kernels_->set_extent(heap_->extent());
   // All have each other's keys after this. They also leave together, on which programs that skip a barrier rely.
   teams_->sync_all(detail::Collective::allocate);
+  if (doorbells_) doorbells_->refresh_keys();
   return pointer;
 }
 

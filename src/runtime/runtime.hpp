@@ -3,7 +3,7 @@
 #include <railyard/detail/api/support.hpp>
 #include <set>
 
-#include "runtime/kernel_state.hpp"
+#include "runtime/network_counters.hpp"
 #include "runtime/symmetric_heap.hpp"
 #include "runtime/teams.hpp"
 
@@ -33,8 +33,8 @@ class Runtime {
   const std::vector<detail::RouteEntry>& routes() const { return routes_->entries; }
 
   Accelerator& accelerator() { return *accelerator_; }
-  /// Null in a job that has no queue.
-  Network* network() { return network_.get(); }
+  NetworkCounters counters() { return {network_.get(), doorbells_.get()}; }
+  const DoorbellChoice& doorbell() const { return doorbell_; }
   Health& health() { return *health_; }
   HostPath& host() { return *host_; }
   Teams& teams() { return *teams_; }
@@ -52,7 +52,7 @@ class Runtime {
 
  private:
   void start(const Environment& environment, bool shares_image);
-  void print_counters();
+  void start_kernel_side(bool has_kernels);
   void end_kernels() noexcept;
 
   Settings settings_;
@@ -65,6 +65,8 @@ class Runtime {
   std::optional<RouteTable> routes_;
   std::unique_ptr<Network> network_;
   std::optional<KernelState> kernels_;
+  DoorbellChoice doorbell_{Doorbell::proxy, "no route takes the network"};
+  std::unique_ptr<Doorbells> doorbells_;
   std::optional<HostPath> host_;
   std::optional<SymmetricHeap> heap_;
   std::optional<Teams> teams_;

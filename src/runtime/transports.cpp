@@ -47,6 +47,16 @@ TransportOpener::TransportOpener(Accelerator& accelerator, const Placement& plac
       heap_(heap),
       atomics_(heap) {}
 
+std::vector<std::shared_ptr<verbs::Nic>> TransportOpener::verbs_nics() {
+  const std::lock_guard lock(mutex_);
+  const std::vector<Rail>& rails = placement_.mine.rails;
+  std::vector<std::shared_ptr<verbs::Nic>> nics;
+  for (const auto& [name, nic] : verbs_nics_) {
+    if (nic) nics.insert(!rails.empty() && rails.front().nic == name ? nics.begin() : nics.end(), nic);
+  }
+  return nics;
+}
+
 std::unique_ptr<Transport> TransportOpener::open(const CandidatePath& path, std::size_t exposed,
                                                  std::span<std::byte> scratch) {
   const std::lock_guard lock(mutex_);

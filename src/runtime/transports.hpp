@@ -16,6 +16,9 @@ class TransportOpener {
   /// As Queue::OpenTransport.
   std::unique_ptr<Transport> open(const CandidatePath& path, std::size_t exposed, std::span<std::byte> scratch);
 
+  /// Those that are open, the main one first.
+  std::vector<std::shared_ptr<verbs::Nic>> verbs_nics();
+
   HeapAtomics& atomics() { return atomics_; }
 
   /// For sockets and TCP. Empty leaves the choice to them.

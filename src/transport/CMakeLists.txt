@@ -19,15 +19,17 @@ railyard_module(transport
     proxy/queue.cpp
     proxy/ring_reader.cpp
     transport_set.cpp
-  LINK railyard_base railyard_bootstrap railyard_memory)
+  LINK railyard_base railyard_bootstrap railyard_memory railyard_plan)
 target_compile_definitions(railyard_transport PUBLIC
   RAILYARD_TRANSPORT_VERBS=$<BOOL:${RAILYARD_HAS_VERBS}> RAILYARD_TRANSPORT_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}>)
 
 if(RAILYARD_HAS_VERBS)
   target_sources(railyard_transport PRIVATE
     verbs/device.cpp verbs/loopback.cpp verbs/nic.cpp verbs/nic_heap.cpp verbs/nic_queue.cpp verbs/pair_link.cpp
-    verbs/path.cpp verbs/queue_pair.cpp verbs/queue_sizes.cpp verbs/receive_buffers.cpp)
-  target_link_libraries(railyard_transport PRIVATE PkgConfig::verbs)
+    verbs/pair_end.cpp verbs/path.cpp verbs/queue_pair.cpp verbs/queue_sizes.cpp verbs/receive_buffers.cpp
+    doorbell/bnxt.cpp doorbell/doorbell_wireup.cpp doorbell/ionic.cpp doorbell/mlx5.cpp doorbell/provider_library.cpp
+    doorbell/send_queues.cpp)
+  target_link_libraries(railyard_transport PUBLIC PkgConfig::verbs PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
 if(RAILYARD_HAS_FABRIC)

@@ -15,10 +15,7 @@
 
 namespace railyard {
 
-inline bool is_nic_atomic(WordUpdate update) {
-  return update.width == 8 &&
-         (update.op == WordOp::add || update.op == WordOp::compare_swap || update.op == WordOp::load);
-}
+using detail::is_nic_atomic;
 
 /// A link retries for about the job's timeout divided by this, before it fails.
 inline constexpr double kRetriesShare = 16;

@@ -69,6 +69,7 @@ struct FakeGpu {
   std::map<const void*, std::string> variables;
   std::map<std::uint64_t, FileDescriptor> physical_memory;  ///< By the handle from cuMemCreate or an import.
   std::set<std::byte*> reserved_addresses;
+  std::set<void*> registered_pages;
   unsigned context_flags = 0;
   unsigned flush_register = 0;
   bool started = false;

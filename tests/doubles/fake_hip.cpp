@@ -93,7 +93,10 @@ FAKE_CALL unsigned hsa_shut_down() {
 FAKE_CALL unsigned hsa_amd_portable_export_dmabuf(const void* memory, std::size_t bytes, int* descriptor,
                                                   std::uint64_t* offset) {
   *descriptor = railyard::test::fake_dmabuf(memory, bytes);
-  *offset = 0;
+  // The dma-buf is of the whole allocation.
+  FakeGpu& gpu = FakeGpu::get();
+  const std::lock_guard lock(gpu.mutex);
+  *offset = *descriptor >= 0 ? gpu.reach(memory, bytes) - gpu.find(memory)->backing : 0;
   return *descriptor >= 0 ? 0 : 0x1000;
 }
 

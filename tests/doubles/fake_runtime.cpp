@@ -140,6 +140,26 @@ FAKE_CALL Status RAILYARD_GPU(Malloc)(void** memory, std::size_t size) {
 
 FAKE_CALL Status RAILYARD_GPU(Free)(void* memory) { return railyard::test::release("Free", Kind::device, memory); }
 
+/// Kernels reach a registered page at the host's own address.
+FAKE_CALL Status RAILYARD_GPU(HostRegister)(void* memory, std::size_t /*size*/, unsigned /*flags*/) {
+  return runtime_call("HostRegister", kUnknown, [=](FakeGpu& gpu) {
+    gpu.waits_for_kernels("HostRegister");
+    return gpu.registered_pages.insert(memory).second ? kSuccess : RAILYARD_GPU(ErrorHostMemoryAlreadyRegistered);
+  });
+}
+
+FAKE_CALL Status RAILYARD_GPU(HostGetDevicePointer)(void** address, void* memory, unsigned /*flags*/) {
+  return runtime_call("HostGetDevicePointer", kUnknown, [=](FakeGpu& gpu) {
+    *address = memory;
+    return gpu.registered_pages.contains(memory) ? kSuccess : kInvalid;
+  });
+}
+
+FAKE_CALL Status RAILYARD_GPU(HostUnregister)(void* memory) {
+  return runtime_call("HostUnregister", kUnknown,
+                      [=](FakeGpu& gpu) { return gpu.registered_pages.erase(memory) == 1 ? kSuccess : kInvalid; });
+}
+
 FAKE_CALL Status RAILYARD_GPU(IpcGetMemHandle)(RAILYARD_GPU(IpcMemHandle_t) * handle, void* memory) {
   return runtime_call("IpcGetMemHandle", kUnknown, [=](FakeGpu& gpu) {
     const auto found = gpu.allocations.find(static_cast<std::byte*>(memory));

@@ -67,6 +67,12 @@ class SimulatedGpu : public Accelerator {
     return memory_->allocate_domain_heap(bytes, node);
   }
 
+  std::unique_ptr<HeapMemory> allocate_for_nics(std::size_t bytes, std::optional<int> node) override {
+    return memory_->allocate_for_nics(bytes, node);
+  }
+
+  MemoryBlock map_registers(std::span<std::byte> page) override { return memory_->map_registers(page); }
+
   MemoryBlock allocate_host(std::size_t bytes, std::optional<int> node) override {
     return memory_->allocate_host(bytes, node);
   }

@@ -13,11 +13,13 @@
 #include <stdint.h>
 
 #define RAILYARD_ABI_MAGIC 0x64796c72u /* "rlyd" */
-#define RAILYARD_ABI_VERSION 1u
+#define RAILYARD_ABI_VERSION 2u
 
 enum {
   RAILYARD_NEAR_PES = 16,
   RAILYARD_MOST_QUEUES = 8,
+  RAILYARD_MOST_SEND_QUEUES = 8192,
+  RAILYARD_RESULT_SLOTS = 4096,
   RAILYARD_BOUNCE_SLOTS = 256,
   RAILYARD_BOUNCE_BYTES = 2048,
   RAILYARD_OFFSET_BITS = 48, /* A heap offset needs no more. */
@@ -29,16 +31,21 @@ enum {
 /* ---- Routes, in GPU memory ---- */
 
 enum railyard_backend {
-  RAILYARD_BACKEND_DIRECT, /* Loads and stores on the peer's mapped heap. */
-  RAILYARD_BACKEND_PROXY   /* Requests that a host thread carries out. */
+  RAILYARD_BACKEND_DIRECT,     /* Loads and stores on the peer's mapped heap. */
+  RAILYARD_BACKEND_PROXY,      /* Requests that a host thread carries out. */
+  RAILYARD_BACKEND_DOORBELL,   /* Work requests that the kernel gives the NIC itself. */
+  RAILYARD_BACKEND_UNCONNECTED /* The kernel asks the host to connect, and waits for one of the two above. */
 };
 
 /* Unless both back ends are direct, the host may replace this word while kernels run, since they load it anew for each
  * operation. Only a quiet orders the operations that took the old value before those that take the new. */
 struct railyard_via {
-  alignas(4) uint8_t data; /* The back end for puts and gets. */
+  alignas(8) uint8_t data; /* The back end for puts and gets. */
   uint8_t atomics;         /* Direct only if every PE of the job can update that heap directly. */
-  uint16_t queue;
+  uint16_t queue;          /* The proxy's, which also takes what the doorbell back end cannot do. */
+  uint16_t send_queue;     /* The first of this peer's. Each group of blocks has `rails` in a row. */
+  uint8_t rails;
+  bool proxy_fetches; /* This GPU may see a completion before the data that was fetched, so the proxy must flush. */
 };
 
 /* Heaps are page aligned, so no real offset between two of them is odd. */
@@ -115,9 +122,70 @@ struct railyard_queue {
   alignas(128) uint64_t claimed;
   uint64_t fence_end;               /* One past the number of a recent fence request. */
   uint64_t quiet_end;               /* One past the number of the last quiet request. */
+  uint64_t quieted_cache;           /* A recent value of progress->quieted. */
   alignas(128) uint64_t room_cache; /* A recent value of progress->room. */
   alignas(128) uint64_t bounce_claimed;
   alignas(128) struct railyard_bounce_turn bounce_turns[RAILYARD_BOUNCE_SLOTS];
+};
+
+/* ---- The doorbell back end ---- */
+
+enum railyard_nic_family { RAILYARD_NIC_MLX5, RAILYARD_NIC_BNXT, RAILYARD_NIC_IONIC };
+
+/* What a send queue's earlier updates need before a signal may leave. */
+enum railyard_signal_order {
+  RAILYARD_ORDER_BY_QUEUE, /* Nothing: the signal follows them in this queue, and cannot pass them. */
+  RAILYARD_ORDER_BY_FLUSH, /* A read behind them, for which the NIC holds the signal back. */
+  RAILYARD_ORDER_BY_WAIT   /* The same read, for which the kernel waits: the signal takes another way. */
+};
+
+/* The kernels' side of one queue pair, in GPU memory. Its work requests are numbered from 0. */
+struct railyard_send_queue {
+  alignas(128) unsigned char* ring;
+  uint64_t* doorbell;              /* The NIC's register, or a word of pinned host memory that a thread copies there. */
+  void* record;                    /* mlx5's doorbell record, or bnxt_re's table of packet sequence numbers. */
+  const uint16_t* completed_count; /* These two lie in the one entry of a collapsed completion queue. */
+  const uint32_t* status;
+  uint64_t remote_heap;
+  uint32_t failure_bits; /* Any of them in `status` says that the queue pair has failed. */
+  uint32_t number;
+  uint32_t ring_mask; /* The ring's entries, a power of two, less one. */
+  uint32_t depth;     /* A power of two from 16, and no more than those. Fewer requests than this are in flight. */
+  uint8_t family;
+  uint8_t mtu_log2;
+  uint8_t batch_log2; /* The doorbell is put off for fewer requests than 2 to this power. */
+  uint8_t rails;
+  uint8_t before_set; /* A railyard_signal_order for each kind of signal. */
+  uint8_t before_add;
+  bool peer_is_mapped;
+  uint32_t results_key;
+  uint32_t heap_key; /* These three change when a heap in host memory grows. */
+  uint32_t remote_key;
+  uint32_t relaxed_key;
+  alignas(128) uint64_t reserved;
+  uint64_t room_cache; /* The ring had a free entry for each request below this. */
+  uint32_t next_psn;
+};
+
+/* A send queue's `published` word counts, above these two flags, the requests that have been written and handed on. */
+enum {
+  RAILYARD_PUBLISHED_BUSY = 1,      /* Some may be incomplete. */
+  RAILYARD_PUBLISHED_UNFLUSHED = 2, /* Some that a quiet must cover have no flush behind them. */
+  RAILYARD_PUBLISHED_SHIFT = 2
+};
+
+/* In GPU memory. */
+struct railyard_doorbells {
+  uint8_t* wanted; /* For each PE, in pinned host memory: a kernel waits for its connection. */
+  /* Words that NICs fetch into, and then one more for results that nobody reads. They lie in GPU memory, so that a
+   * completion cannot overtake them. */
+  uint64_t* results;
+  uint32_t block_bits; /* Blocks whose numbers agree in so many low bits share send queues. */
+  alignas(128) uint32_t send_queues_used;
+  alignas(128) uint64_t results_claimed;
+  alignas(128) uint64_t result_laps[RAILYARD_RESULT_SLOTS]; /* How many owners each of those words has had. */
+  /* A word for each send queue. They lie together so that a quiet finds the busy ones quickly. */
+  alignas(128) uint64_t published[RAILYARD_MOST_SEND_QUEUES];
 };
 
 /* ---- Failures ---- */
@@ -142,7 +210,10 @@ struct railyard_kernel_status {
   int32_t fault_pe;
   uint32_t fault_block;
   uint32_t fault_thread;
-  alignas(128) uint64_t fetched; /* The result of an atomic that a kernel did for the host. */
+  alignas(128) uint64_t fetched;                  /* The result of an atomic that a kernel did for the host. */
+  alignas(128) uint32_t failed_send_queue;        /* Unless 0: one past its index. */
+  uint8_t wants_connection[RAILYARD_MOST_QUEUES]; /* The `wanted` flag of a PE of that queue has been set. */
+  alignas(128) uint32_t has_posted;               /* A send queue has become unflushed since the host's last quiet. */
 };
 
 /* ---- Teams, at the start of every heap ---- */
@@ -174,14 +245,15 @@ struct railyard_team_slot {
 };
 
 struct railyard_heap_header {
-  uint64_t probe_word; /* The target of the atomics that probe a NIC or a connection. */
+  uint64_t probe_word;        /* The target of the atomics that probe a NIC or a connection. */
+  uint64_t kernel_probe_word; /* The target of the puts that probe a send queue. */
   struct railyard_team_slot teams[RAILYARD_TEAM_SLOTS];
   unsigned char probe_data[RAILYARD_PROBE_BYTES]; /* The target of the writes that probe a connection. */
 };
 
 /* ---- What a kernel starts from ---- */
 
-/* In GPU memory. */
+/* In GPU memory, where the send queues follow it. */
 struct railyard_device_state {
   const struct railyard_route* routes;
   unsigned char* heap;
@@ -194,6 +266,7 @@ struct railyard_device_state {
   uint64_t extent; /* The allocated part of the heap ends here. Updated only under RAILYARD_CHECK. */
   alignas(128) uint64_t watch_turn;
   struct railyard_queue queues[RAILYARD_MOST_QUEUES];
+  struct railyard_doorbells doorbells;
 };
 
 /* It lies at byte 128 of railyard_handle in every version. At byte 0 it would cost a near put one more instruction. */
@@ -213,18 +286,20 @@ struct railyard_handle {
   int pe_count;
   uint8_t queue_count; /* 0 if every route is direct. */
   bool checks;         /* No PE is near then, so that each operation takes the path that checks it. */
+  bool has_doorbells;
 };
 
 static_assert(offsetof(struct railyard_handle, abi) == 128, "other versions look for it there");
-static_assert(sizeof(struct railyard_via) == 4, "one store replaces it");
+static_assert(sizeof(struct railyard_via) == 8, "one store replaces it");
 static_assert(sizeof(struct railyard_route) == 16, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_request) == 32, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_queue_progress) == 256, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_queue) == 6656, "raise RAILYARD_ABI_VERSION");
-static_assert(sizeof(struct railyard_kernel_status) == 256, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_send_queue) == 256, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_kernel_status) == 512, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_team) == 32, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_heap_header) == 692352, "raise RAILYARD_ABI_VERSION");
-static_assert(sizeof(struct railyard_device_state) == 53504, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_device_state) == 152192, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_handle) == 168, "raise RAILYARD_ABI_VERSION");
 
 #endif

@@ -14,6 +14,8 @@ using Request = railyard_request;
 using QueueProgress = railyard_queue_progress;
 using BounceTurn = railyard_bounce_turn;
 using QueueState = railyard_queue;
+using SendQueue = railyard_send_queue;
+using DoorbellState = railyard_doorbells;
 using KernelStatus = railyard_kernel_status;
 using TeamData = railyard_team;
 using TeamFlags = railyard_team_flags;
@@ -30,6 +32,7 @@ inline constexpr unsigned kOffsetBits = RAILYARD_OFFSET_BITS;
 inline constexpr std::size_t kRequestValueBytes = sizeof(Request::local) + sizeof(Request::size);
 inline constexpr std::size_t kBounceSlots = RAILYARD_BOUNCE_SLOTS;
 inline constexpr std::size_t kBounceBytes = RAILYARD_BOUNCE_BYTES;
+inline constexpr unsigned kResultSlots = RAILYARD_RESULT_SLOTS;
 inline constexpr std::size_t kProbeBytes = RAILYARD_PROBE_BYTES;
 inline constexpr int kRounds = RAILYARD_SYNC_ROUNDS;
 inline constexpr unsigned kTeamSlots = RAILYARD_TEAM_SLOTS;
@@ -54,6 +57,11 @@ enum class Fault : std::uint32_t {
 RAILYARD_ANYWHERE bool is_mapped(std::int64_t offset) { return (offset & kUnmapped) == 0; }
 RAILYARD_ANYWHERE bool has_direct_atomics(const RouteEntry& route) {
   return route.via.atomics == RAILYARD_BACKEND_DIRECT;
+}
+
+RAILYARD_ANYWHERE bool is_nic_atomic(WordUpdate update) {
+  return update.width == 8 &&
+         (update.op == WordOp::add || update.op == WordOp::compare_swap || update.op == WordOp::load);
 }
 
 template <class T>

@@ -28,6 +28,14 @@ class CpuAccelerator : public Accelerator {
     return heap;
   }
 
+  std::unique_ptr<HeapMemory> allocate_for_nics(std::size_t bytes, std::optional<int> node) override {
+    return make_shared_heap(bytes, node);
+  }
+
+  MemoryBlock map_registers(std::span<std::byte> page) override {
+    return {page.data(), page.size(), [](std::byte*) {}};
+  }
+
   MemoryBlock allocate_host(std::size_t bytes, std::optional<int> node) override { return allocate_pages(bytes, node); }
   MemoryBlock allocate_device(std::size_t bytes) override { return allocate_pages(bytes, std::nullopt); }
   bool is_host_memory(const void* /*pointer*/) override { return true; }

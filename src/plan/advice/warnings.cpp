@@ -198,12 +198,24 @@ bool check_borrowing(const Job& job, int pe, int peer, std::size_t index, Warnin
 }
 
 // Looks at the ports alone, and has a route put into words only for a message: a job has up to half a million pairs.
+void require_doorbells(const Plan& plan, int from, int to) {
+  const Settings& settings = plan.job().settings;
+  for (const int pe : {from, to}) {
+    DoorbellChoice choice = plan.doorbell(pe);
+    choice.why = fmt::format("on PE {} {}", pe, choice.why);
+    require_as_forced(choice, settings);
+  }
+  if (plan.route(from, to).via == Via::verbs) return;
+  require_as_forced({Doorbell::proxy, fmt::format("libfabric carries the route of PEs {} and {}", from, to)}, settings);
+}
+
 void check_route(const Plan& plan, int from, int to, PortsInUse& in_use, WarningCollector& collector) {
   const Job& job = plan.job();
   const JobPe& a = job.pe(from);
   const JobPe& b = job.pe(to);
   if (from == to || judge_mapping(a, b, job.settings).allowed) return;
   const auto ends = [&] { return fmt::format("PE {} on {} and PE {} on {}", from, a.host->name, to, b.host->name); };
+  if (forces_kernels_to_post(job.settings.doorbell)) require_doorbells(plan, from, to);
   const Pairing pairing(from < to ? a : b, from < to ? b : a, job.settings);
   const Stripes stripes = std::move(pairing.options(false).front().stripes);
   if (stripes.empty()) {

@@ -41,9 +41,11 @@ struct CandidatePath {
 
   std::optional<int> numa;  ///< This and the rest describe the own end.
   bool gdr = false;
+  bool flush_own = false;        ///< As Rail::flush_writes.
   bool flush_after_get = false;  ///< As Rail::flush_completions.
 
   bool is_tcp() const { return kind == TransportKind::tcp; }
+  std::string rail_name() const { return is_tcp() ? "tcp" : own.nic + ":" + std::to_string(own.port); }
   bool has_ports_of(const CandidatePath& other) const {
     return own.has_port_of(other.own) && peer.has_port_of(other.peer);
   }

@@ -109,6 +109,7 @@ std::vector<CandidatePath> Plan::candidate_paths(int from, int to) const {
     const Rail own = rail(from, path.own.nic, path.own.port);
     path.numa = own.numa;
     path.gdr = own.gdr;
+    path.flush_own = own.flush_writes;
     path.flush_after_get = own.flush_completions;
     // On verbs a flag follows its data in the same queue pair, so what matters is the order of writes. On libfabric it
     // is sent after the data's completion, so what matters is whether completions overtake data.

@@ -19,7 +19,7 @@ Plan plan_alone(const Machine& machine, const Settings& settings) {
   std::erase_if(places, [&](const PePlace& place) {
     return place.gpu && is_hidden_by_driver(*find_gpu(machine, *place.gpu), machine);
   });
-  return plan(machines, std::move(places), settings);
+  return railyard::plan(machines, std::move(places), settings);
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ class CheckContext {
   CheckContext(const Machine& source, const Condition& source_condition, const Settings& settings,
                const BestLinkedGpus& best);
 
+  const Plan& plan() const { return plan_; }
   const Job& job() const { return plan_.job(); }
   const JobHost& host() const { return job().hosts.front(); }
   const Machine& machine() const { return host().machine; }
@@ -53,6 +54,7 @@ void check_gpu_links(const CheckContext& context, Check& check);
 void check_gids(const CheckContext& context, Check& check);
 void check_mtus(const CheckContext& context, Check& check);
 void check_gpudirect(const CheckContext& context, Check& check);
+void check_doorbell(const CheckContext& context, Check& check);
 void check_acs(const CheckContext& context, Check& check);
 void check_iommu(const CheckContext& context, Check& check);
 void check_locked_memory(const CheckContext& context, Check& check);

@@ -21,6 +21,7 @@ constexpr auto kChecks = std::to_array<CheckSpec>({
     {"gids", check_gids},
     {"mtu", check_mtus},
     {"gpudirect", check_gpudirect},
+    {"doorbell", check_doorbell},
     {"acs", check_acs},
     {"iommu", check_iommu},
     {"locked-memory", check_locked_memory},

@@ -59,6 +59,29 @@ void check_gpudirect(const CheckContext& context, Check& check) {
   check.summary = "neither dma-buf nor peer memory";
 }
 
+void check_doorbell(const CheckContext& context, Check& check) {
+  if (context.machine().gpus.empty() || context.rails.empty()) {
+    return check.conclude(Status::skipped, context.rails.empty() ? "no rail" : "no GPU");
+  }
+  std::map<Doorbell, std::vector<DoorbellChoice>> by_ringer;
+  for (int pe = 0; pe < context.plan().pe_count(); ++pe) {
+    const DoorbellChoice choice = context.plan().doorbell(pe);
+    by_ringer[choice.ringer].push_back(choice);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [ringer, choices] : by_ringer) {
+    const DoorbellChoice& first = choices.front();
+    parts.push_back(
+        fmt::format("{} for {}: {}", to_string(ringer), counted(choices.size(), "GPU"), first.explanation()));
+    if (forces_kernels_to_post(context.settings().doorbell) && ringer == Doorbell::proxy) {
+      check.add({"setting-unmet",
+                 fmt::format("RAILYARD_DOORBELL is {}, but {}", to_string(context.settings().doorbell), first.why),
+                 first.remedy.empty() ? "set it to auto" : first.remedy});
+    }
+  }
+  check.conclude(Status::ok, fmt::to_string(fmt::join(parts, "; ")));
+}
+
 void check_acs(const CheckContext& context, Check& check) {
   std::map<BusId, std::vector<BusId>> by_top_switch;
   for (const auto& [bus, switches] : peer_devices(context)) {

@@ -56,6 +56,7 @@ bool ConnectionManager::progress() {
   const std::chrono::nanoseconds now = coarse_time();
   if (now != last_wireup_progress_ || !is_settled()) [[unlikely]]
     happened |= progress_wireups(now);
+  if (service_) happened |= service_->progress();
   return happened;
 }
 
@@ -81,6 +82,8 @@ bool ConnectionManager::progress_wireups(std::chrono::nanoseconds now) {
   };
   advance_all();
   const bool has_received = context_.out_of_band.progress([this](int from, std::string_view message) {
+    if (service_ && message.starts_with(QueueService::kTag))
+      return service_->receive(from, message.substr(QueueService::kTag.size()));
     Endpoint& sender = endpoint(from);
     sender.receive_out_of_band(message);
     list_if_unopened(sender);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "transport/connection/endpoint.hpp"
+#include "transport/connection/queue_service.hpp"
 
 namespace railyard {
 
@@ -24,6 +25,12 @@ class ConnectionManager {
 
   /// By PE. Null for those that have never been connected.
   std::span<const std::unique_ptr<Endpoint>> endpoints() const { return endpoints_; }
+
+  OutOfBand& out_of_band() const { return context_.out_of_band; }
+
+  /// Null until it is set.
+  QueueService* service() const { return service_.get(); }
+  void set_service(std::unique_ptr<QueueService> service) { service_ = std::move(service); }
 
   /// Polls the transports, and now and then the out-of-band channel. True if something happened. Throws if a peer can
   /// no longer be reached, or has been silent for too long.
@@ -53,6 +60,7 @@ class ConnectionManager {
   std::size_t opened_since_tick_ = 0;
   std::vector<Endpoint*> watched_;
   std::vector<int> awaiting_keys_;
+  std::unique_ptr<QueueService> service_;
   std::chrono::nanoseconds last_wireup_progress_{};
   std::chrono::nanoseconds last_tick_{};
 };

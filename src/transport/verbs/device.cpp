@@ -105,10 +105,18 @@ Region Device::register_remote(std::span<std::byte> memory, unsigned more_access
   return checked(ibv_reg_mr(domain(), memory.data(), memory.size(), access), memory.size());
 }
 
+Region Device::register_local(std::span<std::byte> memory, const DmaBuf& dmabuf) const {
+  return register_dmabuf(memory, dmabuf, IBV_ACCESS_LOCAL_WRITE);
+}
+
 Region Device::register_remote(std::span<std::byte> memory, const DmaBuf& dmabuf, unsigned more_access) const {
+  return register_dmabuf(memory, dmabuf, remote_access() | more_access);
+}
+
+Region Device::register_dmabuf(std::span<std::byte> memory, const DmaBuf& dmabuf, unsigned access) const {
   return checked(
       ibv_reg_dmabuf_mr(domain(), dmabuf.offset, memory.size(), reinterpret_cast<std::uintptr_t>(memory.data()),
-                        dmabuf.descriptor.get(), static_cast<int>(remote_access() | more_access)),
+                        dmabuf.descriptor.get(), static_cast<int>(access)),
       memory.size());
 }
 

@@ -57,6 +57,7 @@ class Device {
   unsigned remote_access() const;
 
   Region register_local(std::span<std::byte> memory) const;
+  Region register_local(std::span<std::byte> memory, const DmaBuf& dmabuf) const;
   Region register_remote(std::span<std::byte> memory, unsigned more_access = 0) const;
   Region register_remote(std::span<std::byte> memory, const DmaBuf& dmabuf, unsigned more_access = 0) const;
 
@@ -66,6 +67,7 @@ class Device {
   static constexpr std::uint32_t kSoftRoceVendor = 0xffffff;
   static constexpr std::uint32_t kBroadcomVendor = 0x14e4;
 
+  Region register_dmabuf(std::span<std::byte> memory, const DmaBuf& dmabuf, unsigned access) const;
   Region checked(ibv_mr* region, std::size_t bytes) const;
 
   std::string name_;

@@ -21,6 +21,7 @@ class NicHeap {
   /// Whether this NIC may do atomics on peers.
   bool sends_atomics() const { return sends_atomics_; }
 
+  bool uses_dmabuf() const { return uses_dmabuf_; }
   std::uint64_t address() const { return reinterpret_cast<std::uintptr_t>(heap_.bytes().data()); }
   std::uint32_t local_key() const { return local_key_; }
   RemoteKeys remote_keys() const { return remote_keys_; }

@@ -70,6 +70,13 @@ void NicQueue::renew_pair(PairLink& link, std::unique_ptr<QueuePair>& pair, Sour
   by_pair_number_[pair->address().number] = &link;
 }
 
+QueuePairAddress NicQueue::add_responder(Source source, const QueuePairAddress& requester) {
+  auto made = std::make_unique<QueuePair>(device_, QueuePair::Shape{source, 1, completions_.get()}, settings_);
+  made->connect(requester);
+  nic_->add_pair(user_, *made);
+  return responders_.emplace_back(std::move(made))->address();
+}
+
 ibv_sge NicQueue::sge_for(Local local, std::size_t bytes) const {
   const auto length = static_cast<std::uint32_t>(bytes);
   if (local.is_heap()) return {heap_address_ + local.offset(), length, heap().local_key()};

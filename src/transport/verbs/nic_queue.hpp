@@ -55,6 +55,9 @@ class NicQueue final : public Transport {
   /// Replaces a link's queue pair, or gives it its first. If that throws, the link keeps the one that it has.
   void renew_pair(PairLink& link, std::unique_ptr<QueuePair>& pair, Source source);
 
+  /// Makes the far end of a queue pair that a peer's kernels post to. It sends nothing, and lives as long as this does.
+  QueuePairAddress add_responder(Source source, const QueuePairAddress& requester);
+
   ibv_sge sge_for(Local local, std::size_t bytes) const;
   ibv_sge sge_for(std::span<const std::byte> packet) const;
   BufferPool& packets() { return send_buffers_; }
@@ -96,6 +99,7 @@ class NicQueue final : public Transport {
   unsigned failed_polls_ = 0;
   ReceiveBuffers receives_;
   std::vector<std::unique_ptr<PairLink>> links_;
+  std::vector<std::unique_ptr<QueuePair>> responders_;
   std::unordered_map<std::uint32_t, PairLink*> by_pair_number_;
   std::vector<PairLink*> waiting_;
   std::array<WorkSlot, kSlots> slots_{};

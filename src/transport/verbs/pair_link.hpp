@@ -15,6 +15,12 @@ class PairLink final : public Link {
   std::uint64_t number() const { return number_; }
   int pe() const { return pe_; }
   QueuePair& pair() { return *pair_; }
+  const Source& source() const { return source_; }
+  NicQueue& queue() const { return queue_; }
+
+  /// Where the peer's heap lies, and its keys, which change when it grows.
+  std::uint64_t remote_heap() const { return remote_heap_; }
+  NicHeap::RemoteKeys remote_keys() const { return keys_; }
 
   std::string address() const override;
   std::string heap_key() const override;

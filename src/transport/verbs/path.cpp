@@ -13,6 +13,7 @@ namespace railyard::verbs {
 namespace {
 
 constexpr std::uint16_t kFullMember = 0x8000;
+constexpr std::uint32_t kPorts = 1U << 14;
 
 int partition_of(std::uint16_t pkey) { return pkey & ~kFullMember; }
 
@@ -57,9 +58,12 @@ std::optional<int> choose_pkey(std::span<const std::uint16_t> table, std::option
 }
 
 std::uint32_t flow_label(int me, int pe, int index) {
-  constexpr std::uint32_t kPorts = 1U << 14;
   const auto start = static_cast<std::uint32_t>(me) * 7919U + static_cast<std::uint32_t>(pe) * 104729U;
   return 1 + (start % (kPorts - 1) + static_cast<std::uint32_t>(index + 1)) % (kPorts - 1);
+}
+
+std::uint32_t following_flow_label(std::uint32_t label, std::size_t step) {
+  return 1 + (label + 17 * step) % (kPorts - 1);
 }
 
 std::uint8_t ack_timeout_for(std::chrono::duration<double> timeout) {

@@ -40,6 +40,9 @@ std::optional<int> choose_pkey(std::span<const std::uint16_t> table, std::option
 /// The queue pairs of one pair of PEs get labels that differ in the bits from which RoCE makes the UDP source port.
 std::uint32_t flow_label(int me, int pe, int index);
 
+/// For more queue pairs between the same ports: a label that none of the first 16 has, nor another `step`.
+std::uint32_t following_flow_label(std::uint32_t label, std::size_t step);
+
 /// Seven tries; Soft-RoCE takes 7 retries to mean that there is no end.
 inline constexpr std::uint8_t kRetries = 6;
 

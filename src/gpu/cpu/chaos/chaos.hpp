@@ -24,6 +24,9 @@ class Chaos {
   void after_block_sync();
   void after_wave_sync(unsigned wave);
 
+  /// Some lanes of the wavefront have synced. For a later release() that counts as all of them.
+  void after_cohort_sync(unsigned wave) { wave_synced_[wave] = serial_; }
+
   /// Lands all delayed stores, of any block.
   void end_kernel();
 

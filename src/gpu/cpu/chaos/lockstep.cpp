@@ -40,16 +40,17 @@ void Lockstep::start_block() {
 
 void Lockstep::rejoin(unsigned first_rank, unsigned count) { std::fill_n(last_claims_.begin() + first_rank, count, 0); }
 
-std::uint64_t Lockstep::claim(std::uint64_t* counter, std::uintptr_t call_site) {
-  Cohort& cohort = join_cohort(call_site, reinterpret_cast<std::uintptr_t>(counter));
-  if (!cohort.first_index) {
-    cohort.first_index = __atomic_fetch_add(counter, std::popcount(cohort.lanes), __ATOMIC_RELAXED);
-    cohort.serial = ++claims_;
-  }
+Cohort& Lockstep::gather(unsigned key, std::uintptr_t call_site) {
+  Cohort& cohort = join_cohort(call_site, key);
+  if (cohort.serial == 0) cohort.serial = ++claims_;
   last_claims_[position.rank] = cohort.serial;
-  const std::uint64_t index = *cohort.first_index + std::popcount(cohort.lanes & (own_bit() - 1));
-  leave_cohort(cohort);
-  return index;
+  return cohort;
+}
+
+void Lockstep::sync(Cohort& cohort) {
+  const unsigned count = std::popcount(cohort.lanes);
+  const unsigned end = (cohort.arrivals++ / count + 1) * count;
+  for (bool again = false; cohort.arrivals < end; again = true) yield(again);
 }
 
 Cohort& Lockstep::enter_loop(std::uintptr_t call_site) { return join_cohort(call_site, last_claims_[position.rank]); }

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <list>
 #include <optional>
+#include <vector>
 
 #include "gpu/cpu/kernel.hpp"
 
@@ -13,13 +14,15 @@ namespace railyard::cpu {
 struct chaos::Cohort {
   unsigned wave;
   std::uintptr_t call_site;
-  std::uint64_t key;  ///< In a claim, the counter's address. In a wait, the serial of the lanes' last claim.
+  std::uint64_t key;  ///< In a claim, the caller's. In a wait, the serial of the lanes' last claim.
   bool is_open = true;
   std::uint64_t lanes = 0;  ///< A bit for each.
   unsigned members = 0;     ///< Lanes that still refer to it.
   unsigned in_loop = 0;
+  unsigned arrivals = 0;  ///< At all its syncs together.
   std::optional<std::uint64_t> first_index;
   std::uint64_t serial = 0;
+  std::vector<unsigned> values;  ///< By rank, for a sum.
   std::optional<std::chrono::steady_clock::time_point> released_at;
 };
 
@@ -32,13 +35,14 @@ class Lockstep {
   void start_block();
   void rejoin(unsigned first_rank, unsigned count);
 
-  std::uint64_t claim(std::uint64_t* counter, std::uintptr_t call_site);
+  chaos::Cohort& gather(unsigned key, std::uintptr_t call_site);
+  static void sync(chaos::Cohort& cohort);
+  void leave_cohort(chaos::Cohort& cohort);
   chaos::Cohort& enter_loop(std::uintptr_t call_site);
   void leave_loop(chaos::Cohort& cohort);
 
  private:
   chaos::Cohort& join_cohort(std::uintptr_t call_site, std::uint64_t key);
-  void leave_cohort(chaos::Cohort& cohort);
 
   std::list<chaos::Cohort> cohorts_;
   std::array<std::uint64_t, kMostThreads> last_claims_{};

@@ -3,7 +3,9 @@
 #include <execinfo.h>
 
 #include <array>
+#include <bit>
 #include <cstring>
+#include <numeric>
 #include <railyard/device/target/cpu.hpp>
 
 #include "gpu/cpu/block_runner.hpp"
@@ -100,12 +102,36 @@ void copy(target::Copy kind, void* to, const void* from, std::size_t bytes, targ
   target::copy_coalesced<target::kRowLanes, 4>(to, from, bytes, lane, memory);
 }
 
-std::uint64_t claim(std::uint64_t* counter) {
-  if (Chaos* const chaos = current()) {
-    return chaos->lockstep().claim(counter, reinterpret_cast<std::uintptr_t>(__builtin_return_address(0)));
-  }
-  return __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
+Cohort* gather(unsigned key) {
+  Chaos* const chaos = current();
+  const auto call_site = reinterpret_cast<std::uintptr_t>(__builtin_return_address(0));
+  return chaos != nullptr ? &chaos->lockstep().gather(key, call_site) : nullptr;
 }
+
+unsigned rank(const Cohort* cohort) {
+  return std::popcount(cohort->lanes & ((std::uint64_t{1} << target::lane_id()) - 1));
+}
+
+unsigned count(const Cohort* cohort) { return std::popcount(cohort->lanes); }
+
+std::uint64_t claim(Cohort* cohort, std::uint64_t* counter) {
+  if (!cohort->first_index) cohort->first_index = __atomic_fetch_add(counter, count(cohort), __ATOMIC_RELAXED);
+  return *cohort->first_index;
+}
+
+unsigned sum_below(Cohort* cohort, unsigned value) {
+  cohort->values.resize(count(cohort));
+  cohort->values[rank(cohort)] = value;
+  Lockstep::sync(*cohort);
+  return std::reduce(cohort->values.begin(), cohort->values.begin() + rank(cohort));
+}
+
+void sync(Cohort* cohort) {
+  Lockstep::sync(*cohort);
+  current()->after_cohort_sync(position.rank / target::kWaveSize);
+}
+
+void leave(Cohort* cohort) { current()->lockstep().leave_cohort(*cohort); }
 
 Cohort* enter_loop() {
   Chaos* const chaos = current();

@@ -71,6 +71,8 @@ void describe_route(Page& page, const Plan& plan, const Route& route) {
   }
   page.line("  {}: {}", to_string(route.via), route.why);
   for (const RailPair& pair : route.rails) page.line("  {}", describe(pair));
+  const DoorbellChoice doorbell = plan.doorbell(route.from);
+  if (route.via == Via::verbs) page.line("  doorbell {}: {}", to_string(doorbell.ringer), doorbell.explanation());
   describe_fallbacks(page, plan.candidate_paths(route.from, route.to));
 }
 

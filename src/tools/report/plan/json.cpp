@@ -86,6 +86,8 @@ Json pe_json(const Plan& plan, int number) {
   json["cpus"] = format_cpu_list(pe.cpus);
   json["proxy_cpus"] = format_cpu_list(pe.proxy_cpus);
   json["rails"] = array_of(pe.rails, [&](const Rail& rail) { return rail_json(host, rail); });
+  const DoorbellChoice doorbell = plan.doorbell(number);
+  json["doorbell"] = {{"ringer", to_string(doorbell.ringer)}, {"why", doorbell.explanation()}};
   if (const auto advice = advise(plan, number)) json["advice"] = advice_json(host, *advice);
   return json;
 }

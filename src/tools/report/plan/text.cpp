@@ -100,6 +100,24 @@ std::string kinds_of_route(const Plan& plan, std::optional<int> only) {
   return table.text(kGap) + (others == 0 ? "" : fmt::format("and {} of other kinds\n", counted(others, "pair")));
 }
 
+// A row for each ringer, with the reason of its first PE. Empty if all data is direct.
+std::string doorbells(const Plan& plan, std::optional<int> only) {
+  std::map<Doorbell, std::vector<int>> by_ringer;
+  for (const int pe : pes_shown(plan, only)) {
+    for (int to = 0; to < plan.pe_count(); ++to) {
+      if (plan.route(pe, to).via != Via::verbs) continue;
+      by_ringer[plan.doorbell(pe).ringer].push_back(pe);
+      break;
+    }
+  }
+  Table table({"PEs", "Doorbell", "Such as", "Why"});
+  for (const auto& [ringer, pes] : by_ringer) {
+    table.add({std::to_string(pes.size()), std::string(to_string(ringer)), fmt::format("PE {}", pes.front()),
+               plan.doorbell(pes.front()).explanation()});
+  }
+  return table.empty() ? "" : "\n" + table.text(kGap);
+}
+
 }  // namespace
 
 std::string plan_text(const Plan& plan, std::optional<int> pe) {
@@ -107,7 +125,7 @@ std::string plan_text(const Plan& plan, std::optional<int> pe) {
                                  counted(plan.job().hosts.size(), "machine"), places_and_rails(plan, pe));
   if (plan.pe_count() < 2) return text;
   if (!pe && plan.pe_count() <= kWidestMatrix) text += "\n" + route_matrix(plan);
-  return text + "\n" + kinds_of_route(plan, pe);
+  return text + "\n" + kinds_of_route(plan, pe) + doorbells(plan, pe);
 }
 
 }  // namespace railyard
