@@ -13,7 +13,7 @@ test_packages=(
   qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-utils perftest valgrind groff-base zsh fish
 )
 
-ci_packages=("${test_packages[@]}" git clang-22 lld-22 clang-format-19 clang-tidy-22 shellcheck)
+ci_packages=("${test_packages[@]}" git clang-22 lld-22 clang-format-19 clang-tidy-22 shellcheck linux-headers-amd64)
 
 fuzz_packages=("${build_packages[@]}" ccache clang-19 libclang-rt-19-dev llvm-19)
 

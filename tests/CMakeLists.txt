@@ -10,6 +10,6 @@ if(RAILYARD_HAS_VERBS AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT RAILYAR
 endif()
 
 foreach(folder support doubles base topology plan bootstrap memory gpu transport api/openshmem api/rocshmem runtime
-    device tools/doctor tools/report tools/cli fuzz examples released docs)
+    doorbell device tools/doctor tools/report tools/cli fuzz examples released docs)
   add_subdirectory(${folder})
 endforeach()

@@ -56,13 +56,12 @@ ProxyHarness::ProxyHarness()
       kernel_status_(new(status_memory_.data()) detail::KernelStatus{}),
       queue_(queue_parts(), std::make_unique<EchoOutOfBand>()),
       routes_(upload(*accelerator_, kRoutes)),
-      state_(upload(*accelerator_,
-                    detail::DeviceState{.routes = reinterpret_cast<const detail::RouteEntry*>(routes_.data()),
-                                        .heap = reinterpret_cast<unsigned char*>(heap_->bytes().data()),
-                                        .heap_size = kHeapAlignment,
-                                        .kernel_status = kernel_status_,
-                                        .pe_count = 2,
-                                        .queues = {queue_.state_for_kernels()}})) {
+      state_(upload(*accelerator_, detail::DeviceState{.routes = reinterpret_cast<detail::RouteEntry*>(routes_.data()),
+                                                       .heap = reinterpret_cast<unsigned char*>(heap_->bytes().data()),
+                                                       .heap_size = kHeapAlignment,
+                                                       .kernel_status = kernel_status_,
+                                                       .pe_count = 2,
+                                                       .queues = {queue_.state_for_kernels()}})) {
   status_.mirror_to(&kernel_status_->aborted);
   accelerator_->prepare({}, kernel_status_);
   Dispatcher& dispatcher = queue_.dispatcher();

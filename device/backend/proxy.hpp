@@ -126,10 +126,11 @@ class ProxyBackend {
 
   /// It asks all queues before it waits for any, so that their round trips overlap.
   static RAILYARD_DEVICE void quiet(QueueSet job) {
+    // Beside send queues these are mostly idle, and a request would cost a round trip through the host.
+    const bool skips_idle = job.has_doorbells && target::load(&job.state->kernel_status->host_has_posted) == 0;
     RAILYARD_ROLLED
     for (QueueRef queue{job.state, 0}; queue.index != job.queue_count; ++queue.index) {
-      // Beside send queues this one is mostly idle, and a request would cost a round trip through the host.
-      if (job.has_doorbells && target::load(&queue->claimed) == target::load(&queue->quiet_end)) continue;
+      if (skips_idle && target::load(&queue->claimed) == target::load(&queue->quiet_end)) continue;
       const std::uint64_t end = push(queue, header_of(RAILYARD_REQUEST_QUIET));
       target::store_max(&queue->quiet_end, end);
     }

@@ -17,7 +17,8 @@ struct QueueRef {
   DeviceState* state;
   unsigned index;
 
-  RAILYARD_DEVICE QueueState* operator->() const { return &target::global(state)->queues[index]; }
+  /// Without per_lane(), a caller's loop would keep the first queue's address in scalar registers.
+  RAILYARD_DEVICE QueueState* operator->() const { return &target::global(target::per_lane(state))->queues[index]; }
 };
 
 /// Takes the number of the next request, and waits until its slot is free. The proxy cannot pass it before fill().

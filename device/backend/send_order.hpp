@@ -25,7 +25,7 @@ RAILYARD_STEP void await_published(SendQueueRef queue) {
 /// The first busy send queue among `queue` and those at each `step` after it, or RAILYARD_MOST_SEND_QUEUES.
 RAILYARD_STEP unsigned next_busy(SendQueueRef queue, unsigned step) {
   constexpr unsigned kInFlight = 8;
-  const unsigned used = target::load(&queue.all()->send_queues_used);
+  const unsigned used = low_half(target::load(&queue.all()->send_queues_used));
   RAILYARD_ROLLED
   for (; used > queue.index; queue.index += kInFlight * step) {
     unsigned busy = 0;

@@ -45,7 +45,7 @@ class KernelPeers {
   RAILYARD_DEVICE void finish() const {
     if (team_.is_direct) return;
     Group::sync();
-    quiet_all_backends<Group, Rings::never>(job_.queues());
+    quiet_all_backends<Group, Rings::never>({job_.data_.state, job_.data_.queue_count});
     Group::sync();
   }
 
@@ -102,7 +102,11 @@ class KernelPeers {
   }
 
   RAILYARD_DEVICE void await(int /*member*/, int step) const {
-    if (is_leader<Group>()) job_.wait_until(&slot_->kernels.steps[step], Compare::ge, current_epoch());
+    if (is_leader<Group>()) {
+      const std::uint64_t epoch = current_epoch();
+      poll_until(job_.data_.state, [&] { return target::load(&slot_->kernels.steps[step]) >= epoch; });
+      target::acquire();
+    }
     Group::sync();
   }
 

@@ -31,18 +31,42 @@ struct BackendChoice {
   RAILYARD_DEVICE bool is_proxy() const { return queue < kFirstSendQueue; }
 };
 
-RAILYARD_DEVICE RouteBackends await_connection(const DeviceState* state, int pe, unsigned queue) {
-  target::store<std::uint8_t>(&state->doorbells.wanted[pe], 1);
+/// Has the host connect a PE, and copies its send queues into GPU memory. Returns the PE's new RouteBackends.
+RAILYARD_DEVICE std::uint64_t fetch_connection(DeviceState* state, int pe, unsigned queue) {
+  constexpr unsigned kWords = sizeof(SendQueue) / sizeof(std::uint64_t);
+  DoorbellState* const doorbells = &state->doorbells;
+  target::store<std::uint8_t>(&doorbells->wanted[pe], 1);
   target::release();
   target::store<std::uint8_t>(&state->kernel_status->wants_connection[queue], 1);
-  std::uint64_t via = 0;
-  poll_until(state, [&] {
-    via = target::load(reinterpret_cast<const std::uint64_t*>(&state->routes[pe].via));
-    const auto seen = same_bits<RouteBackends>(via);
-    return seen.data != RAILYARD_BACKEND_UNCONNECTED && seen.atomics != RAILYARD_BACKEND_UNCONNECTED;
-  });
+  std::uint64_t offer = 0;
+  poll_until(state, [&] { return (offer = target::load(&doorbells->offers[pe])) != 0; });
   target::acquire();
-  return same_bits<RouteBackends>(via);
+  const auto via = same_bits<RouteBackends>(offer);
+  const unsigned end = via.send_queue + (via.rails << doorbells->block_bits);
+  RAILYARD_ROLLED
+  for (unsigned word = via.send_queue * kWords; word != end * kWords; ++word) {
+    target::store(reinterpret_cast<std::uint64_t*>(state + 1) + word,
+                  target::load(reinterpret_cast<const std::uint64_t*>(doorbells->offered_queues) + word));
+  }
+  target::store_max(&doorbells->send_queues_used, end);
+  target::release();
+  return offer;
+}
+
+/// The first lane to come marks the entry by giving it a rail, and connects for all.
+RAILYARD_DEVICE RouteBackends await_connection(DeviceState* state, int pe, RouteBackends via) {
+  auto* const word = reinterpret_cast<std::uint64_t*>(&state->routes[pe].via);
+  via.rails = 0;
+  const auto unmarked = same_bits<std::uint64_t>(via);
+  via.rails = 1;
+  const auto marked = same_bits<std::uint64_t>(via);
+  if (target::update(word, {WordOp::compare_swap, 8, marked, unmarked}) == unmarked) {
+    target::store(word, fetch_connection(state, pe, via.queue));
+  }
+  std::uint64_t connected = 0;
+  poll_until(state, [&] { return (connected = target::load(word)) != marked; });
+  target::acquire();
+  return same_bits<RouteBackends>(connected);
 }
 
 /// Spreads blocks over send queues as their rank would, without the grid's shape.
@@ -62,7 +86,7 @@ RAILYARD_STEP BackendChoice checked_route(DeviceState* state, int pe, const void
   // Not a choice between the two members, which would put `via` on the stack.
   const auto backend = [&] { return (via.atomics << 8 | via.data) >> (use & kUseAtomics) * 8 & 0xff; };
   if constexpr (May == Rings::if_connected) {
-    if (__builtin_expect(backend() == RAILYARD_BACKEND_UNCONNECTED, 0)) via = await_connection(state, pe, via.queue);
+    if (__builtin_expect(backend() == RAILYARD_BACKEND_UNCONNECTED, 0)) via = await_connection(state, pe, via);
     const unsigned needs_proxy = via.proxy_fetches ? kUseProxy | kUseFetch : kUseProxy;
     if (backend() == RAILYARD_BACKEND_DOORBELL && (use & needs_proxy) == 0) {
       const unsigned group = block & ((1U << state->doorbells.block_bits) - 1);

@@ -208,8 +208,7 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
      [](Text text, Settings& to) { return store(to.log_level, parse_log_level(text)); }},
     {"RAILYARD_DOORBELL", "auto", "auto, any, gpu, cpu or proxy",
      "Who rings the NIC for kernels. With gpu they write work requests and ring; with cpu a host thread rings for "
-     "them; "
-     "with proxy it does both. auto takes the first that works on mlx5, and any on bnxt_re and ionic too.",
+     "them; with proxy it does both. auto takes the first that works on mlx5, and any on bnxt_re and ionic too.",
      parse_doorbell},
     {"RAILYARD_SEND_QUEUE_DEPTH", "auto", "auto, or a power of two from 16 to 8192",
      "The entries of each send queue that kernels write: 1024, or fewer in a large job. An AMD GPU takes at least 128.",

@@ -77,7 +77,15 @@ __global__ void update_for_host(void* word, detail::WordUpdate update, const det
   target::store(&state->kernel_status->fetched, old);  // the host reads it once the kernel has ended
 }
 
-__global__ void quiet_for_host(detail::DeviceState* state) { detail::quiet_send_queues<Block>(state); }
+__global__ void quiet_for_host(detail::DeviceState* state) {
+  // A running kernel may have set `has_posted` for a request that it has yet to publish, and will not set it again.
+  const std::uint64_t used = target::load(&state->doorbells.send_queues_used);
+  for (detail::SendQueueRef queue{state, Block::rank()}; used > queue.index; queue.index += Block::size()) {
+    const std::uint64_t end = target::load(queue.published()) >> RAILYARD_PUBLISHED_SHIFT;
+    if (end != target::load(&queue->reserved)) target::store(&state->kernel_status->has_posted, 1U);
+  }
+  detail::quiet_send_queues<Block>(state);
+}
 
 /// Waits for a request, unless it fails or the host gives up. A program's wait would end the job instead.
 template <class Payload>

@@ -62,6 +62,7 @@ class VerbsDoorbells final : public Doorbells {
       fall_back_to_cpu(error.what());
     }
     connect_sample();
+    queues_.upload_connected();
     std::optional<std::string> silent = probe();
     if (silent && choice.ringer == Doorbell::gpu) {
       fall_back_to_cpu(fmt::format(
@@ -70,7 +71,7 @@ class VerbsDoorbells final : public Doorbells {
       silent = probe();
     }
     if (silent) fail(ErrorKind::system, "nothing answered a kernel's request on {}", *silent);
-    parts_.kernels.use_doorbells(parts_.routes, peers_by_verbs(parts_.routes));
+    parts_.kernels.use_doorbells(parts_.routes, peers_by_verbs(parts_.routes), queues_.offers());
     for_each_wireup([](verbs::DoorbellWireup& wireup) { wireup.activate(); });
   }
 
@@ -79,10 +80,11 @@ class VerbsDoorbells final : public Doorbells {
     std::uint32_t* const has_posted = &parts_.health.kernel_status().has_posted;
     if (__atomic_load_n(has_posted, __ATOMIC_ACQUIRE) == 0) return;
     __atomic_store_n(has_posted, 0, __ATOMIC_SEQ_CST);
-    parts_.accelerator.run_watched("the host's quiet of what kernels have sent", [&] {
-      launch_send_queue_quiet(parts_.kernels.handle().state, stream_.get());
-      parts_.accelerator.synchronize(stream_.get());
-    });
+    parts_.accelerator.run_watched("the kernel for a quiet of the host, which RAILYARD_DOORBELL=proxy does without,",
+                                   [&] {
+                                     launch_send_queue_quiet(parts_.kernels.handle().state, stream_.get());
+                                     parts_.accelerator.synchronize(stream_.get());
+                                   });
     parts_.health.check();
   }
 
@@ -110,8 +112,7 @@ class VerbsDoorbells final : public Doorbells {
   void connect_sample() {
     unsigned index = 0;
     for_each_wireup([&](verbs::DoorbellWireup& wireup) {
-      wireup.attach({queues_, parts_.accelerator, parts_.health.kernel_status(), parts_.routes.entries,
-                     parts_.kernels.routes(), index++});
+      wireup.attach({queues_, parts_.health.kernel_status(), parts_.routes.entries, index++});
     });
     const std::vector<int> peers = peers_by_verbs(parts_.routes);
     std::vector<int> sample;

@@ -123,15 +123,22 @@ void HostPath::notify(int pe, std::uint64_t remote, std::uint64_t word) {
 }
 
 void HostPath::fence() {
+  // A later update may take a send queue, and only a wait can keep it behind.
+  if (doorbells_ != nullptr) return quiet();
   __atomic_thread_fence(__ATOMIC_RELEASE);
-  if (doorbells_ != nullptr) doorbells_->quiet();
   if (proxy_ != nullptr) proxy_->fence();
 }
 
 void HostPath::quiet() {
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
-  if (doorbells_ != nullptr) doorbells_->quiet();
-  if (proxy_ != nullptr) proxy_->quiet();
+  if (doorbells_ == nullptr) return proxy_ != nullptr ? proxy_->quiet() : void();
+  doorbells_->quiet();
+  // If the word still has this quiet's number afterwards, no other thread has posted meanwhile.
+  std::uint64_t* const has_posted = &health_.kernel_status().host_has_posted;
+  std::uint64_t number = ++last_quiet_;
+  __atomic_store_n(has_posted, number, __ATOMIC_SEQ_CST);
+  proxy_->quiet();
+  __atomic_compare_exchange_n(has_posted, &number, 0, false, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
 }
 
 std::uint64_t HostPath::load(std::uint64_t offset, unsigned width) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "base/backoff.hpp"
@@ -77,6 +78,7 @@ class HostPath {
   template <class Start>
   void post(int pe, Proxy::Batching batching, bool waits, Start start) {
     proxy_->post({routes_[pe].via.queue, pe}, batching, waits, start);
+    if (doorbells_ != nullptr) __atomic_store_n(&health_.kernel_status().host_has_posted, 1, __ATOMIC_RELEASE);
   }
 
   bool is_mapped(int pe) const { return detail::is_mapped(routes_[pe].offset); }
@@ -99,6 +101,7 @@ class HostPath {
   Doorbells* doorbells_;
   Health& health_;
   Seconds patience_;
+  std::atomic<std::uint64_t> last_quiet_ = 1;
   std::mutex atomics_mutex_;
   std::optional<NativeStream> atomics_stream_;
 };

@@ -1,5 +1,7 @@
 #include "runtime/kernel_state.hpp"
 
+#include <bit>
+
 #include "runtime/teams.hpp"
 
 namespace railyard {
@@ -55,12 +57,14 @@ KernelState::KernelState(Accelerator& accelerator, const Placement& placement, c
   }
 }
 
-void KernelState::use_doorbells(const RouteTable& routes, std::span<const int> peers) {
+void KernelState::use_doorbells(const RouteTable& routes, std::span<const int> peers,
+                                std::span<const std::uint64_t> offers) {
   std::vector<detail::RouteEntry> entries = routes.entries;
   for (const int pe : peers) {
     for (std::uint8_t* const backend : {&entries[pe].via.data, &entries[pe].via.atomics}) {
       if (*backend == RAILYARD_BACKEND_PROXY) *backend = RAILYARD_BACKEND_UNCONNECTED;
     }
+    if (offers[pe] != 0) entries[pe].via = std::bit_cast<detail::RouteBackends>(offers[pe]);
   }
   accelerator_.copy(routes_.data(), entries.data(), std::span(entries).size_bytes());
   handle_.has_doorbells = true;

@@ -12,7 +12,7 @@ class KernelState {
               detail::KernelStatus& kernel_status, const Network* network, bool checks, unsigned send_queues);
 
   /// Kernels will ask for a connection on their first use of one of those peers. No kernel of the program has run yet.
-  void use_doorbells(const RouteTable& routes, std::span<const int> peers);
+  void use_doorbells(const RouteTable& routes, std::span<const int> peers, std::span<const std::uint64_t> offers);
 
   void set_extent(std::uint64_t bytes);
 

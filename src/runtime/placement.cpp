@@ -18,10 +18,10 @@ namespace {
 
 /// One line for each thing that all PEs must have in common.
 std::string common_settings(const Environment& environment, const Settings& settings) {
-  const std::set<std::string_view> own = {"RAILYARD_CHECK",       "RAILYARD_HEAP_SIZE",  "RAILYARD_IFACE",
-                                          "RAILYARD_LOG",         "RAILYARD_TOPO_FILE",  "RAILYARD_TIMEOUT",
-                                          "RAILYARD_QUEUE_DEPTH", "RAILYARD_STATS",      "RAILYARD_ROOT",
-                                          "RAILYARD_SECRET",      "RAILYARD_PROXY_SPIN", "RAILYARD_BOOTSTRAP"};
+  const std::set<std::string_view> own = {
+      "RAILYARD_CHECK",      "RAILYARD_HEAP_SIZE",   "RAILYARD_IFACE",   "RAILYARD_LOG",  "RAILYARD_TOPO_FILE",
+      "RAILYARD_TIMEOUT",    "RAILYARD_QUEUE_DEPTH", "RAILYARD_STATS",   "RAILYARD_ROOT", "RAILYARD_SECRET",
+      "RAILYARD_PROXY_SPIN", "RAILYARD_BOOTSTRAP",   "RAILYARD_DOORBELL"};
   std::string text = fmt::format("Railyard {}\nRAILYARD_HEAP_SIZE={}\n", RAILYARD_VERSION, settings.heap_size);
   for (const SettingSpec& spec : setting_specs()) {
     if (own.contains(spec.name)) continue;

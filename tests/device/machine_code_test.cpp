@@ -108,13 +108,20 @@ class MachineCode : public testing::TestWithParam<Dialect> {
     return {label + 1, std::find_if(label + 1, listing_.end(), starts_function)};
   }
 
-  /// The first function that has this in its mangled name. On NVIDIA each kernel has copies of its own.
-  Code function(const std::string& name) const {
-    const auto label = std::ranges::find_if(listing_, [&](const std::string& line) {
-      return line.back() == ':' && line[0] != '.' && line.find(std::to_string(name.size()) + name + "E") != line.npos;
-    });
-    if (label == listing_.end()) throw std::runtime_error("the listing lacks " + name);
-    return kernel(label->substr(0, label->size() - 1));
+  /// With the code of each function that it calls, which in turn call none that matter.
+  Code with_callees(const std::string& name) const {
+    const Code own = kernel(name);
+    Code code = own;
+    for (const std::string& line : listing_) {
+      if (line.back() != ':' || line[0] == '.') continue;
+      const std::string function = line.substr(0, line.size() - 1);
+      const auto calls = [&](const std::string& each) {
+        return each.find(function + "@") != each.npos || each.find("(" + function + ")") != each.npos;
+      };
+      if (function != name && std::ranges::any_of(own, calls))
+        std::ranges::copy(kernel(function), std::back_inserter(code));
+    }
+    return code;
   }
 
   Code listing_;
@@ -133,21 +140,25 @@ TEST_P(MachineCode, CopiesAreSixteenBytesWide) {
 }
 
 TEST_P(MachineCode, AQueuedWordTakesTwoWideStoresAndNoFence) {
-  const std::string any_fence = "MEMBAR|FENCE|CCTL|buffer_(wbl2|inv|wbinv)";
-  EXPECT_THAT(kernel("probe_put_word"), Contains(ContainsRegex("7reserveE")));
-  EXPECT_THAT(kernel("probe_put_word"), Contains(ContainsRegex("4fillE")));
-  for (const Code& code : {kernel("probe_put_word"), function("reserve"), function("fill")}) {
-    EXPECT_THAT(only(code, any_fence), testing::IsEmpty());
-  }
-  EXPECT_EQ(only(function("fill"), GetParam().pair_store).size(), 2U);
+  const Code code = with_callees("probe_queue_word");
+  EXPECT_THAT(only(code, "MEMBAR|FENCE|CCTL|buffer_(wbl2|inv|wbinv)"), testing::IsEmpty());
+  EXPECT_EQ(only(code, GetParam().pair_store).size(), 2U);
 }
 
 TEST_P(MachineCode, AWavefrontClaimsItsSlotsWithOneAtomic) {
-  EXPECT_EQ(only(function("reserve"), GetParam().atomic).size(), 1U);
+  for (const char* name : {"probe_queue_word", "probe_post_word"}) {
+    EXPECT_EQ(only(with_callees(name), GetParam().atomic).size(), 1U) << name;
+  }
+}
+
+TEST_P(MachineCode, PostingAWorkRequestDropsNoCache) {
+  const Code code = with_callees("probe_post_word");
+  EXPECT_THAT(code, Contains(ContainsRegex("MEMBAR|buffer_wbl2")));
+  EXPECT_THAT(only(code, GetParam().system_acquire), testing::IsEmpty());
 }
 
 TEST_P(MachineCode, APutOfABufferReleasesItAtSystemScope) {
-  EXPECT_GE(only(kernel("probe_put"), GetParam().system_release).size(), 2U) << "the heap's, and a bounce slot's";
+  EXPECT_GE(only(with_callees("probe_put"), GetParam().system_release).size(), 2U) << "the heap's, and a bounce slot's";
 }
 
 TEST_P(MachineCode, ASignalFollowsASystemRelease) {

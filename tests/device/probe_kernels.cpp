@@ -14,6 +14,14 @@ extern "C" {
 
 __global__ void probe_put_word(Handle job, Word* to, Word value, int pe) { job.p(to, value, pe); }
 
+__global__ void probe_queue_word(railyard::detail::QueueRef queue, Word header, Word to, Word value) {
+  railyard::detail::push(queue, header, to, value);
+}
+
+__global__ void probe_post_word(railyard::detail::SendQueueRef queue, Word to, Word value) {
+  railyard::detail::post(queue, railyard::detail::Role::update, to, railyard::detail::ValuePayload{value, 0, 8});
+}
+
 __global__ void probe_put(Handle job, char* to, const char* from, std::size_t bytes, int pe) {
   job.put<Block>(to, from, bytes, pe);
 }

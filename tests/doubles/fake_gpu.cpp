@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
 
 #include "base/text.hpp"
 
@@ -15,6 +16,18 @@ using Kind = FakeAllocation::Kind;
 std::byte* map(std::size_t size, int protection, const FileDescriptor& file, void* at = nullptr) {
   return static_cast<std::byte*>(
       mmap(at, size, protection, MAP_SHARED | (at != nullptr ? MAP_FIXED : 0), file.get(), 0));
+}
+
+/// CUDA aligns its allocations so, and its dma-buf has no offset that could make up for less.
+void* aligned_place([[maybe_unused]] std::size_t size) {
+#if defined(RAILYARD_VENDOR_HIP)
+  return nullptr;
+#else
+  constexpr std::size_t kAlignment = 2 << 20;
+  std::size_t room = size + kAlignment;
+  void* place = mmap(nullptr, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return std::align(kAlignment, size, place, room);
+#endif
 }
 
 int protection_of(Kind kind, bool open) {
@@ -87,7 +100,7 @@ void* FakeGpu::allocate(Kind kind, std::size_t size, unsigned flags, FileDescrip
     file = FileDescriptor(memfd_create("fake-gpu", MFD_CLOEXEC));
     if (ftruncate(file.get(), static_cast<off_t>(size)) != 0) return nullptr;
   }
-  std::byte* const address = map(size, protection_of(kind, false), file, at);
+  std::byte* const address = map(size, protection_of(kind, false), file, at != nullptr ? at : aligned_place(size));
   std::byte* const backing = kind == Kind::pinned ? address : map(size, PROT_READ | PROT_WRITE, file);
   allocations.emplace(address, FakeAllocation{kind, size, backing, std::move(file), thread().device, flags});
   return address;
@@ -146,6 +159,7 @@ std::vector<std::string> FakeGpu::leaks() const {
   std::vector<std::string> found(streams.size(), "a stream");
   found.insert(found.end(), physical_memory.size(), "a handle of physical memory");
   found.insert(found.end(), reserved_addresses.size(), "reserved addresses");
+  found.insert(found.end(), registered_pages.size(), "a registered page");
   if (hsa_holders != 0) found.emplace_back("a reference to HSA");
   for (const auto& [address, allocation] : allocations) found.push_back(std::to_string(allocation.size) + " bytes");
   return found;

@@ -6,7 +6,8 @@
 
 #include <array>
 #include <csignal>
-#include <string_view>
+#include <cstdio>
+#include <string>
 
 #include "doubles/fake_gpu.hpp"
 #include "gpu/accelerator.hpp"
@@ -24,12 +25,16 @@ namespace {
 
 using test::FakeGpu;
 
+std::string thread_name() {
+  std::array<char, 16> name{};
+  prctl(PR_GET_NAME, name.data());
+  return name.data();
+}
+
 /// The SIGSEGV handler. A kernel's first access unprotects GPU memory, and each synchronisation protects it again.
 /// While it is protected, an access by a host thread crashes.
 void admit_kernels(int signal, siginfo_t* fault, void* /*context*/) {
-  std::array<char, 16> name{};
-  prctl(PR_GET_NAME, name.data());
-  const std::string_view thread = name.data();
+  const std::string thread = thread_name();
   FakeGpu& gpu = FakeGpu::get();
   const std::lock_guard lock(gpu.mutex);
   if ((thread == "railyard-block" || thread == "railyard-stream") && gpu.find(fault->si_addr) != nullptr) {
@@ -79,7 +84,12 @@ class SimulatedGpu : public Accelerator {
 
   MemoryBlock allocate_device(std::size_t bytes) override { return memory_->allocate_device(bytes); }
   bool is_host_memory(const void* pointer) override { return memory_->is_host_memory(pointer); }
-  void copy(void* to, const void* from, std::size_t bytes) override { memory_->copy(to, from, bytes); }
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    if (FakeGpu::get().has("busy") && thread_name().starts_with("railyard-prox")) {
+      std::fputs("fake GPU: the proxy's copy could wait for a kernel\n", stderr);
+    }
+    memory_->copy(to, from, bytes);
+  }
 
   NativeStream create_stream() override { return kernels_->create_stream(); }
   void destroy_stream(NativeStream stream) noexcept override { kernels_->destroy_stream(stream); }

@@ -12,7 +12,8 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
-const Variables kOnlyVerbs = {{"RAILYARD_TRANSPORTS", "verbs"}};
+/// tests/doorbell has the jobs whose kernels ring.
+const Variables kOnlyVerbs = {{"RAILYARD_TRANSPORTS", "verbs"}, {"RAILYARD_DOORBELL", "proxy"}};
 
 class NicFamily : public testing::TestWithParam<Command> {
  protected:
@@ -59,7 +60,11 @@ TEST(Reordering, BreaksAJobThatWronglySaysThatWritesAreOrdered) {
   const Command job = under_run(2, pe_tests("KernelOrder.SignalSet*:KernelOrder.FenceHoldsAPutBack"));
   // Here only writes with relaxed ordering pass others, so none of those may be a flag or follow a fence.
   expect_pass(run_on_nics({"mlx5"}, under_run(2, pe_tests("*Order*")), variables));
-  EXPECT_THAT(run_on_nics({"mlx5", "--reorder", "7"}, job, variables).out, HasSubstr("[  FAILED  ] KernelOrder"));
+  for (const char* const ringer : {"proxy", "gpu"}) {
+    variables["RAILYARD_DOORBELL"] = ringer;
+    EXPECT_THAT(run_on_nics({"mlx5", "--reorder", "7"}, job, variables).out, HasSubstr("[  FAILED  ] KernelOrder"))
+        << ringer;
+  }
 }
 
 TEST(Reordering, LeavesTheOtherApisRightOnMixedRoutes) {

@@ -26,7 +26,10 @@ TEST_F(Rails, AllOperationsOnTwoRailsWithFailover) {
 
 TEST_F(Rails, AllOperationsOnFourRails) {
   variables_["RAILYARD_NIC_MAP"] = kFourRails;
-  expect_pass(job(pe_tests("-*Wave*")));
+  for (const char* const ringer : {"proxy", "gpu"}) {
+    variables_["RAILYARD_DOORBELL"] = ringer;
+    expect_pass(job(pe_tests("-*Wave*")));
+  }
 }
 
 TEST_F(Rails, EachCarriesItsShareOfALargeTransfer) {

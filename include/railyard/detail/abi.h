@@ -34,10 +34,10 @@ enum railyard_backend {
   RAILYARD_BACKEND_DIRECT,     /* Loads and stores on the peer's mapped heap. */
   RAILYARD_BACKEND_PROXY,      /* Requests that a host thread carries out. */
   RAILYARD_BACKEND_DOORBELL,   /* Work requests that the kernel gives the NIC itself. */
-  RAILYARD_BACKEND_UNCONNECTED /* The kernel asks the host to connect, and waits for one of the two above. */
+  RAILYARD_BACKEND_UNCONNECTED /* A kernel asks the host to connect, and then puts in one of the two above. */
 };
 
-/* Unless both back ends are direct, the host may replace this word while kernels run, since they load it anew for each
+/* Unless both back ends are direct, this word may be replaced while kernels run, since they load it anew for each
  * operation. Only a quiet orders the operations that took the old value before those that take the new. */
 struct railyard_via {
   alignas(8) uint8_t data; /* The back end for puts and gets. */
@@ -176,12 +176,17 @@ enum {
 
 /* In GPU memory. */
 struct railyard_doorbells {
-  uint8_t* wanted; /* For each PE, in pinned host memory: a kernel waits for its connection. */
+  /* In pinned host memory, since the host may be unable to copy to the GPU while a kernel waits for a connection. For
+   * each PE a kernel sets `wanted`, and the host answers with a railyard_via in `offers`. The kernel then copies the
+   * send queues that it names from `offered_queues`. */
+  uint8_t* wanted;
+  const uint64_t* offers;
+  const struct railyard_send_queue* offered_queues;
   /* Words that NICs fetch into, and then one more for results that nobody reads. They lie in GPU memory, so that a
    * completion cannot overtake them. */
   uint64_t* results;
   uint32_t block_bits; /* Blocks whose numbers agree in so many low bits share send queues. */
-  alignas(128) uint32_t send_queues_used;
+  alignas(128) uint64_t send_queues_used;
   alignas(128) uint64_t results_claimed;
   alignas(128) uint64_t result_laps[RAILYARD_RESULT_SLOTS]; /* How many owners each of those words has had. */
   /* A word for each send queue. They lie together so that a quiet finds the busy ones quickly. */
@@ -214,6 +219,7 @@ struct railyard_kernel_status {
   alignas(128) uint32_t failed_send_queue;        /* Unless 0: one past its index. */
   uint8_t wants_connection[RAILYARD_MOST_QUEUES]; /* The `wanted` flag of a PE of that queue has been set. */
   alignas(128) uint32_t has_posted;               /* A send queue has become unflushed since the host's last quiet. */
+  uint64_t host_has_posted; /* Unless 0: a host thread has operations that no quiet of the host has completed. */
 };
 
 /* ---- Teams, at the start of every heap ---- */
@@ -255,7 +261,7 @@ struct railyard_heap_header {
 
 /* In GPU memory, where the send queues follow it. */
 struct railyard_device_state {
-  const struct railyard_route* routes;
+  struct railyard_route* routes;
   unsigned char* heap;
   uint64_t heap_size;
   struct railyard_kernel_status* kernel_status;

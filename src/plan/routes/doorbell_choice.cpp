@@ -54,8 +54,8 @@ DoorbellChoice choose_doorbell(const DoorbellFacts& facts, const Settings& setti
 
 void require_as_forced(const DoorbellChoice& choice, const Settings& settings) {
   if (!forces_kernels_to_post(settings.doorbell) || choice.ringer == settings.doorbell) return;
-  fail(ErrorKind::usage, "RAILYARD_DOORBELL is {}, but {}; {}set it to auto", to_string(settings.doorbell), choice.why,
-       choice.remedy.empty() ? "" : choice.remedy + ", or ");
+  fail(ErrorKind::usage, "RAILYARD_DOORBELL is {}, but {}; {}set RAILYARD_DOORBELL=auto", to_string(settings.doorbell),
+       choice.why, choice.remedy.empty() ? "" : choice.remedy + ", or ");
 }
 
 SendQueueSizes size_send_queues(std::size_t rails, unsigned least_depth, const Settings& settings) {

@@ -26,10 +26,16 @@ ibv_wc_status cause_in(std::span<const std::uint8_t, 64> completion) {
   }
 }
 
+std::byte* table_in(const RingSlot& slot) { return slot.ring + std::size_t{slot.entries} * kSlotsOfEntry * kSlotBytes; }
+
+std::uint64_t target_in(std::span<const std::uint64_t> ring, std::size_t entry) {
+  constexpr std::uint8_t kFirstAtomicOpcode = 8;
+  const auto words = ring.subspan(entry * kSlotsOfEntry * kSlotBytes / sizeof ring[0]);
+  return words[static_cast<std::uint8_t>(words[0]) >= kFirstAtomicOpcode ? 1 : 2];
+}
+
 // A status, or any type of completion but a request's, says that the queue pair has stopped.
-constexpr RingFormat kFormat{8, 24, 0xff1e, cause_in, [](const RingSlot& slot) {
-                               return slot.ring + std::size_t{slot.entries} * kSlotsOfEntry * kSlotBytes;
-                             }};
+constexpr RingFormat kFormat{8, 24, 0xff1e, cause_in, table_in, target_in};
 
 struct Calls {
   ProviderLibrary library;

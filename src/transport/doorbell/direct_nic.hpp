@@ -3,7 +3,8 @@
 // Queue pairs whose rings lie in memory of our own, so that kernels can post to them. Each family of NICs has its own
 // calls for that. Failures are system errors that name the NIC.
 
-#include <functional>
+#include <endian.h>
+
 #include <railyard/detail/protocol.hpp>
 
 #include "plan/routes/doorbell_choice.hpp"
@@ -11,7 +12,7 @@
 
 namespace railyard::verbs {
 
-/// One queue pair's part of the ring memory, which is zeroed and page-aligned.
+/// One queue pair's part of the ring memory, which is page-aligned, and which the host may be unable to address.
 struct RingSlot {
   static constexpr std::size_t kPageBytes = 4096;
   static constexpr std::size_t kEntryBytes = 64;  ///< bnxt_re's are smaller, but have a table behind them.
@@ -35,7 +36,15 @@ struct RingFormat {
   ibv_wc_status (*cause_in)(std::span<const std::uint8_t, 64> completion);
 
   std::byte* (*record_in)(const RingSlot& slot);  ///< As SendQueue::record.
+
+  /// The remote address of one of a ring's requests. 0 for an entry that was never used.
+  std::uint64_t (*target_in)(std::span<const std::uint64_t> ring, std::size_t entry);
 };
+
+/// For mlx5 and ionic, which agree in this.
+inline std::uint64_t big_endian_target_in(std::span<const std::uint64_t> ring, std::size_t entry) {
+  return be64toh(ring[entry * RingSlot::kEntryBytes / sizeof ring[0] + 2]);
+}
 
 class DirectPair : public PairEnd {
  public:
@@ -54,9 +63,6 @@ class DirectNic {
     const Settings& settings;
     HeapMemory& rings;
     bool uses_dmabuf;  ///< Whether that is how this NIC reaches the GPU's heap.
-
-    /// Copies into the ring memory, which the host may be unable to address.
-    std::function<void(void* to, const void* from, std::size_t bytes)> copy;
   };
 
   virtual ~DirectNic() = default;

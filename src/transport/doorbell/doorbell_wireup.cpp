@@ -78,7 +78,8 @@ void DoorbellWireup::take_wishes() {
 }
 
 void DoorbellWireup::want(int pe) {
-  if (!routes_.contains(pe) && std::ranges::count(connecting_, pe, &Connecting::pe) == 0) connecting_.push_back({pe});
+  if (kernels_->queues.offers()[pe] == 0 && std::ranges::count(connecting_, pe, &Connecting::pe) == 0)
+    connecting_.push_back({pe});
 }
 
 /// Sends the request once the proxy's connections are up. False if the peer gets no send queues.
@@ -155,7 +156,7 @@ void DoorbellWireup::take_answer(int from, std::string_view answer, bool is_refu
   via.rails = rails;
   via.proxy_fetches =
       std::ranges::any_of(pairs, [](const KernelPair* pair) { return pair->connection.path().flush_own; });
-  set_route(from, via);
+  kernels_->queues.offer(from, via);
 }
 
 void DoorbellWireup::give_up(int pe, const std::string& why) {
@@ -163,17 +164,7 @@ void DoorbellWireup::give_up(int pe, const std::string& why) {
   if (is_active_ && !is_mapped(pe)) require_as_forced({Doorbell::proxy, message}, settings_);
   log(LogLevel::info, message + ". Kernels reach it through the proxy");
   if (refusal_.empty() && !is_mapped(pe)) refusal_ = message;
-  set_route(pe, kernels_->host_routes[pe].via);
-}
-
-void DoorbellWireup::set_route(int pe, detail::RouteBackends via) {
-  routes_[pe] = via;
-  if (is_active_) kernels_->accelerator.copy(&kernels_->routes[pe].via, &via, sizeof via);
-}
-
-void DoorbellWireup::activate() {
-  is_active_ = true;
-  for (const auto& [pe, via] : routes_) set_route(pe, via);
+  kernels_->queues.offer(pe, kernels_->host_routes[pe].via);
 }
 
 void DoorbellWireup::refresh_keys() {

@@ -16,10 +16,8 @@ class DoorbellWireup final : public QueueService {
   /// All of these outlive their use.
   struct Kernels {
     SendQueues& queues;
-    Accelerator& accelerator;
     detail::KernelStatus& status;
     std::span<const detail::RouteEntry> host_routes;
-    detail::RouteEntry* routes;  ///< In GPU memory.
     unsigned queue;
   };
 
@@ -41,8 +39,8 @@ class DoorbellWireup final : public QueueService {
   /// The first reason why a peer's data has got no send queue. Empty if there is none.
   const std::string& refusal() const { return refusal_; }
 
-  /// Changes the routes of the peers that are connected, and from now on those of others as they connect.
-  void activate();
+  /// Ends init: from now on a failure ends the job.
+  void activate() { is_active_ = true; }
 
   /// Call once the heaps have grown and the proxy has their keys.
   void refresh_keys();
@@ -59,7 +57,6 @@ class DoorbellWireup final : public QueueService {
   bool ask(Connecting& peer);
   std::vector<const Connection*> rails_to(int pe) const;
   void give_up(int pe, const std::string& why);
-  void set_route(int pe, detail::RouteBackends via);
   void take_wishes();
   void watch();
   bool is_mapped(int pe) const { return detail::is_mapped(kernels_->host_routes[pe].offset); }
@@ -68,7 +65,6 @@ class DoorbellWireup final : public QueueService {
   const Settings& settings_;
   std::optional<Kernels> kernels_;
   std::list<Connecting> connecting_;
-  std::map<int, detail::RouteBackends> routes_;  ///< Of the peers that are done with.
   std::vector<KernelPair*> pairs_;
   std::string refusal_;
   bool is_active_ = false;

@@ -23,8 +23,8 @@ ibv_wc_status cause_in(std::span<const std::uint8_t, 64> completion) {
   }
 }
 
-constexpr RingFormat kFormat{6, 28, 0x02000000, cause_in,
-                             [](const RingSlot& /*slot*/) -> std::byte* { return nullptr; }};
+constexpr RingFormat kFormat{
+    6, 28, 0x02000000, cause_in, [](const RingSlot& /*slot*/) -> std::byte* { return nullptr; }, big_endian_target_in};
 
 constexpr const char* kRemedy = "install AMD's libionic and its driver, with firmware 1.117.5-a-58 or later";
 

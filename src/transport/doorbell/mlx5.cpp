@@ -1,6 +1,7 @@
 // NVIDIA's NICs, by DEVX: we give the firmware its commands ourselves. Only so can a completion queue be collapsed, and
 // lie in memory that the CPU cannot touch.
 
+#include <dlfcn.h>
 #include <endian.h>
 #include <infiniband/mlx5dv.h>
 
@@ -37,8 +38,12 @@ ibv_wc_status cause_in(std::span<const std::uint8_t, 64> completion) {
 
 // A completion's opcode is 0, unless the request has failed. A record's second word is the send queue's.
 constexpr RingFormat kFormat{
-    offsetof(mlx5_cqe64, wqe_counter), offsetof(mlx5_cqe64, wqe_counter), 0xf0000000, cause_in,
-    [](const RingSlot& slot) { return slot.completions + kPairRecordAt + sizeof(std::uint32_t); }};
+    offsetof(mlx5_cqe64, wqe_counter),
+    offsetof(mlx5_cqe64, wqe_counter),
+    0xf0000000,
+    cause_in,
+    [](const RingSlot& slot) { return slot.completions + kPairRecordAt + sizeof(std::uint32_t); },
+    big_endian_target_in};
 
 struct Calls {
   ProviderLibrary library;
@@ -72,7 +77,7 @@ class Mlx5Nic final : public DirectNic {
   Object make_queue_pair(const RingSlot& slot, std::uint32_t completion_queue, std::uint32_t& number) const;
 
  private:
-  mlx5dv_devx_umem* register_rings();
+  mlx5dv_devx_umem* register_dmabuf();
   Object create(const Command& command, const char* what, std::uint32_t& number) const;
   std::uint64_t offset_of(const std::byte* place) const { return place - parts_.rings.bytes().data() + rings_offset_; }
 
@@ -187,15 +192,19 @@ Mlx5Nic::Mlx5Nic(const Parts& parts)
   // This is the page that the context has anyway. A write-combining one could merge two doorbells.
   page_.reset(calls_.mlx5dv_devx_alloc_uar(device.context(), MLX5DV_UAR_ALLOC_TYPE_NC));
   if (!page_) device.fail("get an uncached doorbell page", errno);
-  memory_.reset(register_rings());
-  if (!memory_) device.fail("register the kernels' rings", errno);
+  // A dma-buf needs a newer kernel and library here than it does for the heap, so a peer-memory module may have to do.
+  if (parts.uses_dmabuf) memory_.reset(register_dmabuf());
+  const std::span<std::byte> rings = parts.rings.bytes();
+  if (!memory_)
+    memory_.reset(calls_.mlx5dv_devx_umem_reg(device.context(), rings.data(), rings.size(), IBV_ACCESS_LOCAL_WRITE));
+  if (!memory_) {
+    fail(ErrorKind::system,
+         "{} cannot register the kernels' rings: {}; a GPU's need a peer-memory module, or Linux 6.1 and rdma-core 43",
+         device.name(), errno_text(errno));
+  }
 }
 
-mlx5dv_devx_umem* Mlx5Nic::register_rings() {
-  const std::span<std::byte> rings = parts_.rings.bytes();
-  ibv_context* const context = parts_.device.context();
-  if (!parts_.uses_dmabuf)
-    return calls_.mlx5dv_devx_umem_reg(context, rings.data(), rings.size(), IBV_ACCESS_LOCAL_WRITE);
+mlx5dv_devx_umem* Mlx5Nic::register_dmabuf() {
   // mlx5dv_devx_umem_in, as it is from rdma-core 43 on. An earlier library refuses the mask.
   struct Request {
     std::uint64_t offset;
@@ -206,19 +215,22 @@ mlx5dv_devx_umem* Mlx5Nic::register_rings() {
     int dmabuf;
   };
   constexpr std::uint64_t kHasDmaBuf = 1;
-  const DmaBuf dmabuf = parts_.rings.export_dmabuf();
+  const auto call =
+      reinterpret_cast<mlx5dv_devx_umem* (*)(ibv_context*, Request*)>(dlsym(RTLD_DEFAULT, "mlx5dv_devx_umem_reg_ex"));
+  if (call == nullptr) return nullptr;
   // The rings may be a part of a larger allocation, whose start the dma-buf then has.
-  rings_offset_ = dmabuf.offset;
-  Request request{
-      0,          dmabuf.offset + rings.size(), IBV_ACCESS_LOCAL_WRITE, ~std::uint64_t{RingSlot::kPageBytes - 1},
-      kHasDmaBuf, dmabuf.descriptor.get()};
-  return calls_.library.get<mlx5dv_devx_umem*(ibv_context*, Request*)>("mlx5dv_devx_umem_reg_ex")(context, &request);
+  const DmaBuf dmabuf = parts_.rings.export_dmabuf();
+  Request request{.bytes = dmabuf.offset + parts_.rings.bytes().size(),
+                  .access = IBV_ACCESS_LOCAL_WRITE,
+                  .page_sizes = ~std::uint64_t{RingSlot::kPageBytes - 1},
+                  .mask = kHasDmaBuf,
+                  .dmabuf = dmabuf.descriptor.get()};
+  mlx5dv_devx_umem* const memory = call(parts_.device.context(), &request);
+  if (memory != nullptr) rings_offset_ = dmabuf.offset;
+  return memory;
 }
 
 Object Mlx5Nic::make_completion_queue(const RingSlot& slot, std::uint32_t& number) const {
-  // The number of the request before the first.
-  constexpr std::uint16_t kNoneComplete = 0xffff;
-  parts_.copy(slot.completions + kFormat.count_at, &kNoneComplete, sizeof kNoneComplete);
   Command command{};
   set(command, header::opcode, kCreateCq);
   set(command, create_cq::cq_umem_valid, 1);

@@ -36,7 +36,9 @@ SendQueues::SendQueues(const Parts& parts, const std::vector<std::shared_ptr<Nic
       slot_bytes_(largest_slot(nics, sizes().depth)),
       rings_(parts.accelerator.allocate_for_nics(round_up(kResultsBytes + sizes().count * slot_bytes_, page_size()),
                                                  parts.node)),
-      pinned_(parts.accelerator.allocate_host(sizes().count * sizeof(std::uint64_t) + parts.pe_count, parts.node)) {
+      pinned_(parts.accelerator.allocate_host(sizes().count * (sizeof(detail::SendQueue) + sizeof(std::uint64_t)) +
+                                                  parts.pe_count * (sizeof(std::uint64_t) + 1),
+                                              parts.node)) {
   for (const std::shared_ptr<Nic>& nic : nics) {
     try {
       nics_.emplace(nic->device().name(), open(nic));
@@ -45,8 +47,19 @@ SendQueues::SendQueues(const Parts& parts, const std::vector<std::shared_ptr<Nic
       log(LogLevel::info, fmt::format("kernels do without a NIC, since {}", error.what()));
     }
   }
+  // Any pair may come to be an mlx5's. The other families keep nothing in that place.
+  if (const auto mlx5 = std::ranges::find(nics_, NicFamily::mlx5, [](const auto& nic) { return nic.second.family; });
+      mlx5 != nics_.end()) {
+    constexpr std::uint16_t kBeforeTheFirstRequest = 0xffff;
+    for (unsigned index = 0; index < sizes().count; ++index) {
+      std::byte* const count = slot_of(index, NicFamily::mlx5).completions + mlx5->second.direct->format().count_at;
+      upload(reinterpret_cast<std::uint16_t*>(count), kBeforeTheFirstRequest);
+    }
+  }
   detail::DoorbellState* const shared = &parts.state->doorbells;
   upload(&shared->wanted, wanted());
+  upload<const std::uint64_t*>(&shared->offers, offers().data());
+  upload<const detail::SendQueue*>(&shared->offered_queues, offered(0));
   upload(&shared->results, reinterpret_cast<std::uint64_t*>(rings_->bytes().data()));
   upload<std::uint32_t>(&shared->block_bits, sizes().block_bits);
 }
@@ -59,8 +72,7 @@ SendQueues::OpenNic SendQueues::open(const std::shared_ptr<Nic>& nic) {
 
   const bool uses_dmabuf = nic->heap().uses_dmabuf();
   const std::span<std::byte> results = rings_->bytes().first(kResultsBytes);
-  const DirectNic::Parts parts{device, parts_.settings, *rings_, uses_dmabuf,
-                               std::bind_front(&Accelerator::copy, &parts_.accelerator)};
+  const DirectNic::Parts parts{device, parts_.settings, *rings_, uses_dmabuf};
   return {nic, family,
           uses_dmabuf ? device.register_local(results, rings_->export_dmabuf()) : device.register_local(results),
           family == NicFamily::mlx5      ? open_mlx5(parts)
@@ -109,7 +121,6 @@ std::vector<KernelPair*> SendQueues::make_pairs(int pe, std::span<const Connecti
     made.push_back(&pairs_.emplace_back(KernelPair{index, pe, rail, *rails[rail], link, link.describe(), *nic.direct,
                                                    nic.direct->make_pair(slot_of(index, nic.family), source)}));
   }
-  upload<std::uint32_t>(&parts_.state->doorbells.send_queues_used, pairs_.size());
   return made;
 }
 
@@ -121,34 +132,38 @@ void SendQueues::connect(KernelPair& pair, const QueuePairAddress& responder, un
   const RingFormat& format = pair.nic.format();
   // bnxt_re's packet sequence numbers pass from cohort to cohort, behind the fence that follows a doorbell.
   const unsigned batch = nic.family == NicFamily::bnxt_re ? 1 : std::min(kLargestBatch, sizes().depth / 2);
-  pair.shared = {.ring = reinterpret_cast<unsigned char*>(slot.ring),
-                 .doorbell = doorbell_for_kernels(pair),
-                 .record = format.record_in(slot),
-                 .completed_count = reinterpret_cast<const std::uint16_t*>(slot.completions + format.count_at),
-                 .status = reinterpret_cast<const std::uint32_t*>(slot.completions + format.status_at),
-                 .remote_heap = pair.link.remote_heap(),
-                 .failure_bits = format.failure_bits,
-                 .number = pair.pair->address().number,
-                 .ring_mask = slot.entries - 1,
-                 .depth = sizes().depth,
-                 .family = static_cast<std::uint8_t>(nic.family),
-                 .mtu_log2 = static_cast<std::uint8_t>(pair.pair->mtu() - IBV_MTU_256 + 8),
-                 .batch_log2 = static_cast<std::uint8_t>(std::countr_zero(batch)),
-                 .rails = static_cast<std::uint8_t>(rails),
-                 .before_set = static_cast<std::uint8_t>(order_for(WordOp::set, pair)),
-                 .before_add = static_cast<std::uint8_t>(order_for(WordOp::add, pair)),
-                 .peer_is_mapped = is_mapped,
-                 .results_key = nic.results->lkey,
-                 .heap_key = nic.nic->heap().local_key(),
-                 .remote_key = pair.link.remote_keys().strict,
-                 .relaxed_key = pair.link.remote_keys().relaxed,
-                 .next_psn = pair.pair->address().first_sequence};
-  upload(on_gpu(pair.index), pair.shared);
+  *offered(pair.index) = {.ring = reinterpret_cast<unsigned char*>(slot.ring),
+                          .doorbell = doorbell_for_kernels(pair),
+                          .record = format.record_in(slot),
+                          .completed_count = reinterpret_cast<const std::uint16_t*>(slot.completions + format.count_at),
+                          .status = reinterpret_cast<const std::uint32_t*>(slot.completions + format.status_at),
+                          .remote_heap = pair.link.remote_heap(),
+                          .failure_bits = format.failure_bits,
+                          .number = pair.pair->address().number,
+                          .ring_mask = slot.entries - 1,
+                          .depth = sizes().depth,
+                          .family = static_cast<std::uint8_t>(nic.family),
+                          .mtu_log2 = static_cast<std::uint8_t>(pair.pair->mtu() - IBV_MTU_256 + 8),
+                          .batch_log2 = static_cast<std::uint8_t>(std::countr_zero(batch)),
+                          .rails = static_cast<std::uint8_t>(rails),
+                          .before_set = static_cast<std::uint8_t>(order_for(WordOp::set, pair)),
+                          .before_add = static_cast<std::uint8_t>(order_for(WordOp::add, pair)),
+                          .peer_is_mapped = is_mapped,
+                          .results_key = nic.results->lkey,
+                          .heap_key = nic.nic->heap().local_key(),
+                          .remote_key = pair.link.remote_keys().strict,
+                          .relaxed_key = pair.link.remote_keys().relaxed,
+                          .next_psn = pair.pair->address().first_sequence};
 }
 
-void SendQueues::refresh_keys(KernelPair& pair) const {
+void SendQueues::upload_connected() const {
+  parts_.accelerator.copy(on_gpu(0), offered(0), used() * sizeof(detail::SendQueue));
+  upload<std::uint64_t>(&parts_.state->doorbells.send_queues_used, used());
+}
+
+void SendQueues::refresh_keys(const KernelPair& pair) const {
   const auto refresh = [&](std::uint32_t detail::SendQueue::* key, std::uint32_t now) {
-    if (std::exchange(pair.shared.*key, now) != now) upload(&(on_gpu(pair.index)->*key), now);
+    if (std::exchange(offered(pair.index)->*key, now) != now) upload(&(on_gpu(pair.index)->*key), now);
   };
   refresh(&detail::SendQueue::heap_key, pair.link.queue().heap().local_key());
   refresh(&detail::SendQueue::remote_key, pair.link.remote_keys().strict);
@@ -166,9 +181,22 @@ const KernelPair& SendQueues::pair(unsigned index) const {
 }
 
 ibv_wc_status SendQueues::cause_of(const KernelPair& pair) const {
+  const RingSlot slot = slot_of(pair.index, nic_of(pair).family);
   std::array<std::uint8_t, 64> completion{};
-  parts_.accelerator.copy(completion.data(), slot_of(pair.index, nic_of(pair).family).completions, completion.size());
-  return pair.nic.format().cause_in(completion);
+  std::vector<std::uint64_t> ring(slot.entries * RingSlot::kEntryBytes / sizeof(std::uint64_t));
+  const auto action = fmt::format("a request to PE {} has failed on {}, and the copy of its cause", pair.pe, pair.path);
+  parts_.accelerator.run_watched(action.c_str(), [&] {
+    parts_.accelerator.copy(completion.data(), slot.completions, completion.size());
+    parts_.accelerator.copy(ring.data(), slot.ring, std::span(ring).size_bytes());
+  });
+  const ibv_wc_status status = pair.nic.format().cause_in(completion);
+  // The completions of the requests behind a failed one overwrite its own. But a wild address is still in the ring.
+  for (unsigned entry = 0; status == IBV_WC_WR_FLUSH_ERR && entry < slot.entries; ++entry) {
+    const std::uint64_t target = pair.nic.format().target_in(ring, entry);
+    if (target != 0 && target - pair.link.remote_heap() >= pair.link.queue().heap().exposed_bytes())
+      return IBV_WC_REM_ACCESS_ERR;
+  }
+  return status;
 }
 
 Error SendQueues::failure_of(const KernelPair& pair) const {

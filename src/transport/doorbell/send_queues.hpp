@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <deque>
 #include <map>
 
@@ -21,8 +22,7 @@ struct KernelPair {
   std::string path;      ///< Both ends, for messages.
   DirectNic& nic;
   std::unique_ptr<DirectPair> pair;
-  detail::SendQueue shared{};  ///< As kernels first got it.
-  std::uint64_t rung = 0;      ///< The last doorbell that the host has passed on.
+  std::uint64_t rung = 0;  ///< The last doorbell that the host has passed on.
 };
 
 /// All of a PE's send queues: their memory, their NICs, and what kernels are told of them. The memory is taken at init,
@@ -52,10 +52,17 @@ class SendQueues {
   /// The pairs for one peer, in the order of railyard_via. Empty if too few are left.
   std::vector<KernelPair*> make_pairs(int pe, std::span<const Connection* const> rails);
 
-  /// Connects a pair, and shows it to kernels.
   void connect(KernelPair& pair, const QueuePairAddress& responder, unsigned rails, bool is_mapped);
 
-  void refresh_keys(KernelPair& pair) const;
+  /// Tells kernels of a PE's route, and with it of the pairs that it names.
+  void offer(int pe, detail::RouteBackends via) const {
+    __atomic_store_n(&offers()[pe], std::bit_cast<std::uint64_t>(via), __ATOMIC_RELEASE);
+  }
+
+  /// At init. Kernels fetch the pairs that connect later themselves.
+  void upload_connected() const;
+
+  void refresh_keys(const KernelPair& pair) const;
 
   /// Passes on the doorbell that a kernel has left for the host. False if there is no new one.
   bool ring(KernelPair& pair) const {
@@ -65,8 +72,11 @@ class SendQueues {
     return true;
   }
 
-  /// For each PE, as DoorbellState::wanted.
-  std::uint8_t* wanted() const { return reinterpret_cast<std::uint8_t*>(host_doorbells() + sizes().count); }
+  /// For each PE, as in DoorbellState.
+  std::span<std::uint64_t> offers() const {
+    return {host_doorbells() + sizes().count, static_cast<std::size_t>(parts_.pe_count)};
+  }
+  std::uint8_t* wanted() const { return reinterpret_cast<std::uint8_t*>(std::to_address(offers().end())); }
 
   unsigned used() const;
   const KernelPair& pair(unsigned index) const;
@@ -91,7 +101,10 @@ class SendQueues {
   const OpenNic& nic_of(const KernelPair& pair) const { return nics_.at(pair.link.queue().device().name()); }
   RingSlot slot_of(unsigned index, NicFamily family) const;
   std::uint64_t* doorbell_for_kernels(const KernelPair& pair) const;
-  std::uint64_t* host_doorbells() const { return reinterpret_cast<std::uint64_t*>(pinned_.data()); }
+  std::uint64_t* host_doorbells() const { return reinterpret_cast<std::uint64_t*>(offered(sizes().count)); }
+  detail::SendQueue* offered(unsigned index) const {
+    return reinterpret_cast<detail::SendQueue*>(pinned_.data()) + index;
+  }
   detail::SendQueue* on_gpu(unsigned index) const {
     return reinterpret_cast<detail::SendQueue*>(parts_.state + 1) + index;
   }
@@ -104,7 +117,7 @@ class SendQueues {
   Parts parts_;
   std::size_t slot_bytes_;
   std::unique_ptr<HeapMemory> rings_;  ///< The result slots, then a RingSlot for each pair.
-  MemoryBlock pinned_;                 ///< A doorbell for each pair, then wanted().
+  MemoryBlock pinned_;                 ///< In this order: offered(), host_doorbells(), offers() and wanted().
   std::map<std::string, OpenNic> nics_;
   bool host_rings_ = true;
   mutable std::mutex mutex_;

@@ -23,6 +23,7 @@ class NicHeap {
 
   bool uses_dmabuf() const { return uses_dmabuf_; }
   std::uint64_t address() const { return reinterpret_cast<std::uintptr_t>(heap_.bytes().data()); }
+  std::size_t exposed_bytes() const { return exposed_; }
   std::uint32_t local_key() const { return local_key_; }
   RemoteKeys remote_keys() const { return remote_keys_; }
 

@@ -142,5 +142,19 @@ TEST_F(PlanCommand, AndTheLibraryAgree) {
   EXPECT_THROW(plan.topology(2, "text"), Error);
 }
 
+TEST_F(PlanCommand, SaysWhoRingsAndWhy) {
+  nlohmann::json box = two_rails("alpha", 3);
+  for (const int nic : {0, 1}) box["nics"][nic]["name"] = "mlx5_" + std::to_string(nic);
+  const std::string input = file(box);
+  const auto output_of = [&](Command command) {
+    command.insert(command.begin(), tool());
+    command.insert(command.end(), {"--input", input, "--nodes", "2"});
+    return run(command).out;
+  };
+  EXPECT_THAT(output_of({"plan"}), testing::ContainsRegex("4 +gpu +PE 0 +kernels can write the send queues of mlx5_0"));
+  EXPECT_THAT(output_of({"explain", "1", "3"}), testing::HasSubstr("doorbell gpu: kernels can write"));
+  EXPECT_EQ(nlohmann::json::parse(output_of({"plan", "--format", "json"}))["pes"][3]["doorbell"]["ringer"], "gpu");
+}
+
 }  // namespace
 }  // namespace railyard::test

@@ -65,9 +65,18 @@ class Doctor : public testing::Test {
 
 TEST_F(Doctor, FindsNothingOnAHealthyMachine) { EXPECT_EQ(checks_that_are(Status::ok).size(), checks().size()); }
 
+TEST_F(Doctor, SaysWhoRingsAndFindsARingerThatCannotBeForced) {
+  for (int nic = 0; nic < 4; ++nic) machine.nics[nic].name = condition.nics[nic].name = fmt::format("mlx5_{}", nic);
+  const std::vector<doctor::Check> all = checks();
+  EXPECT_THAT(std::ranges::find(all, "doorbell", &doctor::Check::name)->summary, StartsWith("gpu for 4 GPUs: "));
+  settings = {{"RAILYARD_DOORBELL", "gpu"}, {"RAILYARD_FAILOVER", "1"}};
+  EXPECT_THAT(findings(), ElementsAre(finding("setting-unmet", "RAILYARD_DOORBELL is gpu", "RAILYARD_FAILOVER=0")));
+}
+
 TEST_F(Doctor, CallsUnknownWhatAFileDoesNotTell) {
   condition = {};
-  EXPECT_THAT(checks_that_are(Status::ok), ElementsAre("devices", "ports", "rails", "gpu-links", "gids", "mtu"));
+  EXPECT_THAT(checks_that_are(Status::ok),
+              ElementsAre("devices", "ports", "rails", "gpu-links", "gids", "mtu", "doorbell"));
   for (Nic& nic : machine.nics) nic.ports = {Port{}};
   machine.nics.resize(4);
   EXPECT_THAT(checks_that_are(Status::unknown), AllOf(Contains("ports"), Contains("gids"), Contains("mtu")));

@@ -1,0 +1,26 @@
+railyard_test(mlx5_commands SOURCES mlx5_commands_test.cpp LINK railyard_base)
+
+if(TARGET nic_sim)
+  add_executable(doorbell_encoders encoders.cpp)
+  target_link_libraries(doorbell_encoders PRIVATE nic_sim railyard::cpu PkgConfig::verbs GTest::gtest_main)
+  add_executable(doorbell_pe pe_test.cpp ../runtime/pe/main.cpp)
+  target_link_libraries(doorbell_pe PRIVATE railyard::cpu GTest::gtest)
+  foreach(program doorbell_encoders doorbell_pe)
+    target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_compile_options(${program} PRIVATE -O1)
+    set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  endforeach()
+
+  railyard_test(doorbell SLOW SOAK SOURCES jobs_test.cpp LINK railyard_base)
+  list(JOIN RAILYARD_GPU_TARGETS " " vendors)
+  target_compile_definitions(doorbell_test PRIVATE RAILYARD_GPU_TARGETS="${vendors}"
+    RAILYARD_TESTS_NEED_CONDA=$<BOOL:${RAILYARD_REQUIRE_GPU_TOOLCHAINS}>
+    RAILYARD_TESTS_EXAMPLES=$<BOOL:${RAILYARD_BUILD_EXAMPLES}>)
+  add_dependencies(doorbell_test doorbell_encoders doorbell_pe railyard_tool rocshmem_pe runtime_pe_cpu)
+  foreach(gpu IN LISTS RAILYARD_GPU_TARGETS)
+    add_dependencies(doorbell_test simulated_${gpu})
+  endforeach()
+  if(RAILYARD_BUILD_EXAMPLES)
+    add_dependencies(doorbell_test ring ping_pong jacobi moe)
+  endif()
+endif()
