@@ -105,7 +105,7 @@ RAILYARD_STEP Reservation reserve_entries(SendQueueRef queue, Role role) {
 
 struct WrittenEntry {
   std::uint64_t doorbell;
-  std::uint32_t bytes;
+  std::uint32_t bytes = 0;
 };
 
 template <class Nic>

@@ -45,7 +45,7 @@ class KernelPeers {
   RAILYARD_DEVICE void finish() const {
     if (team_.is_direct) return;
     Group::sync();
-    quiet_all_backends<Group, Rings::never>({job_.data_.state, job_.data_.queue_count});
+    quiet_all_backends<Group, Rings::never>({job_.data_.state, job_.data_.queue_count, false});
     Group::sync();
   }
 

@@ -16,24 +16,24 @@ enum class NicOp : std::uint8_t { write_inline, write, read, compare_swap, fetch
 /// Each takes one entry of a ring.
 struct WorkRequest {
   NicOp op;
-  bool is_signalled;
-  bool is_fenced;  ///< It starts only once the reads and atomics before it are complete.
-  std::uint32_t bytes;
-  std::uint64_t remote;
-  std::uint32_t remote_key;
-  std::uint64_t local;
-  std::uint32_t local_key;
-  std::uint64_t first;   ///< The first 8 bytes of inline data, or what an atomic adds or swaps in.
-  std::uint64_t second;  ///< The next 8 bytes, or what it compares with.
+  bool is_signalled = false;
+  bool is_fenced = false;  ///< It starts only once the reads and atomics before it are complete.
+  std::uint32_t bytes = 0;
+  std::uint64_t remote = 0;
+  std::uint32_t remote_key = 0;
+  std::uint64_t local = 0;
+  std::uint32_t local_key = 0;
+  std::uint64_t first = 0;   ///< The first 8 bytes of inline data, or what an atomic adds or swaps in.
+  std::uint64_t second = 0;  ///< The next 8 bytes, or what it compares with.
 
   RAILYARD_DEVICE bool is_atomic() const { return op >= NicOp::compare_swap; }
 };
 
 /// Where a request goes.
 struct RingEntry {
-  std::uint32_t queue_number;
-  std::uint32_t ring_mask;
-  std::uint32_t number;  ///< The low bits of the request's.
+  std::uint32_t queue_number = 0;
+  std::uint32_t ring_mask = 0;
+  std::uint32_t number = 0;  ///< The low bits of the request's.
 
   RAILYARD_DEVICE std::uint32_t index() const { return number & ring_mask; }
   RAILYARD_DEVICE bool is_on_odd_lap() const { return (number & (ring_mask + 1)) != 0; }

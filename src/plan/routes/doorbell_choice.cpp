@@ -39,7 +39,7 @@ DoorbellChoice choose_doorbell(const DoorbellFacts& facts, const Settings& setti
     return proxy("only the proxy can repeat what a failed rail has lost", "RAILYARD_FAILOVER=0 lets kernels ring");
   }
   if (!facts.reaches_heap) {
-    return proxy(facts.nic + " does not reach the GPU's memory", "`railyard doctor` says what GPUDirect RDMA lacks");
+    return proxy(facts.nic + " does not reach the GPU's memory", "turn GPUDirect RDMA on");
   }
   if (forces_kernels_to_post(settings.doorbell)) return {settings.doorbell, "RAILYARD_DOORBELL says so"};
   if (facts.family == NicFamily::unknown) {

@@ -71,12 +71,12 @@ void check_doorbell(const CheckContext& context, Check& check) {
   std::vector<std::string> parts;
   for (const auto& [ringer, choices] : by_ringer) {
     const DoorbellChoice& first = choices.front();
-    parts.push_back(
-        fmt::format("{} for {}: {}", to_string(ringer), counted(choices.size(), "GPU"), first.explanation()));
+    parts.push_back(fmt::format("{} for {}{}", to_string(ringer), counted(choices.size(), "GPU"),
+                                ringer == Doorbell::proxy ? ": " + first.why : ""));
     if (forces_kernels_to_post(context.settings().doorbell) && ringer == Doorbell::proxy) {
       check.add({"setting-unmet",
                  fmt::format("RAILYARD_DOORBELL is {}, but {}", to_string(context.settings().doorbell), first.why),
-                 first.remedy.empty() ? "set it to auto" : first.remedy});
+                 first.remedy.empty() ? "set RAILYARD_DOORBELL=auto" : first.remedy});
     }
   }
   check.conclude(Status::ok, fmt::to_string(fmt::join(parts, "; ")));

@@ -68,7 +68,7 @@ TEST_F(Doctor, FindsNothingOnAHealthyMachine) { EXPECT_EQ(checks_that_are(Status
 TEST_F(Doctor, SaysWhoRingsAndFindsARingerThatCannotBeForced) {
   for (int nic = 0; nic < 4; ++nic) machine.nics[nic].name = condition.nics[nic].name = fmt::format("mlx5_{}", nic);
   const std::vector<doctor::Check> all = checks();
-  EXPECT_THAT(std::ranges::find(all, "doorbell", &doctor::Check::name)->summary, StartsWith("gpu for 4 GPUs: "));
+  EXPECT_THAT(std::ranges::find(all, "doorbell", &doctor::Check::name)->summary, "gpu for 4 GPUs");
   settings = {{"RAILYARD_DOORBELL", "gpu"}, {"RAILYARD_FAILOVER", "1"}};
   EXPECT_THAT(findings(), ElementsAre(finding("setting-unmet", "RAILYARD_DOORBELL is gpu", "RAILYARD_FAILOVER=0")));
 }
