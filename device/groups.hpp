@@ -32,6 +32,9 @@ struct Block {
   static RAILYARD_DEVICE void sync() { target::sync_block(); }
 };
 
+/// All threads of a kernel, for collectives alone. Its blocks wait for each other, so start it by launch_resident().
+struct WholeGrid {};
+
 namespace detail {
 
 /// Worked out anew at each use: values that the compiler derives from it early would hold registers for a whole call.

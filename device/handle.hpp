@@ -23,7 +23,8 @@ class Handle : public detail::PointToPoint {
   // Collectives. On each member of the team exactly one group makes the call, with all its threads, and a member's
   // kernels are in one collective of a team at a time. Kernels pair with kernels, never with a host's call.
   // `to` and `from` are symmetric and must not overlap, unless a call says so. On return the caller's `to` holds the
-  // result and its `from` may be reused. Only barrier() completes the caller's earlier puts.
+  // result and its `from` may be reused. Only barrier() completes the caller's earlier puts. The group may also be the
+  // WholeGrid, and members may differ in theirs.
 
   /// A quiet(), then a sync(): on return, all that the members' groups started before it is visible.
   template <class Group = Thread>

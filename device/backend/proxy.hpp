@@ -87,6 +87,17 @@ class ProxyBackend {
     });
   }
 
+  /// A transfer between heaps in two parts, for the thread that acts for a group. The first returns a number above 0.
+  RAILYARD_DEVICE std::uint64_t start(RequestOp op, const void* remote, const void* local, std::size_t bytes) const {
+    std::uint64_t end = 0;
+    target::release();
+    in_queue(
+        [&](QueueRef queue) { end = push(queue, header_of(op, pe_), offset_of(remote), offset_of(local), bytes); });
+    return end;
+  }
+
+  RAILYARD_DEVICE void await(std::uint64_t end) const { await_completion({state_, queue_}, pe_, end); }
+
   template <class Word>
   RAILYARD_DEVICE void atomic(RequestOp op, Word* word, WordUpdate update) const {
     in_queue([&](QueueRef queue) {

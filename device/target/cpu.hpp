@@ -88,6 +88,7 @@ inline void __syncthreads() { railyard::cpu::sync_block(); }
 #define RAILYARD_SLOW_PATH RAILYARD_COLD
 #define RAILYARD_STEP RAILYARD_DEVICE
 #define RAILYARD_ROLLED
+#define RAILYARD_UNROLLED
 
 namespace railyard::target {
 

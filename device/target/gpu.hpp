@@ -18,6 +18,7 @@
 #define RAILYARD_STEP RAILYARD_DEVICE
 #endif
 #define RAILYARD_ROLLED _Pragma("unroll 1")
+#define RAILYARD_UNROLLED _Pragma("unroll")
 
 #include <railyard/device/target/coalesced_copy.hpp>
 

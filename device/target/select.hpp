@@ -3,7 +3,8 @@
 // All that differs between HIP, CUDA and the CPU. The rest of the device code is written once, over these primitives.
 //
 // Each target defines RAILYARD_DEVICE (always inlined), RAILYARD_COLD (kept out of the fast path), RAILYARD_ROLLED
-// (a loop not worth the registers that unrolling takes from the user's kernel), RAILYARD_SLOW_PATH and RAILYARD_STEP.
+// (a loop not worth the registers that unrolling takes from the user's kernel), RAILYARD_UNROLLED,
+// RAILYARD_SLOW_PATH and RAILYARD_STEP.
 //
 // A slow path is made of steps, and each target inlines one of the two. On AMD GPUs a function spills if it calls
 // another or nests its branches deeply, so the small steps are the functions. On NVIDIA's, all that is live at any call

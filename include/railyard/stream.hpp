@@ -61,8 +61,57 @@ class OnStream {
   /// time.
   void barrier() const { detail::enqueue({Kind::barrier}, stream_); }
 
+  // The collectives of <railyard/collectives.hpp>. Each is one kernel, whose blocks grow in number with the size, and
+  // counts as a kernel's call on its team. It keeps no state on the host, so a graph may capture and replay it.
+
+  void barrier(const Team& team) const { enqueue(team, {Collective::barrier}); }
+  void sync(const Team& team) const { enqueue(team, {Collective::sync}); }
+
+  template <class T>
+  void broadcast(const Team& team, T* to, const T* from, std::size_t count, int root) const {
+    enqueue(team, {Collective::broadcast, to, from, count, sizeof(T), root});
+  }
+
+  template <class T>
+  void collect(const Team& team, T* to, const T* from, std::size_t count) const {
+    enqueue(team, {Collective::collect, to, from, count, sizeof(T)});
+  }
+
+  template <class T>
+  void fcollect(const Team& team, T* to, const T* from, std::size_t count) const {
+    enqueue(team, {Collective::fcollect, to, from, count, sizeof(T)});
+  }
+
+  template <class T>
+  void all_to_all(const Team& team, T* to, const T* from, std::size_t count, Strides strides = {}) const {
+    enqueue(team, {Collective::all_to_all, to, from, count, sizeof(T), 0, false, strides});
+  }
+
+  /// The kernel reads the arrays, so earlier work of the stream may fill them.
+  template <class T>
+  void all_to_all(const Team& team, T* to, const T* from, const Shares& shares) const {
+    enqueue(team, {Collective::all_to_all_shares, to, from, 0, sizeof(T), 0, false, {}, shares});
+  }
+
+  /// These two take numbers of 2, 4 or 8 bytes, and the reductions that <railyard/team.hpp> names.
+  template <class T, class Reduction>
+  void reduce(const Team& team, T* to, const T* from, std::size_t count, Reduction /*op*/) const {
+    enqueue(team, {Collective::reduce, to, from, count, sizeof(T)}, detail::arithmetic_of<T, Reduction>());
+  }
+
+  template <class T, class Reduction>
+  void reduce_scatter(const Team& team, T* to, const T* from, std::size_t count, Reduction /*op*/) const {
+    enqueue(team, {Collective::reduce_scatter, to, from, count, sizeof(T)}, detail::arithmetic_of<T, Reduction>());
+  }
+
  private:
   using Kind = detail::StreamOp::Kind;
+  using Collective = detail::Collective;
+
+  void enqueue(const Team& team, const detail::CollectiveCall& call, detail::Arithmetic arithmetic = {}) const {
+    detail::enqueue(team, call, arithmetic, stream_);
+  }
+
   NativeStream stream_;
 };
 

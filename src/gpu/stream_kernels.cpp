@@ -15,8 +15,8 @@ using detail::CollectiveCall;
 using detail::StreamOp;
 using detail::TeamData;
 
+[[maybe_unused]] constexpr unsigned kMostThreads = 1024;
 constexpr unsigned kCopyThreads = 512;
-constexpr unsigned kTeamThreads = 256;
 constexpr unsigned kMostCopyBlocks = 64;
 constexpr std::size_t kBytesPerBlock = 64 << 10;
 
@@ -53,20 +53,50 @@ __global__ void team_sync(Handle job, TeamData team, CollectiveCall call, Arithm
 }
 
 template <Collective Kind>
-__global__ void exchange(Handle job, TeamData team, CollectiveCall call, Arithmetic /*unused*/) {
-  detail::run_collective<Block>(job, team, {Kind, call.to, call.from, call.count, call.width, call.root});
+__global__ void __launch_bounds__(kMostThreads)
+    exchange(Handle job, TeamData team, CollectiveCall call, Arithmetic /*unused*/) {
+  call.kind = Kind;
+  call.strides = {};
+  detail::run_collective<WholeGrid>(job, team, call);
 }
 
-__global__ void reduce(Handle job, TeamData team, CollectiveCall call, Arithmetic arithmetic) {
-  detail::reduce_numbers<Block>(job, team, {Collective::reduce, call.to, call.from, call.count, call.width},
-                                arithmetic);
+__global__ void strided_all_to_all(Handle job, TeamData team, CollectiveCall call, Arithmetic /*unused*/) {
+  detail::run_collective<Block>(
+      job, team, {Collective::all_to_all, call.to, call.from, call.count, call.width, 0, false, call.strides});
 }
 
-decltype(&team_sync) kernel_for(Collective kind) {
+template <Collective Kind>
+__global__ void __launch_bounds__(kMostThreads)
+    reduce(Handle job, TeamData team, CollectiveCall call, Arithmetic arithmetic) {
+  detail::KernelPeers<WholeGrid, std::byte, detail::RuntimeArithmetic>(job, team, {arithmetic})
+      .run({Kind, call.to, call.from, call.count, arithmetic.width});
+}
+
+/// The reductions that move the most data get vector code.
+template <Collective Kind, class T>
+__global__ void __launch_bounds__(kMostThreads)
+    sum(Handle job, TeamData team, CollectiveCall call, Arithmetic /*unused*/) {
+  detail::KernelPeers<WholeGrid, T, Sum>(job, team).run({Kind, call.to, call.from, call.count, sizeof(T)});
+}
+
+template <Collective Kind>
+decltype(&team_sync) kernel_for(Arithmetic arithmetic) {
+  if (arithmetic.op != Arithmetic::Op::sum) return reduce<Kind>;
+  if (arithmetic.number == Arithmetic::Number::half) return sum<Kind, Half>;
+  if (arithmetic.number == Arithmetic::Number::bfloat) return sum<Kind, BFloat16>;
+  return arithmetic.number == Arithmetic::Number::real && arithmetic.width == sizeof(float) ? sum<Kind, float>
+                                                                                            : reduce<Kind>;
+}
+
+decltype(&team_sync) kernel_for(Collective kind, Arithmetic arithmetic) {
   switch (kind) {
     case Collective::broadcast: return exchange<Collective::broadcast>;
+    case Collective::collect: return exchange<Collective::collect>;
+    case Collective::fcollect: return exchange<Collective::fcollect>;
     case Collective::all_to_all: return exchange<Collective::all_to_all>;
-    case Collective::reduce: return reduce;
+    case Collective::all_to_all_shares: return exchange<Collective::all_to_all_shares>;
+    case Collective::reduce: return kernel_for<Collective::reduce>(arithmetic);
+    case Collective::reduce_scatter: return kernel_for<Collective::reduce_scatter>(arithmetic);
     default: return team_sync;
   }
 }
@@ -140,11 +170,17 @@ void launch_send_queue_probe(detail::DeviceState* state, unsigned count, SendQue
 }
 
 std::vector<const void*> stream_kernels() {
-  std::vector kernels{reinterpret_cast<const void*>(transfer), reinterpret_cast<const void*>(control),
-                      reinterpret_cast<const void*>(update_for_host), reinterpret_cast<const void*>(quiet_for_host),
-                      reinterpret_cast<const void*>(probe_send_queues)};
-  for (const Collective kind : {Collective::sync, Collective::broadcast, Collective::all_to_all, Collective::reduce}) {
-    kernels.push_back(reinterpret_cast<const void*>(kernel_for(kind)));
+  using Number = Arithmetic::Number;
+  std::vector kernels{
+      reinterpret_cast<const void*>(transfer),          reinterpret_cast<const void*>(control),
+      reinterpret_cast<const void*>(update_for_host),   reinterpret_cast<const void*>(quiet_for_host),
+      reinterpret_cast<const void*>(probe_send_queues), reinterpret_cast<const void*>(strided_all_to_all)};
+  for (auto kind = static_cast<int>(Collective::sync); kind <= static_cast<int>(Collective::reduce_scatter); ++kind) {
+    for (const auto number : {Number::integer, Number::real, Number::half, Number::bfloat}) {
+      const auto kernel = kernel_for(static_cast<Collective>(kind), {Arithmetic::Op::sum, number, sizeof(float)});
+      const auto* const address = reinterpret_cast<const void*>(kernel);
+      if (std::ranges::count(kernels, address) == 0) kernels.push_back(address);
+    }
   }
   return kernels;
 }
@@ -169,8 +205,20 @@ void launch_stream_op(const detail::HandleData& handle, const StreamOp& op, Nati
 
 void launch_stream_collective(const detail::HandleData& handle, const detail::TeamData& team,
                               const detail::CollectiveCall& call, detail::Arithmetic arithmetic, NativeStream stream) {
-  const Grid grid{1, target::useful_width(kTeamThreads), 0, stream};
-  target::launch(kernel_for(call.kind), grid, Handle(handle), team, call, arithmetic);
+  const bool is_dense = call.strides.to == 1 && call.strides.from == 1;
+  const auto kernel = is_dense ? kernel_for(call.kind, arithmetic) : strided_all_to_all;
+  Grid grid{1, target::useful_width(kCopyThreads), 0, stream};
+  const bool visits_all = call.kind != Collective::broadcast && call.kind != Collective::reduce;
+  // Only the kernel can read the shares of an all-to-all.
+  const std::size_t wanted = call.kind == Collective::all_to_all_shares
+                                 ? team.size
+                                 : call.count * call.width * (visits_all ? team.size : 1) / kBytesPerBlock;
+  if (is_dense && wanted > 1) {
+    // The blocks wait for each other. They leave room for the collectives of three other teams.
+    const std::size_t room = std::max<std::size_t>(target::resident_blocks(kernel, grid) / 4, 1);
+    grid.blocks.x = std::min({wanted, room, std::size_t{target::useful_width(kMostCopyBlocks)}});
+  }
+  target::launch(kernel, grid, Handle(handle), team, call, arithmetic);
 }
 
 }  // namespace railyard

@@ -124,9 +124,9 @@ void EagerBuffers::deliver(const detail::CollectiveCall& call, detail::Combine c
     }
   } else {
     // All members take the same operands in the same order, so they get the same bits.
-    for (int member = 1; member < size_; ++member) {
-      combine(call.to, member == 1 ? data_of(0) : call.to, data_of(member), call.count);
-    }
+    std::array<const void*, kMostMembers> sources{};
+    for (int member = 0; member < size_; ++member) sources[member] = data_of(member);
+    combine(call.to, sources.data(), size_, call.count);
   }
 }
 

@@ -13,7 +13,10 @@ using detail::kSignatureBits;
 using detail::TeamFlags;
 
 constexpr std::size_t kWord = sizeof(std::uint64_t);
-constexpr std::size_t kCombineBytes = std::size_t{256} << 10;
+
+/// A reduction's pieces: large ones from the network, and else so small that the running result stays in the cache.
+constexpr std::size_t kFetchBytes = 512 << 10;
+constexpr std::size_t kCachedBytes = 64 << 10;
 
 /// A collective that writes this much in total overflows a core's share of the caches, so it uses non-temporal stores.
 /// memcpy cannot decide that, since it sees only one member's part at a time.
@@ -108,27 +111,41 @@ std::uint64_t HostPeers::value(int index) const {
 }
 
 void HostPeers::combine(void* to, const void* mine, const void* theirs, std::size_t count, int member) {
-  const std::size_t width = call_.width;
-  const int pe = detail::pe_of_member(team_, member);
-  const std::uint64_t remote = offset_of(theirs, count * width);
-  if (const std::byte* const mapped = path_.addressable(pe, remote)) return combine_(to, mine, mapped, count);
+  const std::size_t bytes = count * call_.width;
+  const std::array<Source, 2> sources{{{detail::pe_of_member(team_, team_.rank), offset_of(mine, bytes)},
+                                       {detail::pe_of_member(team_, member), offset_of(theirs, bytes)}}};
+  combine_sources(to, sources, count);
+}
 
-  const int me = detail::pe_of_member(team_, team_.rank);
-  const std::size_t each = std::min(count, kCombineBytes / width + 1);
-  const std::unique_ptr<std::byte[]> buffer(new std::byte[2 * each * width]);
-  std::byte* const fetched = buffer.get();
-  std::byte* const own = fetched + each * width;
+void HostPeers::combine_all(void* to, const void* from, std::size_t count) {
+  if (team_.size == 1) return to != from ? get(to, from, count * call_.width, 0) : void();
+  std::vector<Source> sources(team_.size, {0, offset_of(from, count * call_.width)});
+  for (int step = 0; step < team_.size; ++step) sources[step].pe = detail::pe_of_member(team_, in_turn(step));
+  combine_sources(to, sources, count);
+}
+
+/// The first source is the caller's own. What the host cannot address passes through a buffer, piece by piece.
+void HostPeers::combine_sources(void* to, std::span<const Source> sources, std::size_t count) {
+  const std::size_t width = call_.width;
+  const auto is_far = [&](const Source& source) { return path_.addressable(source.pe, source.offset) == nullptr; };
+  const std::size_t far = std::ranges::count_if(sources, is_far);
+  const std::size_t each = std::min(count, (far != 0 ? kFetchBytes / far : kCachedBytes) / width + 1);
+  const std::unique_ptr<std::byte[]> buffer(far != 0 ? new std::byte[far * each * width] : nullptr);
+  std::vector<const void*> pieces(sources.size());
   for (std::size_t first = 0; first < count; first += each) {
     const std::size_t share = std::min(each, count - first);
     const std::size_t at = first * width;
-    path_.get(pe, remote + at, fetched, share * width, true);
-    if (path_.addressable(me, 0) != nullptr) {
-      combine_(detail::shifted(to, at), detail::shifted(mine, at), fetched, share);
-    } else {
-      path_.get(me, offset_of(mine, 0) + at, own, share * width, true);
-      combine_(own, own, fetched, share);
-      path_.put(me, offset_of(to, 0) + at, own, share * width, true);
+    std::byte* vacant = buffer.get();
+    for (std::size_t index = 0; index < sources.size(); ++index) {
+      const auto [pe, offset] = sources[index];
+      pieces[index] = path_.addressable(pe, offset + at);
+      if (pieces[index] != nullptr) continue;
+      path_.get(pe, offset + at, vacant, share * width, true);
+      pieces[index] = std::exchange(vacant, vacant + each * width);
     }
+    void* const result = is_far(sources[0]) ? buffer.get() : detail::shifted(to, at);
+    combine_(result, pieces.data(), static_cast<int>(pieces.size()), share);
+    if (is_far(sources[0])) path_.put(sources[0].pe, offset_of(to, 0) + at, result, share * width, true);
   }
 }
 

@@ -29,10 +29,13 @@ const char* name_of(detail::Collective kind);
 /// The host's implementation of `Peers` in detail/algorithms.hpp. It lives for one collective call.
 class HostPeers {
  public:
+  static constexpr bool kIsOnGpu = false;
+
   struct Context {
     HostPath& path;
     const std::atomic<std::size_t>& extent;
     std::uint64_t& epoch;
+    const detail::TeamLevels& levels;
     PairCounts* pairs;    ///< Null for a team that has a slot of its own.
     EagerBuffers* eager;  ///< Null for a team that has none.
   };
@@ -44,11 +47,16 @@ class HostPeers {
   void run();
 
   const detail::TeamData& team() const { return team_; }
+  int owners() const { return context_.levels.owners; }
+  HostPeers local() const { return {context_, context_.levels.local, call_, combine_}; }
+  HostPeers across() const { return {context_, context_.levels.across, call_, combine_}; }
+  int in_turn(int step) const { return (team_.rank + step) % team_.size; }
   void quiet() { path_.quiet(); }
   void finish();
   void sync();
 
   void put(void* to, const void* from, std::size_t bytes, int member);
+  void share(void* data, std::size_t bytes, int member) { put(data, data, bytes, member); }
   void get(void* to, const void* from, std::size_t bytes, int member);
   void put_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width, int member);
   void signal(int member, int step);
@@ -56,8 +64,16 @@ class HostPeers {
   void put_value(int member, int index, std::uint64_t word);
   std::uint64_t value(int index) const;
   void combine(void* to, const void* mine, const void* theirs, std::size_t count, int member);
+  void combine_all(void* to, const void* from, std::size_t count);
 
  private:
+  struct Source {
+    int pe;
+    std::uint64_t offset;
+  };
+
+  void combine_sources(void* to, std::span<const Source> sources, std::size_t count);
+
   struct FlagWrite {
     std::uint64_t flag;
     std::uint64_t word;

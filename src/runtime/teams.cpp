@@ -16,15 +16,20 @@ std::uint64_t offset_of_values(const TeamData& team) {
   return offset_of_slot(team.slot) + offsetof(TeamSlot, hosts) + offsetof(detail::TeamFlags, values);
 }
 
-// The heap starts with the header that kernels know, then the eager buffers, then the flags of PairCounts.
+// The heap starts with the header that kernels know, then the eager buffers, the flags of PairCounts and each team's
+// lists for kernels. The scratch buffer comes last.
 constexpr std::uint64_t kFirstEagerBuffer = sizeof(HeapHeader);
 constexpr std::uint64_t kFirstPairFlag = kFirstEagerBuffer + EagerBuffers::kSlots * EagerBuffers::kSlotBytes;
+
+std::uint64_t offset_of_lists(unsigned slot, std::size_t pe_count) {
+  return kFirstPairFlag + 2 * pe_count * sizeof(std::uint64_t) + slot * (pe_count + 1) * sizeof(int);
+}
 
 }  // namespace
 
 std::size_t Teams::header_bytes(int pe_count) {
   constexpr std::size_t kLargestPage = 64 << 10;
-  return round_up(kFirstPairFlag + 2 * pe_count * sizeof(std::uint64_t), kLargestPage);
+  return round_up(offset_of_lists(kTeamSlots, pe_count), kLargestPage) + detail::kScratchBytes;
 }
 
 Teams::Teams(int me, const std::vector<int>& islands, HostPath& path, Health& health, Accelerator& accelerator,
@@ -72,8 +77,10 @@ void Teams::run(const TeamData& team, const detail::CollectiveCall& call, detail
   Slot& slot = slots_[team.slot];
   const bool in_pairs = team.size != slot.team.size;
   EagerBuffers* const eager = slot.eager && !in_pairs ? &*slot.eager : nullptr;
+  const Levels layout = in_pairs && call.kind == detail::Collective::reduce ? Levels(team, islands_) : Levels();
+  const detail::TeamLevels levels = in_pairs ? layout.with_lists_at(layout.pes().data()) : slot.levels;
   try {
-    HostPeers({path_, extent_, slot.epoch, in_pairs ? &pairs_ : nullptr, eager}, team, call, combine).run();
+    HostPeers({path_, extent_, slot.epoch, levels, in_pairs ? &pairs_ : nullptr, eager}, team, call, combine).run();
   } catch (const Error& error) {
     health_.fail(error);
     health_.check();
@@ -154,14 +161,12 @@ TeamData Teams::shared_team() {
   for (int pe = 0; pe < std::ssize(islands_); ++pe) {
     if (islands_[pe] == islands_[me_]) pes.push_back(pe);
   }
-  const auto size = static_cast<int>(pes.size());
-  TeamData team{nullptr, pes[0], size > 1 ? pes[1] - pes[0] : 1, size,
-                static_cast<int>(std::ranges::find(pes, me_) - pes.begin())};
-  if (std::ranges::adjacent_find(pes, [&](int pe, int next) { return next - pe != team.stride; }) == pes.end())
-    return team;
+  TeamData team = team_of(pes, static_cast<int>(std::ranges::find(pes, me_) - pes.begin()));
+  if (team.list == nullptr) return team;
   shared_list_ = accelerator_.allocate_host(std::span(pes).size_bytes(), std::nullopt);
   std::memcpy(shared_list_.data(), pes.data(), std::span(pes).size_bytes());
-  return {reinterpret_cast<const int*>(shared_list_.data()), 0, 1, size, team.rank};
+  team.list = reinterpret_cast<const int*>(shared_list_.data());
+  return team;
 }
 
 bool Teams::is_direct(const TeamData& team) const {
@@ -177,7 +182,11 @@ bool Teams::try_claim(unsigned slot, TeamData team) {
   team.serial = ++last_serial_;
   team.slot = slot;
   team.is_direct = is_direct(team);
-  const TeamSlot cleared{team};
+  const Levels& layout = slots_[slot].layout = Levels(team, islands_);
+  slots_[slot].levels = layout.with_lists_at(layout.pes().data());
+  const std::uint64_t lists = offset_of_lists(slot, islands_.size());
+  path_.put(me_, lists, layout.pes().data(), layout.pes().size_bytes(), true);
+  const TeamSlot cleared{team, layout.with_lists_at(reinterpret_cast<const int*>(path_.own_address(lists)))};
   path_.put(me_, offset_of_slot(slot), &cleared, sizeof cleared, true);
   slots_[slot].team = team;
   slots_[slot].epoch = 0;

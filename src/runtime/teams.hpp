@@ -4,6 +4,7 @@
 #include <bitset>
 
 #include "runtime/host_peers.hpp"
+#include "runtime/team_levels.hpp"
 
 namespace railyard {
 
@@ -54,6 +55,8 @@ class Teams {
     std::atomic<std::uint32_t> serial = 0;  ///< 0 while it is free.
     std::uint64_t epoch = 0;
     std::optional<EagerBuffers> eager;
+    Levels layout;
+    detail::TeamLevels levels{};  ///< They point into `layout`.
   };
 
   detail::TeamData shared_team();

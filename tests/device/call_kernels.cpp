@@ -12,6 +12,7 @@ struct Arguments {
   const Team* stored_team;
   double* to;
   const double* from;
+  BFloat16* halves;
   Word* word;
   std::size_t count;
   Strides strides;
@@ -51,6 +52,11 @@ CALL(all_to_all, job.all_to_all<Block>(a.team, a.to, a.from, a.count, a.strides)
 CALL(all_to_all_shares, job.all_to_all<Block>(a.team, a.to, a.from, a.shares))
 CALL(reduce, job.reduce<Block>(a.team, a.to, a.from, a.count, Sum()))
 CALL(reduce_scatter, job.reduce_scatter<Block>(a.team, a.to, a.from, a.count, Max()))
+
+CALL(grid_reduce, job.reduce<WholeGrid>(a.team, a.to, a.from, a.count, Sum()))
+CALL(grid_reduce_halves, job.reduce<WholeGrid>(a.team, a.halves, a.halves, a.count, Sum()))
+CALL(grid_all_to_all, job.all_to_all<WholeGrid>(a.team, a.to, a.from, a.count))
+CALL(grid_barrier, job.barrier<WholeGrid>())
 
 CALL(world_reduce, job.reduce<Block>(job.world(), a.to, a.from, a.count, Sum()))
 

@@ -139,6 +139,14 @@ TEST_P(MachineCode, CopiesAreSixteenBytesWide) {
   }
 }
 
+TEST_P(MachineCode, AReductionStartsFourWideLoadsBeforeItAdds) {
+  for (const char* name : {"probe_sum_floats", "probe_sum_bfloats"}) {
+    Code order = only(kernel(name), GetParam().wide_load + "|FADD|add_f32");
+    order.resize(4);
+    EXPECT_THAT(order, Each(ContainsRegex(GetParam().wide_load))) << name;
+  }
+}
+
 TEST_P(MachineCode, AQueuedWordTakesTwoWideStoresAndNoFence) {
   const Code code = with_callees("probe_queue_word");
   EXPECT_THAT(only(code, "MEMBAR|FENCE|CCTL|buffer_(wbl2|inv|wbinv)"), testing::IsEmpty());

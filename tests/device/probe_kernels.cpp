@@ -34,6 +34,17 @@ __global__ void probe_signal(Handle job, Word* word, int pe) {
   job.put_signal<Thread, char>(nullptr, nullptr, 0, {word, 1}, pe);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): T is a type
+#define PROBE_SUM(name, T)                                                                        \
+  __global__ void name(T* to, std::size_t count, int sources, std::int64_t apart) {               \
+    const auto source = [=](int from) -> const void* { return to + from * apart; };               \
+    railyard::detail::combine_vectors<sizeof(T) / 2>(to, count, sources, source, railyard::Sum(), \
+                                                     {threadIdx.x, blockDim.x});                  \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+PROBE_SUM(probe_sum_floats, float)
+PROBE_SUM(probe_sum_bfloats, railyard::BFloat16)
+
 __global__ void probe_wait(Handle job, const Word* word) { job.wait_until(word, Compare::ge, 1); }
 
 /// Each lane has its own peer, which is the hard case for the table that travels by value.

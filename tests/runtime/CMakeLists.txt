@@ -1,7 +1,7 @@
 # The PEs' own tests use the host API alone, so one build of them serves every target.
 add_library(runtime_pe_tests OBJECT
-  pe/atomic_test.cpp pe/main.cpp pe/ordering_test.cpp pe/random_test.cpp pe/refusal_test.cpp pe/team_test.cpp
-  pe/transfer_test.cpp)
+  pe/atomic_test.cpp pe/main.cpp pe/ordering_test.cpp pe/random_test.cpp pe/reduction_test.cpp pe/refusal_test.cpp
+  pe/team_test.cpp pe/transfer_test.cpp)
 add_library(runtime_scenario OBJECT scenario.cpp)
 target_link_libraries(runtime_pe_tests PUBLIC GTest::gmock)
 foreach(objects runtime_pe_tests runtime_scenario)

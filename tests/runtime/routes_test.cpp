@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <sstream>
+
 #include "runtime/jobs.hpp"
 
 namespace railyard::test {
@@ -55,7 +57,27 @@ TEST_F(Mixed, RoundRobinPlacement) { check("round-robin", "m-m-"); }
 TEST_F(Mixed, CollectivesOnFiveAndEightPes) {
   if (kThreadSanitizer) GTEST_SKIP() << kUnseenOrder;
   for (const int pes : {5, 8}) {
-    expect_pass(run(under_run(pes, pe_tests("Collectives.*:Teams.*:Random*"), {"--pretend-hosts", "3"}), kMixed));
+    expect_pass(
+        run(under_run(pes, pe_tests("Collectives.*:Reductions.*:Teams.*:Random*"), {"--pretend-hosts", "3"}), kMixed));
+  }
+}
+
+TEST_F(Mixed, AnAllReduceCrossesTheNetworkTwiceInFewOperations) {
+  if (kThreadSanitizer) GTEST_SKIP() << kUnseenOrder;
+  for (const auto& [pes, placement] : {std::pair{6, "block"}, {8, "round-robin"}, {3, "block"}}) {
+    // The block's kernel makes the call twice.
+    for (const auto& [group, calls] : {std::pair{"block", 2}, {"grid", 1}}) {
+      const Outcome outcome = run(under_run(pes, scenario(std::string("reduces-8-mib-in-a-") + group),
+                                            {"--pretend-hosts", "2", "--placement", placement}),
+                                  kMixed);
+      ASSERT_EQ(outcome.status, 0) << outcome;
+      std::istringstream lines(outcome.out);
+      double copies = 0;
+      for (double operations = 0, bytes = 0; lines >> operations >> bytes; copies += bytes / calls / (8 << 20)) {
+        EXPECT_LE(operations / calls, 200) << outcome;
+      }
+      EXPECT_NEAR(copies, 2, 0.1) << outcome;
+    }
   }
 }
 

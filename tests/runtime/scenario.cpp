@@ -117,6 +117,31 @@ void die_with_the_first_proxy() {
   }
 }
 
+/// Prints the operations and the bytes that one all-reduce has sent over the network.
+void count_large_reduction(void (*start)(const TeamCall&)) {
+  constexpr std::size_t kCount = 1 << 20;
+  std::vector<double> values(kCount);
+  for (std::size_t i = 0; i < kCount; ++i) values[i] = static_cast<double>(i * (my_pe() + 1));
+  const Symmetric<double> from(values);
+  const Symmetric<double> to(kCount);
+  const auto traffic = [] {
+    std::array<std::uint64_t, 2> sums{};
+    for (int pe = 0; pe < n_pes(); ++pe) {
+      const RouteCounters route = route_counters(pe);
+      sums[0] += route.puts + route.gets + route.atomics + route.kernel_requests;
+      sums[1] += route.bytes_put + route.bytes_got;
+    }
+    return sums;
+  };
+  const auto before = traffic();
+  start({Exchange::sum, world(), to, from, kCount});
+  settle();
+  const auto after = traffic();
+  for (std::size_t i = 0; i < kCount; ++i) values[i] = static_cast<double>(i) * n_pes() * (n_pes() + 1) / 2;
+  if (to.values() != values) throw std::runtime_error("WRONG RESULT");
+  std::puts((std::to_string(after[0] - before[0]) + " " + std::to_string(after[1] - before[1])).c_str());
+}
+
 const std::map<std::string_view, std::function<void()>>& scenarios() {
   static const std::map<std::string_view, std::function<void()>> all = {
       {"nothing", [] {}},
@@ -247,6 +272,10 @@ const std::map<std::string_view, std::function<void()>>& scenarios() {
          settle();
          std::fputs(std::to_string(words.values()[1]).c_str(), stdout);
        }},
+      {"reduces-8-mib-in-a-block",
+       [] { count_large_reduction([](const TeamCall& call) { launch_team_call(call, {}, 40); }); }},
+      {"reduces-8-mib-in-a-grid",
+       [] { count_large_reduction([](const TeamCall& call) { launch_grid_call(call, 3, 40); }); }},
       {"counts-its-shared-team", [] { std::printf("PE %d shares with %d\n", my_pe(), shared_team().n_pes()); }},
       {"lists-mapped-peers",
        [] {

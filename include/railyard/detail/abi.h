@@ -22,6 +22,7 @@ enum {
   RAILYARD_RESULT_SLOTS = 4096,
   RAILYARD_BOUNCE_SLOTS = 256,
   RAILYARD_BOUNCE_BYTES = 2048,
+  RAILYARD_SCRATCH_BYTES = 2 << 20,
   RAILYARD_OFFSET_BITS = 48, /* A heap offset needs no more. */
   RAILYARD_TEAM_SLOTS = 256,
   RAILYARD_SYNC_ROUNDS = 32,
@@ -225,7 +226,7 @@ struct railyard_kernel_status {
 /* ---- Teams, at the start of every heap ---- */
 
 struct railyard_team {
-  const int* list; /* Null, or PEs in pinned host memory, which start and stride then pick from. */
+  const int* list; /* Null, or PEs in pinned host memory or in the heap, which start and stride then pick from. */
   int start;
   int stride;
   int size;
@@ -239,13 +240,23 @@ struct railyard_team {
 struct railyard_team_flags {
   /* For even and odd epochs: a peer can be one sync ahead but not two, so it never overwrites an unread flag. */
   alignas(128) uint64_t syncs[2][RAILYARD_SYNC_ROUNDS];
-  uint64_t steps[2 * RAILYARD_SYNC_ROUNDS];
+  uint64_t steps[3 * RAILYARD_SYNC_ROUNDS];
   uint64_t values[RAILYARD_SYNC_ROUNDS];
+};
+
+/* A team as groups of members that map each other, such as those of one machine. */
+struct railyard_team_levels {
+  struct railyard_team local;  /* The caller's group. */
+  struct railyard_team across; /* The member of each group that has the caller's rank in it. Only for an owner. */
+  int owners;                  /* So many members of each group own a share of the data: all of the smallest. */
 };
 
 struct railyard_team_slot {
   struct railyard_team team;
+  struct railyard_team_levels levels;
   uint64_t kernel_epoch;
+  alignas(128) uint32_t grid_arrivals; /* These two make a barrier of this PE's blocks. */
+  uint32_t grid_generation;
   struct railyard_team_flags kernels;
   struct railyard_team_flags hosts;
 };
@@ -271,6 +282,7 @@ struct railyard_device_state {
   uint64_t start;  /* Of the program's part of the heap. */
   uint64_t extent; /* The allocated part of the heap ends here. Updated only under RAILYARD_CHECK. */
   alignas(128) uint64_t watch_turn;
+  uint32_t scratch_lock; /* For the RAILYARD_SCRATCH_BYTES before `start`, which reductions fetch into. */
   struct railyard_queue queues[RAILYARD_MOST_QUEUES];
   struct railyard_doorbells doorbells;
 };
@@ -304,7 +316,7 @@ static_assert(sizeof(struct railyard_queue) == 6656, "raise RAILYARD_ABI_VERSION
 static_assert(sizeof(struct railyard_send_queue) == 256, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_kernel_status) == 512, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_team) == 32, "raise RAILYARD_ABI_VERSION");
-static_assert(sizeof(struct railyard_heap_header) == 692352, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_heap_header) == 856192, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_device_state) == 152192, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_handle) == 168, "raise RAILYARD_ABI_VERSION");
 

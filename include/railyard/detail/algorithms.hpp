@@ -4,9 +4,13 @@
 //
 //   team(), sync(), quiet()
 //   put(), get(), put_strided(), finish()     transfers, which are complete after finish()
+//   share(data, bytes, member)                a put() of the caller's own heap to the same place
 //   signal(member, step), await(member, step) a flag that follows the caller's earlier stores and puts
 //   put_value(member, index, word), value(index)
 //   combine(to, mine, theirs, count, member)  to[i] = mine[i] (op) that member's theirs[i]
+//   combine_all(to, from, count)              the same for `from` of all members, which map each other
+//   in_turn(step)                             the member to put to in that step of visiting all
+//   owners(), local(), across()               the team's levels (see abi.h); the last two give Peers again
 //
 // Each collective starts with a sync. So all buffers are ready, and no flag of the previous one is still unread.
 
@@ -71,9 +75,7 @@ RAILYARD_ALGORITHM void fcollect(Peers& peers, const CollectiveCall& call) {
   const std::size_t bytes = call.count * call.width;
   void* const own = shifted(call.to, team.rank * bytes);
   if (team.is_direct) {
-    for (int distance = 0; distance < team.size; ++distance) {
-      peers.put(own, call.from, bytes, ahead(team, team.rank, distance));
-    }
+    for (int step = 0; step < team.size; ++step) peers.put(own, call.from, bytes, peers.in_turn(step));
     peers.finish();
     return peers.sync();
   }
@@ -83,8 +85,8 @@ RAILYARD_ALGORITHM void fcollect(Peers& peers, const CollectiveCall& call) {
     const int target = ahead(team, team.rank, -held);
     const int blocks = held < team.size - held ? held : team.size - held;
     const int before_end = blocks < team.size - team.rank ? blocks : team.size - team.rank;
-    peers.put(own, own, before_end * bytes, target);
-    peers.put(call.to, call.to, (blocks - before_end) * bytes, target);
+    peers.share(own, before_end * bytes, target);
+    peers.share(call.to, (blocks - before_end) * bytes, target);
     peers.signal(target, step);
     peers.await(ahead(team, team.rank, held), step);
   }
@@ -107,8 +109,8 @@ RAILYARD_ALGORITHM void collect(Peers& peers, const CollectiveCall& call) {
       end += peers.value(step);
     }
   }
-  for (int distance = 0; distance < team.size; ++distance) {
-    peers.put(shifted(call.to, end - bytes), call.from, bytes, ahead(team, team.rank, distance));
+  for (int step = 0; step < team.size; ++step) {
+    peers.put(shifted(call.to, end - bytes), call.from, bytes, peers.in_turn(step));
   }
   peers.finish();
   peers.sync();
@@ -119,8 +121,8 @@ RAILYARD_ALGORITHM void all_to_all(Peers& peers, const CollectiveCall& call) {
   const TeamData& team = peers.team();
   const auto bytes = static_cast<std::ptrdiff_t>(call.count * call.width);
   void* const to = shifted(call.to, team.rank * bytes * call.strides.to);
-  for (int distance = 0; distance < team.size; ++distance) {
-    const int member = ahead(team, team.rank, distance);
+  for (int step = 0; step < team.size; ++step) {
+    const int member = peers.in_turn(step);
     const void* const from = shifted(call.from, member * bytes * call.strides.from);
     if (call.strides.to == 1 && call.strides.from == 1) {
       peers.put(to, from, bytes, member);
@@ -157,56 +159,44 @@ RAILYARD_ALGORITHM void all_to_all_shares(Peers& peers, const CollectiveCall& ca
   }
 }
 
-/// Reduces one range of every member's source into `to`.
 template <class Peers>
-RAILYARD_ALGORITHM void reduce_range(Peers& peers, void* to, const void* from, std::size_t count, std::size_t width) {
+RAILYARD_ALGORITHM void reduce_scatter(Peers& peers, const CollectiveCall& call) {
   const TeamData& team = peers.team();
-  if (team.size == 1 && to != from) peers.get(to, from, count * width, 0);
-  for (int distance = 1; distance < team.size && count != 0; ++distance) {
-    peers.combine(to, distance == 1 ? from : to, from, count, ahead(team, team.rank, distance));
-  }
-}
-
-// In both reductions each element is finished by one member and copied to the rest, so all get the same bits.
-
-template <class Peers>
-RAILYARD_ALGORITHM void reduce_directly(Peers& peers, const CollectiveCall& call) {
-  constexpr std::size_t kLeastShare = 32;
-  const TeamData& team = peers.team();
-  const std::size_t share = (call.count / team.size / kLeastShare + 1) * kLeastShare;
-  const std::size_t first = team.rank * share;
-  if (first < call.count) {
-    const std::size_t count = call.count - first < share ? call.count - first : share;
-    void* const to = shifted(call.to, first * call.width);
-    reduce_range(peers, to, shifted(call.from, first * call.width), count, call.width);
-    for (int distance = 1; distance < team.size; ++distance) {
-      peers.put(to, to, count * call.width, ahead(team, team.rank, distance));
-    }
+  const void* const from = shifted(call.from, team.rank * call.count * call.width);
+  if (team.is_direct) peers.local().combine_all(call.to, from, call.count);
+  for (int distance = 1; !team.is_direct && distance < team.size; ++distance) {
+    peers.combine(call.to, distance == 1 ? from : call.to, from, call.count, ahead(team, team.rank, distance));
   }
   peers.sync();
 }
+
+/// The members' parts of a reduction start at multiples of this many elements, which keeps them aligned.
+inline constexpr std::size_t kLeastShare = 32;
 
 /// The range of elements that a member still owns after that many steps of recursive halving.
 RAILYARD_ALGORITHM Range part_after(int halvings, int member, std::size_t count) {
   Range range{0, count};
   for (int step = 0; step < halvings; ++step) {
-    const std::size_t lower = (range.count + 1) / 2;
+    const std::size_t half = (range.count / 2 + kLeastShare) / kLeastShare * kLeastShare;
+    const std::size_t lower = half < range.count ? half : range.count;
     range = (member >> step & 1) == 0 ? Range{range.first, lower} : Range{range.first + lower, range.count - lower};
   }
   return range;
 }
 
-/// Recursive halving and doubling. The largest halves move between neighbours, which share a machine under block
-/// placement. Members beyond the largest power of two take no part: a partner reads their source and sends them the
-/// result.
+/// Recursive halving and doubling. Members beyond the largest power of two take no part: a partner reads their source
+/// and sends them the result.
 template <class Peers>
-RAILYARD_ALGORITHM void reduce_by_halving(Peers& peers, const CollectiveCall& call) {
+RAILYARD_ALGORITHM void reduce_by_halving(Peers peers, const CollectiveCall& call) {
   const TeamData& team = peers.team();
   const int me = team.rank;
   int steps = 0;
   while (team.size >> (steps + 1) != 0) ++steps;
   const int core = 1 << steps;
-  if (me >= core) return peers.await(me - core, steps);
+  if (me >= core) {
+    peers.signal(me - core, steps);
+    return peers.await(me - core, steps);
+  }
 
   // Step -1 is the exchange with a member beyond the power of two.
   const int first_step = me + core < team.size ? -1 : 0;
@@ -215,10 +205,8 @@ RAILYARD_ALGORITHM void reduce_by_halving(Peers& peers, const CollectiveCall& ca
   const void* const from = call.from;
   for (int step = first_step; step < steps; ++step) {
     const int partner = partner_in(step);
-    if (step >= 0) {
-      peers.signal(partner, step);
-      peers.await(partner, step);
-    }
+    if (step >= 0) peers.signal(partner, step);
+    peers.await(partner, step >= 0 ? step : steps);
     const Range keep = part_after(step + 1, me, call.count);
     const auto data_of = [&](int member) {
       const bool has_combined = step > 0 || (step == 0 && member + core < team.size);
@@ -229,12 +217,43 @@ RAILYARD_ALGORITHM void reduce_by_halving(Peers& peers, const CollectiveCall& ca
   for (int step = steps - 1; step >= first_step; --step) {
     const int partner = partner_in(step);
     const Range have = part_after(step + 1, me, call.count);
-    void* const part = shifted(to, have.first * call.width);
-    peers.put(part, part, have.count * call.width, partner);
+    peers.share(shifted(to, have.first * call.width), have.count * call.width, partner);
     peers.signal(partner, steps + 1 + step);
     if (step >= 0) peers.await(partner, steps + 1 + step);
   }
   peers.finish();
+}
+
+/// In each group of members that map each other, an owner reduces its share of all sources. The owners of one share
+/// then reduce it among themselves, each over its own NIC, and hand it to their groups. So the network carries the data
+/// only twice between two groups, and each element is finished by one member, which gives all the same bits.
+template <class Peers>
+RAILYARD_ALGORITHM void reduce(Peers& peers, const CollectiveCall& call) {
+  const std::size_t share = (call.count / peers.owners() / kLeastShare + 1) * kLeastShare;
+  const std::size_t first = peers.local().team().rank * share;
+  if (first < call.count) {
+    const std::size_t count = call.count - first < share ? call.count - first : share;
+    void* const to = shifted(call.to, first * call.width);
+    const void* from = shifted(call.from, first * call.width);
+    // Where no two members map each other this is a mere copy, which saves a GPU registers and costs the host time.
+    if (Peers::kIsOnGpu || peers.team().is_direct || peers.across().team().size != peers.team().size) {
+      peers.local().combine_all(to, from, count);
+      from = to;
+    }
+    if (!peers.team().is_direct) reduce_by_halving(peers.across(), {call.kind, to, from, count, call.width});
+    Peers local = peers.local();
+    for (int step = 0; step < local.team().size; ++step) {
+      if (const int member = local.in_turn(step); member != local.team().rank) {
+        local.put(to, to, count * call.width, member);
+      }
+    }
+  }
+  // This sync is of the group alone, so it has flags of its own.
+  Peers local = peers.local();
+  disseminate(local.team(), [&](int to, int from, int round) {
+    local.signal(to, 2 * kRounds + round);
+    local.await(from, 2 * kRounds + round);
+  });
 }
 
 template <class Peers>
@@ -248,12 +267,8 @@ RAILYARD_ALGORITHM void run(Peers& peers, const CollectiveCall& call) {
     case Collective::all_to_all: return all_to_all(peers, call);
     case Collective::all_to_all_shares: return all_to_all_shares(peers, call);
     case Collective::split:
-    case Collective::reduce:
-      return peers.team().is_direct ? reduce_directly(peers, call) : reduce_by_halving(peers, call);
-    case Collective::reduce_scatter:
-      reduce_range(peers, call.to, shifted(call.from, peers.team().rank * call.count * call.width), call.count,
-                   call.width);
-      return peers.sync();
+    case Collective::reduce: return reduce(peers, call);
+    case Collective::reduce_scatter: return reduce_scatter(peers, call);
     default: return;
   }
 }

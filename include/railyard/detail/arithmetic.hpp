@@ -1,6 +1,7 @@
 #pragma once
 
 #include <railyard/detail/collective_call.hpp>
+#include <railyard/floats.hpp>
 
 namespace railyard::detail {
 
@@ -8,7 +9,7 @@ namespace railyard::detail {
 /// type and operation.
 struct Arithmetic {
   enum class Op : std::uint8_t { sum, product, min, max, bit_and, bit_or, bit_xor };
-  enum class Number : std::uint8_t { natural, integer, real };
+  enum class Number : std::uint8_t { natural, integer, real, half, bfloat };
 
   Op op;
   Number number;
@@ -18,6 +19,9 @@ struct Arithmetic {
   static constexpr Number kNumberOf = std::is_floating_point_v<T> ? Number::real
                                       : std::is_signed_v<T>       ? Number::integer
                                                                   : Number::natural;
+
+  /// For the two 16-bit formats, once they are widened.
+  RAILYARD_ANYWHERE float operator()(float a, float b) const { return apply(a, b); }
 
   template <class Word>
   RAILYARD_ANYWHERE Word operator()(Word a, Word b) const {
@@ -42,5 +46,45 @@ struct Arithmetic {
     return op == Op::min ? Min()(a, b) : Max()(a, b);
   }
 };
+
+/// One that the compiler cannot see. Vector code for all its cases would not fit in the registers.
+struct RuntimeArithmetic : Arithmetic {};
+
+/// Half, BFloat16, or anyone else's type for them.
+template <class T>
+concept NarrowFloat =
+    sizeof(T) == 2 && !std::is_integral_v<T> && std::is_constructible_v<float, T> && std::is_constructible_v<T, float>;
+
+template <class T, class... Choices>
+concept OneOf = (std::is_same_v<T, Choices> || ...);
+
+/// What a reduction keeps its running result in. A program's own function object gets the type that it was written for.
+template <class T, class Reduction>
+using Accumulator =
+    std::conditional_t<NarrowFloat<T> && OneOf<Reduction, Sum, Product, Min, Max, Arithmetic, RuntimeArithmetic>, float,
+                       T>;
+
+template <class T, class Reduction>
+Arithmetic arithmetic_of() {
+  using Op = Arithmetic::Op;
+  constexpr bool kIsInteger = std::is_integral_v<T>;
+  static_assert(sizeof(T) >= 2 && sizeof(T) <= 8 && (std::is_arithmetic_v<T> || NarrowFloat<T>),
+                "a stream reduces numbers of 2, 4 or 8 bytes");
+  static_assert(OneOf<Reduction, Sum, Product, Min, Max> || (kIsInteger && OneOf<Reduction, BitAnd, BitOr, BitXor>),
+                "a stream has Sum, Product, Min and Max, and for integers the bitwise reductions");
+  constexpr Arithmetic::Op kOp = OneOf<Reduction, Sum>       ? Op::sum
+                                 : OneOf<Reduction, Product> ? Op::product
+                                 : OneOf<Reduction, Min>     ? Op::min
+                                 : OneOf<Reduction, Max>     ? Op::max
+                                 : OneOf<Reduction, BitAnd>  ? Op::bit_and
+                                 : OneOf<Reduction, BitOr>   ? Op::bit_or
+                                                             : Op::bit_xor;
+  if constexpr (NarrowFloat<T>) {
+    // The bits of 1 tell the two formats apart, whatever the type is called.
+    const bool is_half = same_bits<std::uint16_t>(static_cast<T>(1.0F)) == same_bits<std::uint16_t>(Half(1));
+    return {kOp, is_half ? Arithmetic::Number::half : Arithmetic::Number::bfloat, sizeof(T)};
+  }
+  return {kOp, Arithmetic::kNumberOf<T>, sizeof(T)};
+}
 
 }  // namespace railyard::detail

@@ -2,7 +2,7 @@
 
 // The byte-level calls behind the typed host API, and the table that lets it inline the direct route.
 
-#include <railyard/detail/collective_call.hpp>
+#include <railyard/detail/arithmetic.hpp>
 #include <railyard/detail/scan.hpp>
 #include <railyard/error.hpp>
 
@@ -69,12 +69,25 @@ WatchFor watch_for(const Watch<T>& watch) {
   return {wait_for(watch.words, watch.compare, watch.reference), watch.count, watch.references, watch.ignored};
 }
 
-using Combine = void (*)(void* to, const void* mine, const void* theirs, std::size_t count);
+/// Reduces two or more sources. `to` may be the first of them.
+using Combine = void (*)(void* to, const void* const* sources, int source_count, std::size_t count);
 
 template <class T, class Reduction>
-void combine(void* to, const void* mine, const void* theirs, std::size_t count) {
-  for (std::size_t i = 0; i < count; ++i) {
-    static_cast<T*>(to)[i] = Reduction()(static_cast<const T*>(mine)[i], static_cast<const T*>(theirs)[i]);
+void combine(void* to, const void* const* sources, int source_count, std::size_t count) {
+  T* const result = static_cast<T*>(to);
+  if constexpr (std::is_same_v<Accumulator<T, Reduction>, T>) {
+    for (int source = 1; source < source_count; ++source) {
+      const T* const so_far = source == 1 ? static_cast<const T*>(sources[0]) : result;
+      const T* const next = static_cast<const T*>(sources[source]);
+      for (std::size_t i = 0; i < count; ++i) result[i] = Reduction()(so_far[i], next[i]);
+    }
+  } else {
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto element = [&](int source) { return static_cast<float>(static_cast<const T*>(sources[source])[i]); };
+      float sum = element(0);
+      for (int source = 1; source < source_count; ++source) sum = Reduction()(sum, element(source));
+      result[i] = static_cast<T>(sum);
+    }
   }
 }
 
@@ -107,6 +120,7 @@ RAILYARD_API void get_strided(void* to, const void* from, Strides strides, std::
                               int pe);
 RAILYARD_API void collective(const Team& team, const CollectiveCall& call, Combine combine = nullptr);
 RAILYARD_API void enqueue(const StreamOp& op, NativeStream stream);
+RAILYARD_API void enqueue(const Team& team, const CollectiveCall& call, Arithmetic arithmetic, NativeStream stream);
 RAILYARD_API const HandleData& handle_data();
 
 /// Throws unless a job runs and has not failed.

@@ -29,6 +29,13 @@ __global__ void team_kernel(Handle job, TeamCall call, Staging staging) {
   }
 }
 
+#define BY_GRID(name) job.name<WholeGrid>
+template <Exchange Kind>
+__global__ void grid_kernel(Handle job, TeamCall call) {
+  call.exchange = Kind;
+  RAILYARD_TEST_EXCHANGE(call, BY_GRID)
+}
+
 __global__ void small_groups_kernel(Handle job, Team team, double* to, double* from, std::size_t count) {
   job.reduce<Wave>(team, to, from, count, Sum());
   if (threadIdx.x == 0) job.broadcast(team, from, to, 1, 0);
@@ -65,6 +72,14 @@ void launch_team_call(const TeamCall& call, const Staging& staging, unsigned thr
                                 team_kernel<all_to_all>, team_kernel<strided>,      team_kernel<shares>,
                                 team_kernel<sum>,        team_kernel<scattered_max>};
   launch(kKernels.at(static_cast<std::size_t>(call.exchange)), {1, threads}, handle(), call, staging);
+}
+
+void launch_grid_call(const TeamCall& call, unsigned blocks, unsigned threads) {
+  using enum Exchange;
+  constexpr std::array kKernels{grid_kernel<broadcast>,  grid_kernel<collect>,      grid_kernel<fcollect>,
+                                grid_kernel<all_to_all>, grid_kernel<strided>,      grid_kernel<shares>,
+                                grid_kernel<sum>,        grid_kernel<scattered_max>};
+  launch_resident(kKernels.at(static_cast<std::size_t>(call.exchange)), {blocks, threads}, handle(), call);
 }
 
 void launch_small_groups(Team team, double* to, double* from, std::size_t count) {

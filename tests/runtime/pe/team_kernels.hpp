@@ -51,6 +51,9 @@ struct Staging {
 /// the call and read the destination straight after it, with no sync of their own.
 void launch_team_call(const TeamCall& call, const Staging& staging, unsigned threads);
 
+/// All blocks make the call.
+void launch_grid_call(const TeamCall& call, unsigned blocks, unsigned threads);
+
 /// A short wavefront sums, then one thread broadcasts the sum's first element back into the source.
 void launch_small_groups(Team team, double* to, double* from, std::size_t count);
 

@@ -51,8 +51,13 @@ Values expected_of(Exchange exchange, int members, int me, std::size_t count, st
 #define BY_HOST(name) name
 void call_from_host(const TeamCall& call) { RAILYARD_TEST_EXCHANGE(call, BY_HOST) }
 
+#define ON_STREAM(name) OnStream(nullptr).name
+void call_on_stream(const TeamCall& call) { RAILYARD_TEST_EXCHANGE(call, ON_STREAM) }
+
+enum class Caller { host, block, grid, stream };
+
 /// All PEs call it; the team's members then run each collective, with no barrier between.
-void check_collectives(const Team& team, bool in_kernel, std::size_t count) {
+void check_collectives(const Team& team, Caller caller, std::size_t count) {
   const int me = team.my_pe();
   const int members = std::max(team.n_pes(), 0);
   const std::size_t size = kStrides.to * n_pes() * count + 1;
@@ -69,7 +74,7 @@ void check_collectives(const Team& team, bool in_kernel, std::size_t count) {
   const Symmetric<double> original(source);
   const Symmetric<double> result(size);
   const Symmetric<std::size_t> kernel_layout(layout);
-  const std::size_t* const arrays = in_kernel ? kernel_layout.data() : layout.data();
+  const std::size_t* const arrays = caller != Caller::host ? kernel_layout.data() : layout.data();
   for (int kind = 0; team && kind <= static_cast<int>(Exchange::scattered_max); ++kind) {
     const auto exchange = static_cast<Exchange>(kind);
     to.fill(Values(size, kUntouched));
@@ -82,23 +87,30 @@ void check_collectives(const Team& team, bool in_kernel, std::size_t count) {
                         {arrays, arrays + members, arrays + 2 * members}};
     const bool is_shared = exchange == Exchange::sum && count % 2 == 0 && size <= Staging::kMostShared;
     const Staging staging{original, result, static_cast<unsigned>(size), is_shared};
-    in_kernel ? launch_team_call(call, staging, count < 70 ? 3 : 70) : call_from_host(call);
+    switch (caller) {
+      case Caller::host: call_from_host(call); break;
+      case Caller::block: launch_team_call(call, staging, count < 70 ? 3 : 70); break;
+      case Caller::grid: launch_grid_call(call, 3 + me % 2, count < 70 ? 3 : 40); break;
+      case Caller::stream: call_on_stream(call); break;
+    }
     synchronize();
-    EXPECT_TRUE((in_kernel ? result : to).values() == expected_of(exchange, members, me, count, size))
+    EXPECT_TRUE((caller == Caller::block ? result : to).values() == expected_of(exchange, members, me, count, size))
         << "collective " << kind << " of " << count << " on member " << me << " of " << members;
   }
 }
 
-void check_on_each_kind_of_team(bool in_kernel) {
-  for (const std::size_t count : {0, 1, 601}) check_collectives(world(), in_kernel, count);
-  check_collectives(shared_team(), in_kernel, 70);
+void check_on_each_kind_of_team(Caller caller) {
+  for (const std::size_t count : {0, 1, 601}) check_collectives(world(), caller, count);
+  check_collectives(shared_team(), caller, 70);
   const Team backwards = split(world(), n_pes() - 1, -1, std::max(n_pes() - 1, 1));
-  check_collectives(backwards, in_kernel, 5);
+  check_collectives(backwards, caller, 5);
   destroy(backwards);
 }
 
-TEST(Collectives, FromTheHost) { check_on_each_kind_of_team(false); }
-TEST(Collectives, FromABlock) { check_on_each_kind_of_team(true); }
+TEST(Collectives, FromTheHost) { check_on_each_kind_of_team(Caller::host); }
+TEST(Collectives, FromABlock) { check_on_each_kind_of_team(Caller::block); }
+TEST(Collectives, FromAGrid) { check_on_each_kind_of_team(Caller::grid); }
+TEST(Collectives, OnAStream) { check_collectives(world(), Caller::stream, 33); }
 
 TEST(Collectives, SmallOnesInARowKeepTheirDataApart) {
   constexpr std::size_t kLongest = 70;  // past what rides with a sync's flags

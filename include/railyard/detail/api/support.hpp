@@ -46,10 +46,6 @@ RAILYARD_API int pe_in_context(const Team& team, int member);
 /// As collective(), but a broadcast or a reduction may use memory outside the heap, if it does on all members.
 RAILYARD_API void collective_in_any_memory(const Team& team, const CollectiveCall& call, Combine combine);
 
-/// A barrier, sync, broadcast, dense all-to-all or reduction, which a kernel of the library runs in a stream's order.
-/// A reduction takes numbers of 2, 4 or 8 bytes.
-RAILYARD_API void enqueue(const Team& team, const CollectiveCall& call, Arithmetic arithmetic, NativeStream stream);
-
 /// For a catch block in a call that cannot return an error: prints the exception, and ends the job and the process.
 [[noreturn]] RAILYARD_API void die(const char* call) noexcept;
 
