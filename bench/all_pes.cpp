@@ -49,6 +49,13 @@ constexpr CollectiveTest kCollectiveTests[] = {{"barrier", Collective::barrier},
                                                {"all-gather", Collective::all_gather},
                                                {"all-to-all", Collective::all_to_all}};
 
+/// What each PE must send and receive at the least, by which nccl-tests works out its bus bandwidth.
+double bus_bytes(Collective collective, double bytes) {
+  const double others = n_pes() - 1;
+  if (collective == Collective::broadcast) return bytes;
+  return collective == Collective::all_reduce ? 2 * bytes * others / n_pes() : bytes * others;
+}
+
 BenchResult measure_collective(Runner& runner, const CollectiveTest& test, bool in_kernel, std::size_t bytes,
                                const Buffers& buffers) {
   Variant ours{fmt::format("{} of {} bytes", test.name, bytes), [&](Word repeats) {
@@ -60,6 +67,7 @@ BenchResult measure_collective(Runner& runner, const CollectiveTest& test, bool 
   runner.measure(ours);
   BenchResult result{"collectives", "latency", runner.route(), in_kernel ? "kernel" : "host", test.name, bytes};
   result.value = figure_of(result, ours.best);
+  if (bytes != 0) result.bus_bandwidth = bus_bytes(test.collective, static_cast<double>(bytes)) / ours.best / 1e9;
   return result;
 }
 

@@ -62,6 +62,17 @@ TEST(Bench, MeasuresEachLinkOfAJobWithBothRoutes) {
   }
 }
 
+TEST(Bench, GivesTheBusBandwidthOfCollectives) {
+  const Outcome outcome = run({tool(), "run", "-n", "3", program(), "--tests=collectives", "--format=json"});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  const std::map<std::string, double> factors{
+      {"barrier", 0}, {"broadcast", 1}, {"all-reduce", 4.0 / 3}, {"all-gather", 2}, {"all-to-all", 2}};
+  for (const BenchResult& result : parse_bench_json(outcome.out).results) {
+    const double expected = factors.at(result.operation) * static_cast<double>(result.bytes) / result.value / 1e3;
+    EXPECT_NEAR(result.bus_bandwidth.value_or(0), expected, expected / 1e6) << result.operation;
+  }
+}
+
 TEST(Bench, ShowsItsProgressOnATerminal) {
   const std::string command = "'" + tool() + "' bench --route direct --tests traffic";
   const Outcome outcome = run({"script", "--quiet", "--return", "--command", command, "/dev/null"});

@@ -17,6 +17,7 @@ Json json_of(const BenchResult& result) {
     json["baseline"] = {
         {"name", baseline->name}, {"value", baseline->value}, {"ratio", result.value / baseline->value}};
   }
+  if (result.bus_bandwidth) json["bus_bandwidth"] = *result.bus_bandwidth;
   for (std::size_t i = 0; result.percentiles && i < kPercentileNames.size(); ++i) {
     json["percentiles"][kPercentileNames[i]] = (*result.percentiles)[i];
   }
@@ -41,6 +42,7 @@ BenchResult result_from(const Json& json) {
   BenchResult result{json.at("test"),      json.at("measure"), json.at("route"), json.at("from"),
                      json.at("operation"), json.at("bytes"),   json.at("value")};
   if (json.contains("baseline")) result.baseline = {json["baseline"].at("name"), json["baseline"].at("value")};
+  if (json.contains("bus_bandwidth")) result.bus_bandwidth = json["bus_bandwidth"];
   if (json.contains("percentiles")) {
     std::ranges::transform(kPercentileNames, result.percentiles.emplace().begin(),
                            [&](const char* name) -> double { return json["percentiles"].at(name); });

@@ -26,6 +26,7 @@ struct BenchResult {
   double value = 0;  ///< Of the best round; with percentiles, the median.
   std::optional<BenchBaseline> baseline;
   std::optional<Percentiles> percentiles;
+  std::optional<double> bus_bandwidth;  ///< Of a collective, in GB/s.
 };
 
 inline constexpr std::size_t kLinkBytes = 1 << 20;

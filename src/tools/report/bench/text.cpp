@@ -23,6 +23,10 @@ std::string results_table(const BenchReport& report, const BenchResult& first) {
   if (std::ranges::any_of(report.results, [&](const auto& result) { return belongs(result) && result.baseline; })) {
     header.insert(header.end(), {"baseline", "ratio"});
   }
+  if (std::ranges::any_of(report.results,
+                          [&](const auto& result) { return belongs(result) && result.bus_bandwidth; })) {
+    header.emplace_back("bus GB/s");
+  }
   Table table(header);
   for (const BenchResult& result : report.results) {
     if (!belongs(result)) continue;
@@ -35,6 +39,7 @@ std::string results_table(const BenchReport& report, const BenchResult& first) {
       row.push_back(fmt::format("{} {}", baseline->name, figure_text(baseline->value)));
       row.push_back(fmt::format("{:.2f}", result.value / baseline->value));
     }
+    if (result.bus_bandwidth) row.push_back(figure_text(*result.bus_bandwidth));
     table.add(std::move(row));
   }
   return table.text("  ");
