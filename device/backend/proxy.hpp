@@ -1,6 +1,7 @@
 #pragma once
 
 #include <railyard/device/backend/proxy_ring.hpp>
+#include <railyard/device/backend/registered_buffers.hpp>
 #include <railyard/device/core/checks.hpp>
 
 namespace railyard::detail {
@@ -40,8 +41,8 @@ class ProxyBackend {
       const target::Lane lane = lane_in<Group>();
       if (bytes <= kRequestValueBytes) {
         if (lane.rank == 0 && bytes != 0) put_in_request(queue, to, from, static_cast<unsigned>(bytes));
-      } else if (in_heap(state_, from) && (!blocking || bytes > kEagerBytes)) {
-        if (lane.rank == 0) between_heaps(queue, RAILYARD_REQUEST_PUT_HEAP, to, from, bytes, blocking);
+      } else if (goes_in_one_request<Group>(state_, from, bytes) && (!blocking || bytes > kEagerBytes)) {
+        if (lane.rank == 0) transfer_in_place(queue, RAILYARD_REQUEST_PUT_HEAP, to, from, bytes, blocking);
       } else {
         RAILYARD_ROLLED
         for (std::size_t at = lane.rank * kBounceBytes; at < bytes; at += lane.count * kBounceBytes) {
@@ -57,8 +58,9 @@ class ProxyBackend {
   RAILYARD_DEVICE void get(void* to, const void* from, std::size_t bytes, bool blocking) const {
     in_queue<Group>([&](QueueRef queue) {
       const target::Lane lane = lane_in<Group>();
-      if (in_heap(state_, to)) {
-        if (lane.rank == 0 && bytes != 0) between_heaps(queue, RAILYARD_REQUEST_GET_HEAP, from, to, bytes, blocking);
+      if (goes_in_one_request<Group>(state_, to, bytes)) {
+        if (lane.rank == 0 && bytes != 0)
+          transfer_in_place(queue, RAILYARD_REQUEST_GET_HEAP, from, to, bytes, blocking);
       } else {
         // Only this thread can copy a slot to where the data belongs, so even a non-blocking get waits.
         RAILYARD_ROLLED
@@ -154,8 +156,8 @@ class ProxyBackend {
     push(queue, header_of(RAILYARD_REQUEST_PUT_VALUE, pe_, bytes), offset_of(to), low, high);
   }
 
-  RAILYARD_DEVICE void between_heaps(QueueRef queue, RequestOp op, const void* remote, const void* local,
-                                     std::size_t bytes, bool blocking) const {
+  RAILYARD_DEVICE void transfer_in_place(QueueRef queue, RequestOp op, const void* remote, const void* local,
+                                         std::size_t bytes, bool blocking) const {
     target::release();  // a NIC is to read or overwrite what the group has stored
     const std::uint64_t end = push(queue, header_of(op, pe_), offset_of(remote), offset_of(local), bytes);
     if (blocking) await_completion(queue, pe_, end);

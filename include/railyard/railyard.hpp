@@ -5,6 +5,7 @@
 #include <railyard/collectives.hpp>
 #include <railyard/counters.hpp>
 #include <railyard/host.hpp>
+#include <railyard/registered_buffer.hpp>
 #include <railyard/stream.hpp>
 
 #if defined(__HIPCC__) || defined(__CUDACC__) || !defined(RAILYARD_GPU_TARGET)

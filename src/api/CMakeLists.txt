@@ -1,6 +1,6 @@
 add_library(railyard_api OBJECT
   collectives.cpp counters.cpp current_job.cpp heap.cpp lifetime.cpp operations.cpp streams.cpp waits.cpp
-  rocshmem/calls.cpp rocshmem/lifetime.cpp rocshmem/memory.cpp core/modules.cpp)
+  registered_buffer.cpp rocshmem/calls.cpp rocshmem/lifetime.cpp rocshmem/memory.cpp core/modules.cpp)
 target_link_libraries(railyard_api PUBLIC railyard_runtime)
 
 # The library that programs link, railyard::<gpu>: the one runtime, and that target's accelerator.

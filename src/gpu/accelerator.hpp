@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/settings.hpp"
+#include "memory/buffer_access.hpp"
 #include "memory/heap_memory.hpp"
 #include "topology/model/machine.hpp"
 
@@ -68,6 +69,9 @@ class Accelerator {
 
   /// Whether the CPU can load and store there.
   virtual bool is_host_memory(const void* pointer) = 0;
+
+  /// Readies memory of the program's for NICs. Null for host memory; otherwise the result lives as long as this does.
+  virtual BufferAccess* prepare_buffer(const void* /*start*/) { return nullptr; }
 
   /// A synchronous copy between any kinds of memory, peers' mapped heaps included. A copy of up to kWordwiseBytes never
   /// tears an aligned word.

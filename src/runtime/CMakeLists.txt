@@ -1,6 +1,6 @@
 railyard_module(runtime
   SOURCES health.cpp host_path.cpp host_peers.cpp kernel_state.cpp eager_buffers.cpp network.cpp network_counters.cpp placement.cpp
-    route_table.cpp runtime.cpp symmetric_heap.cpp teams.cpp transports.cpp
+    registered_buffers.cpp route_table.cpp runtime.cpp symmetric_heap.cpp teams.cpp transports.cpp
   LINK railyard_bootstrap railyard_memory railyard_plan railyard_topology railyard_transport)
 if(RAILYARD_HAS_VERBS)
   target_sources(railyard_runtime PRIVATE doorbells.cpp)

@@ -17,11 +17,12 @@ Proxy::Batching batching_for(std::size_t bytes) {
 
 }  // namespace
 
-HostPath::HostPath(Accelerator& accelerator, HeapMemory& heap, const RouteTable& routes,
-                   const detail::HandleData& handle, Proxy* proxy, Doorbells* doorbells, Health& health,
-                   Seconds patience)
+HostPath::HostPath(Accelerator& accelerator, HeapMemory& heap, const RegisteredBuffers& buffers,
+                   const RouteTable& routes, const detail::HandleData& handle, Proxy* proxy, Doorbells* doorbells,
+                   Health& health, Seconds patience)
     : accelerator_(accelerator),
       access_(heap.access()),
+      buffers_(buffers),
       base_(heap.bytes().data()),
       size_(heap.bytes().size()),
       on_gpu_(heap.on_gpu()),
@@ -40,7 +41,7 @@ void HostPath::put(int pe, std::uint64_t remote, const void* from, std::size_t b
   if (bytes == 0) return;
   if (is_mapped(pe)) {
     on_gpu_ ? accelerator_.copy(mapped(pe, remote), from, bytes) : detail::move_bytes(mapped(pe, remote), from, bytes);
-  } else if (const std::optional<Local> source = local(from)) {
+  } else if (const std::optional<Local> source = local(from, bytes)) {
     if (bytes <= detail::kRequestValueBytes && !(on_gpu_ && source->is_heap())) {
       return post(pe, Proxy::Batching::allowed, false, [&](Dispatcher& dispatcher, CompletionFlag /*done*/) {
         dispatcher.put_value(pe, remote, from, bytes);
@@ -70,7 +71,7 @@ void HostPath::get(int pe, std::uint64_t remote, void* to, std::size_t bytes, bo
   };
   if (is_mapped(pe)) {
     on_gpu_ ? accelerator_.copy(to, mapped(pe, remote), bytes) : detail::move_bytes(to, mapped(pe, remote), bytes);
-  } else if (const std::optional<Local> target = local(to)) {
+  } else if (const std::optional<Local> target = local(to, bytes)) {
     fetch(*target, 0, bytes, blocking);
   } else {
     std::vector<std::byte> relay(std::min(bytes, kRelayBytes));
@@ -103,7 +104,7 @@ void HostPath::put_signal(int pe, std::uint64_t remote, const void* from, std::s
     return;
   }
   // Data and signal share a doorbell, and the wait for the source comes after both.
-  const std::optional<Local> source = bytes != 0 ? local(from) : std::nullopt;
+  const std::optional<Local> source = bytes != 0 ? local(from, bytes) : std::nullopt;
   if (!source) put(pe, remote, from, bytes, blocking);
   post(pe, Proxy::Batching::none, source && blocking, [&](Dispatcher& dispatcher, CompletionFlag done) {
     if (source) dispatcher.put(pe, remote, *source, bytes, done);
@@ -159,9 +160,12 @@ void HostPath::yield() {
   if (!poll() && spin_budget() == 0) std::this_thread::yield();
 }
 
-std::optional<Local> HostPath::local(const void* pointer) const {
+std::optional<Local> HostPath::local(const void* pointer, std::size_t bytes) const {
   const std::uint64_t offset = distance_to(pointer);
   if (offset < size_) return Local::in_heap(offset);
+  if (bytes > detail::kBounceBytes) {
+    if (const std::optional<Local> registered = buffers_.find(pointer, bytes)) return registered;
+  }
   if (!on_gpu_ || accelerator_.is_host_memory(pointer)) return Local::at(pointer);
   return std::nullopt;
 }

@@ -5,6 +5,7 @@
 
 #include "base/backoff.hpp"
 #include "runtime/doorbells.hpp"
+#include "runtime/registered_buffers.hpp"
 
 namespace railyard {
 
@@ -12,8 +13,8 @@ namespace railyard {
 class HostPath {
  public:
   /// `proxy` is null in a job that has no queue, and `doorbells` in one whose kernels ring no NIC.
-  HostPath(Accelerator& accelerator, HeapMemory& heap, const RouteTable& routes, const detail::HandleData& handle,
-           Proxy* proxy, Doorbells* doorbells, Health& health, Seconds patience);
+  HostPath(Accelerator& accelerator, HeapMemory& heap, const RegisteredBuffers& buffers, const RouteTable& routes,
+           const detail::HandleData& handle, Proxy* proxy, Doorbells* doorbells, Health& health, Seconds patience);
   HostPath(const HostPath&) = delete;
   HostPath& operator=(const HostPath&) = delete;
   ~HostPath();
@@ -84,14 +85,15 @@ class HostPath {
   bool is_mapped(int pe) const { return detail::is_mapped(routes_[pe].offset); }
   std::byte* mapped(int pe, std::uint64_t offset) const { return detail::shifted(base_ + offset, routes_[pe].offset); }
 
-  /// Empty for GPU memory outside the heap, which the proxy cannot reach.
-  std::optional<Local> local(const void* pointer) const;
+  /// Empty for GPU memory outside the heap and the registered buffers, which the proxy cannot reach.
+  std::optional<Local> local(const void* pointer, std::size_t bytes) const;
 
   std::uint64_t direct_atomic(std::byte* word, WordUpdate update);
   void warn_of(const char* what, std::optional<int> pe) const;
 
   Accelerator& accelerator_;
   HeapAccess& access_;
+  const RegisteredBuffers& buffers_;
   std::byte* base_;
   std::size_t size_;
   bool on_gpu_;

@@ -89,8 +89,9 @@ void Runtime::start(const Environment& environment, bool shares_image) {
         Network::Parts{*bootstrap_, *accelerator_, *placement_, *routes_, settings_, *memory_, *health_}, header);
   }
   start_kernel_side(!shares_image);  // only OpenSHMEM shares it
-  host_.emplace(*accelerator_, *memory_, *routes_, kernels_->handle(), network_ ? &network_->proxy() : nullptr,
-                doorbells_.get(), *health_, settings_.timeout);
+  buffers_.emplace(*accelerator_, *memory_, kernels_->handle(), network_.get());
+  host_.emplace(*accelerator_, *memory_, *buffers_, *routes_, kernels_->handle(),
+                network_ ? &network_->proxy() : nullptr, doorbells_.get(), *health_, settings_.timeout);
   heap_.emplace(*memory_, header, capacity, *bootstrap_);
   teams_.emplace(me(), routes_->islands, *host_, *health_, *accelerator_, heap_->extent());
   bootstrap_->barrier();

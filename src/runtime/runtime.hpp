@@ -36,6 +36,7 @@ class Runtime {
   NetworkCounters counters() { return {network_.get(), doorbells_.get()}; }
   const DoorbellChoice& doorbell() const { return doorbell_; }
   Health& health() { return *health_; }
+  RegisteredBuffers& buffers() { return *buffers_; }
   HostPath& host() { return *host_; }
   Teams& teams() { return *teams_; }
   SymmetricHeap& heap() { return *heap_; }
@@ -63,6 +64,7 @@ class Runtime {
   std::optional<Health> health_;
   std::unique_ptr<HeapMemory> memory_;
   std::optional<RouteTable> routes_;
+  std::optional<RegisteredBuffers> buffers_;
   std::unique_ptr<Network> network_;
   std::optional<KernelState> kernels_;
   DoorbellChoice doorbell_{Doorbell::proxy, "no route takes the network"};

@@ -25,8 +25,9 @@ target_compile_definitions(railyard_transport PUBLIC
 
 if(RAILYARD_HAS_VERBS)
   target_sources(railyard_transport PRIVATE
-    verbs/device.cpp verbs/loopback.cpp verbs/nic.cpp verbs/nic_heap.cpp verbs/nic_queue.cpp verbs/pair_link.cpp
-    verbs/pair_end.cpp verbs/path.cpp verbs/queue_pair.cpp verbs/queue_sizes.cpp verbs/receive_buffers.cpp
+    verbs/device.cpp verbs/loopback.cpp verbs/nic.cpp verbs/nic_buffers.cpp verbs/nic_heap.cpp verbs/nic_queue.cpp
+    verbs/pair_link.cpp verbs/pair_end.cpp verbs/path.cpp verbs/queue_pair.cpp verbs/queue_sizes.cpp
+    verbs/receive_buffers.cpp
     doorbell/bnxt.cpp doorbell/doorbell_wireup.cpp doorbell/ionic.cpp doorbell/mlx5.cpp doorbell/provider_library.cpp
     doorbell/send_queues.cpp)
   target_link_libraries(railyard_transport PUBLIC PkgConfig::verbs PRIVATE ${CMAKE_DL_LIBS})

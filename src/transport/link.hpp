@@ -30,7 +30,7 @@ class Link {
 
   /// A link that is `ordered` must end all its traffic in stop().
   struct Limits : ConnectionFacts {
-    bool any_memory = false;  ///< Else it reaches only the heap and the scratch memory.
+    bool any_memory = false;  ///< Of the host's. Else only the heap, the scratch memory and what has a key.
     std::size_t inline_bytes = 0;
     std::size_t transfer_bytes = 0;
     std::uint64_t in_flight = 0;
@@ -68,6 +68,9 @@ class Link {
   std::uint64_t room() const {
     return has_room() ? std::min<std::uint64_t>(limits.in_flight - (issued - done), *shared_room) : 0;
   }
+
+  /// Whether the link's NIC has registered that buffer.
+  virtual bool has_key(const LocalBuffer& /*buffer*/) const { return false; }
 
   virtual void write(std::uint64_t remote, Local from, std::size_t bytes) = 0;
 

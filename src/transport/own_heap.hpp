@@ -13,10 +13,12 @@ class OwnHeap {
   OwnHeap(HeapMemory& memory, HeapAtomics& atomics, const TransportSet& transports)
       : access_(memory.access()),
         atomics_(atomics),
+        base_(memory.bytes().data()),
         size_(memory.bytes().size()),
         on_gpu_(memory.on_gpu()),
         transports_(transports) {}
 
+  const std::byte* base() const { return base_; }
   std::size_t size() const { return size_; }
   bool on_gpu() const { return on_gpu_; }
 
@@ -25,6 +27,8 @@ class OwnHeap {
     if (from.is_heap()) {
       access_.read(from.offset(), to, bytes);
       copying_ = true;
+    } else if (BufferAccess* const gpu = from.buffer().gpu) {
+      gpu->read(to, from.pointer(), bytes);
     } else {
       std::memcpy(to, from.pointer(), bytes);
     }
@@ -34,6 +38,8 @@ class OwnHeap {
     if (to.is_heap()) {
       access_.write(to.offset(), from, bytes);
       copying_ = true;
+    } else if (BufferAccess* const gpu = to.buffer().gpu) {
+      gpu->write(to.pointer(), from, bytes);
     } else {
       std::memcpy(to.pointer(), from, bytes);
     }
@@ -57,6 +63,7 @@ class OwnHeap {
  private:
   HeapAccess& access_;
   HeapAtomics& atomics_;
+  const std::byte* base_;
   std::size_t size_;
   bool on_gpu_;
   const TransportSet& transports_;

@@ -31,6 +31,10 @@ class Transport {
   /// Registers the heap's first `bytes` for peers, who must then be given new keys. No other queue runs meanwhile.
   virtual void expose(std::size_t /*bytes*/) {}
 
+  /// Registers a buffer with the NIC, if this transport does that. Throws a system error if the NIC refuses.
+  virtual void add_buffer(const LocalBuffer& /*buffer*/) {}
+  virtual void release_buffer(const LocalBuffer& /*buffer*/) {}
+
   /// Starts all that the links hold, with one doorbell for each.
   virtual void ring_doorbell() = 0;
 

@@ -22,6 +22,15 @@ class TransportSet {
 
   void expose(std::size_t bytes);
 
+  /// Offers a buffer to each transport, and to those that open later. Returns why a NIC has refused it, if one has.
+  std::optional<std::string> add_buffer(const LocalBuffer& buffer);
+
+  /// No new operation may name the buffer. Those under way keep the NICs' keys until release_buffer().
+  void withdraw_buffer(const LocalBuffer& buffer) { std::erase(buffers_, &buffer); }
+  void release_buffer(const LocalBuffer& buffer);
+
+  const std::vector<const LocalBuffer*>& buffers() const { return buffers_; }
+
   void ring_doorbell() const {
     for (const auto& transport : all_) transport->ring_doorbell();
   }
@@ -37,6 +46,7 @@ class TransportSet {
   std::size_t exposed_;
   std::vector<std::unique_ptr<Transport>> all_;
   std::map<std::string, Opened> by_nic_;
+  std::vector<const LocalBuffer*> buffers_;
 };
 
 }  // namespace railyard

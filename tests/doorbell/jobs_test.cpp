@@ -212,6 +212,12 @@ TEST_P(OnGpus, KernelsRingWithRingsInADmaBuf) {
   EXPECT_THAT(outcome.err, Not(HasSubstr("fake GPU")));
 }
 
+TEST_P(OnGpus, NicsReachRegisteredBuffersInADmaBuf) {
+  const Outcome outcome = job_under("gpu", on_gpu(pe_tests("Registered.*")));
+  expect_pass(outcome);
+  EXPECT_THAT(outcome.err, Not(ContainsRegex("fake GPU|passes through copies")));
+}
+
 TEST_P(OnGpus, ConnectingOnFirstUseNeedsNoCopy) {
   variables_.insert({{"RAILYARD_PROVE_ALL_UP_TO", "0"}, {"RAILYARD_DOORBELL", "gpu"}, {"FAKE_GPU_TRAITS", "busy"}});
   const Outcome outcome = job(on_gpu(send_queue_tests("*EveryPe")), 4);

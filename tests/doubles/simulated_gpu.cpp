@@ -84,6 +84,7 @@ class SimulatedGpu : public Accelerator {
 
   MemoryBlock allocate_device(std::size_t bytes) override { return memory_->allocate_device(bytes); }
   bool is_host_memory(const void* pointer) override { return memory_->is_host_memory(pointer); }
+  BufferAccess* prepare_buffer(const void* start) override { return memory_->prepare_buffer(start); }
   void copy(void* to, const void* from, std::size_t bytes) override {
     if (FakeGpu::get().has("busy") && thread_name().starts_with("railyard-prox")) {
       std::fputs("fake GPU: the proxy's copy could wait for a kernel\n", stderr);

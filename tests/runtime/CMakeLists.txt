@@ -1,9 +1,9 @@
 # The PEs' own tests use the host API alone, so one build of them serves every target.
 add_library(runtime_pe_tests OBJECT
   pe/atomic_test.cpp pe/main.cpp pe/ordering_test.cpp pe/random_test.cpp pe/refusal_test.cpp pe/team_test.cpp
-  pe/transfer_test.cpp)
+  pe/registered_test.cpp pe/transfer_test.cpp)
 add_library(runtime_scenario OBJECT scenario.cpp)
-target_link_libraries(runtime_pe_tests PUBLIC GTest::gmock)
+target_link_libraries(runtime_pe_tests PUBLIC GTest::gmock ${CMAKE_DL_LIBS})
 foreach(objects runtime_pe_tests runtime_scenario)
   target_include_directories(${objects} PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/include)
   target_compile_options(${objects} PRIVATE -O0)

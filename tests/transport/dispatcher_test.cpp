@@ -29,6 +29,7 @@ class RecordingNic final : public Transport, public FakeLink {
     add(fmt::format("write {}", bytes));
   }
   void read(std::uint64_t /*remote*/, Local /*to*/, std::size_t /*bytes*/) override { add("read"); }
+  bool has_key(const LocalBuffer& /*buffer*/) const override { return has_keys; }
   void atomic(std::uint64_t /*remote*/, WordUpdate /*update*/, Local /*old_word*/) override { add("atomic"); }
   void fence() override {
     if (!events.empty()) events.emplace_back("fence");
@@ -62,6 +63,7 @@ class RecordingNic final : public Transport, public FakeLink {
   std::vector<std::string> events;
   std::string arriving;
   bool silent = false;
+  bool has_keys = false;
 
  private:
   void add(std::string event) {
@@ -125,6 +127,55 @@ TEST_F(FlushedProtocol, QuietReadsBehindWritesOnAnUnorderedLinkToo) {
   dispatcher_.put(1, 0, Local::in_heap(0), 1000);
   dispatcher_.quiet({});
   EXPECT_THAT(nic_.events, ElementsAre("write 1000", "read"));
+}
+
+/// A registered buffer on a GPU that counts the host's copies. Nothing lies at its address.
+class GpuBufferProtocol : public FlushedProtocol, public BufferAccess {
+ protected:
+  static constexpr std::size_t kBytes = 2500;
+
+  GpuBufferProtocol() { pe_.queue.transports().add_buffer(buffer_); }
+
+  void read(void* /*host*/, const std::byte* /*gpu*/, std::size_t bytes) override { copied_out_ += bytes; }
+  void write(std::byte* /*gpu*/, const void* /*host*/, std::size_t bytes) override { copied_in_ += bytes; }
+  DmaBuf export_dmabuf(std::span<std::byte> /*memory*/) const override { return {}; }
+
+  void put_and_get() {
+    dispatcher_.put(1, 0, local_, kBytes);
+    dispatcher_.get(1, 0, local_, kBytes);
+    pe_.await_checkpoint();
+  }
+
+  const LocalBuffer buffer_{{reinterpret_cast<std::byte*>(4096), kBytes}, 0, this};
+  const Local local_ = Local::in_buffer(buffer_, buffer_.bytes.data());
+  std::size_t copied_out_ = 0;
+  std::size_t copied_in_ = 0;
+};
+
+TEST_F(GpuBufferProtocol, ANicWithAKeyNeedsNoCopyAndFlushesItsGet) {
+  nic_.has_keys = true;
+  put_and_get();
+  EXPECT_EQ(copied_out_ + copied_in_, 0U);
+  EXPECT_EQ(nic_.events.back(), "loopback");
+}
+
+TEST_F(GpuBufferProtocol, ItIsStagedForALinkThatReachesOnlyHostMemory) {
+  nic_.limits.any_memory = true;
+  put_and_get();
+  EXPECT_EQ(copied_out_, kBytes);
+  EXPECT_EQ(copied_in_, kBytes);
+}
+
+TEST_F(GpuBufferProtocol, AKernelOrAHostThreadThatNamesItAfterDeregistrationIsRefused) {
+  const std::uint64_t distance =
+      reinterpret_cast<std::uintptr_t>(local_.pointer()) - reinterpret_cast<std::uintptr_t>(pe_.heap->bytes().data());
+  EXPECT_EQ(dispatcher_.locate(distance, kBytes).pointer(), local_.pointer());
+  EXPECT_THROW(dispatcher_.locate(distance + 1, kBytes), Error);
+  pe_.queue.transports().withdraw_buffer(buffer_);
+  const auto is_refused = ThrowsMessage<Error>(HasSubstr("in a buffer that has been deregistered"));
+  EXPECT_THAT([&] { dispatcher_.locate(distance, kBytes); }, is_refused);
+  EXPECT_THAT([&] { put_and_get(); }, is_refused);
+  EXPECT_THAT(nic_.events, ElementsAre());
 }
 
 TEST_F(FlushedProtocol, AGetIntoTheOwnHeapEndsWithALocalFlush) {

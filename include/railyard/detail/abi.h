@@ -22,6 +22,7 @@ enum {
   RAILYARD_RESULT_SLOTS = 4096,
   RAILYARD_BOUNCE_SLOTS = 256,
   RAILYARD_BOUNCE_BYTES = 2048,
+  RAILYARD_MOST_BUFFERS = 64,
   RAILYARD_OFFSET_BITS = 48, /* A heap offset needs no more. */
   RAILYARD_TEAM_SLOTS = 256,
   RAILYARD_SYNC_ROUNDS = 32,
@@ -61,9 +62,9 @@ struct railyard_route {
 
 enum railyard_request_op {
   RAILYARD_REQUEST_PUT_VALUE,    /* `width` bytes, held in `local` and `size` */
-  RAILYARD_REQUEST_PUT_HEAP,     /* `size` bytes from heap offset `local` */
+  RAILYARD_REQUEST_PUT_HEAP,     /* `size` bytes from heap offset `local`, which may lead to a registered buffer */
   RAILYARD_REQUEST_PUT_BOUNCE,   /* `size` bytes from bounce slot `local` */
-  RAILYARD_REQUEST_GET_HEAP,     /* `size` bytes to heap offset `local` */
+  RAILYARD_REQUEST_GET_HEAP,     /* `size` bytes to heap offset `local`, likewise */
   RAILYARD_REQUEST_GET_BOUNCE,   /* `size` bytes to bounce slot `local` */
   RAILYARD_REQUEST_ATOMIC,       /* The operand is in `local`. */
   RAILYARD_REQUEST_FETCH_ATOMIC, /* Also the expected word in `size`, and the bounce slot above `remote`'s offset. */
@@ -126,6 +127,18 @@ struct railyard_queue {
   alignas(128) uint64_t room_cache; /* A recent value of progress->room. */
   alignas(128) uint64_t bounce_claimed;
   alignas(128) struct railyard_bounce_turn bounce_turns[RAILYARD_BOUNCE_SLOTS];
+};
+
+/* ---- Registered buffers, in GPU memory ---- */
+
+struct railyard_buffer_range {
+  uint64_t start;
+  uint64_t size; /* 0 while the slot is free. The host writes it last. */
+};
+
+struct railyard_buffers {
+  alignas(128) uint32_t used; /* No later slot has ever been taken. */
+  struct railyard_buffer_range ranges[RAILYARD_MOST_BUFFERS];
 };
 
 /* ---- The doorbell back end ---- */
@@ -273,6 +286,7 @@ struct railyard_device_state {
   alignas(128) uint64_t watch_turn;
   struct railyard_queue queues[RAILYARD_MOST_QUEUES];
   struct railyard_doorbells doorbells;
+  struct railyard_buffers buffers;
 };
 
 /* It lies at byte 128 of railyard_handle in every version. At byte 0 it would cost a near put one more instruction. */
@@ -305,7 +319,7 @@ static_assert(sizeof(struct railyard_send_queue) == 256, "raise RAILYARD_ABI_VER
 static_assert(sizeof(struct railyard_kernel_status) == 512, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_team) == 32, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_heap_header) == 692352, "raise RAILYARD_ABI_VERSION");
-static_assert(sizeof(struct railyard_device_state) == 152192, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_device_state) == 153344, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_handle) == 168, "raise RAILYARD_ABI_VERSION");
 
 #endif

@@ -32,6 +32,7 @@ inline constexpr unsigned kOffsetBits = RAILYARD_OFFSET_BITS;
 inline constexpr std::size_t kRequestValueBytes = sizeof(Request::local) + sizeof(Request::size);
 inline constexpr std::size_t kBounceSlots = RAILYARD_BOUNCE_SLOTS;
 inline constexpr std::size_t kBounceBytes = RAILYARD_BOUNCE_BYTES;
+inline constexpr unsigned kMostBuffers = RAILYARD_MOST_BUFFERS;
 inline constexpr unsigned kResultSlots = RAILYARD_RESULT_SLOTS;
 inline constexpr std::size_t kProbeBytes = RAILYARD_PROBE_BYTES;
 inline constexpr int kRounds = RAILYARD_SYNC_ROUNDS;

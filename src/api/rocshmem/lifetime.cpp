@@ -48,7 +48,8 @@ int make_id(Call call, rocshmem::rocshmem_uniqueid_t* id) {
 }
 
 void finalize(Call call) {
-  Job::guarded(call, [&] { Job::finish([&] { unregister_buffers(call); }); });
+  Job::guarded(call, [] { Job::finish([] {}); });
+  if (Job::open_inits == 0) unregister_buffers(call);  // only now, since kernels may use them until the job ends
 }
 
 void exit_all(Call /*call*/, int status) { Job::exit_all(status); }

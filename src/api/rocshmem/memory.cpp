@@ -2,17 +2,32 @@
 
 #include <map>
 #include <mutex>
+#include <railyard/registered_buffer.hpp>
 
 #include "api/current_job.hpp"
 #include "api/rocshmem/layer.hpp"
+#include "base/log.hpp"
 
 namespace railyard::roc::host {
 namespace {
 
-/// Any memory may be the local end of a transfer, so registering changes nothing. The ranges are kept only to refuse
-/// an overlap, or the unregistering of an unknown buffer.
-std::mutex buffers_mutex;
-std::map<std::uintptr_t, std::uintptr_t> buffer_ends;
+/// It outlasts a registration that the job refuses, since rocSHMEM takes any number of buffers.
+struct ProgramBuffer {
+  std::uintptr_t end = 0;
+  std::optional<RegisteredBuffer> registration;
+};
+
+struct ProgramBuffers {
+  std::mutex mutex;
+  std::map<std::uintptr_t, ProgramBuffer> by_start;
+  bool has_warned = false;
+};
+
+/// Never destroyed: at exit, the GPU's runtime may have ended first.
+ProgramBuffers& program_buffers() {
+  static auto* const all = new ProgramBuffers;
+  return *all;
+}
 
 bool is_symmetric(Call call, const void* pointer, std::size_t bytes) {
   return api::job_for(call).heap().is_symmetric(pointer, bytes);
@@ -52,25 +67,37 @@ int register_buffer(Call call, void* start, std::size_t bytes) {
   const auto first = reinterpret_cast<std::uintptr_t>(start);
   if (first == 0 || first + bytes <= first)
     return refuse(call, fmt::format("{} bytes at {} are no buffer", bytes, start));
-  const std::scoped_lock lock(buffers_mutex);
-  const auto after = buffer_ends.lower_bound(first + bytes);
-  if (after != buffer_ends.begin() && std::prev(after)->second > first) {
+  ProgramBuffers& buffers = program_buffers();
+  const std::scoped_lock lock(buffers.mutex);
+  const auto after = buffers.by_start.lower_bound(first + bytes);
+  if (after != buffers.by_start.begin() && std::prev(after)->second.end > first) {
     return refuse(call,
                   fmt::format("the {} bytes at {} overlap a registered buffer; unregister that first", bytes, start));
   }
-  buffer_ends[first] = first + bytes;
+  ProgramBuffer& buffer = buffers.by_start[first];
+  buffer.end = first + bytes;
+  try {
+    // The job's few slots are kept for the buffers that gain by one.
+    if (bytes > detail::kBounceBytes && !api::job_for(call).heap().contains(start))
+      buffer.registration.emplace(start, bytes);
+  } catch (const Error& error) {
+    log(std::exchange(buffers.has_warned, true) ? LogLevel::info : LogLevel::warning,
+        fmt::format("{}: the buffer at {} works as ordinary memory, which is slower: {}", call, start, error.what()));
+  }
   return rocshmem::ROCSHMEM_SUCCESS;
 }
 
 int unregister_buffer(Call call, void* start) {
-  const std::scoped_lock lock(buffers_mutex);
-  if (buffer_ends.erase(reinterpret_cast<std::uintptr_t>(start)) != 0) return rocshmem::ROCSHMEM_SUCCESS;
+  ProgramBuffers& buffers = program_buffers();
+  const std::scoped_lock lock(buffers.mutex);
+  if (buffers.by_start.erase(reinterpret_cast<std::uintptr_t>(start)) != 0) return rocshmem::ROCSHMEM_SUCCESS;
   return refuse(call, fmt::format("no registered buffer starts at {}", start));
 }
 
 void unregister_buffers(Call /*call*/) {
-  const std::scoped_lock lock(buffers_mutex);
-  buffer_ends.clear();
+  ProgramBuffers& buffers = program_buffers();
+  const std::scoped_lock lock(buffers.mutex);
+  buffers.by_start.clear();
 }
 
 void* register_symmetric(Call call, void* start, std::size_t bytes) {

@@ -29,6 +29,7 @@ class Completions {
     std::span<const std::byte> copy_from;
     bool flushes_inbound = false;  ///< A NIC has written to the heap, and kernels are to read it.
     CompletionFlag flag;
+    BufferAccess* gpu = nullptr;  ///< Unless null, `copy_to` is GPU memory.
   };
 
   explicit Completions(OwnHeap& heap) : heap_(heap) {}

@@ -22,7 +22,7 @@ Dispatcher::Dispatcher(const Parts& parts)
 
 void Dispatcher::put(int pe, std::uint64_t remote, Local from, std::size_t bytes, CompletionFlag source_is_free) {
   check_range(remote, bytes, pe);
-  if (from.is_heap()) check_range(from.offset(), bytes, me_);
+  from = checked_local(from, bytes);
   Peer& peer = connect(pe);
   ++peer.counts.puts;
   peer.counts.bytes_put += bytes;
@@ -76,7 +76,7 @@ void Dispatcher::notify(int pe, std::uint64_t remote, std::uint64_t word) {
 
 void Dispatcher::get(int pe, std::uint64_t remote, Local to, std::size_t bytes) {
   check_range(remote, bytes, pe);
-  if (to.is_heap()) check_range(to.offset(), bytes, me_);
+  to = checked_local(to, bytes);
   Peer& peer = connect(pe);
   ++peer.counts.gets;
   peer.counts.bytes_got += bytes;
@@ -172,6 +172,22 @@ void Dispatcher::check_range(std::uint64_t offset, std::size_t bytes, int pe) co
          "addresses that came from allocate()",
          bytes, pe);
   }
+}
+
+Local Dispatcher::checked_local(Local local, std::size_t bytes) const {
+  if (local.is_heap()) check_range(local.offset(), bytes, me_);
+  // A host thread has found its buffer before it took the queue's lock.
+  return local.is_registered() ? find_buffer(local.pointer(), bytes) : local;
+}
+
+Local Dispatcher::find_buffer(const void* start, std::size_t bytes) const {
+  for (const LocalBuffer* const buffer : context_.transports.buffers()) {
+    if (buffer->serves(start, bytes)) return Local::in_buffer(*buffer, start);
+  }
+  fail(ErrorKind::usage,
+       "a transfer names {} bytes at {} in a buffer that has been deregistered; keep a buffer registered until the "
+       "kernels and calls that use it have ended",
+       bytes, start);
 }
 
 }  // namespace railyard

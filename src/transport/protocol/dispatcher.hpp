@@ -40,6 +40,14 @@ class Dispatcher {
   void set_extent(std::size_t bytes) { extent_ = bytes; }
   std::size_t extent() const { return extent_; }
 
+  /// The local end that a kernel names by its distance from the heap's start. Throws unless that lies in the heap or in
+  /// a registered buffer.
+  Local locate(std::uint64_t distance, std::size_t bytes) const {
+    return distance < heap_.size()
+               ? Local::in_heap(distance)
+               : find_buffer(detail::shifted(heap_.base(), static_cast<std::int64_t>(distance)), bytes);
+  }
+
   void put(int pe, std::uint64_t remote, Local from, std::size_t bytes, CompletionFlag source_is_free = {});
 
   /// As put(), from host memory that is free on return. Takes at most detail::kRequestValueBytes.
@@ -94,6 +102,8 @@ class Dispatcher {
   void post_atomic(int pe, Operation atomic);
   void list_for_quiet(Peer& peer);
   void check_range(std::uint64_t offset, std::size_t bytes, int pe) const;
+  Local checked_local(Local local, std::size_t bytes) const;
+  Local find_buffer(const void* start, std::size_t bytes) const;
 
   int me_;
   OwnHeap heap_;

@@ -122,7 +122,7 @@ std::size_t Sender::write(Connection& connection, Operation& put, Local from, st
     bytes = std::min({bytes, link.limits.transfer_bytes, Staging::kBlockBytes});
     std::byte* const staged = stage(bytes);
     if (staged == nullptr) return 0;
-    std::memcpy(staged, from.pointer(), bytes);
+    heap.read(from, staged, bytes);
     from = Local::at(staged);
     link.write(remote, from, bytes);
     completions_.add({&link.done, link.issued});
@@ -161,7 +161,7 @@ std::size_t Sender::read(Connection& connection, std::uint64_t remote, Local to,
   if (reaches(link, to)) {
     link.read(remote, to, bytes);
     connection.record_repeatable(remote, to, bytes, false);
-    needs_inbound_flush_ |= to.is_heap() && connection.path().flush_after_get;
+    needs_inbound_flush_ |= (to.is_heap() || to.buffer().gpu != nullptr) && connection.path().flush_after_get;
     return bytes;
   }
   bytes = std::min(bytes, Staging::kBlockBytes);
@@ -169,7 +169,11 @@ std::size_t Sender::read(Connection& connection, std::uint64_t remote, Local to,
   if (staged == nullptr) return 0;
   link.read(remote, Local::at(staged), bytes);
   connection.record_repeatable(remote, Local::at(staged), bytes, false);
-  completions_.add({&link.done, link.issued, to.pointer(), {staged, bytes}});
+  completions_.add({.counter = &link.done,
+                    .mark = link.issued,
+                    .copy_to = to.pointer(),
+                    .copy_from = {staged, bytes},
+                    .gpu = to.buffer().gpu});
   if (bytes == Staging::kBlockBytes) context_.transports.ring_doorbell();
   return bytes;
 }
@@ -210,6 +214,9 @@ Sender::Outcome Sender::start_notify(const Operation& notify) {
 }
 
 bool Sender::reaches(const Link& link, Local local) const {
+  if (local.is_registered()) {
+    return link.has_key(local.buffer()) || (link.limits.any_memory && local.buffer().gpu == nullptr);
+  }
   const std::span<const std::byte> scratch = context_.scratch;
   return local.is_heap() || link.limits.any_memory ||
          reinterpret_cast<std::uintptr_t>(local.pointer()) - reinterpret_cast<std::uintptr_t>(scratch.data()) <

@@ -16,6 +16,7 @@ bool LatePuts::hold(int pe, std::uint64_t remote, Local from, std::size_t bytes)
   if (delay.count() != 0 && bytes > detail::kRequestValueBytes) delay += kTimeForTheFlag;
   if (delay.count() == 0 || held_.size() == kMostHeld || bytes > kLargest) return false;
   if (from.is_heap() && from.offset() + bytes > heap_.size()) return false;  // for the dispatcher to refuse
+  if (!from.is_heap() && from.buffer().gpu != nullptr) return false;
 
   const auto* const data = from.is_heap() ? &heap_[from.offset()] : static_cast<const std::byte*>(from.pointer());
   const Clock::time_point due = Clock::now() + delay;

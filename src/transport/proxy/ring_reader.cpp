@@ -100,12 +100,14 @@ std::size_t RingReader::carry_out(std::span<detail::Request> next) {
       dispatcher_.signal(pe, request.remote, op == RAILYARD_REQUEST_SIGNAL_SET ? WordOp::set : WordOp::add,
                          request.local);
       break;
-    case RAILYARD_REQUEST_PUT_HEAP: put(pe, request.remote, Local::in_heap(request.local), request.size); break;
+    case RAILYARD_REQUEST_PUT_HEAP:
+      put(pe, request.remote, dispatcher_.locate(request.local, request.size), request.size);
+      break;
     case RAILYARD_REQUEST_PUT_BOUNCE:
       put(pe, request.remote, Local::at(bounce_slot(request.local)), request.size);
       break;
     case RAILYARD_REQUEST_GET_HEAP:
-      dispatcher_.get(pe, request.remote, Local::in_heap(request.local), request.size);
+      dispatcher_.get(pe, request.remote, dispatcher_.locate(request.local, request.size), request.size);
       break;
     case RAILYARD_REQUEST_GET_BOUNCE:
       dispatcher_.get(pe, request.remote, Local::at(bounce_slot(request.local)), request.size);

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <unordered_set>
 
+#include "transport/verbs/nic_buffers.hpp"
 #include "transport/verbs/nic_heap.hpp"
 
 namespace railyard::verbs {
@@ -27,6 +28,8 @@ class Nic final : public UpdatingNic {
   /// Its keys change only in expose().
   const NicHeap& heap() const { return heap_; }
   void expose(std::size_t bytes) { heap_.expose(bytes); }
+
+  NicBuffers& buffers() { return buffers_; }
 
   User& add_user();
 
@@ -55,6 +58,7 @@ class Nic final : public UpdatingNic {
 
   Device device_;
   NicHeap heap_;
+  NicBuffers buffers_{device_};
   bool heap_is_on_gpu_;
   mutable std::mutex mutex_;
   std::list<User> users_;

@@ -50,6 +50,11 @@ Link& NicQueue::open(int pe, const CandidatePath& path) {
   return *links_.emplace_back(std::make_unique<PairLink>(*this, links_.size(), pe, source, path.peer));
 }
 
+void NicQueue::add_buffer(const LocalBuffer& buffer) {
+  // A NIC that cannot reach the heap carries only packets.
+  if (heap().is_reached()) local_regions_.at(buffer.slot) = nic_->buffers().region_of(buffer);
+}
+
 void NicQueue::renew_pair(PairLink& link, std::unique_ptr<QueuePair>& pair, Source source) {
   fail_links_if_nic_has_failed();
   const auto is_alive = [](const auto& other) { return !other->has_failed(); };
@@ -80,7 +85,8 @@ QueuePairAddress NicQueue::add_responder(Source source, const QueuePairAddress& 
 ibv_sge NicQueue::sge_for(Local local, std::size_t bytes) const {
   const auto length = static_cast<std::uint32_t>(bytes);
   if (local.is_heap()) return {heap_address_ + local.offset(), length, heap().local_key()};
-  return {reinterpret_cast<std::uintptr_t>(local.pointer()), length, scratch_region_->lkey};
+  const ibv_mr& region = local.is_registered() ? *local_regions_[local.buffer().slot] : *scratch_region_;
+  return {reinterpret_cast<std::uintptr_t>(local.pointer()), length, region.lkey};
 }
 
 ibv_sge NicQueue::sge_for(std::span<const std::byte> packet) const {

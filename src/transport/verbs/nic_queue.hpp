@@ -38,6 +38,8 @@ class NicQueue final : public Transport {
 
   Link& open(int pe, const CandidatePath& path) override;
   void expose(std::size_t bytes) override { nic_->expose(bytes); }
+  void add_buffer(const LocalBuffer& buffer) override;
+  void release_buffer(const LocalBuffer& buffer) override { local_regions_.at(buffer.slot).reset(); }
   void ring_doorbell() override;
   bool poll(PacketReceiver& receiver) override;
   void poll_events() override;
@@ -58,6 +60,7 @@ class NicQueue final : public Transport {
   /// Makes the far end of a queue pair that a peer's kernels post to. It sends nothing, and lives as long as this does.
   QueuePairAddress add_responder(Source source, const QueuePairAddress& requester);
 
+  bool has_key(const LocalBuffer& buffer) const { return local_regions_.at(buffer.slot) != nullptr; }
   ibv_sge sge_for(Local local, std::size_t bytes) const;
   ibv_sge sge_for(std::span<const std::byte> packet) const;
   BufferPool& packets() { return send_buffers_; }
@@ -94,6 +97,7 @@ class NicQueue final : public Transport {
   BufferPool send_buffers_;
   Region buffers_region_;
   Region scratch_region_;
+  std::array<std::shared_ptr<ibv_mr>, detail::kMostBuffers> local_regions_;  ///< Of registered buffers, by slot.
   std::uint64_t heap_address_;
   CompletionQueue completions_;
   unsigned failed_polls_ = 0;

@@ -31,6 +31,7 @@ class PairLink final : public Link {
   void send(std::span<std::byte> packet) override;
   void give_back(std::span<std::byte> packet) override { packets_.give_back(packet.data()); }
 
+  bool has_key(const LocalBuffer& buffer) const override { return queue_.has_key(buffer); }
   void write_inline(std::uint64_t remote, const void* from, std::size_t bytes) override;
   void write_values(std::span<const detail::Request> requests, std::size_t bytes) override;
   void write(std::uint64_t remote, Local from, std::size_t bytes) override;

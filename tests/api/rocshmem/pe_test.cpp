@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <numeric>
+#include <railyard/counters.hpp>
 
 namespace railyard::test {
 namespace {
@@ -129,6 +130,30 @@ TEST_P(EitherSide, TeamsNumberTheirPes) {
 
 INSTANTIATE_TEST_SUITE_P(Rocshmem, EitherSide, testing::Bool(),
                          [](const auto& test) { return test.param ? "Kernel" : "Host"; });
+
+TEST_F(Pe, BuffersPastTheLimitStillRegisterAndWork) {
+  constexpr std::size_t kInts = 2048;
+  constexpr std::size_t kBuffers = 65;
+  std::vector<int> all(kBuffers * kInts, me + 1);
+  for (std::size_t at = 0; at < all.size(); at += kInts) {
+    ASSERT_EQ(rocshmem_buffer_register(&all[at], kInts * sizeof(int)), ROCSHMEM_SUCCESS);
+  }
+  for (const auto& [index, operations] : {std::pair<std::size_t, unsigned>{kBuffers - 2, 1}, {kBuffers - 1, 4}}) {
+    int* const box = zeroed<int>(kInts);
+    const std::uint64_t before = route_counters(next).puts;
+    in_kernel(1, 3, [&, source = &all[index * kInts]] { rocshmem_int_put_wg(box, source, kInts, next); });
+    rocshmem_barrier_all();
+    EXPECT_EQ(route_counters(next).puts - before, rocshmem_ptr(box, next) != nullptr ? 0 : operations);
+    EXPECT_EQ(std::count(box, box + kInts, previous + 1), kInts);
+  }
+  int* const gathered = zeroed<int>(pes * kInts);
+  in_kernel(1, 3, [&] {
+    rocshmem_ctx_int_fcollect_wg(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, gathered, all.data(), kInts);
+    if (threadIdx.x == 0) std::fill_n(all.data(), kInts, 0);  // the source is the kernel's again
+  });
+  for (int pe = 0; pe < pes; ++pe) EXPECT_EQ(std::count(gathered, gathered + pes * kInts, pe + 1), kInts);
+  rocshmem_buffer_unregister_all();
+}
 
 TEST_F(Pe, AKernelsCollectivesTakeASourceOutsideTheHeap) {
   std::vector<int> source(pes);
