@@ -34,6 +34,7 @@ inline constexpr std::size_t kRequestValueBytes = sizeof(Request::local) + sizeo
 inline constexpr std::size_t kBounceSlots = RAILYARD_BOUNCE_SLOTS;
 inline constexpr std::size_t kBounceBytes = RAILYARD_BOUNCE_BYTES;
 inline constexpr std::size_t kScratchBytes = RAILYARD_SCRATCH_BYTES;
+inline constexpr unsigned kMostBuffers = RAILYARD_MOST_BUFFERS;
 inline constexpr unsigned kResultSlots = RAILYARD_RESULT_SLOTS;
 inline constexpr std::size_t kProbeBytes = RAILYARD_PROBE_BYTES;
 inline constexpr int kRounds = RAILYARD_SYNC_ROUNDS;
