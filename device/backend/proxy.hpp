@@ -58,7 +58,7 @@ class ProxyBackend {
   RAILYARD_DEVICE void get(void* to, const void* from, std::size_t bytes, bool blocking) const {
     in_queue<Group>([&](QueueRef queue) {
       const target::Lane lane = lane_in<Group>();
-      if (goes_in_one_request<Group>(state_, to, bytes)) {
+      if (target::kL2SeesNicWrites ? goes_in_one_request<Group>(state_, to, bytes) : in_heap(state_, to)) {
         if (lane.rank == 0 && bytes != 0)
           transfer_in_place(queue, RAILYARD_REQUEST_GET_HEAP, from, to, bytes, blocking);
       } else {

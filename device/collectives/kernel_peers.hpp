@@ -252,7 +252,7 @@ class KernelPeers {
         const std::size_t at = (start_of(next - 1) + part.first) * width();
         const void* const own = shifted(mine, at);
         const void* const fetched = half_for(next - 1) + part.first * width();
-        const auto source = [=](int from) { return target::global(from == 0 ? own : fetched); };
+        const auto source = [=](int from) { return from == 0 ? own : fetched; };
         combine_in_memory<Combining::vectors_of_two_sources>(shifted(to, at), part.count, 2, source, lane_in<Lanes>());
       }
       if (request != 0) proxy.await(request);

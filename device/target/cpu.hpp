@@ -93,6 +93,7 @@ inline void __syncthreads() { railyard::cpu::sync_block(); }
 namespace railyard::target {
 
 inline constexpr unsigned kWaveSize = 64;
+inline constexpr bool kL2SeesNicWrites = true;
 
 inline unsigned thread_rank() { return cpu::position.rank; }
 inline unsigned lane_id() { return thread_rank() % kWaveSize; }

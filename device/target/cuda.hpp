@@ -5,6 +5,7 @@
 namespace railyard::target {
 
 inline constexpr unsigned kWaveSize = 32;
+inline constexpr bool kL2SeesNicWrites = true;
 
 RAILYARD_DEVICE unsigned opaque(unsigned value) {
   asm volatile("" : "+r"(value));

@@ -12,6 +12,8 @@ inline constexpr unsigned kWaveSize = __AMDGCN_WAVEFRONT_SIZE;  // later compile
 inline constexpr unsigned kWaveSize = 64;
 #endif
 
+inline constexpr bool kL2SeesNicWrites = false;
+
 RAILYARD_DEVICE unsigned opaque(unsigned value) {
   asm volatile("" : "+v"(value));
   return value;

@@ -13,6 +13,7 @@
 // In railyard::target it defines:
 //
 //   kWaveSize, lane_id(), thread_rank(), block_size(), block_rank(), sync_wave(), sync_block()
+//   kL2SeesNicWrites   whether a running kernel is sure to see what a NIC writes to memory other than the heap
 //   swap_bytes()       reverses the bytes of a 32-bit word
 //   global()           tells the compiler that a pointer is not to the stack or to __shared__ memory
 //   opaque()           hides a value from the optimiser

@@ -13,7 +13,7 @@
 #include <stdint.h>
 
 #define RAILYARD_ABI_MAGIC 0x64796c72u /* "rlyd" */
-#define RAILYARD_ABI_VERSION 2u
+#define RAILYARD_ABI_VERSION 3u
 
 enum {
   RAILYARD_NEAR_PES = 16,

@@ -212,6 +212,8 @@ void launch_transfer(const Transfer& transfer) {
   }
 }
 
+bool kernels_get_in_place() { return target::kL2SeesNicWrites; }
+
 void launch_scalars(Scalars* scalars, Word* errors) { launch(scalars_kernel, {}, handle(), scalars, errors); }
 
 void launch_pipeline(Word* source, Word* data, std::size_t count, Word* flags, Announce how, Word rounds,

@@ -29,6 +29,9 @@ struct Transfer {
 
 void launch_transfer(const Transfer& transfer);
 
+/// False on AMD GPUs, whose kernels get into a registered buffer through bounce slots.
+bool kernels_get_in_place();
+
 struct Scalars {
   double real;
   std::int32_t wide;

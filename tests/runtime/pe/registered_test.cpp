@@ -115,7 +115,8 @@ TEST(Registered, EachGroupPutsAndGetsInOneOperation) {
   for (const Who who : {Who::thread, Who::wave, Who::block}) {
     for (const bool blocking : {true, false}) {
       EXPECT_EQ(own.kernel_put(who, blocking), own.counted(1));
-      EXPECT_EQ(own.kernel_get(who, blocking), own.counted(1));
+      EXPECT_EQ(own.kernel_get(who, blocking),
+                own.counted(kernels_get_in_place() ? 1 : own.bytes / detail::kBounceBytes));
     }
   }
 }
