@@ -1,6 +1,7 @@
 #pragma once
 
 #include <railyard/detail/collective_call.hpp>
+#include <railyard/error.hpp>
 #include <railyard/floats.hpp>
 
 namespace railyard::detail {
@@ -81,7 +82,12 @@ Arithmetic arithmetic_of() {
                                                              : Op::bit_xor;
   if constexpr (NarrowFloat<T>) {
     // The bits of 1 tell the two formats apart, whatever the type is called.
-    const bool is_half = same_bits<std::uint16_t>(static_cast<T>(1.0F)) == same_bits<std::uint16_t>(Half(1));
+    const auto one = same_bits<std::uint16_t>(static_cast<T>(1.0F));
+    const bool is_half = one == same_bits<std::uint16_t>(Half(1));
+    if (!is_half && one != same_bits<std::uint16_t>(BFloat16(1))) {
+      throw Error(ErrorKind::usage,
+                  "a stream cannot reduce this type, which is neither half nor bfloat16; use a kernel");
+    }
     return {kOp, is_half ? Arithmetic::Number::half : Arithmetic::Number::bfloat, sizeof(T)};
   }
   return {kOp, Arithmetic::kNumberOf<T>, sizeof(T)};

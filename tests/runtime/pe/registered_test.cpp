@@ -126,7 +126,8 @@ TEST(Registered, TheHostAndStreamsUseIt) {
   EXPECT_EQ(on.count_put([&] { put(on.landed.data(), on.local, on.bytes, next_pe()); }), on.counted(1));
   EXPECT_EQ(on.count_get([&] { get_nbi(on.local, on.known.data(), on.bytes, next_pe()); }), on.counted(1));
   EXPECT_LE(on.count_put([&] { OnStream(nullptr).put(on.landed.data(), on.local, on.bytes, next_pe()); }), 2U);
-  EXPECT_LE(on.count_get([&] { OnStream(nullptr).get(on.local, on.known.data(), on.bytes, next_pe()); }), 2U);
+  EXPECT_LE(on.count_get([&] { OnStream(nullptr).get(on.local, on.known.data(), on.bytes, next_pe()); }),
+            kernels_get_in_place() ? 2 : on.bytes / detail::kBounceBytes + 1);
 }
 
 TEST(Registered, MemoryThatIsNotAllRegisteredTakesBounceSlots) {
