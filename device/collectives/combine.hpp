@@ -82,6 +82,12 @@ RAILYARD_DEVICE std::size_t combine_vectors(T* to, std::size_t count, int source
         RAILYARD_UNROLLED
         for (unsigned part = 0; part < Parts; ++part) held[k][part] = load_source(from + part * length, number).bits;
       }
+      if constexpr (Parts == 1) {
+        // This changes no bit, but the first sum now needs all four loads. Else nvcc starts it before the second load.
+        const auto all = static_cast<unsigned>(held[1][0] & held[2][0] & held[3][0]);
+        const std::uint64_t none = all & target::opaque(sources) >> 31;
+        held[0][0] ^= (none << 32 | none) | decltype(Vector::bits){none << 32 | none} << 64;
+      }
       RAILYARD_UNROLLED
       for (int k = 0; k < kAtOnce; ++k) {
         RAILYARD_UNROLLED

@@ -290,15 +290,20 @@ class KernelPeers {
   RAILYARD_DEVICE void combine_in_memory(void* to, std::size_t count, int sources, Source source,
                                          target::Lane lane) const {
     constexpr Combining kHow = std::is_same_v<Reduction, RuntimeArithmetic> ? Combining::elements : How;
+    Reduction reduction = reduction_;
+    if constexpr (std::is_same_v<Reduction, RuntimeArithmetic>) {
+      reduction.op = static_cast<Arithmetic::Op>(unhoisted<Group>(static_cast<int>(reduction.op)));
+      reduction.number = static_cast<Arithmetic::Number>(unhoisted<Group>(static_cast<int>(reduction.number)));
+    }
     const auto combine_as = [&](auto* result) {
-      combine_sources<kHow>(result, count, sources, source, reduction_, lane);
+      combine_sources<kHow>(result, count, sources, source, reduction, lane);
     };
     if constexpr (std::is_base_of_v<Arithmetic, Reduction>) {
-      if (reduction_.number == Arithmetic::Number::half) return combine_as(static_cast<Half*>(to));
-      if (reduction_.number == Arithmetic::Number::bfloat) return combine_as(static_cast<BFloat16*>(to));
-      if (reduction_.width == 2) combine_as(static_cast<std::uint16_t*>(to));
-      if (reduction_.width == 4) combine_as(static_cast<std::uint32_t*>(to));
-      if (reduction_.width == 8) combine_as(static_cast<std::uint64_t*>(to));
+      if (reduction_.width == 8) return combine_as(static_cast<std::uint64_t*>(to));
+      if (reduction_.width == 4) return combine_as(static_cast<std::uint32_t*>(to));
+      if (reduction.number == Arithmetic::Number::half) return combine_as(static_cast<Half*>(to));
+      if (reduction.number == Arithmetic::Number::bfloat) return combine_as(static_cast<BFloat16*>(to));
+      combine_as(static_cast<std::uint16_t*>(to));
     } else if constexpr (!std::is_same_v<Reduction, NoReduction>) {
       combine_as(static_cast<Element*>(to));
     }

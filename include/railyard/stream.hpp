@@ -83,8 +83,8 @@ class OnStream {
   }
 
   template <class T>
-  void all_to_all(const Team& team, T* to, const T* from, std::size_t count, Strides strides = {}) const {
-    enqueue(team, {Collective::all_to_all, to, from, count, sizeof(T), 0, false, strides});
+  void all_to_all(const Team& team, T* to, const T* from, std::size_t count) const {
+    enqueue(team, {Collective::all_to_all, to, from, count, sizeof(T)});
   }
 
   /// The kernel reads the arrays, so earlier work of the stream may fill them.

@@ -53,30 +53,32 @@ __global__ void team_sync(Handle job, TeamData team, CollectiveCall call, Arithm
 }
 
 template <Collective Kind>
-__global__ void __launch_bounds__(kMostThreads)
+__global__ void __launch_bounds__(kMostThreads, 1)
     exchange(Handle job, TeamData team, CollectiveCall call, Arithmetic /*unused*/) {
-  call.kind = Kind;
-  call.strides = {};
-  detail::run_collective<WholeGrid>(job, team, call);
+  detail::run_collective<WholeGrid>(
+      job, team, {Kind, call.to, call.from, call.count, call.width, call.root, false, {}, call.shares});
 }
 
-__global__ void strided_all_to_all(Handle job, TeamData team, CollectiveCall call, Arithmetic /*unused*/) {
-  detail::run_collective<Block>(
-      job, team, {Collective::all_to_all, call.to, call.from, call.count, call.width, 0, false, call.strides});
+/// Written out in a kernel, this would make Clang 15 copy the handle to the stack.
+template <class T, class Reduction>
+RAILYARD_DEVICE void reduce_in_grid(const Handle& job, const TeamData& team, const CollectiveCall& call,
+                                    Reduction reduction) {
+  detail::KernelPeers<WholeGrid, T, Reduction>(job, team, reduction).run(call);
 }
 
 template <Collective Kind>
-__global__ void __launch_bounds__(kMostThreads)
+__global__ void __launch_bounds__(kMostThreads, 1)
     reduce(Handle job, TeamData team, CollectiveCall call, Arithmetic arithmetic) {
-  detail::KernelPeers<WholeGrid, std::byte, detail::RuntimeArithmetic>(job, team, {arithmetic})
-      .run({Kind, call.to, call.from, call.count, arithmetic.width});
+  arithmetic.width = target::per_lane(unsigned{arithmetic.width});
+  reduce_in_grid<std::byte>(job, team, {Kind, call.to, call.from, call.count, arithmetic.width},
+                            detail::RuntimeArithmetic{arithmetic});
 }
 
 /// The reductions that move the most data get vector code.
 template <Collective Kind, class T>
-__global__ void __launch_bounds__(kMostThreads)
+__global__ void __launch_bounds__(kMostThreads, 1)
     sum(Handle job, TeamData team, CollectiveCall call, Arithmetic /*unused*/) {
-  detail::KernelPeers<WholeGrid, T, Sum>(job, team).run({Kind, call.to, call.from, call.count, sizeof(T)});
+  reduce_in_grid<T>(job, team, {Kind, call.to, call.from, call.count, sizeof(T)}, Sum());
 }
 
 template <Collective Kind>
@@ -171,10 +173,9 @@ void launch_send_queue_probe(detail::DeviceState* state, unsigned count, SendQue
 
 std::vector<const void*> stream_kernels() {
   using Number = Arithmetic::Number;
-  std::vector kernels{
-      reinterpret_cast<const void*>(transfer),          reinterpret_cast<const void*>(control),
-      reinterpret_cast<const void*>(update_for_host),   reinterpret_cast<const void*>(quiet_for_host),
-      reinterpret_cast<const void*>(probe_send_queues), reinterpret_cast<const void*>(strided_all_to_all)};
+  std::vector kernels{reinterpret_cast<const void*>(transfer), reinterpret_cast<const void*>(control),
+                      reinterpret_cast<const void*>(update_for_host), reinterpret_cast<const void*>(quiet_for_host),
+                      reinterpret_cast<const void*>(probe_send_queues)};
   for (auto kind = static_cast<int>(Collective::sync); kind <= static_cast<int>(Collective::reduce_scatter); ++kind) {
     for (const auto number : {Number::integer, Number::real, Number::half, Number::bfloat}) {
       const auto kernel = kernel_for(static_cast<Collective>(kind), {Arithmetic::Op::sum, number, sizeof(float)});
@@ -205,15 +206,14 @@ void launch_stream_op(const detail::HandleData& handle, const StreamOp& op, Nati
 
 void launch_stream_collective(const detail::HandleData& handle, const detail::TeamData& team,
                               const detail::CollectiveCall& call, detail::Arithmetic arithmetic, NativeStream stream) {
-  const bool is_dense = call.strides.to == 1 && call.strides.from == 1;
-  const auto kernel = is_dense ? kernel_for(call.kind, arithmetic) : strided_all_to_all;
+  const auto kernel = kernel_for(call.kind, arithmetic);
   Grid grid{1, target::useful_width(kCopyThreads), 0, stream};
   const bool visits_all = call.kind != Collective::broadcast && call.kind != Collective::reduce;
   // Only the kernel can read the shares of an all-to-all.
   const std::size_t wanted = call.kind == Collective::all_to_all_shares
                                  ? team.size
                                  : call.count * call.width * (visits_all ? team.size : 1) / kBytesPerBlock;
-  if (is_dense && wanted > 1) {
+  if (wanted > 1) {
     // The blocks wait for each other. They leave room for the collectives of three other teams.
     const std::size_t room = std::max<std::size_t>(target::resident_blocks(kernel, grid) / 4, 1);
     grid.blocks.x = std::min({wanted, room, std::size_t{target::useful_width(kMostCopyBlocks)}});

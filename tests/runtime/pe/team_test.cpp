@@ -51,7 +51,14 @@ Values expected_of(Exchange exchange, int members, int me, std::size_t count, st
 #define BY_HOST(name) name
 void call_from_host(const TeamCall& call) { RAILYARD_TEST_EXCHANGE(call, BY_HOST) }
 
-#define ON_STREAM(name) OnStream(nullptr).name
+struct DenseStream : OnStream {
+  using OnStream::all_to_all;
+  void all_to_all(const Team& team, double* to, const double* from, std::size_t count, Strides /*dense*/) const {
+    OnStream::all_to_all(team, to, from, count);
+  }
+};
+
+#define ON_STREAM(name) DenseStream{OnStream(nullptr)}.name
 void call_on_stream(const TeamCall& call) { RAILYARD_TEST_EXCHANGE(call, ON_STREAM) }
 
 enum class Caller { host, block, grid, stream };
@@ -77,6 +84,7 @@ void check_collectives(const Team& team, Caller caller, std::size_t count) {
   const std::size_t* const arrays = caller != Caller::host ? kernel_layout.data() : layout.data();
   for (int kind = 0; team && kind <= static_cast<int>(Exchange::scattered_max); ++kind) {
     const auto exchange = static_cast<Exchange>(kind);
+    if (caller == Caller::stream && exchange == Exchange::strided) continue;
     to.fill(Values(size, kUntouched));
     const TeamCall call{exchange,
                         team,
