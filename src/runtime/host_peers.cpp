@@ -1,7 +1,6 @@
 #include "runtime/host_peers.hpp"
 
 #include <array>
-#include <railyard/detail/algorithms.hpp>
 
 #include "base/error.hpp"
 #include "memory/streaming_copy.hpp"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <railyard/detail/algorithms.hpp>
 #include <railyard/detail/entry_points.hpp>
 
 #include "runtime/eager_buffers.hpp"
@@ -50,7 +51,7 @@ class HostPeers {
   int owners() const { return context_.levels.owners; }
   HostPeers local() const { return {context_, context_.levels.local, call_, combine_}; }
   HostPeers across() const { return {context_, context_.levels.across, call_, combine_}; }
-  int in_turn(int step) const { return (team_.rank + step) % team_.size; }
+  int in_turn(int step) const { return detail::algorithms::ahead(team_, team_.rank, step); }
   void quiet() { path_.quiet(); }
   void finish();
   void sync();

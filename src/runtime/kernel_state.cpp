@@ -29,7 +29,7 @@ KernelState::KernelState(Accelerator& accelerator, const Placement& placement, c
     : accelerator_(accelerator), routes_(accelerator.allocate_device(std::span(routes.entries).size_bytes())) {
   accelerator.copy(routes_.data(), routes.entries.data(), std::span(routes.entries).size_bytes());
   const auto state = std::make_unique<detail::DeviceState>();
-  state->routes = this->routes();
+  state->routes = reinterpret_cast<detail::RouteEntry*>(routes_.data());
   state->heap = reinterpret_cast<unsigned char*>(heap.bytes().data());
   state->heap_size = heap.bytes().size();
   state->kernel_status = &kernel_status;

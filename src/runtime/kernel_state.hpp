@@ -17,7 +17,6 @@ class KernelState {
   void set_extent(std::uint64_t bytes);
 
   const detail::HandleData& handle() const { return handle_; }
-  detail::RouteEntry* routes() const { return reinterpret_cast<detail::RouteEntry*>(routes_.data()); }
 
  private:
   Accelerator& accelerator_;

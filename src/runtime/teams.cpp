@@ -77,10 +77,14 @@ void Teams::run(const TeamData& team, const detail::CollectiveCall& call, detail
   Slot& slot = slots_[team.slot];
   const bool in_pairs = team.size != slot.team.size;
   EagerBuffers* const eager = slot.eager && !in_pairs ? &*slot.eager : nullptr;
-  const Levels layout = in_pairs && call.kind == detail::Collective::reduce ? Levels(team, islands_) : Levels();
-  const detail::TeamLevels levels = in_pairs ? layout.with_lists_at(layout.pes().data()) : slot.levels;
-  try {
+  const auto run_with = [&](const detail::TeamLevels& levels) {
     HostPeers({path_, extent_, slot.epoch, levels, in_pairs ? &pairs_ : nullptr, eager}, team, call, combine).run();
+  };
+  try {
+    // A set has no stored levels of its own, and of its collectives only a reduction reads them.
+    if (!in_pairs || call.kind != detail::Collective::reduce) return run_with(slot.levels);
+    const Levels layout(team, islands_);
+    run_with(layout.with_lists_at(layout.pes().data()));
   } catch (const Error& error) {
     health_.fail(error);
     health_.check();

@@ -129,11 +129,7 @@ TEST_P(Strained, TheRocshmemTestsPass) { expect_pass(rung_job(rocshmem_tests()))
 
 TEST_P(Strained, TheExamplesAreRight) {
   if (!RAILYARD_TESTS_EXAMPLES) GTEST_SKIP() << "this build has no examples";
-  for (const std::string name : {"ring", "ping_pong", "jacobi", "moe"}) {
-    const Outcome outcome = rung_job({build_path("examples/" + name)});
-    EXPECT_EQ(outcome.status, 0) << outcome;
-    EXPECT_THAT(outcome.out, HasSubstr(", 0 wrong"));
-  }
+  expect_right_examples([this](const Command& example) { return rung_job(example); });
 }
 
 std::string name_of(const testing::TestParamInfo<Strain>& test) {

@@ -52,11 +52,7 @@ TEST_P(Chaos, TheRocshmemTestsPass) { expect_pass(job_without_warning(rocshmem_t
 
 TEST_P(Chaos, TheExamplesAreRight) {
   if (!RAILYARD_TESTS_EXAMPLES) GTEST_SKIP() << "this build has no examples";
-  for (const std::string name : {"ring", "ping_pong", "jacobi", "moe"}) {
-    const Outcome outcome = job_without_warning({build_path("examples/" + name)});
-    EXPECT_EQ(outcome.status, 0) << outcome;
-    EXPECT_THAT(outcome.out, HasSubstr(", 0 wrong"));
-  }
+  expect_right_examples([this](const Command& example) { return job_without_warning(example); });
 }
 
 TEST_P(Chaos, AFlagWithNoFenceOvertakesItsData) {

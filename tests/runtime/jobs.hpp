@@ -27,6 +27,15 @@ inline void expect_right(const Outcome& outcome) {
   EXPECT_THAT(outcome.out, testing::AllOf(testing::HasSubstr("PE 0 is right"), testing::HasSubstr("PE 1 is right")));
 }
 
+/// job(command) runs one of them.
+void expect_right_examples(auto job) {
+  for (const std::string name : {"ring", "ping_pong", "jacobi", "moe"}) {
+    const Outcome outcome = job({build_path("examples/" + name)});
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    EXPECT_THAT(outcome.out, testing::HasSubstr(", 0 wrong"));
+  }
+}
+
 inline void expect_named_failure(const Outcome& outcome, const std::string& cause) {
   EXPECT_EQ(outcome.status, 1) << outcome;
   EXPECT_THAT(outcome.err, testing::AllOf(testing::ContainsRegex("caught: PE 0: [^\n]*" + cause),

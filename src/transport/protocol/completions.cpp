@@ -7,10 +7,7 @@ bool Completions::progress() {
   for (; !steps_.empty(); steps_.pop_front(), ++done_) {
     const Step& step = steps_.front();
     if (step.counter != nullptr && *step.counter < step.mark) break;
-    if (auto* const to = static_cast<std::byte*>(step.copy_to)) {
-      step.gpu != nullptr ? step.gpu->write(to, step.copy_from.data(), step.copy_from.size())
-                          : void(std::memcpy(to, step.copy_from.data(), step.copy_from.size()));
-    }
+    if (step.copy_to) heap_.write(*step.copy_to, step.copy_from.data(), step.copy_from.size());
     if (step.flushes_inbound) heap_.flush_inbound();
     step.flag.raise();
   }

@@ -25,11 +25,10 @@ class Completions {
   struct Step {
     const std::uint64_t* counter = nullptr;  ///< Unless null, the step waits until this reaches `mark`.
     std::uint64_t mark = 0;
-    void* copy_to = nullptr;
+    std::optional<Local> copy_to;
     std::span<const std::byte> copy_from;
     bool flushes_inbound = false;  ///< A NIC has written to the heap, and kernels are to read it.
     CompletionFlag flag;
-    BufferAccess* gpu = nullptr;  ///< Unless null, `copy_to` is GPU memory.
   };
 
   explicit Completions(OwnHeap& heap) : heap_(heap) {}

@@ -169,11 +169,7 @@ std::size_t Sender::read(Connection& connection, std::uint64_t remote, Local to,
   if (staged == nullptr) return 0;
   link.read(remote, Local::at(staged), bytes);
   connection.record_repeatable(remote, Local::at(staged), bytes, false);
-  completions_.add({.counter = &link.done,
-                    .mark = link.issued,
-                    .copy_to = to.pointer(),
-                    .copy_from = {staged, bytes},
-                    .gpu = to.buffer().gpu});
+  completions_.add({&link.done, link.issued, to, {staged, bytes}});
   if (bytes == Staging::kBlockBytes) context_.transports.ring_doorbell();
   return bytes;
 }
@@ -193,7 +189,7 @@ Sender::Outcome Sender::start_atomic(const Operation& atomic, Protocol protocol)
     const std::byte* const staged = stage(update.width);
     if (staged == nullptr) return Outcome::lacks_room;
     link.atomic(atomic.remote, update, Local::at(staged));
-    completions_.add({&link.done, link.issued, atomic.old_word, {staged, update.width}});
+    completions_.add({&link.done, link.issued, Local::at(atomic.old_word), {staged, update.width}});
   }
   main.record_unrepeatable();
   if (update.op != WordOp::load) main.record_update();
