@@ -2,7 +2,7 @@
 
 #include <railyard/detail/scan.hpp>
 #include <railyard/detail/ticket_lock.hpp>
-#include <railyard/device/collectives/kernel_peers.hpp>
+#include <railyard/device/collectives/collective.hpp>
 
 namespace railyard {
 
@@ -133,11 +133,16 @@ class Handle : public detail::PointToPoint {
     namespace tickets = detail::ticket_lock;
     std::uint64_t seen = fetch_atomic(word, Atomic::add, tickets::kDraw, tickets::kHome);
     const std::uint32_t ticket = tickets::next_of(seen);
-    detail::poll_until(data_.state, [&] {
-      return tickets::served_of(seen) == ticket ||
-             tickets::served_of(seen = atomic_load(word, tickets::kHome)) == ticket;
-    });
+    begin_wait(word, sizeof *word);
+    detail::poll_until(
+        data_.state,
+        [&] {
+          return tickets::served_of(seen) == ticket ||
+                 tickets::served_of(seen = atomic_load(word, tickets::kHome)) == ticket;
+        },
+        [&] { return detail::Awaited{RAILYARD_WAIT_LOCK, word, ticket, seen}; });
     target::acquire();
+    end_span();
   }
 
   /// As lock(), but returns false at once if the lock is held.
@@ -163,13 +168,13 @@ class Handle : public detail::PointToPoint {
 
   template <class Group, class... Reducing>
   RAILYARD_DEVICE void run(const Team& team, const detail::CollectiveCall& call) const {
-    detail::KernelPeers<Group, Reducing...>(*this, team.data()).run(call);
+    detail::KernelCollective<Group, Reducing...>(*this, team.data()).run(call);
   }
 
   template <class T>
   RAILYARD_DEVICE std::size_t scan(const Watch<T>& watch, Quantifier quantifier, std::size_t* indices,
                                    bool waits) const {
-    if (watch.count != 0) check_own(watch.words, watch.count * sizeof(T));
+    waits ? begin_wait(watch.words, watch.count * sizeof(T)) : check_own(watch.words, watch.count * sizeof(T));
     const std::uint64_t turn = quantifier == Quantifier::any ? target::load(&data_.state->watch_turn) : 0;
     detail::Scan scan{quantifier, watch.count, watch.ignored, indices, detail::scattered_start(turn, watch.count)};
     const auto look = [&] {
@@ -178,7 +183,14 @@ class Handle : public detail::PointToPoint {
         return detail::holds(target::load(watch.words + index), watch.compare, reference);
       });
     };
-    if (waits) detail::poll_until(data_.state, look);
+    if (waits) {
+      detail::poll_until(data_.state, look, [&] {
+        const T reference = watch.references != nullptr ? watch.references[0] : watch.reference;
+        return detail::Awaited{RAILYARD_WAIT_WORDS, watch.words, detail::to_word(reference), watch.count,
+                               detail::form_of<T>(watch.compare, static_cast<unsigned>(quantifier))};
+      });
+      end_span();
+    }
     if (waits || look()) {
       if (quantifier == Quantifier::any) target::store<std::uint64_t>(&data_.state->watch_turn, turn + 1);
       target::acquire();

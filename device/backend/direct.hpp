@@ -22,8 +22,8 @@ struct DirectBackend {
   }
 
   template <class Group, unsigned InFlight>
-  RAILYARD_DEVICE void put(void* to, const void* from, std::size_t bytes, target::Copy kind) const {
-    copy<Group, InFlight>(kind, target::global(shifted(to, offset)), from, bytes);
+  RAILYARD_DEVICE void put(void* to, const void* from, std::size_t bytes) const {
+    copy<Group, InFlight>(target::Copy::put, target::global(shifted(to, offset)), from, bytes);
   }
 
   template <class Group, unsigned InFlight>

@@ -36,12 +36,12 @@ class ProxyBackend {
   template <class Group>
   RAILYARD_DEVICE void put(void* to, const void* from, std::size_t bytes, bool blocking) const {
     // Up to here, a copy into a bounce slot frees a blocking put's source sooner than a round trip does.
-    constexpr std::size_t kEagerBytes = 512;
+    constexpr std::size_t kCopiedBytes = 512;
     in_queue<Group>([&](QueueRef queue) {
       const target::Lane lane = lane_in<Group>();
       if (bytes <= kRequestValueBytes) {
         if (lane.rank == 0 && bytes != 0) put_in_request(queue, to, from, static_cast<unsigned>(bytes));
-      } else if (goes_in_one_request<Group>(state_, from, bytes) && (!blocking || bytes > kEagerBytes)) {
+      } else if (goes_in_one_request<Group>(state_, from, bytes) && (!blocking || bytes > kCopiedBytes)) {
         if (lane.rank == 0) transfer_in_place(queue, RAILYARD_REQUEST_PUT_HEAP, to, from, bytes, blocking);
       } else {
         RAILYARD_ROLLED

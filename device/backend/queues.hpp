@@ -2,7 +2,7 @@
 
 // What the proxy and the doorbell back end both need to fill a queue.
 
-#include <railyard/detail/protocol.hpp>
+#include <railyard/device/core/wait.hpp>
 #include <railyard/device/groups.hpp>
 
 namespace railyard::detail {
@@ -13,12 +13,6 @@ struct QueueSet {
   std::uint8_t queue_count;
   bool has_doorbells;
 };
-
-/// `body` must capture by value, or its captures would go to the stack. Slow paths do not nest.
-template <class Body>
-RAILYARD_SLOW_PATH auto slow_path(Body body) {
-  return body();
-}
 
 /// Calls body(queue) so that lanes in lockstep name one queue at a time.
 template <class Group, class Body>

@@ -17,10 +17,7 @@ RAILYARD_STEP bool proxy_reaches(const DeviceState* state, const void* local, st
   bool found = false;
   RAILYARD_ROLLED
   for (unsigned slot = target::load(&state->buffers.used); slot != 0 && !found; --slot) {
-    const railyard_buffer_range* const range = &state->buffers.ranges[slot - 1];
-    const std::uint64_t size = target::load(&range->size);
-    const std::uint64_t at = reinterpret_cast<std::uintptr_t>(local) - target::load(&range->start);
-    found = at < size && bytes <= size - at;
+    found = buffer_holds(state, slot - 1, local, bytes);
   }
   return found;
 }

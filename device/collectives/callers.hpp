@@ -15,11 +15,11 @@ struct Callers {
 
   static RAILYARD_DEVICE unsigned block() { return 0; }
   static RAILYARD_DEVICE algorithms::Range part_of(std::size_t count) { return {0, count}; }
-  static RAILYARD_DEVICE void sync(const DeviceState* /*state*/, TeamSlot* /*slot*/) { Group::sync(); }
+  static RAILYARD_DEVICE void sync(DeviceState* /*state*/, TeamSlot* /*slot*/) { Group::sync(); }
 };
 
 /// By a block's first thread. The last block to arrive starts the next generation.
-RAILYARD_COLD void await_other_blocks(const DeviceState* state, TeamSlot* slot, unsigned blocks) {
+RAILYARD_COLD void await_other_blocks(DeviceState* state, TeamSlot* slot, unsigned blocks) {
   const std::uint32_t generation = target::load(&slot->grid_generation);
   target::release();
   if (target::update(&slot->grid_arrivals, {WordOp::add, 4, 1, 0}) + 1 == blocks) {
@@ -28,7 +28,9 @@ RAILYARD_COLD void await_other_blocks(const DeviceState* state, TeamSlot* slot, 
     target::store(&slot->grid_generation, generation + 1);
     return;
   }
-  poll_until(state, [=] { return target::load(&slot->grid_generation) != generation; });
+  poll_until<true>(
+      state, [=] { return target::load(&slot->grid_generation) != generation; },
+      [=] { return Awaited{RAILYARD_WAIT_GRID, &slot->grid_arrivals, blocks, target::load(&slot->grid_arrivals)}; });
   target::acquire();
 }
 
@@ -36,7 +38,7 @@ template <>
 struct Callers<WholeGrid> {
   using Lanes = Block;
 
-  static RAILYARD_DEVICE unsigned block() { return target::block_rank(); }
+  static RAILYARD_DEVICE unsigned block() { return target::opaque(target::block_rank()); }
 
   /// The caller's block's. It starts at a multiple of 128, which keeps the whole range's alignment.
   static RAILYARD_DEVICE algorithms::Range part_of(std::size_t count) {
@@ -45,7 +47,7 @@ struct Callers<WholeGrid> {
     return {first, block() + 1 == blocks() || count - first < each ? count - first : each};
   }
 
-  static RAILYARD_DEVICE void sync(const DeviceState* state, TeamSlot* slot) {
+  static RAILYARD_DEVICE void sync(DeviceState* state, TeamSlot* slot) {
     Block::sync();
     if (blocks() == 1) return;
     if (is_leader<Block>()) await_other_blocks(state, slot, blocks());

@@ -16,13 +16,13 @@ RAILYARD_DEVICE T load_source(const T* from, int source) {
 }
 
 /// From element `first` on.
-template <class T, class Source, class Reduction>
+template <bool AllAreOwn, class T, class Source, class Reduction>
 RAILYARD_DEVICE void combine_elements(T* to, std::size_t first, std::size_t count, int sources, Source source,
                                       Reduction reduction, target::Lane lane) {
   using Sum = Accumulator<T, Reduction>;
   target::for_each_index(count - first, lane, [&](std::size_t index) {
     const auto element = [&](int from) {
-      return static_cast<Sum>(load_source(static_cast<const T*>(source(from)) + first + index, from));
+      return static_cast<Sum>(load_source(static_cast<const T*>(source(from)) + first + index, AllAreOwn ? 0 : from));
     };
     Sum sum = element(0);
     RAILYARD_ROLLED
@@ -61,15 +61,17 @@ class VectorSum {
   Sum sums_[kElements]{};
 };
 
-/// A lane has four loads of 16 bytes in flight: a vector from each of `Parts` parts of the range, in each of several
-/// sources. Returns how many elements that covers.
-template <unsigned Parts, class T, class Source, class Reduction>
+/// A lane has `InFlight` loads of 16 bytes in flight: a vector from each of `Parts` parts of the range, in each of
+/// several sources. Returns how many elements that covers.
+template <unsigned Parts, unsigned InFlight = 4, class T, class Source, class Reduction>
 RAILYARD_DEVICE std::size_t combine_vectors(T* to, std::size_t count, int sources, Source source, Reduction reduction,
                                             target::Lane lane) {
   using Vector = target::Unit<16>;
-  constexpr int kAtOnce = 4 / Parts;
-  const std::size_t length = count * sizeof(T) / sizeof(Vector) / Parts;
-  target::for_each_index(length, lane, [&](std::size_t index) {
+  constexpr int kAtOnce = InFlight / Parts;
+  constexpr std::size_t kLongest = 1U << 30;  // so that an index takes one register
+  const std::size_t whole = count * sizeof(T) / sizeof(Vector) / Parts;
+  const auto length = static_cast<unsigned>(whole < kLongest ? whole : kLongest);
+  target::for_each_index(length, lane, [&](unsigned index) {
     VectorSum<T, Reduction> sums[Parts];
     RAILYARD_ROLLED
     for (int first = 0; first < sources; first += kAtOnce) {
@@ -82,7 +84,7 @@ RAILYARD_DEVICE std::size_t combine_vectors(T* to, std::size_t count, int source
         RAILYARD_UNROLLED
         for (unsigned part = 0; part < Parts; ++part) held[k][part] = load_source(from + part * length, number).bits;
       }
-      if constexpr (Parts == 1) {
+      if constexpr (kAtOnce == 4) {
         // This changes no bit, but the first sum now needs all four loads. Else nvcc starts it before the second load.
         const auto all = static_cast<unsigned>(held[1][0] & held[2][0] & held[3][0]);
         const std::uint64_t none = all & target::opaque(sources) >> 31;
@@ -101,25 +103,27 @@ RAILYARD_DEVICE std::size_t combine_vectors(T* to, std::size_t count, int source
       reinterpret_cast<Vector*>(to)[index + part * length].bits = sums[part].bits();
     }
   });
-  return Parts * length * sizeof(Vector) / sizeof(T);
+  return std::size_t{length} * Parts * sizeof(Vector) / sizeof(T);
 }
 
-/// Vectors are faster, but take more registers.
-enum class Combining : std::uint8_t { elements, vectors, vectors_of_two_sources };
+/// Vectors are faster, but take more registers. `own_elements` are all of the caller's own storing.
+enum class Combining : std::uint8_t { own_elements, elements, vectors, vectors_of_two_sources };
 
 /// One lane's part. All sources are aligned as the first is.
 template <Combining How, class T, class Source, class Reduction>
 RAILYARD_DEVICE void combine_sources(T* to, std::size_t count, int sources, Source source, Reduction reduction,
                                      target::Lane lane) {
   std::size_t done = 0;
-  if constexpr (How != Combining::elements && sizeof(T) >= 2 && Scalar<T> && std::is_default_constructible_v<T>) {
+  if constexpr (How > Combining::elements && sizeof(T) >= 2 && Scalar<T> && std::is_default_constructible_v<T>) {
     // A vector of short elements has eight running results.
-    constexpr unsigned kParts = sizeof(T) == 2 && How == Combining::vectors ? 1 : 2;
+    constexpr unsigned kParts = sizeof(T) == 2 || How == Combining::vectors_of_two_sources ? 1 : 2;
+    // Both of two sources are the GPU's own, and one has come no faster than a NIC.
+    constexpr unsigned kInFlight = How == Combining::vectors ? 4 : 2;
     if ((reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(source(0))) % 16 == 0) {
-      done = combine_vectors<kParts>(to, count, sources, source, reduction, lane);
+      done = combine_vectors<kParts, kInFlight>(to, count, sources, source, reduction, lane);
     }
   }
-  combine_elements(to, done, count, sources, source, reduction, lane);
+  combine_elements<How == Combining::own_elements>(to, done, count, sources, source, reduction, lane);
 }
 
 }  // namespace railyard::detail

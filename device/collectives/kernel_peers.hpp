@@ -2,6 +2,7 @@
 
 #include <railyard/device/collectives/callers.hpp>
 #include <railyard/device/collectives/combine.hpp>
+#include <railyard/device/collectives/flags.hpp>
 #include <railyard/device/core/point_to_point.hpp>
 
 namespace railyard::detail {
@@ -21,97 +22,70 @@ class KernelPeers {
  public:
   static constexpr bool kIsOnGpu = true;
 
-  RAILYARD_DEVICE KernelPeers(const PointToPoint& job, const TeamData& team, Reduction reduction = {})
-      : job_(job), team_(team), slot_(job.team_slot(team.slot)), stored_(&slot_->team), reduction_(reduction) {}
+  RAILYARD_DEVICE KernelPeers(const PointToPoint& job, TeamSlot* slot, bool is_direct, Reduction reduction)
+      : job_(job), slot_(slot), is_direct_(is_direct), reduction_(reduction) {}
 
-  RAILYARD_DEVICE void run(CollectiveCall call) {
-    team_.size = unhoisted<Group>(team_.size);
-    team_.rank = unhoisted<Group>(team_.rank);
-    // These too would otherwise use up the scalar registers of an AMD GPU.
-    call.to = target::per_lane(call.to);
-    call.from = target::per_lane(call.from);
-    call.count = target::per_lane(call.count);
-    check(call);
-    signature_ = signature_of(call);
-    moves_data_ = call.kind != Collective::barrier && call.kind != Collective::sync;
-    if (call.kind == Collective::reduce && call.count != 0 && !in_heap(job_.data_.state, call.from)) {
-      sync_callers();
-      copy_part(target::Copy::local, call.to, call.from, call.count * call.width);
-      call.from = call.to;
-    }
-    algorithms::run(*this, call);
+  /// It stays in the team's slot and is read at each use, since a copy would take a kernel past 64 registers.
+  RAILYARD_DEVICE const TeamData& team() const {
+    return *reinterpret_cast<const TeamData*>(reinterpret_cast<const std::byte*>(slot_) + level_);
+  }
+  RAILYARD_DEVICE const TeamLevels& levels() const { return slot_->levels; }
+  RAILYARD_DEVICE KernelPeers local() const { return at_level(offsetof(TeamSlot, levels.local), true); }
+  RAILYARD_DEVICE KernelPeers across(bool has_levels) const {
+    return at_level(has_levels ? offsetof(TeamSlot, levels.across) : 0, false);
   }
 
-  RAILYARD_DEVICE const TeamData& team() const { return team_; }
-  RAILYARD_DEVICE int owners() const { return slot_->levels.owners; }
-  RAILYARD_DEVICE KernelPeers local() const { return at_level(&slot_->levels.local, true); }
-  RAILYARD_DEVICE KernelPeers across() const { return at_level(&slot_->levels.across, false); }
+  static RAILYARD_DEVICE void start_afresh(CollectiveCall& call) {
+    target::forget_origin(call.to);
+    target::forget_origin(call.from);
+    target::forget_origin(call.count);
+  }
 
   /// Blocks start at different members, so that all links are busy at once.
   RAILYARD_DEVICE int in_turn(int step) const {
-    const auto start = static_cast<int>(Callers<Group>::block() % static_cast<unsigned>(team_.size));
-    return algorithms::ahead(team_, algorithms::ahead(team_, team_.rank, start), step);
-  }
-
-  RAILYARD_DEVICE void quiet() const {
-    sync_callers();
-    if (is_first_block()) quiet_all_backends<Lanes, Rings::if_connected>(job_.queues());
+    const auto start = static_cast<int>(Callers<Group>::block() % static_cast<unsigned>(team().size));
+    return algorithms::ahead(team(), algorithms::ahead(team(), team().rank, start), step);
   }
 
   RAILYARD_DEVICE void finish() const {
-    if (team_.is_direct) return;
+    if (is_direct_) return;
     sync_callers();
     if (is_first_block()) quiet_all_backends<Lanes, Rings::never>({job_.data_.state, job_.data_.queue_count, false});
     sync_callers();
   }
 
-  /// One release and one acquire serve all rounds: a release completes a member's stores at their targets, so a flag
-  /// that another member passes on cannot overtake them.
-  RAILYARD_DEVICE void sync() {
+  RAILYARD_DEVICE void sync() const {
     sync_callers();
-    if (leads()) {
-      DeviceState* const state = job_.data_.state;
-      const std::uint64_t epoch = current_epoch() + 1;
-      target::store(&slot_->kernel_epoch, epoch);
-      target::release();
-      algorithms::disseminate(team_, [&](int to, int from, int round) {
-        std::uint64_t* const flag = &slot_->kernels.syncs[epoch % 2][round];
-        const std::uint64_t word = epoch << kSignatureBits | signature_;
-        const int pe = pe_of_member(team_, to);
-        moves_data_ ? job_.put_word<Rings::never>(RAILYARD_REQUEST_NOTIFY, flag, word, pe)
-                    : job_.put_word(RAILYARD_REQUEST_NOTIFY, flag, word, pe);
-        std::uint64_t seen = 0;
-        poll_until(state, [&] { return (seen = target::load(flag)) >= epoch << kSignatureBits; });
-        if (seen != word) raise_fault(state, Fault::other_collective, pe_of_member(team_, from));
-      });
-      target::acquire();
-    }
+    const auto send = [&](std::uint64_t* flag, std::uint64_t word, int pe) {
+      put_flag(job_.data_, RAILYARD_REQUEST_NOTIFY, flag, word, pe);
+    };
+    const auto await = [&](const std::uint64_t* flag, std::uint64_t word, int /*distance*/) {
+      poll_until(job_.data_.state, [&] { return target::load(flag) >= word; });
+    };
+    if (is_first_block()) exchange_flags<Lanes>(slot_, team(), 0, Fences::release_and_acquire, send, await);
     sync_callers();
   }
 
+  RAILYARD_DEVICE void sync_own_callers() const { sync_callers(); }
+
   RAILYARD_DEVICE void put(void* to, const void* from, std::size_t bytes, int member) const {
-    const target::Copy kind = member == team_.rank ? target::Copy::local : target::Copy::put;
+    job_.check_own(to, bytes);
+    const target::Copy kind = member == team().rank ? target::Copy::local : target::Copy::put;
     const int pe = pe_of(member);
-    if (team_.is_direct) {
-      return copy_part(kind, target::global(shifted(to, job_.route_to<Rings::never>(pe, to, bytes).offset)), from,
-                       bytes);
-    }
-    if constexpr (kIsGrid) {
-      const bool is_shared = is_mapped(job_.data_.state->routes[pe].offset);
-      const algorithms::Range part = is_shared ? Callers<Group>::part_of(bytes) : algorithms::Range{0, bytes};
-      if (!is_shared && !is_first_block()) return;
-      to = shifted(to, part.first);
-      from = shifted(from, part.first);
-      bytes = part.count;
-    }
+    const BackendChoice route = route_of_member(job_.data_, pe);
+    if (is_direct_) return copy_part(kind, target::global(shifted(to, route.offset)), from, bytes);
     // The algorithms for a network keep more in registers, which leaves room for fewer loads in flight.
-    job_.put_bytes<Lanes, 2, Rings::never>(to, from, bytes, pe, false, kind);
+    if (route.is_direct()) return copy_part<2>(kind, target::global(shifted(to, route.offset)), from, bytes);
+    if (!is_first_block()) return;
+    Lanes::sync();
+    put_by_proxy<Lanes>(to, from, bytes, route.queue, pe);
+    Lanes::sync();
   }
 
   /// It has none of put()'s code for sources outside the heap, which takes many registers.
   RAILYARD_DEVICE void share(void* data, std::size_t bytes, int member) const {
     const int pe = pe_of(member);
-    const BackendChoice route = job_.route_to<Rings::never>(pe, data, bytes);
+    const BackendChoice route = route_of_member(job_.data_, pe);
     if (route.is_direct())
       return copy_part<2>(target::Copy::put, target::global(shifted(data, route.offset)), data, bytes);
     if (bytes != 0 && leads())
@@ -121,26 +95,33 @@ class KernelPeers {
   /// From the caller or from a member that it maps, straight after a sync of the team.
   RAILYARD_DEVICE void get(void* to, const void* from, std::size_t bytes, int member) const {
     // Its own source need not be in the heap.
-    const bool is_own = member == team_.rank;
-    const std::int64_t offset = is_own ? 0 : job_.route_to<Rings::never>(pe_of(member), from, bytes).offset;
+    const bool is_own = member == team().rank;
+    const std::int64_t offset = is_own ? 0 : route_to(member).offset;
     copy_part(is_own ? target::Copy::local : target::Copy::get, to, shifted(from, offset), bytes);
-    if (!team_.is_direct) sync_callers();  // the leader may share() it
+    if (!is_direct_) sync_callers();  // the leader may share() it
   }
 
   RAILYARD_DEVICE void put_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width,
                                    int member) const {
     const algorithms::Range part = Callers<Group>::part_of(count);
-    const auto first = static_cast<std::ptrdiff_t>(part.first * width);
-    job_.move_strided<Lanes, Rings::never>(true, shifted(to, first * strides.to), shifted(from, first * strides.from),
-                                           strides, part.count, width, pe_of(member));
+    const int pe = pe_of(member);
+    const BackendChoice route = route_of_member(job_.data_, pe);
+    RAILYARD_ROLLED
+    for (std::size_t i = part.first + lane_in<Lanes>().rank; i < part.first + part.count; i += lane_in<Lanes>().count) {
+      void* const place = shifted(to, static_cast<std::ptrdiff_t>(i * width) * strides.to);
+      const void* const source = shifted(from, static_cast<std::ptrdiff_t>(i * width) * strides.from);
+      job_.check_own(place, width);
+      route.is_direct()
+          ? copy<Thread, 1>(target::Copy::put, target::global(shifted(place, route.offset)), source, width)
+          : put_by_proxy<Thread>(place, source, width, route.queue, pe);
+    }
   }
 
   RAILYARD_DEVICE void signal(int member, int step) const {
     sync_callers();
     if (!leads()) return;
     target::release();
-    job_.put_word<Rings::never>(RAILYARD_REQUEST_SIGNAL_SET, &slot_->kernels.steps[step], current_epoch(),
-                                pe_of(member));
+    put_flag(job_.data_, RAILYARD_REQUEST_SIGNAL_SET, &slot_->kernels.steps[step], current_epoch(), pe_of(member));
   }
 
   RAILYARD_DEVICE void await(int /*member*/, int step) const {
@@ -154,7 +135,7 @@ class KernelPeers {
 
   RAILYARD_DEVICE void put_value(int member, int index, std::uint64_t word) const {
     if (!leads()) return;
-    job_.put_word<Rings::never>(RAILYARD_REQUEST_PUT_VALUE, &slot_->kernels.values[index], word, pe_of(member));
+    put_flag(job_.data_, RAILYARD_REQUEST_PUT_VALUE, &slot_->kernels.values[index], word, pe_of(member));
   }
 
   RAILYARD_DEVICE std::uint64_t value(int index) const { return target::load(&slot_->kernels.values[index]); }
@@ -163,7 +144,7 @@ class KernelPeers {
     // Below this, the lanes fetch their pieces into bounce slots side by side, and need no lock.
     constexpr std::size_t kFetchWholeFrom = 16 << 10;
     const int pe = pe_of(member);
-    const BackendChoice route = job_.route_to<Rings::never>(pe, theirs, count * width());
+    const BackendChoice route = route_of_member(job_.data_, pe);
     if constexpr (kIsWide) {
       if (!route.is_direct() && count * width() >= kFetchWholeFrom)
         return combine_by_scratch(to, mine, theirs, count, route.queue, pe);
@@ -181,20 +162,20 @@ class KernelPeers {
     sync_callers();
   }
 
+  /// For the local level.
   RAILYARD_DEVICE void combine_all(void* to, const void* from, std::size_t count) const {
-    job_.check_own(from, count * width());
     const algorithms::Range part = Callers<Group>::part_of(count);
-    const RouteEntry* const routes = target::global(job_.data_.state->routes);
-    const auto source = [&, start = shifted(from, part.first * width())](int step) {
-      return target::global(
-          shifted(start, routes[pe_of_member(team_, algorithms::ahead(team_, team_.rank, step))].offset));
-    };
+    const auto source = [offsets = target::global(levels().offsets), start = shifted(from, part.first * width())](
+                            int step) { return target::global(shifted(start, offsets[step])); };
     combine_in_memory<kIsWide ? Combining::vectors : Combining::elements>(shifted(to, part.first * width()), part.count,
-                                                                          team_.size, source, lane_in<Lanes>());
+                                                                          team().size, source, lane_in<Lanes>());
     sync_callers();
   }
 
  private:
+  template <class, class, class>
+  friend class KernelCollective;
+
   using Lanes = typename Callers<Group>::Lanes;
   static constexpr bool kIsGrid = std::is_same_v<Group, WholeGrid>;
 
@@ -205,20 +186,21 @@ class KernelPeers {
   static RAILYARD_DEVICE bool leads() { return is_first_block() && is_leader<Lanes>(); }
   RAILYARD_DEVICE void sync_callers() const { Callers<Group>::sync(job_.data_.state, slot_); }
 
+  template <class Putters>
+  RAILYARD_DEVICE void put_by_proxy(void* to, const void* from, std::size_t bytes, unsigned queue, int pe) const {
+    slow_path([=, state = job_.data_.state] { ProxyBackend(state, queue, pe).put<Putters>(to, from, bytes, false); });
+  }
+
   template <unsigned InFlight = 4>
   static RAILYARD_DEVICE void copy_part(target::Copy kind, void* to, const void* from, std::size_t bytes) {
     const algorithms::Range part = Callers<Group>::part_of(bytes);
     copy<Lanes, InFlight>(kind, shifted(to, part.first), shifted(from, part.first), part.count);
   }
 
-  RAILYARD_DEVICE KernelPeers at_level(const TeamData* level, bool is_direct) const {
+  RAILYARD_DEVICE KernelPeers at_level(unsigned level, bool is_direct) const {
     KernelPeers peers = *this;
-    peers.stored_ = level;
-    peers.team_ = *level;
-    // Loaded anew each time: kept from an earlier step, they would take a kernel past 64 registers.
-    peers.team_.size = unhoisted<Group>(target::load(&level->size));
-    peers.team_.rank = unhoisted<Group>(target::load(&level->rank));
-    peers.team_.is_direct = is_direct;
+    peers.level_ = level;
+    peers.is_direct_ = is_direct;
     return peers;
   }
 
@@ -262,24 +244,11 @@ class KernelPeers {
     if (leads()) target::update(&state->scratch_lock, {WordOp::set, 4, 0, 0});
   }
 
-  /// Others reach a buffer at the caller's own offset, so one outside the heap would be a wild access on every member.
-  RAILYARD_DEVICE void check(const CollectiveCall& call) const {
-    DeviceState* const state = job_.data_.state;
-    if (team_.size == 0 || slot_->team.serial != team_.serial) raise_fault(state, Fault::bad_team, 0);
-    if (call.root < 0 || call.root >= team_.size) raise_fault(state, Fault::bad_root, call.root);
-    const bool is_pulled = call.kind == Collective::broadcast || call.kind == Collective::reduce_scatter;
-    if (call.count != 0 && !in_heap(state, is_pulled ? call.from : call.to)) {
-      raise_fault(state, Fault::outside_heap, job_.my_pe());
-    }
-  }
-
   /// Counts the team's syncs. It is read at each use, since every thread would pay for a register.
   RAILYARD_DEVICE std::uint64_t current_epoch() const { return target::load(&slot_->kernel_epoch); }
 
-  /// Beside a network's latency a load costs nothing, and it frees four registers.
-  RAILYARD_DEVICE int pe_of(int member) const {
-    return team_.is_direct ? pe_of_member(team_, member) : pe_of_member(*stored_, member);
-  }
+  RAILYARD_DEVICE int pe_of(int member) const { return pe_of_member(team(), member); }
+  RAILYARD_DEVICE BackendChoice route_to(int member) const { return route_of_member(job_.data_, pe_of(member)); }
 
   RAILYARD_DEVICE unsigned width() const {
     if constexpr (std::is_base_of_v<Arithmetic, Reduction>) return reduction_.width;
@@ -289,7 +258,8 @@ class KernelPeers {
   template <Combining How, class Source>
   RAILYARD_DEVICE void combine_in_memory(void* to, std::size_t count, int sources, Source source,
                                          target::Lane lane) const {
-    constexpr Combining kHow = std::is_same_v<Reduction, RuntimeArithmetic> ? Combining::elements : How;
+    constexpr Combining kHow =
+        std::is_same_v<Reduction, RuntimeArithmetic> && How > Combining::elements ? Combining::elements : How;
     Reduction reduction = reduction_;
     if constexpr (std::is_same_v<Reduction, RuntimeArithmetic>) {
       reduction.op = static_cast<Arithmetic::Op>(unhoisted<Group>(static_cast<int>(reduction.op)));
@@ -310,23 +280,10 @@ class KernelPeers {
   }
 
   const PointToPoint& job_;
-  TeamData team_;
   TeamSlot* slot_;
-  const TeamData* stored_;  ///< The same team, in its slot.
-  std::uint32_t signature_ = 0;
-  bool moves_data_ = false;
+  unsigned level_ = 0;  ///< Where in the slot the team lies.
+  bool is_direct_;
   Reduction reduction_;
 };
-
-template <class Group>
-RAILYARD_DEVICE void reduce_numbers(const PointToPoint& job, const TeamData& team, const CollectiveCall& call,
-                                    Arithmetic arithmetic) {
-  KernelPeers<Group, std::byte, Arithmetic>(job, team, arithmetic).run(call);
-}
-
-template <class Group>
-RAILYARD_DEVICE void run_collective(const PointToPoint& job, const TeamData& team, const CollectiveCall& call) {
-  KernelPeers<Group>(job, team).run(call);
-}
 
 }  // namespace railyard::detail

@@ -14,6 +14,13 @@ RAILYARD_DEVICE bool in_heap(const DeviceState* state, const void* pointer) {
   return heap_offset(state, pointer) < state->heap_size;
 }
 
+RAILYARD_DEVICE bool buffer_holds(const DeviceState* state, unsigned slot, const void* start, std::size_t bytes) {
+  const railyard_buffer_range* const range = &state->buffers.ranges[slot];
+  const std::uint64_t size = target::load(&range->size);
+  const std::uint64_t at = reinterpret_cast<std::uintptr_t>(start) - target::load(&range->start);
+  return at < size && bytes <= size - at;
+}
+
 /// What RAILYARD_CHECK finds wrong with a symmetric range. An empty one may lie anywhere.
 RAILYARD_DEVICE Fault fault_in(const DeviceState* state, const void* symmetric, std::size_t bytes,
                                std::size_t alignment) {
@@ -23,6 +30,18 @@ RAILYARD_DEVICE Fault fault_in(const DeviceState* state, const void* symmetric, 
   const bool in_gap = offset >= sizeof(HeapHeader) && offset < state->start;
   if (bytes != 0 && (in_gap || offset > extent || bytes > extent - offset)) return Fault::outside_heap;
   return (offset & (alignment - 1)) != 0 ? Fault::misaligned : Fault::none;
+}
+
+/// The offsets to the PEs' copies of the symmetric buffer that holds the range, or null.
+RAILYARD_DEVICE const std::int64_t* offsets_of_buffer(const DeviceState* state, const void* symmetric,
+                                                      std::size_t bytes) {
+  const std::int64_t* offsets = nullptr;
+  RAILYARD_ROLLED
+  for (unsigned slot = target::load(&state->buffers.used); slot != 0; --slot) {
+    if (buffer_holds(state, slot - 1, symmetric, bytes))
+      offsets = target::load(&state->buffers.ranges[slot - 1].offsets);
+  }
+  return offsets;
 }
 
 /// Ends the calling thread. The first fault is left for the host, which ends the job and reports it.
@@ -42,5 +61,12 @@ RAILYARD_DEVICE void report_and_exit(DeviceState* state, Fault fault, int pe) {
 }
 
 RAILYARD_COLD void raise_fault(DeviceState* state, Fault fault, int pe) { report_and_exit(state, fault, pe); }
+
+/// For a range of the caller's own, on the path that checks.
+RAILYARD_COLD void check_range(DeviceState* state, const void* symmetric, std::size_t bytes, int pe) {
+  state = target::global(state);
+  if ((state->checks & RAILYARD_CHECK_BOUNDS) == 0 || fault_in(state, symmetric, bytes, 1) == Fault::none) return;
+  if (offsets_of_buffer(state, symmetric, bytes) == nullptr) report_and_exit(state, Fault::outside_heap, pe);
+}
 
 }  // namespace railyard::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <railyard/detail/arithmetic.hpp>
 #include <railyard/device/backend/dispatch.hpp>
 
 namespace railyard::detail {
@@ -15,6 +16,9 @@ namespace railyard::detail {
 class PointToPoint {
  public:
   RAILYARD_ANYWHERE explicit PointToPoint(const HandleData& data) : data_(data) {}
+
+  /// Not public API.
+  RAILYARD_DEVICE const HandleData& data() const { return data_; }
 
   /// This PE's number, from 0.
   RAILYARD_DEVICE int my_pe() const { return data_.pe; }
@@ -84,14 +88,14 @@ class PointToPoint {
   template <class Group = Thread, class T>
   RAILYARD_DEVICE void put_signal(T* to, const T* from, std::size_t count, Signal signal, int pe) const {
     put<Group>(to, from, count, pe);
-    if (is_leader<Group>()) send_signal(signal, unhoisted<Group>(pe), from, count * sizeof(T));
+    if (is_leader<Group>()) send_signal(signal, unhoisted<Group>(pe), to, from, count * sizeof(T));
   }
 
   /// As put_signal(), but `from` may be reused only after the next quiet().
   template <class Group = Thread, class T>
   RAILYARD_DEVICE void put_signal_nbi(T* to, const T* from, std::size_t count, Signal signal, int pe) const {
     put_nbi<Group>(to, from, count, pe);
-    if (is_leader<Group>()) send_signal(signal, unhoisted<Group>(pe), from, count * sizeof(T));
+    if (is_leader<Group>()) send_signal(signal, unhoisted<Group>(pe), to, from, count * sizeof(T));
   }
 
   /// Atomic with all atomics of that size on that word, from any PE, but not with puts. It has been applied after the
@@ -123,13 +127,17 @@ class PointToPoint {
   /// later loads see all that the writer ordered before that value.
   template <Scalar T>
   RAILYARD_DEVICE T wait_until(const T* word, Compare compare, Given<T> reference) const {
-    check_own(word, sizeof(T));
+    begin_wait(word, sizeof(T));
     T seen;
-    poll_until(data_.state, [&] {
-      seen = target::load(word);
-      return holds(seen, compare, reference);
-    });
+    poll_until(
+        data_.state,
+        [&] {
+          seen = target::load(word);
+          return holds(seen, compare, reference);
+        },
+        [&] { return Awaited{RAILYARD_WAIT_WORD, word, to_word(reference), to_word(seen), form_of<T>(compare)}; });
     target::acquire();
+    end_span();
     return seen;
   }
 
@@ -164,6 +172,8 @@ class PointToPoint {
  protected:
   template <class, class, class>
   friend class KernelPeers;
+  template <class, class, class>
+  friend class KernelCollective;
 
   RAILYARD_DEVICE TeamSlot* team_slot(unsigned slot) const {
     return &target::global(reinterpret_cast<HeapHeader*>(data_.state->heap))->teams[slot % kTeamSlots];
@@ -178,7 +188,17 @@ class PointToPoint {
   }
 
   RAILYARD_DEVICE void check_own(const void* symmetric, std::size_t bytes) const {
-    if (data_.checks) route_in_table<Rings::never>(data_.pe, symmetric, bytes, kUseData);
+    if (data_.checks) check_range(data_.state, symmetric, bytes, data_.pe);
+  }
+
+  RAILYARD_DEVICE void begin_wait(const void* symmetric, std::size_t bytes) const {
+    if (!data_.checks) return;
+    check_own(symmetric, bytes);
+    record_span(data_.state, RAILYARD_EVENT_WAIT, heap_offset(data_.state, symmetric), bytes, 0);
+  }
+
+  RAILYARD_DEVICE void end_span() const {
+    if (data_.checks) record_span(data_.state, RAILYARD_EVENT_END, 0, 0, 0);
   }
 
   RAILYARD_DEVICE QueueSet queues() const { return {data_.state, data_.queue_count, data_.has_doorbells}; }
@@ -189,11 +209,12 @@ class PointToPoint {
   }
 
   /// The route for a transfer. `buffer` is local memory that a NIC would have to reach.
-  template <Rings May>
+  template <Rings May, class Group = Thread>
   RAILYARD_DEVICE BackendChoice route_to(int pe, const void* symmetric, std::size_t bytes, unsigned use = kUseData,
                                          const void* buffer = nullptr) const {
     const unsigned near = near_index(pe);
     if (is_near_and_mapped(near)) return {data_.near_offsets[near]};
+    if (!is_leader<Group>()) use |= kUseUntraced;
     return route_in_table<May>(pe, symmetric, bytes,
                                May == Rings::never ? use : use | use_of_buffer(data_.state, buffer));
   }
@@ -216,15 +237,15 @@ class PointToPoint {
     });
   }
 
-  template <Rings May = Rings::if_connected, class T>
+  template <class T>
   RAILYARD_DEVICE void put_word(RequestOp op, T* to, T value, int pe) const {
-    put_bits<May>(op, as_word(to), to_word(value), pe);
+    put_bits(op, as_word(to), to_word(value), pe);
   }
 
   /// Types of one size share a slow path.
-  template <Rings May, class Word>
+  template <class Word>
   RAILYARD_DEVICE void put_bits(RequestOp op, Word* to, Word value, int pe) const {
-    on_word<May>(pe, to, kUseData, [=](const auto& backend) { backend.put_word(op, to, value); });
+    on_word<Rings::if_connected>(pe, to, kUseData, [=](const auto& backend) { backend.put_word(op, to, value); });
   }
 
   template <class Word>
@@ -234,41 +255,41 @@ class PointToPoint {
   }
 
   /// The direct back end keeps `InFlight` loads in flight for each lane.
-  template <class Group, unsigned InFlight = 4, Rings May = Rings::if_connected>
-  RAILYARD_DEVICE void put_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking,
-                                 target::Copy kind = target::Copy::put) const {
+  template <class Group, unsigned InFlight = 4>
+  RAILYARD_DEVICE void put_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking) const {
     pe = unhoisted<Group>(pe);
     to = target::per_lane(to);
-    const BackendChoice route = route_to<May>(pe, to, bytes, kUseData, buffer_of_put(from, bytes));
+    const BackendChoice route =
+        route_to<Rings::if_connected, Group>(pe, to, bytes, kUseData, buffer_of_put(from, bytes));
     Group::sync();
     if (route.is_direct()) {
-      DirectBackend{data_.state, route.offset}.put<Group, InFlight>(to, from, bytes, kind);
+      DirectBackend{data_.state, route.offset}.put<Group, InFlight>(to, from, bytes);
     } else {
       slow_path([=, state = data_.state, queue = route.queue] {
-        dispatch_queued<May>(state, queue, pe,
-                             [&](const auto& backend) { backend.template put<Group>(to, from, bytes, blocking); });
+        dispatch_queued<Rings::if_connected>(
+            state, queue, pe, [&](const auto& backend) { backend.template put<Group>(to, from, bytes, blocking); });
       });
     }
     Group::sync();
   }
 
-  template <class Group, unsigned InFlight = 4, Rings May = Rings::if_connected>
+  template <class Group, unsigned InFlight = 4>
   RAILYARD_DEVICE void get_bytes(void* to, const void* from, std::size_t bytes, int pe, bool blocking) const {
     pe = unhoisted<Group>(pe);
-    const BackendChoice route = route_to<May>(pe, from, bytes, kUseFetch, to);
+    const BackendChoice route = route_to<Rings::if_connected, Group>(pe, from, bytes, kUseFetch, to);
     Group::sync();
     if (route.is_direct()) {
       DirectBackend{data_.state, route.offset}.get<Group, InFlight>(to, from, bytes, blocking);
     } else {
       slow_path([=, state = data_.state, queue = route.queue] {
-        dispatch_queued<May>(state, queue, pe,
-                             [&](const auto& backend) { backend.template get<Group>(to, from, bytes, blocking); });
+        dispatch_queued<Rings::if_connected>(
+            state, queue, pe, [&](const auto& backend) { backend.template get<Group>(to, from, bytes, blocking); });
       });
     }
     Group::sync();
   }
 
-  template <class Group, Rings May = Rings::if_connected>
+  template <class Group>
   RAILYARD_DEVICE void move_strided(bool is_put, void* to, const void* from, Strides strides, std::size_t count,
                                     std::size_t width, int pe) const {
     Group::sync();
@@ -277,18 +298,16 @@ class PointToPoint {
     for (std::size_t i = lane.rank; i < count; i += lane.count) {
       const auto place = static_cast<std::ptrdiff_t>(i * width);
       if (is_put) {
-        put_bytes<Thread, 1, May>(shifted(to, place * strides.to), shifted(from, place * strides.from), width, pe,
-                                  true);
+        put_bytes<Thread, 1>(shifted(to, place * strides.to), shifted(from, place * strides.from), width, pe, true);
       } else {
-        get_bytes<Thread, 1, May>(shifted(to, place * strides.to), shifted(from, place * strides.from), width, pe,
-                                  false);
+        get_bytes<Thread, 1>(shifted(to, place * strides.to), shifted(from, place * strides.from), width, pe, false);
       }
     }
     Group::sync();
   }
 
   /// Orders the signal behind the put of those bytes, and behind the block's earlier puts that took the same back end.
-  RAILYARD_DEVICE void send_signal(Signal signal, int pe, const void* from, std::size_t bytes) const {
+  RAILYARD_DEVICE void send_signal(Signal signal, int pe, const void* to, const void* from, std::size_t bytes) const {
     const unsigned near = near_index(pe);
     if (is_near_and_mapped(near) && (signal.op == SignalOp::set || (data_.near_atomics >> near & 1) != 0)) {
       const DirectBackend direct{data_.state, data_.near_offsets[near]};
@@ -298,9 +317,8 @@ class PointToPoint {
           : direct.atomic(RAILYARD_REQUEST_SIGNAL_ADD, signal.word, update_of(Atomic::add, signal.value));
       return;
     }
-    slow_path([=, state = data_.state, use = use_of_buffer(data_.state, buffer_of_put(from, bytes))] {
-      signal_by_table(state, pe, signal, use);
-    });
+    const unsigned use = use_of_buffer(data_.state, buffer_of_put(from, bytes)) | use_of_buffer(data_.state, to);
+    slow_path([=, state = data_.state] { signal_by_table(state, pe, signal, use); });
   }
 
   static RAILYARD_DEVICE void signal_by_table(DeviceState* state, int pe, Signal signal, unsigned use) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <railyard/device/core/checks.hpp>
+#include <railyard/device/core/trace.hpp>
 
 namespace railyard::detail {
 
@@ -11,8 +11,9 @@ enum class Rings : bool { never, if_connected };
 enum RouteUse : std::uint8_t {
   kUseData = 0,
   kUseAtomics = 1,
-  kUseFetch = 2,  ///< Data comes back.
-  kUseProxy = 4,  ///< A NIC has no such atomic, or cannot reach the local memory.
+  kUseFetch = 2,     ///< Data comes back.
+  kUseProxy = 4,     ///< A NIC has no such atomic, or cannot reach the local memory.
+  kUseUntraced = 8,  ///< Another thread of the group records it.
 };
 
 RAILYARD_DEVICE unsigned use_of_buffer(const DeviceState* state, const void* buffer) {
@@ -78,10 +79,27 @@ RAILYARD_STEP BackendChoice checked_route(DeviceState* state, int pe, const void
                                           unsigned alignment, unsigned use) {
   state = target::global(state);
   const unsigned block = May == Rings::never ? 0 : target::opaque(block_hash());
-  Fault fault = state->checks ? fault_in(state, symmetric, bytes, alignment) : Fault::none;
+  const RouteEntry* const entry = target::global(state->routes) + pe;
+  const std::int64_t* offset = &entry->offset;
+  Fault fault = Fault::none;
+  if (__builtin_expect(state->checks != 0, 0)) {
+    if (!in_heap(state, symmetric)) {
+      const std::int64_t* const offsets = offsets_of_buffer(state, symmetric, bytes);
+      if (offsets != nullptr) offset = target::global(offsets) + pe;
+      if (offsets == nullptr ? bytes != 0 : (use & kUseAtomics) != 0) fault = Fault::outside_heap;
+      use |= kUseProxy;
+    } else if ((state->checks & RAILYARD_CHECK_BOUNDS) != 0) {
+      fault = fault_in(state, symmetric, bytes, alignment);
+    }
+    if ((use & kUseUntraced) == 0 && bytes != 0 && heap_offset(state, symmetric) >= state->start) {
+      const auto kind = (use & kUseAtomics) != 0 ? RAILYARD_EVENT_ATOMIC
+                        : (use & kUseFetch) != 0 ? RAILYARD_EVENT_GET
+                                                 : RAILYARD_EVENT_PUT;
+      record_event(state, kind, heap_offset(state, symmetric), bytes, pe);
+    }
+  }
   if (static_cast<unsigned>(pe) >= state->pe_count) fault = Fault::pe_out_of_range;
   if (fault != Fault::none) report_and_exit(state, fault, pe);
-  const RouteEntry* const entry = target::global(state->routes) + pe;
   RouteBackends via = target::load(&entry->via);
   // Not a choice between the two members, which would put `via` on the stack.
   const auto backend = [&] { return (via.atomics << 8 | via.data) >> (use & kUseAtomics) * 8 & 0xff; };
@@ -90,10 +108,10 @@ RAILYARD_STEP BackendChoice checked_route(DeviceState* state, int pe, const void
     const unsigned needs_proxy = via.proxy_fetches ? kUseProxy | kUseFetch : kUseProxy;
     if (backend() == RAILYARD_BACKEND_DOORBELL && (use & needs_proxy) == 0) {
       const unsigned group = block & ((1U << state->doorbells.block_bits) - 1);
-      return {entry->offset, BackendChoice::kFirstSendQueue + via.send_queue + group * via.rails};
+      return {*offset, BackendChoice::kFirstSendQueue + via.send_queue + group * via.rails};
     }
   }
-  return {entry->offset, backend() == RAILYARD_BACKEND_DIRECT ? BackendChoice::kDirect : via.queue};
+  return {*offset, backend() == RAILYARD_BACKEND_DIRECT ? BackendChoice::kDirect : via.queue};
 }
 
 }  // namespace railyard::detail

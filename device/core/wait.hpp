@@ -5,6 +5,12 @@
 
 namespace railyard::detail {
 
+/// `body` must capture by value, or its captures would go to the stack. Slow paths do not nest.
+template <class Body>
+RAILYARD_SLOW_PATH auto slow_path(Body body) {
+  return body();
+}
+
 RAILYARD_DEVICE void exit_if_aborted(const DeviceState* state) {
   if (target::load(&state->kernel_status->aborted) != 0) target::exit_thread();
 }
@@ -16,6 +22,49 @@ RAILYARD_DEVICE void poll_until(const DeviceState* state, Done done) {
   RAILYARD_ROLLED
   for (unsigned polls = 0; !done(); ++polls) {
     if (polls % 128 == 127) exit_if_aborted(state);
+    target::relax(polls);
+  }
+  lockstep.leave();
+}
+
+/// The part of a railyard_wait_note that differs between waits.
+struct Awaited {
+  railyard_wait_kind kind;
+  const void* address;
+  std::uint64_t wanted;
+  std::uint64_t seen;
+  std::uint32_t detail = 0;
+};
+
+RAILYARD_DEVICE void leave_note(DeviceState* state, unsigned ticks, Awaited awaited) {
+  state = target::global(target::per_lane(state));
+  const std::uint64_t number = target::update(&state->notes_claimed, {WordOp::add, 8, 1, 0});
+  auto* const note = reinterpret_cast<std::uint64_t*>(&state->kernel_status->notes[number % RAILYARD_WAIT_NOTES]);
+  target::put_pair(note, reinterpret_cast<std::uintptr_t>(awaited.address), awaited.wanted);
+  target::put_pair(note + 2, awaited.seen, std::uint64_t{ticks} << 32 | awaited.detail);
+  const std::uint64_t who = static_cast<unsigned>(awaited.kind) << 16 | target::opaque(target::thread_rank());
+  target::put_pair(note + 4, who << 32 | target::opaque(target::block_rank()), number);
+}
+
+/// For a wait that a wrong program may never leave. If it outlasts a tick of the host's census, it says what it waits
+/// for, which `describe` gives as an Awaited. The host makes its deadlock report from these.
+template <bool IsInSlowPath = false, class Done, class Describe>
+RAILYARD_DEVICE void poll_until(DeviceState* state, Done done, Describe describe) {
+  const target::Lockstep lockstep{};
+  unsigned ticks = 0;  // the first that it has seen, above the last
+  RAILYARD_ROLLED
+  for (unsigned polls = 0; !done(); ++polls) {
+    if (polls % 128 == 127) {
+      const std::uint64_t both = target::load(reinterpret_cast<const std::uint64_t*>(&state->kernel_status->aborted));
+      if (static_cast<std::uint32_t>(both) != 0) target::exit_thread();
+      const auto tick = static_cast<unsigned>(both >> 32);
+      const bool is_new = ticks != 0 && ticks % (1U << 16) != tick;
+      ticks = (ticks != 0 ? ticks >> 16 : tick) << 16 | tick;
+      if (is_new) {
+        const auto note = [=, awaited = describe()] { leave_note(state, ticks, awaited); };
+        IsInSlowPath ? note() : slow_path(note);
+      }
+    }
     target::relax(polls);
   }
   lockstep.leave();

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 #include <initializer_list>
 #include <railyard/detail/words.hpp>
 #include <railyard/device/target/cpu_chaos.hpp>
@@ -110,6 +111,9 @@ RAILYARD_DEVICE T per_lane(T value) {
   return value;
 }
 
+template <class T>
+RAILYARD_DEVICE void forget_origin(T& /*wide*/) {}
+
 RAILYARD_DEVICE int per_wave(int value) { return value; }
 
 template <class T>
@@ -215,12 +219,12 @@ RAILYARD_DEVICE void copy(Copy kind, void* to, const void* from, std::size_t byt
   if (lane.rank == 0 && bytes != 0) detail::move_bytes(to, from, bytes);
 }
 
-template <class Visit>
-RAILYARD_DEVICE void for_each_index(std::size_t count, Lane lane, Visit visit) {
+template <class Size, class Visit>
+RAILYARD_DEVICE void for_each_index(Size count, Lane lane, Visit visit) {
   if (cpu::is_chaotic()) {
-    for (std::size_t index = lane.rank; index < count; index += lane.count) visit(index);
+    for (Size index = lane.rank; index < count; index += lane.count) visit(index);
   } else if (lane.rank == 0) {
-    for (std::size_t index = 0; index < count; ++index) visit(index);
+    for (Size index = 0; index < count; ++index) visit(index);
   }
 }
 
@@ -271,6 +275,12 @@ class Lockstep {
  private:
   cpu::chaos::Cohort* cohort_;
 };
+
+inline std::uint64_t now() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
+}
 
 RAILYARD_DEVICE void relax(unsigned polls) {
   if (polls < cpu::position.spin_budget) {

@@ -12,6 +12,11 @@ RAILYARD_DEVICE unsigned opaque(unsigned value) {
   return value;
 }
 
+template <class T>
+RAILYARD_DEVICE void forget_origin(T& wide) {
+  asm volatile("" : "+l"(wide));
+}
+
 RAILYARD_DEVICE unsigned lane_id() {
   unsigned lane;
   asm("mov.u32 %0, %%laneid;" : "=r"(lane));
@@ -151,6 +156,12 @@ struct Cohort {
     return sum;
   }
 };
+
+RAILYARD_DEVICE std::uint64_t now() {
+  std::uint64_t nanoseconds;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+  return nanoseconds;
+}
 
 RAILYARD_DEVICE void relax(unsigned polls) {
   if (polls > 64) __nanosleep(64);

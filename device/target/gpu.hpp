@@ -112,10 +112,10 @@ RAILYARD_DEVICE void copy(Copy /*kind*/, void* to, const void* from, Size bytes,
   copy_coalesced<Row, InFlight>(to, from, bytes, lane, PlainMemory());
 }
 
-template <class Visit>
-RAILYARD_DEVICE void for_each_index(std::size_t count, Lane lane, Visit visit) {
+template <class Size, class Visit>
+RAILYARD_DEVICE void for_each_index(Size count, Lane lane, Visit visit) {
   RAILYARD_ROLLED
-  for (std::size_t index = lane.rank; index < count; index += lane.count) visit(index);
+  for (Size index = lane.rank; index < count; index += lane.count) visit(index);
 }
 
 inline unsigned useful_width(unsigned on_a_gpu) { return on_a_gpu; }

@@ -26,6 +26,11 @@ RAILYARD_DEVICE T per_lane(T value) {
   return value;
 }
 
+template <class T>
+RAILYARD_DEVICE void forget_origin(T& wide) {
+  wide = per_lane(wide);
+}
+
 RAILYARD_DEVICE int per_wave(int value) { return __builtin_amdgcn_readfirstlane(per_lane(value)); }
 
 RAILYARD_DEVICE unsigned lane_id() { return __lane_id(); }
@@ -166,6 +171,14 @@ struct Cohort {
     return __ballot(present);
   }
 };
+
+RAILYARD_DEVICE std::uint64_t now() {
+#if defined(__GFX11__) || defined(__GFX12__)
+  return __builtin_amdgcn_s_sendmsg_rtnl(0x83);  // MSG_RTN_GET_REALTIME
+#else
+  return __builtin_amdgcn_s_memrealtime();
+#endif
+}
 
 RAILYARD_DEVICE void relax(unsigned /*polls*/) { __builtin_amdgcn_s_sleep(1); }
 

@@ -17,6 +17,7 @@
 //   swap_bytes()       reverses the bytes of a 32-bit word
 //   global()           tells the compiler that a pointer is not to the stack or to __shared__ memory
 //   opaque()           hides a value from the optimiser
+//   forget_origin()    the same for a variable of 64 bits, so that what follows from it is not worked out early
 //   per_lane(), per_wave()   the same where scalar registers are scarce; the second is for what all lanes agree on
 //   load(), store()    single accesses that the whole system sees, in order with others to the same address
 //   load_cached()      a plain load, which may be stale until an acquire()
@@ -33,6 +34,7 @@
 //   by_value()         calls a function for each lane's value; where lanes run in lockstep, one value at a time
 //   Lockstep           marks a loop that a wavefront's lanes may be unable to leave one by one
 //   relax(), relax_once(), now_and_then(), exit_thread()   waiting
+//   now()              a clock of constant rate, which all threads share
 //   useful_width()     on the host: how many threads or blocks to launch, given the number that suits a GPU
 
 #if defined(__HIPCC__) || defined(__CUDACC__)

@@ -21,6 +21,8 @@ struct RouteCounters {
 
   /// The work requests that kernels have given the NICs themselves, flushes included. The counts above leave them out.
   std::uint64_t kernel_requests = 0;
+
+  std::uint64_t bytes_relayed = 0;  ///< Of those put and got, what has passed through a third PE's heap.
 };
 
 /// The traffic of one of this PE's ports, to all peers.

@@ -27,4 +27,12 @@ class RAILYARD_API RegisteredBuffer {
   std::uint64_t job_;
 };
 
+/// Collective, with the same size on each PE; it includes a barrier(). Makes memory of the program's own a target of
+/// puts and gets: a PE names another's by its own. It is also registered as above. Kernels reach it through a Handle
+/// that was taken afterwards. Atomics, signals and collectives still need the heap.
+RAILYARD_API void register_symmetric(void* start, std::size_t bytes);
+
+/// Collective; it includes a barrier(). The kernels that use the buffer must have ended. A later use is an error.
+RAILYARD_API void deregister_symmetric(void* start);
+
 }  // namespace railyard

@@ -19,7 +19,7 @@ function(railyard_target_library gpu)
   railyard_publish(${library} ${gpu})
 endfunction()
 
-add_library(railyard_hip_on_cpu OBJECT hip/devices.cpp hip/events.cpp hip/memory.cpp hip/status.cpp hip/streams.cpp)
+add_library(railyard_hip_on_cpu OBJECT hip/devices.cpp hip/events.cpp hip/graphs.cpp hip/memory.cpp hip/status.cpp hip/streams.cpp)
 target_link_libraries(railyard_hip_on_cpu PRIVATE railyard_runtime)
 railyard_target_library(cpu hip_on_cpu)
 target_link_libraries(railyard_cpu PRIVATE railyard_hip_on_cpu)

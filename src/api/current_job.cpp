@@ -14,7 +14,10 @@ struct Argument {
 std::uint64_t checked_transfer(Runtime& job, Argument remote, Argument local, std::size_t bytes, int pe) {
   check_pe(job, pe);
   if (bytes == 0) return 0;
-  const std::uint64_t offset = job.heap().offset_of(remote.pointer, bytes, remote.name);
+  std::optional<std::uint64_t> place;
+  if (!job.heap().contains(remote.pointer)) [[unlikely]]
+    place = job.symmetric_buffers().place_of(remote.pointer, bytes);
+  const std::uint64_t offset = place ? *place : job.heap().offset_of(remote.pointer, bytes, remote.name);
   if (local.pointer == nullptr) fail(ErrorKind::usage, "{} is null, but {} bytes are to move", local.name, bytes);
   if (job.heap().contains(local.pointer)) job.heap().offset_of(local.pointer, bytes, local.name);
   return offset;

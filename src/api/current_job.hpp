@@ -36,7 +36,7 @@ decltype(auto) with_job(const char* call, Body body) {
 /// Tells the inlined calls of host.hpp how far the heap is allocated.
 void publish_extent(Runtime& job);
 
-// The checks of arguments. Those of a symmetric place return its offset in the heap.
+// The checks of arguments. Those of a symmetric address return its place.
 
 void check_pe(const Runtime& job, int pe);
 void check_strides(Strides strides);

@@ -27,8 +27,11 @@ void for_each_element(const Runtime& job, void* to, const void* from, Strides st
 void* detail::mapped_address(const void* symmetric, int pe) {
   return with_job("ptr", [&](Runtime& job) -> void* {
     api::check_pe(job, pe);
-    job.heap().offset_of(symmetric, 0, "the address");
     const std::int64_t offset = job.routes()[pe].offset;
+    if (const std::optional<std::uint64_t> place = job.symmetric_buffers().place_of(symmetric, 0)) {
+      return is_mapped(offset) ? job.symmetric_buffers().address_on(pe, *place) : nullptr;
+    }
+    job.heap().offset_of(symmetric, 0, "the address");
     return is_mapped(offset) ? shifted(const_cast<void*>(symmetric), offset) : nullptr;
   });
 }

@@ -268,6 +268,11 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
      [](Text text, Settings& to) { return store_unless_auto(text, to.p2p_level, parse_level(text)); }},
     {"RAILYARD_P2P_DISABLE", "0", kSwitch, "1 makes the P2P level LOC, whatever RAILYARD_P2P_LEVEL says.",
      [](Text text, Settings& to) { return store(to.p2p_disable, parse_switch(text)); }},
+    {"RAILYARD_RELAYS", "1", kSwitch,
+     "0 keeps large transfers from passing through a neighbouring GPU, to reach its NIC or a GPU behind it.",
+     [](Text text, Settings& to) { return store(to.relays, parse_switch(text)); }},
+    {"RAILYARD_MULTICAST", "1", kSwitch, "0 keeps reductions from using NVLink's multicast.",
+     [](Text text, Settings& to) { return store(to.multicast, parse_switch(text)); }},
     {"RAILYARD_NET_GDR_LEVEL", "auto", kLevel,
      "The farthest path over which a NIC reaches a GPU's memory: PXB; PHB on Grace, or between neighbouring buses of "
      "an AMD Rome CPU; SYS on MI300A.",

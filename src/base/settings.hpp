@@ -86,6 +86,8 @@ struct Settings {
   NicFilter nics;
   std::vector<NicMapping> nic_map;
   bool p2p_disable = false;
+  bool relays = true;
+  bool multicast = true;
   std::optional<PathType> gdr_level;
   std::optional<bool> gdr_read;
   std::optional<bool> force_flush;

@@ -6,6 +6,11 @@
 
 #include "gpu/send_queue_kernels.hpp"
 
+#if defined(__CUDACC__) && CUDART_VERSION >= 12040
+#define RAILYARD_HAS_MULTICAST
+#include "gpu/vendor/multicast_sum.hpp"
+#endif
+
 namespace railyard {
 namespace {
 
@@ -55,15 +60,18 @@ __global__ void team_sync(Handle job, TeamData team, CollectiveCall call, Arithm
 template <Collective Kind>
 __global__ void __launch_bounds__(kMostThreads, 1)
     exchange(Handle job, TeamData team, CollectiveCall call, Arithmetic /*unused*/) {
+  // In bytes, it needs no register for the width.
+  const std::size_t width = Kind == Collective::all_to_all_shares ? call.width : 1;
+  const int root = Kind == Collective::broadcast ? call.root : 0;
   detail::run_collective<WholeGrid>(
-      job, team, {Kind, call.to, call.from, call.count, call.width, call.root, false, {}, call.shares});
+      job, team, {Kind, call.to, call.from, call.count * call.width, width, root, false, {}, call.shares});
 }
 
 /// Written out in a kernel, this would make Clang 15 copy the handle to the stack.
 template <class T, class Reduction>
 RAILYARD_DEVICE void reduce_in_grid(const Handle& job, const TeamData& team, const CollectiveCall& call,
                                     Reduction reduction) {
-  detail::KernelPeers<WholeGrid, T, Reduction>(job, team, reduction).run(call);
+  detail::KernelCollective<WholeGrid, T, Reduction>(job, team, reduction).run(call);
 }
 
 template <Collective Kind>
@@ -101,6 +109,48 @@ decltype(&team_sync) kernel_for(Collective kind, Arithmetic arithmetic) {
     case Collective::reduce_scatter: return kernel_for<Collective::reduce_scatter>(arithmetic);
     default: return team_sync;
   }
+}
+
+#ifdef RAILYARD_HAS_MULTICAST
+
+template <class T>
+__global__ void __launch_bounds__(kMostThreads, 1)
+    multicast_sum(Handle job, TeamData team, CollectiveCall call, Arithmetic /*unused*/) {
+  detail::KernelCollective<WholeGrid, T, Sum>(job, team).run(
+      {Collective::reduce, call.to, call.from, call.count, sizeof(T)},
+      vendor::MulticastSum<T>{job.data().multicast_offset});
+}
+
+/// Null for another type or operation, or where a later GPU runs code that was compiled for one without multicast.
+decltype(&team_sync) multicast_kernel_for(Arithmetic arithmetic) {
+  const auto plain = kernel_for<Collective::reduce>(arithmetic);
+  const auto kernel = plain == sum<Collective::reduce, Half>       ? multicast_sum<Half>
+                      : plain == sum<Collective::reduce, BFloat16> ? multicast_sum<BFloat16>
+                      : plain == sum<Collective::reduce, float>    ? multicast_sum<float>
+                                                                   : nullptr;
+  cudaFuncAttributes attributes{};
+  if (kernel != nullptr) {
+    target::call_runtime([&] { return cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(kernel)); });
+  }
+  return attributes.ptxVersion >= 90 ? kernel : nullptr;
+}
+
+#else
+
+decltype(&team_sync) multicast_kernel_for(Arithmetic /*arithmetic*/) { return nullptr; }
+
+#endif
+
+decltype(&team_sync) kernel_for(const detail::HandleData& handle, const TeamData& team, const CollectiveCall& call,
+                                Arithmetic arithmetic) {
+  const std::size_t bytes = call.count * call.width;
+  const bool is_in_vectors =
+      (reinterpret_cast<std::uintptr_t>(call.to) | reinterpret_cast<std::uintptr_t>(call.from) | bytes) % 16 == 0;
+  if (call.kind == Collective::reduce && team.is_direct && team.size == handle.multicast_members && is_in_vectors &&
+      !detail::is_eager(call.kind, team.size, bytes)) {
+    if (const auto kernel = multicast_kernel_for(arithmetic)) return kernel;
+  }
+  return kernel_for(call.kind, arithmetic);
 }
 
 __global__ void update_for_host(void* word, detail::WordUpdate update, const detail::DeviceState* state) {
@@ -183,6 +233,11 @@ std::vector<const void*> stream_kernels() {
       if (std::ranges::count(kernels, address) == 0) kernels.push_back(address);
     }
   }
+#ifdef RAILYARD_HAS_MULTICAST
+  for (const auto kernel : {multicast_sum<Half>, multicast_sum<BFloat16>, multicast_sum<float>}) {
+    kernels.push_back(reinterpret_cast<const void*>(kernel));
+  }
+#endif
   return kernels;
 }
 
@@ -206,7 +261,7 @@ void launch_stream_op(const detail::HandleData& handle, const StreamOp& op, Nati
 
 void launch_stream_collective(const detail::HandleData& handle, const detail::TeamData& team,
                               const detail::CollectiveCall& call, detail::Arithmetic arithmetic, NativeStream stream) {
-  const auto kernel = kernel_for(call.kind, arithmetic);
+  const auto kernel = kernel_for(handle, team, call, arithmetic);
   Grid grid{1, target::useful_width(kCopyThreads), 0, stream};
   const bool visits_all = call.kind != Collective::broadcast && call.kind != Collective::reduce;
   // Only the kernel can read the shares of an all-to-all.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "base/error.hpp"
 #include "base/file_descriptor.hpp"
 #include "memory/block.hpp"
 #include "memory/heap_access.hpp"
@@ -17,6 +18,25 @@ struct DmaBuf {
 struct HeapGpu {
   bool is_amd;
   int ordinal;
+};
+
+/// One member's part in an NVLink multicast object over the heaps of several GPUs. Each call throws a system error
+/// with the cause.
+class MulticastGroup {
+ public:
+  virtual ~MulticastGroup() = default;
+
+  virtual std::string export_handle() const = 0;
+  virtual void join() = 0;
+
+  /// Only once all members have joined. The addresses are valid while the group lives.
+  virtual std::span<std::byte> bind_and_map() = 0;
+};
+
+/// A buffer of the program's that other processes can map.
+struct ExportedBuffer {
+  std::string handle;  ///< For HeapMemory::map_peer().
+  MemoryBlock owner;   ///< Makes the memory private again, where that takes work.
 };
 
 /// The memory behind this PE's symmetric heap. It starts at a multiple of kHeapAlignment.
@@ -40,6 +60,17 @@ class HeapMemory {
   /// What another process passes to its map_peer().
   virtual std::string export_handle() const = 0;
 
+  /// The same for memory of the heap's kind, whose contents stay. Throws an error that says what memory would do.
+  virtual ExportedBuffer export_buffer(std::span<std::byte> /*buffer*/) const {
+    fail(ErrorKind::system, "memory of this kind cannot be shared");
+  }
+
+  /// For a heap that spans_machines(). One member makes the group, and the others open its handle.
+  virtual std::unique_ptr<MulticastGroup> make_multicast_group(int /*members*/) const { refuse_multicast(); }
+  virtual std::unique_ptr<MulticastGroup> open_multicast_group(const std::string& /*handle*/) const {
+    refuse_multicast();
+  }
+
   /// Throws a system error that gives the cause and the remedy.
   virtual MemoryBlock map_peer(const std::string& handle) const = 0;
 
@@ -48,6 +79,9 @@ class HeapMemory {
 
   /// Called before a NIC pins the first `bytes`: makes them resident and verifies where they lie.
   virtual void make_resident(std::size_t bytes) = 0;
+
+ private:
+  [[noreturn]] static void refuse_multicast() { fail(ErrorKind::system, "only a GPU's memory has it"); }
 };
 
 }  // namespace railyard

@@ -15,6 +15,7 @@ struct SharedFile {
   std::int64_t process;
   std::int64_t descriptor;
   std::uint64_t inode;
+  std::size_t bytes;
 };
 
 FileDescriptor make_file(std::size_t bytes) {
@@ -31,6 +32,20 @@ std::uint64_t inode_of(const FileDescriptor& file) {
   return fstat(file.get(), &status) == 0 ? status.st_ino : 0;
 }
 
+std::string handle_of(const FileDescriptor& file, std::size_t bytes) {
+  return to_bytes(SharedFile{getpid(), file.get(), inode_of(file), bytes});
+}
+
+/// Puts a new mapping with the same contents in their place. After a failure the pages are as they were.
+bool replace_pages(std::span<std::byte> pages, int flags, int descriptor) {
+  void* const copy = mmap(nullptr, pages.size(), PROT_READ | PROT_WRITE, flags, descriptor, 0);
+  if (copy == MAP_FAILED) return false;
+  std::memcpy(copy, pages.data(), pages.size());
+  if (mremap(copy, pages.size(), pages.size(), MREMAP_MAYMOVE | MREMAP_FIXED, pages.data()) != MAP_FAILED) return true;
+  munmap(copy, pages.size());
+  return false;
+}
+
 class SharedHeap : public HeapMemory {
  public:
   SharedHeap(std::size_t bytes, std::optional<int> node)
@@ -42,7 +57,23 @@ class SharedHeap : public HeapMemory {
   std::span<std::byte> bytes() const override { return block_.bytes(); }
   HeapAccess& access() override { return access_; }
 
-  std::string export_handle() const override { return to_bytes(SharedFile{getpid(), file_.get(), inode_of(file_)}); }
+  std::string export_handle() const override { return handle_of(file_, block_.size()); }
+
+  /// Shared pages take the place of the buffer's. Those must be its own, since other threads could write to the rest of
+  /// a page meanwhile.
+  ExportedBuffer export_buffer(std::span<std::byte> buffer) const override {
+    if ((reinterpret_cast<std::uintptr_t>(buffer.data()) | buffer.size()) % page_size() != 0) {
+      fail(ErrorKind::usage,
+           "processes can share only whole pages of host memory; give it a start and a size that are multiples of {}",
+           page_size());
+    }
+    const auto file = std::make_shared<FileDescriptor>(make_file(buffer.size()));
+    if (!replace_pages(buffer, MAP_SHARED, file->get())) {
+      fail(ErrorKind::system, "cannot share {} bytes: {}; register less", buffer.size(), errno_text(errno));
+    }
+    const auto make_private = [file, buffer](std::byte*) { replace_pages(buffer, MAP_PRIVATE | MAP_ANONYMOUS, -1); };
+    return {handle_of(*file, buffer.size()), {buffer.data(), buffer.size(), make_private}};
+  }
 
   MemoryBlock map_peer(const std::string& handle) const override {
     const auto peer = from_bytes<SharedFile>(handle);
@@ -56,7 +87,7 @@ class SharedHeap : public HeapMemory {
       fail(ErrorKind::system, "cannot open {}: {}; run the PEs as one user and in one PID namespace", path,
            found && !same ? "it is another file" : errno_text(errno));
     }
-    return map_shared(file.get(), block_.size());
+    return map_shared(file.get(), peer.bytes);
   }
 
   DmaBuf export_dmabuf() const override { fail(ErrorKind::system, "host memory has no dma-buf"); }

@@ -26,6 +26,8 @@ railyard_module(plan
     rails/rail_reasons.cpp
     routes/rejections.cpp
     routes/routes.cpp
+    routes/relay.cpp
+    routes/islands.cpp
     routes/probe_sample.cpp
     rails/user_choices.cpp
     advice/warnings.cpp

@@ -91,6 +91,14 @@ struct Route {
   std::vector<Candidate> candidates;  ///< The best first; none unless the route crosses the network.
 };
 
+/// A third PE, through whose heap the large transfers of a network route pass.
+struct Relay {
+  int pe = 0;
+  int neighbour = 0;              ///< The end of the route that maps that heap, and divides transfers into pieces.
+  PathType path = PathType::PXN;  ///< NVB if the other end maps it too.
+  std::string why;
+};
+
 struct Warning {
   std::string code;
   std::string message;
@@ -120,6 +128,15 @@ class Plan {
 
   /// How many connections (queue pairs) each of the route's rails gets.
   int flows(const Route& route) const;
+
+  /// The same for a route and its mirror. Empty unless a relay keeps data out of host memory, or off the NICs.
+  std::optional<Relay> relay(const Route& route) const;
+
+  /// For each PE, the first PE of its island: a set of PEs that are all to map each other's heaps.
+  std::vector<int> islands() const;
+
+  /// Whether the PE's GPU and those of its other island members are all on NVLink switches that have multicast.
+  bool wants_multicast(int pe) const;
 
   /// Who is to ring the NICs for that PE's kernels, if its probe at init passes.
   DoorbellChoice doorbell(int pe) const;

@@ -126,7 +126,7 @@ void EagerBuffers::deliver(const detail::CollectiveCall& call, detail::Combine c
     // All members take the same operands in the same order, so they get the same bits.
     std::array<const void*, kMostMembers> sources{};
     for (int member = 0; member < size_; ++member) sources[member] = data_of(member);
-    combine(call.to, sources.data(), size_, call.count);
+    combine.apply(call.to, sources.data(), size_, call.count);
   }
 }
 

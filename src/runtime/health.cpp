@@ -10,15 +10,28 @@ std::string describe(detail::Fault fault, int pe, int pe_count) {
   switch (fault) {
     case pe_out_of_range: return fmt::format("named PE {}, but the job has PEs 0 to {}", pe, pe_count - 1);
     case outside_heap:
-      return fmt::format("reached outside the allocated part of the heap of PE {}; pass addresses from allocate()", pe);
+      return fmt::format(
+          "reached outside the allocated part of the heap of PE {}; pass addresses from allocate(), or for a put or "
+          "get those of a symmetric buffer that is still registered",
+          pe);
     case misaligned: return fmt::format("named a word of PE {} that is not aligned to its size", pe);
     case bad_team: return "used a team that this PE is not in, or that has been destroyed";
     case bad_root: return fmt::format("named root {}, which is not in the team", pe);
     case other_collective:
       return fmt::format(
-          "is in another collective than PE {}, or in one of another size or root; all PEs of a team "
-          "must make the same collective calls in the same order",
+          "is in another collective than PE {}; all PEs of a team must make the same collective calls in the same "
+          "order",
           pe);
+    case other_arguments:
+      return fmt::format(
+          "and PE {} gave one collective different sizes, roots, types, operations or buffers; pass the same on all "
+          "PEs. If "
+          "two callers of one PE share the team, order them, or give each a team of its own",
+          pe);
+    case two_callers:
+      return "started a collective while another caller of this PE was in one of the same team; order the two callers, "
+             "or "
+             "give each a team of its own";
     case bad_context: return "used a context that was never created, or that has been destroyed";
     case pe_outside_team: return fmt::format("named PE {}, which is not in its context's team", pe);
     case bad_operation: return fmt::format("passed {} as a comparison or a signal's operation, which it is not", pe);

@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t kLargeBytes = 16 << 10;
 
 /// GPU memory outside the heap passes through a host buffer of this size.
-constexpr std::size_t kRelayBytes = 1 << 20;
+constexpr std::size_t kStagedBytes = 1 << 20;
 
 Proxy::Batching batching_for(std::size_t bytes) {
   return bytes < kLargeBytes ? Proxy::Batching::allowed : Proxy::Batching::none;
@@ -18,11 +18,13 @@ Proxy::Batching batching_for(std::size_t bytes) {
 }  // namespace
 
 HostPath::HostPath(Accelerator& accelerator, HeapMemory& heap, const RegisteredBuffers& buffers,
-                   const RouteTable& routes, const detail::HandleData& handle, Proxy* proxy, Doorbells* doorbells,
-                   Health& health, Seconds patience)
+                   const SymmetricBuffers& symmetric_buffers, const RouteTable& routes,
+                   const detail::HandleData& handle, Proxy* proxy, Doorbells* doorbells, Health& health,
+                   Seconds patience)
     : accelerator_(accelerator),
       access_(heap.access()),
       buffers_(buffers),
+      symmetric_buffers_(symmetric_buffers),
       base_(heap.bytes().data()),
       size_(heap.bytes().size()),
       on_gpu_(heap.on_gpu()),
@@ -50,12 +52,12 @@ void HostPath::put(int pe, std::uint64_t remote, const void* from, std::size_t b
     post(pe, batching_for(bytes), blocking,
          [&](Dispatcher& dispatcher, CompletionFlag done) { dispatcher.put(pe, remote, *source, bytes, done); });
   } else {
-    std::vector<std::byte> relay(std::min(bytes, kRelayBytes));
-    for (std::size_t at = 0; at < bytes; at += relay.size()) {
-      const std::size_t share = std::min(relay.size(), bytes - at);
-      accelerator_.copy(relay.data(), static_cast<const std::byte*>(from) + at, share);
+    std::vector<std::byte> staged(std::min(bytes, kStagedBytes));
+    for (std::size_t at = 0; at < bytes; at += staged.size()) {
+      const std::size_t share = std::min(staged.size(), bytes - at);
+      accelerator_.copy(staged.data(), static_cast<const std::byte*>(from) + at, share);
       post(pe, Proxy::Batching::none, true, [&](Dispatcher& dispatcher, CompletionFlag done) {
-        dispatcher.put(pe, remote + at, Local::at(relay.data()), share, done);
+        dispatcher.put(pe, remote + at, Local::at(staged.data()), share, done);
       });
     }
   }
@@ -74,11 +76,11 @@ void HostPath::get(int pe, std::uint64_t remote, void* to, std::size_t bytes, bo
   } else if (const std::optional<Local> target = local(to, bytes)) {
     fetch(*target, 0, bytes, blocking);
   } else {
-    std::vector<std::byte> relay(std::min(bytes, kRelayBytes));
-    for (std::size_t at = 0; at < bytes; at += relay.size()) {
-      const std::size_t share = std::min(relay.size(), bytes - at);
-      fetch(Local::at(relay.data()), at, share, true);
-      accelerator_.copy(static_cast<std::byte*>(to) + at, relay.data(), share);
+    std::vector<std::byte> staged(std::min(bytes, kStagedBytes));
+    for (std::size_t at = 0; at < bytes; at += staged.size()) {
+      const std::size_t share = std::min(staged.size(), bytes - at);
+      fetch(Local::at(staged.data()), at, share, true);
+      accelerator_.copy(static_cast<std::byte*>(to) + at, staged.data(), share);
     }
   }
 }

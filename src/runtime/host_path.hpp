@@ -5,16 +5,18 @@
 
 #include "base/backoff.hpp"
 #include "runtime/doorbells.hpp"
-#include "runtime/registered_buffers.hpp"
+#include "runtime/symmetric_buffers.hpp"
 
 namespace railyard {
 
-/// The operations of host threads, on arguments that have been checked. Remote places are heap offsets.
+/// The operations of host threads, on arguments that have been checked. `remote` is a place: an offset in
+/// the heap or, for a put or get, in a symmetric buffer.
 class HostPath {
  public:
   /// `proxy` is null in a job that has no queue, and `doorbells` in one whose kernels ring no NIC.
-  HostPath(Accelerator& accelerator, HeapMemory& heap, const RegisteredBuffers& buffers, const RouteTable& routes,
-           const detail::HandleData& handle, Proxy* proxy, Doorbells* doorbells, Health& health, Seconds patience);
+  HostPath(Accelerator& accelerator, HeapMemory& heap, const RegisteredBuffers& buffers,
+           const SymmetricBuffers& symmetric_buffers, const RouteTable& routes, const detail::HandleData& handle,
+           Proxy* proxy, Doorbells* doorbells, Health& health, Seconds patience);
   HostPath(const HostPath&) = delete;
   HostPath& operator=(const HostPath&) = delete;
   ~HostPath();
@@ -51,6 +53,9 @@ class HostPath {
     return !on_gpu_ && is_mapped(pe) ? mapped(pe, offset) : nullptr;
   }
 
+  std::int64_t offset_to(int pe) const { return routes_[pe].offset; }
+  bool on_gpu() const { return on_gpu_; }
+  std::size_t heap_size() const { return size_; }
   std::byte* own_address(std::uint64_t offset) const { return base_ + offset; }
   std::uint64_t distance_to(const void* pointer) const {
     return reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(base_);
@@ -83,7 +88,10 @@ class HostPath {
   }
 
   bool is_mapped(int pe) const { return detail::is_mapped(routes_[pe].offset); }
-  std::byte* mapped(int pe, std::uint64_t offset) const { return detail::shifted(base_ + offset, routes_[pe].offset); }
+  std::byte* mapped(int pe, std::uint64_t place) const {
+    return is_in_buffer(place) ? symmetric_buffers_.address_on(pe, place)
+                               : detail::shifted(base_ + place, routes_[pe].offset);
+  }
 
   /// Empty for GPU memory outside the heap and the registered buffers, which the proxy cannot reach.
   std::optional<Local> local(const void* pointer, std::size_t bytes) const;
@@ -94,6 +102,7 @@ class HostPath {
   Accelerator& accelerator_;
   HeapAccess& access_;
   const RegisteredBuffers& buffers_;
+  const SymmetricBuffers& symmetric_buffers_;
   std::byte* base_;
   std::size_t size_;
   bool on_gpu_;

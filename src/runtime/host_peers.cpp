@@ -29,9 +29,21 @@ bool puts_to_every_member(detail::Collective kind) {
 }  // namespace
 
 const char* name_of(detail::Collective kind) {
-  static constexpr std::array kNames = {
-      "barrier", "sync",           "broadcast", "collect",  "fcollect",   "all_to_all", "all_to_all by shares",
-      "reduce",  "reduce_scatter", "split",     "allocate", "deallocate", "finalize"};
+  static constexpr std::array kNames = {"barrier",
+                                        "sync",
+                                        "broadcast",
+                                        "collect",
+                                        "fcollect",
+                                        "all_to_all",
+                                        "all_to_all by shares",
+                                        "reduce",
+                                        "reduce_scatter",
+                                        "split",
+                                        "allocate",
+                                        "deallocate",
+                                        "finalize",
+                                        "register_symmetric",
+                                        "deregister_symmetric"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
@@ -43,10 +55,14 @@ HostPeers::HostPeers(const Context& context, const detail::TeamData& team, const
       call_(call),
       combine_(reduction),
       flags_(offset_of_slot(team.slot) + offsetof(detail::TeamSlot, hosts)),
-      signature_(detail::signature_of(call)) {}
+      signature_(detail::signature_of(call, reduction.tag)) {}
 
 void HostPeers::run() {
-  if (context_.eager == nullptr || !context_.eager->can_carry(call_)) return detail::algorithms::run(*this, call_);
+  if (context_.eager == nullptr || !context_.eager->can_carry(call_)) {
+    if (detail::algorithms::starts_with_quiet(call_.kind)) path_.quiet();
+    sync();
+    return detail::algorithms::MoveData()(*this, call_);
+  }
   signature_ ^= 1U << (kSignatureBits - 1);  // detects members that disagree on using the eager protocol
   exchange_eager(&call_);
   context_.eager->deliver(call_, combine_);
@@ -143,7 +159,7 @@ void HostPeers::combine_sources(void* to, std::span<const Source> sources, std::
       pieces[index] = std::exchange(vacant, vacant + each * width);
     }
     void* const result = is_far(sources[0]) ? buffer.get() : detail::shifted(to, at);
-    combine_(result, pieces.data(), static_cast<int>(pieces.size()), share);
+    combine_.apply(result, pieces.data(), static_cast<int>(pieces.size()), share);
     if (is_far(sources[0])) path_.put(sources[0].pe, offset_of(to, 0) + at, result, share * width, true);
   }
 }
@@ -182,7 +198,7 @@ void HostPeers::fail_on_mismatch(int pe, std::uint64_t word) const {
   fail(ErrorKind::usage,
        "PE {} called {} while PE {} called {}; all PEs of a team must make the same collective calls in the same order",
        detail::pe_of_member(team_, team_.rank), name_of(call_.kind), pe,
-       theirs == call_.kind ? "it with another size or root" : name_of(theirs));
+       theirs == call_.kind ? "it with another size, root, type or operation" : name_of(theirs));
 }
 
 std::uint64_t HostPeers::offset_of(const void* symmetric, std::size_t bytes) const {

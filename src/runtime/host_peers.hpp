@@ -48,13 +48,16 @@ class HostPeers {
   void run();
 
   const detail::TeamData& team() const { return team_; }
-  int owners() const { return context_.levels.owners; }
+  const detail::TeamLevels& levels() const { return context_.levels; }
   HostPeers local() const { return {context_, context_.levels.local, call_, combine_}; }
-  HostPeers across() const { return {context_, context_.levels.across, call_, combine_}; }
+  HostPeers across(bool has_levels) const {
+    return {context_, has_levels ? context_.levels.across : team_, call_, combine_};
+  }
   int in_turn(int step) const { return detail::algorithms::ahead(team_, team_.rank, step); }
-  void quiet() { path_.quiet(); }
   void finish();
   void sync();
+  static void sync_own_callers() {}
+  static void start_afresh(detail::CollectiveCall& /*call*/) {}
 
   void put(void* to, const void* from, std::size_t bytes, int member);
   void share(void* data, std::size_t bytes, int member) { put(data, data, bytes, member); }

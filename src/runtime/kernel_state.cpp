@@ -2,8 +2,6 @@
 
 #include <bit>
 
-#include "runtime/teams.hpp"
-
 namespace railyard {
 namespace {
 
@@ -25,7 +23,7 @@ int first_near_pe(const Placement& placement, const RouteTable& routes) {
 
 KernelState::KernelState(Accelerator& accelerator, const Placement& placement, const RouteTable& routes,
                          const HeapMemory& heap, detail::KernelStatus& kernel_status, const Network* network,
-                         bool checks, unsigned send_queues)
+                         bool checks, unsigned send_queues, std::uint64_t start)
     : accelerator_(accelerator), routes_(accelerator.allocate_device(std::span(routes.entries).size_bytes())) {
   accelerator.copy(routes_.data(), routes.entries.data(), std::span(routes.entries).size_bytes());
   const auto state = std::make_unique<detail::DeviceState>();
@@ -34,8 +32,7 @@ KernelState::KernelState(Accelerator& accelerator, const Placement& placement, c
   state->heap_size = heap.bytes().size();
   state->kernel_status = &kernel_status;
   state->pe_count = placement.pe_count();
-  state->checks = checks;
-  state->start = state->extent = Teams::header_bytes(placement.pe_count());
+  state->start = state->extent = start;
   for (unsigned index = 0; index < routes.queue_count; ++index)
     state->queues[index] = network->queues()[index]->state_for_kernels();
   const std::vector<detail::SendQueue> unconnected(send_queues);
@@ -48,13 +45,29 @@ KernelState::KernelState(Accelerator& accelerator, const Placement& placement, c
   handle_.pe = placement.me;
   handle_.pe_count = placement.pe_count();
   handle_.queue_count = routes.queue_count;
-  handle_.checks = checks;
   for (unsigned near = 0; near < kNearPes; ++near) {
     const std::size_t pe = handle_.near_first + near;
-    const bool exists = pe < routes.entries.size() && !checks;
+    const bool exists = pe < routes.entries.size();
     handle_.near_offsets[near] = exists ? routes.entries[pe].offset : detail::kUnmapped;
     if (exists && detail::has_direct_atomics(routes.entries[pe])) handle_.near_atomics |= 1U << near;
   }
+  if (checks) leave_fast_path(RAILYARD_CHECK_BOUNDS);
+}
+
+void KernelState::leave_fast_path(std::uint8_t why) {
+  checks_ |= why;
+  accelerator_.copy(state_.data() + offsetof(detail::DeviceState, checks), &checks_, sizeof checks_);
+  handle_.checks = true;
+  handle_.near_atomics = 0;
+  std::ranges::fill(handle_.near_offsets, detail::kUnmapped);
+}
+
+void KernelState::look_up_buffers() { leave_fast_path(RAILYARD_CHECK_BUFFERS); }
+
+void KernelState::use_multicast(const Multicast& multicast, const HeapMemory& heap) {
+  if (multicast.members == 0) return;
+  handle_.multicast_members = multicast.members;
+  handle_.multicast_offset = multicast.mapping.data() - heap.bytes().data();
 }
 
 void KernelState::use_doorbells(const RouteTable& routes, std::span<const int> peers,
@@ -71,7 +84,8 @@ void KernelState::use_doorbells(const RouteTable& routes, std::span<const int> p
 }
 
 void KernelState::set_extent(std::uint64_t bytes) {
-  if (handle_.checks) accelerator_.copy(state_.data() + offsetof(detail::DeviceState, extent), &bytes, sizeof bytes);
+  if ((checks_ & RAILYARD_CHECK_BOUNDS) != 0)
+    accelerator_.copy(state_.data() + offsetof(detail::DeviceState, extent), &bytes, sizeof bytes);
 }
 
 }  // namespace railyard

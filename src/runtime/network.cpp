@@ -31,18 +31,18 @@ unsigned proxy_thread_count(const Placement& placement) {
 
 }  // namespace
 
-Network::Network(const Parts& parts, std::size_t extent)
+Network::Network(const Parts& parts, const RelayLayout& relays, std::size_t extent)
     : parts_(parts),
       extent_(extent),
       exposed_(parts.heap.on_gpu() ? parts.heap.bytes().size() : whole_pages(extent)),
       opener_(parts.accelerator, parts.placement, parts.routes, parts.settings, parts.heap) {
-  make_queues();
+  make_queues(relays);
   connect_at_init();
 }
 
 /// Two PEs need not give each other queues of the same index. Those two queues talk to each other, then the next of
 /// each, and so on, so that every queue has one partner on every peer.
-void Network::make_queues() {
+void Network::make_queues(const RelayLayout& relays) {
   const Placement& placement = parts_.placement;
   const RouteTable& routes = parts_.routes;
   const unsigned count = routes.queue_count;
@@ -58,6 +58,7 @@ void Network::make_queues() {
       offer += to_bytes(sockets[(entry.via.queue + step) % count]->address());
   }
   const std::vector<std::string> partners = parts_.bootstrap.all_to_all(offers);
+  auto relay_routes = relays.agree(parts_.bootstrap, routes, parts_.heap.bytes().data());
 
   Queue::Parts queue_parts{
       .me = placement.me,
@@ -81,6 +82,7 @@ void Network::make_queues() {
       addresses.push_back(from_bytes<Address>(partners[pe].substr(step * sizeof(Address), sizeof(Address))));
     }
     sockets[index]->set_addresses(std::move(addresses));
+    queue_parts.relays = {std::move(relay_routes[index]), std::bind_front(&Accelerator::copy, &parts_.accelerator)};
     Queue& queue = *queues_.emplace_back(std::make_unique<Queue>(queue_parts, std::move(sockets[index])));
     queue.dispatcher().set_extent(extent_);
     serve_doorbells(queue, parts_.settings);
@@ -123,12 +125,16 @@ void Network::extend(std::size_t extent) {
   if (std::exchange(extent_, extent) == extent) return;
   if (extent > exposed_) {
     exposed_ = std::min(std::max(whole_pages(extent), 2 * exposed_), parts_.heap.bytes().size());
-    proxy_->locked_all([&] {
-      for (const auto& queue : queues_) queue->dispatcher().connections().expose(exposed_);
-    });
-    wait_for_connections();
+    send_keys();
   }
   for (const auto& queue : queues_) proxy_->locked(*queue, [&] { queue->dispatcher().set_extent(extent); });
+}
+
+void Network::send_keys() {
+  proxy_->locked_all([&] {
+    for (const auto& queue : queues_) queue->dispatcher().connections().expose(exposed_);
+  });
+  wait_for_connections();
 }
 
 void Network::wait_until(Queue& queue, const std::function<bool()>& done) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/health.hpp"
-#include "runtime/route_table.hpp"
+#include "runtime/relay_layout.hpp"
 #include "runtime/transports.hpp"
 #include "transport/proxy/proxy.hpp"
 
@@ -22,7 +22,7 @@ class Network {
   };
 
   /// Collective. Returns once the routes that the plan wants probed at init are up.
-  Network(const Parts& parts, std::size_t extent);
+  Network(const Parts& parts, const RelayLayout& relays, std::size_t extent);
 
   Proxy& proxy() { return *proxy_; }
   std::span<const std::unique_ptr<Queue>> queues() const { return queues_; }
@@ -35,8 +35,11 @@ class Network {
   /// reached once it has returned from this call too.
   void extend(std::size_t extent);
 
+  /// Returns once the peers that are connected have the keys of the heap and of all symmetric buffers.
+  void send_keys();
+
  private:
-  void make_queues();
+  void make_queues(const RelayLayout& relays);
   RemotePe describe_pe(int pe) const;
   void connect_at_init();
   void wait_for_connections();

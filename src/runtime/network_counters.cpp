@@ -14,6 +14,7 @@ void add_route(RouteCounters& counters, Dispatcher& dispatcher, int pe) {
   counters.gets += counts.gets;
   counters.bytes_got += counts.bytes_got;
   counters.atomics += counts.atomics;
+  if (const Relays::Counts* const relayed = dispatcher.relays().counts(pe)) counters.bytes_relayed += relayed->bytes;
   if (const auto& endpoint = dispatcher.connections().endpoints()[pe]) {
     counters.connections += std::ranges::count_if(endpoint->wireup().connections(), is_up);
     counters.failovers += endpoint->failovers();
@@ -81,9 +82,9 @@ std::string NetworkCounters::describe(int me, const RouteTable& routes, const Do
     const RouteCounters to = count_route(*network, posted, pe);
     if (to.connections == 0) continue;
     text += fmt::format(
-        "railyard: PE {}: to PE {}: puts {} ({} B), gets {} ({} B), atomics {}, connections {}, failovers {}{}\n", me,
+        "railyard: PE {}: to PE {}: puts {} ({} B), gets {} ({} B), atomics {}, connections {}, failovers {}{}{}\n", me,
         pe, to.puts, to.bytes_put, to.gets, to.bytes_got, to.atomics, to.connections, to.failovers,
-        by_kernels(to.kernel_requests));
+        by_kernels(to.kernel_requests), to.bytes_relayed != 0 ? fmt::format(", relayed {} B", to.bytes_relayed) : "");
   }
   for (const RailCounters& rail : rails()) {
     text += fmt::format(

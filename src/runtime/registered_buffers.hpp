@@ -17,6 +17,12 @@ class RegisteredBuffers {
   /// Returns the buffer's slot. After an error the job goes on, and the memory is as it was.
   unsigned add(const void* start, std::size_t bytes);
 
+  /// A bit for each slot that could take the buffer. Throws if it is no range, or overlaps one that is registered.
+  std::uint64_t free_slots_for(const void* start, std::size_t bytes) const;
+
+  /// As add(), in the buffer's slot. `offsets` lie in GPU memory, and lead to each PE's buffer.
+  void add_symmetric(const LocalBuffer& buffer, const std::int64_t* offsets);
+
   /// On return, neither a NIC nor the proxy touches the buffer, even if the job has failed.
   void remove(unsigned slot);
 
@@ -29,9 +35,9 @@ class RegisteredBuffers {
     bool is_served = false;  ///< Otherwise its transfers go as those of ordinary memory do.
   };
 
-  unsigned free_slot_for(const void* start, std::size_t bytes) const;
+  void fill(const LocalBuffer& buffer, const std::int64_t* offsets);
   bool serve(LocalBuffer& buffer);
-  void tell_kernels(const LocalBuffer& buffer);
+  void tell_kernels(const LocalBuffer& buffer, const std::int64_t* offsets);
   void take_from_queues(const LocalBuffer& buffer);
   void complete_transfers();
 
@@ -39,7 +45,7 @@ class RegisteredBuffers {
   std::span<std::byte> heap_;
   railyard_buffers* table_;  ///< In GPU memory.
   Network* network_;
-  mutable std::mutex mutex_;
+  mutable std::recursive_mutex mutex_;
   std::array<Entry, detail::kMostBuffers> entries_;
   std::uint32_t used_ = 0;  ///< As in the kernels' table.
 };

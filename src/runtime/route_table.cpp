@@ -116,13 +116,10 @@ void assign_queues(RouteTable& table) {
 
 }  // namespace
 
-RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, const HeapMemory& heap,
-                            unsigned most_queues) {
+RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, const std::vector<Route>& routes,
+                            const HeapMemory& heap, unsigned most_queues) {
   const int me = placement.me;
   const int count = placement.pe_count();
-  std::vector<Route> routes;
-  routes.reserve(count);
-  for (int pe = 0; pe < count; ++pe) routes.push_back(placement.plan.route(me, pe));
   const auto handles = bootstrap.all_gather(handle_for_peers(heap, routes));
 
   RouteTable table{.entries = std::vector(count, detail::RouteEntry{detail::kUnmapped})};

@@ -28,8 +28,9 @@ struct RouteTable {
   }
 };
 
-/// Collective. A peer that cannot be mapped as planned is reached by network, with a warning.
-RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, const HeapMemory& heap,
-                            unsigned most_queues);
+/// Collective. `routes` are the plan's, from this PE. A peer that cannot be mapped as planned is reached by network,
+/// with a warning.
+RouteTable make_route_table(Bootstrap& bootstrap, const Placement& placement, const std::vector<Route>& routes,
+                            const HeapMemory& heap, unsigned most_queues);
 
 }  // namespace railyard

@@ -14,15 +14,21 @@
 namespace railyard {
 namespace {
 
-std::unique_ptr<HeapMemory> allocate_heap(Accelerator& accelerator, const Placement& placement, std::size_t bytes) {
+/// Mappings from other machines and multicast both need memory that has a fabric handle.
+std::unique_ptr<HeapMemory> allocate_heap(Accelerator& accelerator, const Placement& placement, std::size_t bytes,
+                                          bool wants_multicast) {
   const std::optional<int> node = placeable_node(placement.mine.numa);
-  if (!placement.plan.maps_other_machines(placement.me)) return accelerator.allocate_heap(bytes, node);
+  const bool spans_machines = placement.plan.maps_other_machines(placement.me);
+  if (!spans_machines && !wants_multicast) return accelerator.allocate_heap(bytes, node);
   try {
     return accelerator.allocate_domain_heap(bytes, node);
   } catch (const Error& error) {
     std::unique_ptr<HeapMemory> heap = accelerator.allocate_heap(bytes, node);
-    log(LogLevel::warning,
-        fmt::format("the other machines of the link domain will take the network to this PE, since {}", error.what()));
+    log(spans_machines ? LogLevel::warning : LogLevel::info,
+        fmt::format("{}, since {}",
+                    spans_machines ? "the other machines of the link domain will take the network to this PE"
+                                   : "reductions do without NVLink multicast",
+                    error.what()));
     return heap;
   }
 }
@@ -77,20 +83,31 @@ void Runtime::start(const Environment& environment, bool shares_image) {
   health_.emplace(status_, *bootstrap_, *accelerator_, network_node(placement_->mine));
   accelerator_->prepare(placement_->mine.cpus, &health_->kernel_status());
 
-  const std::size_t header = Teams::header_bytes(pe_count());
-  const std::size_t capacity = image_bytes + round_up(settings_.heap_size, HeapAllocator::kGranule);
-  memory_ = allocate_heap(*accelerator_, *placement_, round_up(header + capacity, kHeapAlignment));
+  std::vector<Route> routes;
+  routes.reserve(pe_count());
+  for (int pe = 0; pe < pe_count(); ++pe) routes.push_back(placement_->plan.route(me(), pe));
+  const RelayLayout relays(*bootstrap_, *placement_, routes, Teams::header_bytes(pe_count()), settings_.queues);
 
-  routes_ = make_route_table(*bootstrap_, *placement_, *memory_, settings_.queues);
+  // Kernels look for the scratch buffer just before the program's part, and for their eager buffers at the very end.
+  const std::size_t header = Teams::header_bytes(pe_count()) + relays.bytes() + detail::kScratchBytes;
+  const std::size_t capacity = image_bytes + round_up(settings_.heap_size, HeapAllocator::kGranule);
+  const bool wants_multicast = placement_->plan.wants_multicast(me());
+  memory_ = allocate_heap(*accelerator_, *placement_,
+                          round_up(header + capacity + detail::kAllEagerBytes, kHeapAlignment), wants_multicast);
+
+  routes_ = make_route_table(*bootstrap_, *placement_, routes, *memory_, settings_.queues);
+  multicast_ = start_multicast(*bootstrap_, routes_->islands, *memory_, wants_multicast);
   if (routes_->queue_count != 0) {
     warn_of_few_descriptors(*placement_, *routes_, descriptor_limit);
     if (!placement_->proxies_have_cores() && spin_budget() != 0) set_oversubscription(Oversubscription::sometimes);
     network_ = std::make_unique<Network>(
-        Network::Parts{*bootstrap_, *accelerator_, *placement_, *routes_, settings_, *memory_, *health_}, header);
+        Network::Parts{*bootstrap_, *accelerator_, *placement_, *routes_, settings_, *memory_, *health_}, relays,
+        header);
   }
-  start_kernel_side(!shares_image);  // only OpenSHMEM shares it
+  start_kernel_side(header, !shares_image);  // only OpenSHMEM shares it
   buffers_.emplace(*accelerator_, *memory_, kernels_->handle(), network_.get());
-  host_.emplace(*accelerator_, *memory_, *buffers_, *routes_, kernels_->handle(),
+  symmetric_buffers_.emplace(*bootstrap_, *accelerator_, *memory_, *routes_, *buffers_, *kernels_, network_.get());
+  host_.emplace(*accelerator_, *memory_, *buffers_, *symmetric_buffers_, *routes_, kernels_->handle(),
                 network_ ? &network_->proxy() : nullptr, doorbells_.get(), *health_, settings_.timeout);
   heap_.emplace(*memory_, header, capacity, *bootstrap_);
   teams_.emplace(me(), routes_->islands, *host_, *health_, *accelerator_, heap_->extent());
@@ -104,7 +121,7 @@ void Runtime::start(const Environment& environment, bool shares_image) {
   bootstrap_->barrier();
 }
 
-void Runtime::start_kernel_side(bool has_kernels) {
+void Runtime::start_kernel_side(std::size_t header, bool has_kernels) {
   if (network_) {
     doorbell_ = has_kernels ? plan_doorbell(*placement_, *routes_, settings_, *network_)
                             : DoorbellChoice{Doorbell::proxy, "an OpenSHMEM program has no kernels"};
@@ -112,7 +129,8 @@ void Runtime::start_kernel_side(bool has_kernels) {
   const bool may_ring = doorbell_.ringer != Doorbell::proxy;
   const SendQueueSizes sizes = may_ring ? plan_send_queues(*routes_, settings_, *memory_) : SendQueueSizes();
   kernels_.emplace(*accelerator_, *placement_, *routes_, *memory_, health_->kernel_status(), network_.get(),
-                   settings_.check, sizes.count);
+                   settings_.check, sizes.count, header);
+  kernels_->use_multicast(multicast_, *memory_);
   if (may_ring) {
     doorbells_ = start_doorbells(
         {*accelerator_, *placement_, *routes_, settings_, *health_, *network_, *kernels_, sizes}, doorbell_);
@@ -133,6 +151,8 @@ void Runtime::finish() {
     if (network_) network_->proxy().stop();
     if (settings_.stats) fmt::print(stderr, "{}", counters().describe(me(), *routes_, doorbell_));
     // A GPU's heap must outlive its peers' mappings, and a connection its far end's last poll.
+    symmetric_buffers_->unmap_peers();
+    multicast_ = {};
     routes_->mappings.clear();
     bootstrap_->leave();
   } catch (const Error& error) {

@@ -37,6 +37,7 @@ class Runtime {
   const DoorbellChoice& doorbell() const { return doorbell_; }
   Health& health() { return *health_; }
   RegisteredBuffers& buffers() { return *buffers_; }
+  SymmetricBuffers& symmetric_buffers() { return *symmetric_buffers_; }
   HostPath& host() { return *host_; }
   Teams& teams() { return *teams_; }
   SymmetricHeap& heap() { return *heap_; }
@@ -53,7 +54,7 @@ class Runtime {
 
  private:
   void start(const Environment& environment, bool shares_image);
-  void start_kernel_side(bool has_kernels);
+  void start_kernel_side(std::size_t header, bool has_kernels);
   void end_kernels() noexcept;
 
   Settings settings_;
@@ -64,7 +65,9 @@ class Runtime {
   std::optional<Health> health_;
   std::unique_ptr<HeapMemory> memory_;
   std::optional<RouteTable> routes_;
+  Multicast multicast_;
   std::optional<RegisteredBuffers> buffers_;
+  std::optional<SymmetricBuffers> symmetric_buffers_;
   std::unique_ptr<Network> network_;
   std::optional<KernelState> kernels_;
   DoorbellChoice doorbell_{Doorbell::proxy, "no route takes the network"};

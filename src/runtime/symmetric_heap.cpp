@@ -92,10 +92,10 @@ std::size_t SymmetricHeap::size_of(const void* pointer) const {
 }
 
 void SymmetricHeap::refuse(const void* pointer, std::size_t bytes, const char* what) const {
-  fail(
-      ErrorKind::usage,
-      "{}, {} bytes at {}, is outside the allocated part of the symmetric heap ({} to {}); pass memory from allocate()",
-      what, bytes, pointer, static_cast<const void*>(base_ + start_), static_cast<const void*>(base_ + extent()));
+  fail(ErrorKind::usage,
+       "{}, {} bytes at {}, is outside the allocated part of the symmetric heap ({} to {}); pass memory from "
+       "allocate(), or for a put or get that of a symmetric buffer that is still registered",
+       what, bytes, pointer, static_cast<const void*>(base_ + start_), static_cast<const void*>(base_ + extent()));
 }
 
 }  // namespace railyard

@@ -14,33 +14,38 @@ detail::TeamData team_of(std::span<const int> pes, int rank) {
   return {pes.data(), 0, 1, size, rank};
 }
 
-Levels::Levels(const detail::TeamData& team, std::span<const int> islands) : owners_(team.size), slot_(team.slot) {
+Levels::Levels(const detail::TeamData& team, std::span<const int> islands)
+    : lists_(team.size), members_(team.size), owners_(1 << detail::kOwnerBits), slot_(team.slot) {
   std::map<int, std::vector<int>> groups;
-  for (int member = 0; member < team.size; ++member) {
-    const int pe = detail::pe_of_member(team, member);
-    groups[islands[pe]].push_back(pe);
+  for (int member = 0; member < team.size; ++member)
+    groups[islands[detail::pe_of_member(team, member)]].push_back(member);
+  for (const auto& [island, members] : groups) owners_ = std::min(owners_, static_cast<int>(members.size()));
+  for (const auto& [island, members] : groups) {
+    for (int rank = 0; rank < std::ssize(members); ++rank) {
+      lists_[members[rank]] = groups_ << detail::kOwnerBits | rank % owners_;
+    }
+    ++groups_;
   }
-  const int me = detail::pe_of_member(team, team.rank);
-  const auto own = groups.find(islands[me]);
-  pes_ = own->second;
-  local_size_ = static_cast<int>(pes_.size());
-  local_rank_ = static_cast<int>(std::ranges::find(pes_, me) - pes_.begin());
-  across_rank_ = static_cast<int>(std::distance(groups.begin(), own));
-  for (const auto& [island, pes] : groups) owners_ = std::min(owners_, static_cast<int>(pes.size()));
+  const std::vector<int>& own = groups.at(islands[detail::pe_of_member(team, team.rank)]);
+  for (const int member : own) lists_.push_back(detail::pe_of_member(team, member));
+  local_size_ = static_cast<int>(own.size());
+  local_rank_ = static_cast<int>(std::ranges::find(own, team.rank) - own.begin());
+  across_rank_ = lists_[team.rank] >> detail::kOwnerBits;
   if (local_rank_ >= owners_) return;
-  for (const auto& [island, pes] : groups) pes_.push_back(pes[local_rank_]);
+  for (const auto& [island, members] : groups) lists_.push_back(detail::pe_of_member(team, members[local_rank_]));
 }
 
 detail::TeamLevels Levels::with_lists_at(const int* copy) const {
-  const auto level = [&](std::span<const int> members, int rank, bool is_direct) {
-    detail::TeamData team = team_of(members, rank);
-    if (team.list != nullptr) team.list = copy + (team.list - pes_.data());
+  const auto level = [&](std::span<const int> pes, int rank, bool is_direct) {
+    detail::TeamData team = team_of(pes, rank);
+    if (team.list != nullptr) team.list = copy + (team.list - lists_.data());
     team.slot = slot_;
     team.is_direct = is_direct;
     return team;
   };
-  return {level(pes().first(local_size_), local_rank_, true), level(pes().subspan(local_size_), across_rank_, false),
-          owners_};
+  return {level(lists().subspan(members_, local_size_), local_rank_, true),
+          level(lists().subspan(members_ + local_size_), across_rank_, false), owners_, groups_,
+          reinterpret_cast<const std::uint32_t*>(copy)};
 }
 
 }  // namespace railyard

@@ -15,14 +15,17 @@ class Levels {
   Levels() = default;
   Levels(const detail::TeamData& team, std::span<const int> islands);
 
-  /// The lists that the levels may point to. They hold at most one PE more than the team does.
-  std::span<const int> pes() const { return pes_; }
+  /// The lists that the levels may point to.
+  std::span<const int> lists() const { return lists_; }
+  static std::size_t most_list_bytes(std::size_t members) { return (2 * members + 1) * sizeof(int); }
 
-  /// The levels, for a reader who finds a copy of pes() there.
+  /// The levels, for a reader who finds a copy of lists() there.
   detail::TeamLevels with_lists_at(const int* copy) const;
 
  private:
-  std::vector<int> pes_;  ///< The local group, then the team across.
+  std::vector<int> lists_;  ///< The members' places, the PEs of the local group, and those of the team across.
+  int members_ = 0;
+  int groups_ = 0;
   int local_size_ = 0;
   int local_rank_ = 0;
   int across_rank_ = 0;

@@ -17,19 +17,19 @@ std::uint64_t offset_of_values(const TeamData& team) {
 }
 
 // The heap starts with the header that kernels know, then the eager buffers, the flags of PairCounts and each team's
-// lists for kernels. The scratch buffer comes last.
+// lists for kernels.
 constexpr std::uint64_t kFirstEagerBuffer = sizeof(HeapHeader);
 constexpr std::uint64_t kFirstPairFlag = kFirstEagerBuffer + EagerBuffers::kSlots * EagerBuffers::kSlotBytes;
 
 std::uint64_t offset_of_lists(unsigned slot, std::size_t pe_count) {
-  return kFirstPairFlag + 2 * pe_count * sizeof(std::uint64_t) + slot * (pe_count + 1) * sizeof(int);
+  return kFirstPairFlag + 2 * pe_count * sizeof(std::uint64_t) + slot * Levels::most_list_bytes(pe_count);
 }
 
 }  // namespace
 
 std::size_t Teams::header_bytes(int pe_count) {
   constexpr std::size_t kLargestPage = 64 << 10;
-  return round_up(offset_of_lists(kTeamSlots, pe_count), kLargestPage) + detail::kScratchBytes;
+  return round_up(offset_of_lists(kTeamSlots, pe_count), kLargestPage);
 }
 
 Teams::Teams(int me, const std::vector<int>& islands, HostPath& path, Health& health, Accelerator& accelerator,
@@ -40,6 +40,8 @@ Teams::Teams(int me, const std::vector<int>& islands, HostPath& path, Health& he
       health_(health),
       accelerator_(accelerator),
       extent_(extent),
+      island_size_(std::ranges::count(islands, islands[me])),
+      kernel_offsets_(accelerator.allocate_device(kTeamSlots * island_size_ * sizeof(std::int64_t))),
       pairs_{kFirstPairFlag, std::vector<std::uint64_t>(islands.size()), std::vector<std::uint64_t>(islands.size())} {
   const std::vector<std::uint64_t> cleared(2 * islands.size());
   path_.put(me_, pairs_.first_flag, cleared.data(), std::span(cleared).size_bytes(), true);
@@ -81,10 +83,10 @@ void Teams::run(const TeamData& team, const detail::CollectiveCall& call, detail
     HostPeers({path_, extent_, slot.epoch, levels, in_pairs ? &pairs_ : nullptr, eager}, team, call, combine).run();
   };
   try {
-    // A set has no stored levels of its own, and of its collectives only a reduction reads them.
-    if (!in_pairs || call.kind != detail::Collective::reduce) return run_with(slot.levels);
+    // A set has no stored levels of its own, and a sync reads none.
+    if (!in_pairs || call.kind <= detail::Collective::sync) return run_with(slot.levels);
     const Levels layout(team, islands_);
-    run_with(layout.with_lists_at(layout.pes().data()));
+    run_with(layout.with_lists_at(layout.lists().data()));
   } catch (const Error& error) {
     health_.fail(error);
     health_.check();
@@ -180,6 +182,16 @@ bool Teams::is_direct(const TeamData& team) const {
   return true;
 }
 
+const std::int64_t* Teams::store_offsets(unsigned slot, const TeamData& local) {
+  std::vector<std::int64_t> offsets(local.size);
+  for (int step = 0; step < local.size; ++step) {
+    offsets[step] = path_.offset_to(detail::pe_of_member(local, (local.rank + step) % local.size));
+  }
+  auto* const place = reinterpret_cast<std::int64_t*>(kernel_offsets_.data()) + slot * island_size_;
+  accelerator_.copy(place, offsets.data(), std::span(offsets).size_bytes());
+  return place;
+}
+
 bool Teams::try_claim(unsigned slot, TeamData team) {
   const std::lock_guard lock(claims_mutex_);
   if (slots_[slot].serial != 0) return false;
@@ -187,11 +199,18 @@ bool Teams::try_claim(unsigned slot, TeamData team) {
   team.slot = slot;
   team.is_direct = is_direct(team);
   const Levels& layout = slots_[slot].layout = Levels(team, islands_);
-  slots_[slot].levels = layout.with_lists_at(layout.pes().data());
+  slots_[slot].levels = layout.with_lists_at(layout.lists().data());
   const std::uint64_t lists = offset_of_lists(slot, islands_.size());
-  path_.put(me_, lists, layout.pes().data(), layout.pes().size_bytes(), true);
-  const TeamSlot cleared{team, layout.with_lists_at(reinterpret_cast<const int*>(path_.own_address(lists)))};
+  path_.put(me_, lists, layout.lists().data(), layout.lists().size_bytes(), true);
+  TeamSlot cleared{team, layout.with_lists_at(reinterpret_cast<const int*>(path_.own_address(lists)))};
+  cleared.levels.offsets = store_offsets(slot, slots_[slot].levels.local);
   path_.put(me_, offset_of_slot(slot), &cleared, sizeof cleared, true);
+  // Host memory starts as zeroes, and costs nothing while it is not touched.
+  if (slot < detail::kEagerSlots && team.is_direct && (path_.on_gpu() || slots_[slot].team.size != 0)) {
+    const std::vector<std::byte> zeros(sizeof(detail::KernelEagerBuffers::inboxes));
+    path_.put(me_, path_.heap_size() - (slot + 1) * sizeof(detail::KernelEagerBuffers), zeros.data(), zeros.size(),
+              true);
+  }
   slots_[slot].team = team;
   slots_[slot].epoch = 0;
   slots_[slot].eager = EagerBuffers::open(path_, team, kFirstEagerBuffer, slot <= kPeSetSlot);

@@ -12,7 +12,7 @@ namespace railyard {
 /// heap, with the same index on all its members.
 class Teams {
  public:
-  /// The program's part of the heap starts here, after the runtime's own flags.
+  /// What the teams take at the start of the heap.
   static std::size_t header_bytes(int pe_count);
 
   /// PEs with the same value in `islands` all map each other's heaps. `extent` is the end of the heap's allocated part.
@@ -27,7 +27,7 @@ class Teams {
   void check(const Team& team) const;
 
   /// Runs a collective. An error ends the job, since the other members would otherwise wait for ever.
-  void run(const detail::TeamData& team, const detail::CollectiveCall& call, detail::Combine combine = nullptr);
+  void run(const detail::TeamData& team, const detail::CollectiveCall& call, detail::Combine combine = {});
   void sync_all(detail::Collective kind) { run(slots_[detail::kWorldSlot].team, {kind}); }
 
   /// A broadcast or a reduction of memory outside the heap, which passes through the team's flags in small pieces.
@@ -62,6 +62,7 @@ class Teams {
   detail::TeamData shared_team();
   bool is_direct(const detail::TeamData& team) const;
   bool try_claim(unsigned slot, detail::TeamData team);
+  const std::int64_t* store_offsets(unsigned slot, const detail::TeamData& local);
 
   template <class Value>
   Value and_reduce(const detail::TeamData& parent, Value value);
@@ -73,6 +74,8 @@ class Teams {
   Accelerator& accelerator_;
   const std::atomic<std::size_t>& extent_;
   MemoryBlock shared_list_;
+  std::size_t island_size_;
+  MemoryBlock kernel_offsets_;  ///< Those of each slot's levels. They are not in the heap, which a GPU may not cache.
   PairCounts pairs_;
   std::mutex claims_mutex_;
   static inline std::uint32_t last_serial_ = 0;  ///< Counts across jobs, so that a team of an earlier job is refused.

@@ -11,6 +11,7 @@ railyard_module(transport
     connection/wireup_retries.cpp
     protocol/completions.cpp
     protocol/dispatcher.cpp
+    protocol/relays.cpp
     protocol/sender.cpp
     protocol/sender_order.cpp
     proxy/late_puts.cpp

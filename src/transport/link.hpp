@@ -52,7 +52,8 @@ class Link {
 
   virtual ~Link() = default;
 
-  /// What the far end passes to connect() and to take_heap_key(). The key changes when the heap grows.
+  /// What the far end passes to connect() and to take_heap_key(). The key changes when the heap grows, and with
+  /// each symmetric buffer.
   virtual std::string address() const = 0;
   virtual std::string heap_key() const = 0;
   virtual void connect(std::string_view address) = 0;
@@ -71,6 +72,9 @@ class Link {
 
   /// Whether the link's NIC has registered that buffer.
   virtual bool has_key(const LocalBuffer& /*buffer*/) const { return false; }
+
+  /// The same for the peer's NIC and the buffer of that place. Only write(), write_relaxed() and read() take one.
+  virtual bool has_remote_key(std::uint64_t /*place*/) const { return false; }
 
   virtual void write(std::uint64_t remote, Local from, std::size_t bytes) = 0;
 

@@ -22,6 +22,24 @@ class OwnHeap {
   std::size_t size() const { return size_; }
   bool on_gpu() const { return on_gpu_; }
 
+  /// Empty unless those bytes lie in the heap or in a buffer that is still registered.
+  std::optional<Local> at_place(std::uint64_t place, std::size_t bytes) const {
+    if (!is_in_buffer(place)) {
+      return place <= size_ && bytes <= size_ - place ? std::optional(Local::in_heap(place)) : std::nullopt;
+    }
+    for (const LocalBuffer* const buffer : transports_.buffers()) {
+      if (buffer->slot != slot_of(place) || !buffer->holds(offset_of(place), bytes)) continue;
+      return Local::in_buffer(*buffer, &buffer->bytes[offset_of(place)]);
+    }
+    return std::nullopt;
+  }
+
+  /// These two are not for memory that is neither in the heap nor registered.
+  static std::uint64_t place_of(Local local) {
+    return local.is_heap() ? local.offset() : local.buffer().place_of(local.pointer());
+  }
+  std::byte* address_of(Local local) const { return local.is_heap() ? base_ + local.offset() : local.pointer(); }
+
   /// The host buffers of these two are in use until finish_copies().
   void read(Local from, void* to, std::size_t bytes) {
     if (from.is_heap()) {
@@ -63,7 +81,7 @@ class OwnHeap {
  private:
   HeapAccess& access_;
   HeapAtomics& atomics_;
-  const std::byte* base_;
+  std::byte* base_;
   std::size_t size_;
   bool on_gpu_;
   const TransportSet& transports_;

@@ -56,6 +56,8 @@ CALL(reduce_scatter, job.reduce_scatter<Block>(a.team, a.to, a.from, a.count, Ma
 CALL(grid_reduce, job.reduce<WholeGrid>(a.team, a.to, a.from, a.count, Sum()))
 CALL(grid_reduce_halves, job.reduce<WholeGrid>(a.team, a.halves, a.halves, a.count, Sum()))
 CALL(grid_all_to_all, job.all_to_all<WholeGrid>(a.team, a.to, a.from, a.count))
+CALL(grid_broadcast, job.broadcast<WholeGrid>(a.team, a.to, a.from, a.count, a.pe))
+CALL(grid_reduce_scatter_halves, job.reduce_scatter<WholeGrid>(a.team, a.halves, a.halves, a.count, Sum()))
 CALL(grid_barrier, job.barrier<WholeGrid>())
 
 CALL(world_reduce, job.reduce<Block>(job.world(), a.to, a.from, a.count, Sum()))

@@ -82,6 +82,13 @@ FAKE_CALL CUresult cuMemGetHandleForAddressRange(void* handle, CUdeviceptr memor
   return descriptor >= 0 ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
 }
 
+FAKE_CALL CUresult cuMemGetAddressRange(CUdeviceptr* start, std::size_t* bytes, CUdeviceptr address) {
+  const std::span<std::byte> range = FakeGpu::get().range_around(reinterpret_cast<void*>(address));
+  *start = reinterpret_cast<CUdeviceptr>(range.data());
+  *bytes = range.size();
+  return range.empty() ? CUDA_ERROR_NOT_FOUND : CUDA_SUCCESS;
+}
+
 FAKE_CALL CUresult cuModuleGetGlobal(CUdeviceptr* address, std::size_t* /*bytes*/, CUmodule /*module*/,
                                      const char* name) {
   *address = reinterpret_cast<CUdeviceptr>(FakeGpu::get().variable_named(name));

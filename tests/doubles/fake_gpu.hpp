@@ -9,6 +9,7 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -102,6 +103,14 @@ struct FakeGpu {
                  void* at = nullptr);
   bool release(FakeAllocation::Kind kind, void* memory);
   const FakeAllocation* find(const void* address) const;
+
+  /// Empty unless the address lies in an allocation.
+  std::span<std::byte> range_around(void* address) {
+    const std::lock_guard lock(mutex);
+    if (find(address) == nullptr) return {};
+    const auto& [start, allocation] = *std::prev(allocations.upper_bound(static_cast<std::byte*>(address)));
+    return {start, allocation.size};
+  }
 
   /// A pointer through which the CPU can access the GPU memory at `address`.
   std::byte* reach(const void* address, std::size_t bytes);

@@ -44,6 +44,13 @@ FAKE_CALL hipError_t hipHostMalloc(void** memory, std::size_t size, unsigned fla
   return railyard::test::allocate("HostMalloc", Kind::pinned, memory, size, flags);
 }
 
+FAKE_CALL hipError_t hipMemGetAddressRange(void** start, std::size_t* bytes, void* address) {
+  const std::span<std::byte> range = FakeGpu::get().range_around(address);
+  *start = range.data();
+  *bytes = range.size();
+  return range.empty() ? hipErrorNotFound : hipSuccess;
+}
+
 FAKE_CALL hipError_t hipHostFree(void* memory) { return railyard::test::release("HostFree", Kind::pinned, memory); }
 
 FAKE_CALL hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int /*device*/) {

@@ -13,7 +13,7 @@
 #include <stdint.h>
 
 #define RAILYARD_ABI_MAGIC 0x64796c72u /* "rlyd" */
-#define RAILYARD_ABI_VERSION 3u
+#define RAILYARD_ABI_VERSION 4u
 
 enum {
   RAILYARD_NEAR_PES = 16,
@@ -27,6 +27,9 @@ enum {
   RAILYARD_OFFSET_BITS = 48, /* A heap offset needs no more. */
   RAILYARD_TEAM_SLOTS = 256,
   RAILYARD_SYNC_ROUNDS = 32,
+  RAILYARD_EAGER_SLOTS = 8, /* The teams in so many of the first slots have eager buffers. */
+  RAILYARD_EAGER_BYTES = 64 << 10,
+  RAILYARD_WAIT_NOTES = 2048,
   RAILYARD_PROBE_BYTES = 4096 /* No MTU is larger. */
 };
 
@@ -134,7 +137,8 @@ struct railyard_queue {
 
 struct railyard_buffer_range {
   uint64_t start;
-  uint64_t size; /* 0 while the slot is free. The host writes it last. */
+  uint64_t size;          /* 0 while the slot is free. The host writes it last. */
+  const int64_t* offsets; /* Null unless it is symmetric. For each PE, as in a railyard_route. */
 };
 
 struct railyard_buffers {
@@ -219,12 +223,44 @@ enum railyard_fault {
   RAILYARD_FAULT_OTHER_COLLECTIVE,
   RAILYARD_FAULT_BAD_CONTEXT,
   RAILYARD_FAULT_PE_OUTSIDE_TEAM,
-  RAILYARD_FAULT_BAD_OPERATION
+  RAILYARD_FAULT_BAD_OPERATION,
+  RAILYARD_FAULT_OTHER_ARGUMENTS,
+  RAILYARD_FAULT_TWO_CALLERS
+};
+
+enum railyard_wait_kind {
+  RAILYARD_WAIT_WORD,       /* `detail` is a railyard_word_form. */
+  RAILYARD_WAIT_WORDS,      /* The same, for a watch. `seen` is its count. */
+  RAILYARD_WAIT_LOCK,       /* `wanted` is the ticket. */
+  RAILYARD_WAIT_COLLECTIVE, /* `address` is a flag of the team's slot. */
+  RAILYARD_WAIT_GRID        /* `wanted` and `seen` count blocks. */
+};
+
+struct railyard_word_form {
+  uint8_t compare;
+  uint8_t width;
+  uint8_t number; /* An Arithmetic::Number. */
+  uint8_t quantifier;
+};
+
+/* What a kernel's thread says of a wait, once in each tick of the host's census that finds it still there. */
+struct railyard_wait_note {
+  alignas(16) uint64_t address;
+  uint64_t wanted;
+  uint64_t seen;
+  uint32_t detail;
+  uint16_t tick;
+  uint16_t first_tick;
+  uint32_t block;
+  uint16_t thread;
+  uint16_t kind;
+  uint64_t number; /* Counts all notes. */
 };
 
 /* In pinned host memory. */
 struct railyard_kernel_status {
   alignas(128) uint32_t aborted; /* Set by the host or by a kernel. It ends every wait. */
+  uint32_t census;               /* The host counts ticks here, from 1 to 65535 and round again. */
   uint32_t fault;                /* The first fault of a kernel, and who made it. */
   int32_t fault_pe;
   uint32_t fault_block;
@@ -234,6 +270,27 @@ struct railyard_kernel_status {
   uint8_t wants_connection[RAILYARD_MOST_QUEUES]; /* The `wanted` flag of a PE of that queue has been set. */
   alignas(128) uint32_t has_posted;               /* A send queue has become unflushed since the host's last quiet. */
   uint64_t host_has_posted; /* Unless 0: a host thread has operations that no quiet of the host has completed. */
+  alignas(128) struct railyard_wait_note notes[RAILYARD_WAIT_NOTES]; /* A ring. */
+};
+
+/* ---- The timeline, in pinned host memory ---- */
+
+enum railyard_event_kind {
+  RAILYARD_EVENT_NONE,
+  RAILYARD_EVENT_PUT,
+  RAILYARD_EVENT_GET,
+  RAILYARD_EVENT_ATOMIC,
+  RAILYARD_EVENT_WAIT,       /* These two last until the same thread's next RAILYARD_EVENT_END. */
+  RAILYARD_EVENT_COLLECTIVE, /* `offset` is the team's slot, and `pe` the collective's kind. */
+  RAILYARD_EVENT_END
+};
+
+struct railyard_event {
+  alignas(32) uint64_t time; /* By the GPU's clock. */
+  uint64_t bytes;
+  uint64_t offset_and_thread; /* From the top: the kind (6 bits), the thread (10) and the offset in the heap. */
+  uint32_t block;
+  int32_t pe;
 };
 
 /* ---- Teams, at the start of every heap ---- */
@@ -262,16 +319,28 @@ struct railyard_team_levels {
   struct railyard_team local;  /* The caller's group. */
   struct railyard_team across; /* The member of each group that has the caller's rank in it. Only for an owner. */
   int owners;                  /* So many members of each group own a share of the data: all of the smallest. */
+  int groups;
+  const uint32_t* places; /* For each member: its group, above the rank there of the owner that acts for it. */
+  const int64_t* offsets; /* For kernels: to the heaps of `local`, from the caller's own onward and round. */
 };
 
 struct railyard_team_slot {
   struct railyard_team team;
   struct railyard_team_levels levels;
   uint64_t kernel_epoch;
+  uint32_t eager_turn;                 /* Counts the collectives that have used the eager buffers. */
+  uint32_t has_caller;                 /* A group of this PE's kernels is in a collective of the team. */
   alignas(128) uint32_t grid_arrivals; /* These two make a barrier of this PE's blocks. */
   uint32_t grid_generation;
   struct railyard_team_flags kernels;
   struct railyard_team_flags hosts;
+};
+
+/* Those of all teams lie at the very end of the heap. Each word of an inbox has 4 bytes of data below a flag, so it
+ * needs no fence. Collectives take the two inboxes by turns: a member can be one ahead of another, but not two. */
+struct railyard_eager_buffers {
+  uint64_t inboxes[2][RAILYARD_EAGER_BYTES / 4];
+  unsigned char sources[RAILYARD_EAGER_BYTES]; /* Those of a reduction, without the flags. */
 };
 
 struct railyard_heap_header {
@@ -283,6 +352,13 @@ struct railyard_heap_header {
 
 /* ---- What a kernel starts from ---- */
 
+/* Why operations leave the fast path, as flags. */
+enum {
+  RAILYARD_CHECK_BOUNDS = 1,
+  RAILYARD_CHECK_BUFFERS = 2, /* An address outside the heap may lie in a symmetric buffer. */
+  RAILYARD_CHECK_TRACE = 4
+};
+
 /* In GPU memory, where the send queues follow it. */
 struct railyard_device_state {
   struct railyard_route* routes;
@@ -290,12 +366,16 @@ struct railyard_device_state {
   uint64_t heap_size;
   struct railyard_kernel_status* kernel_status;
   uint32_t pe_count;
-  bool checks;
+  uint8_t checks;
   uint32_t fault_claimed;
   uint64_t start;  /* Of the program's part of the heap. */
   uint64_t extent; /* The allocated part of the heap ends here. Updated only under RAILYARD_CHECK. */
   alignas(128) uint64_t watch_turn;
   uint32_t scratch_lock; /* For the RAILYARD_SCRATCH_BYTES before `start`, which reductions fetch into. */
+  uint64_t notes_claimed;
+  uint64_t events_claimed;
+  uint64_t most_events;
+  struct railyard_event* events; /* One more follows them, whose `bytes` count those that did not fit. */
   struct railyard_queue queues[RAILYARD_MOST_QUEUES];
   struct railyard_doorbells doorbells;
   struct railyard_buffers buffers;
@@ -319,6 +399,8 @@ struct railyard_handle {
   uint8_t queue_count; /* 0 if every route is direct. */
   bool checks;         /* No PE is near then, so that each operation takes the path that checks it. */
   bool has_doorbells;
+  int multicast_members;    /* Unless 0: the size of this PE's island, all of whose heaps `multicast_offset` reaches. */
+  int64_t multicast_offset; /* From this PE's heap. */
 };
 
 static_assert(offsetof(struct railyard_handle, abi) == 128, "other versions look for it there");
@@ -328,10 +410,10 @@ static_assert(sizeof(struct railyard_request) == 32, "raise RAILYARD_ABI_VERSION
 static_assert(sizeof(struct railyard_queue_progress) == 256, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_queue) == 6656, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_send_queue) == 256, "raise RAILYARD_ABI_VERSION");
-static_assert(sizeof(struct railyard_kernel_status) == 512, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_kernel_status) == 98816, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_team) == 32, "raise RAILYARD_ABI_VERSION");
-static_assert(sizeof(struct railyard_heap_header) == 856192, "raise RAILYARD_ABI_VERSION");
-static_assert(sizeof(struct railyard_device_state) == 153344, "raise RAILYARD_ABI_VERSION");
-static_assert(sizeof(struct railyard_handle) == 168, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_heap_header) == 888960, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_device_state) == 153856, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_handle) == 176, "raise RAILYARD_ABI_VERSION");
 
 #endif

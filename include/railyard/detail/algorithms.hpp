@@ -2,19 +2,21 @@
 
 // The collectives, written once for kernels and for the host. `Peers` is how one member reaches the others:
 //
-//   team(), sync(), quiet()
+//   team(), sync()
+//   sync_own_callers()                        makes the caller's put() to itself visible to its later share()
 //   put(), get(), put_strided(), finish()     transfers, which are complete after finish()
 //   share(data, bytes, member)                a put() of the caller's own heap to the same place
 //   signal(member, step), await(member, step) a flag that follows the caller's earlier stores and puts
 //   put_value(member, index, word), value(index)
 //   combine(to, mine, theirs, count, member)  to[i] = mine[i] (op) that member's theirs[i]
 //   combine_all(to, from, count)              the same for `from` of all members, which map each other
+//   start_afresh(call)                        keeps a GPU from holding what earlier steps worked out from the call
 //   in_turn(step)                             the member to put to in that step of visiting all
-//   owners(), local(), across()               the team's levels (see abi.h); the last two give Peers again
+//   levels(), local(), across(has_levels)     see abi.h. The last two give Peers again; without levels, the whole team
 //
 // Each collective starts with a sync. So all buffers are ready, and no flag of the previous one is still unread.
 
-#include <railyard/detail/collective_call.hpp>
+#include <railyard/detail/algorithm_choice.hpp>
 
 #if defined(__HIPCC__) || defined(__CUDACC__)
 #define RAILYARD_ALGORITHM __attribute__((device)) __attribute__((always_inline)) inline
@@ -43,54 +45,137 @@ RAILYARD_ALGORITHM void disseminate(const TeamData& team, Exchange exchange) {
   }
 }
 
-/// If the members map each other, each reads from the root. Otherwise the data goes down a binomial tree, whose last
-/// steps, which have the most transfers, are between the nearest ranks.
 template <class Peers>
-RAILYARD_ALGORITHM void broadcast(Peers& peers, const CollectiveCall& call) {
-  const TeamData& team = peers.team();
-  const std::size_t bytes = call.count * call.width;
-  const bool is_root = team.rank == call.root;
-  if (is_root ? !call.root_keeps_its_own && call.to != call.from : team.is_direct) {
-    peers.get(call.to, call.from, bytes, call.root);
-  }
-  if (team.is_direct) return peers.sync();
+RAILYARD_ALGORITHM bool has_two_levels(const Peers& peers, Collective kind, std::size_t bytes) {
+  return !peers.team().is_direct &&
+         takes_two_levels(kind, {peers.team().size, peers.levels().groups, peers.levels().owners}, bytes);
+}
 
-  const int place = ahead(team, team.rank, -call.root);
+/// The owners' shares start at multiples of this many elements, which keeps them aligned.
+inline constexpr std::size_t kLeastShare = 32;
+
+/// The elements that the caller owns within its group. It may be none.
+template <class Peers>
+RAILYARD_ALGORITHM Range own_share(const Peers& peers, std::size_t count) {
+  const std::size_t share = (count / peers.levels().owners / kLeastShare + 1) * kLeastShare;
+  const std::size_t first = peers.local().team().rank * share;
+  return {first, first >= count ? 0 : count - first < share ? count - first : share};
+}
+
+template <class Peers>
+RAILYARD_ALGORITHM void give_to_group(Peers local, void* data, std::size_t bytes) {
+  for (int step = 0; step < local.team().size; ++step) {
+    if (const int member = local.in_turn(step); member != local.team().rank) local.put(data, data, bytes, member);
+  }
+}
+
+/// It has flags of its own, which serve once after each sync of the whole team.
+template <class Peers>
+RAILYARD_ALGORITHM void sync_group(Peers local) {
+  disseminate(local.team(), [&](int to, int from, int round) {
+    local.signal(to, 2 * kRounds + round);
+    local.await(from, 2 * kRounds + round);
+  });
+}
+
+/// A binomial tree, whose last steps, which have the most transfers, are between the nearest ranks. It counts bytes.
+template <class Peers>
+RAILYARD_ALGORITHM void send_down_tree(Peers peers, CollectiveCall& call, int root) {
+  const TeamData& team = peers.team();
+  const int place = ahead(team, team.rank, -root);
   int span = 1;
   while (span < team.size && (place & span) == 0) span *= 2;
-  if (!is_root) peers.await(ahead(team, team.rank, -span), 0);
+  if (place != 0) peers.await(ahead(team, team.rank, -span), 0);
   for (span /= 2; span != 0; span /= 2) {
     if (place + span >= team.size) continue;
-    peers.put(call.to, is_root ? call.from : call.to, bytes, ahead(team, team.rank, span));
+    Peers::start_afresh(call);
+    peers.put(call.to, call.from, call.count, ahead(team, team.rank, span));
     peers.signal(ahead(team, team.rank, span), 0);
   }
   peers.finish();
 }
 
-/// Over the network it is Bruck's all-gather: in each step a member passes on all the blocks that it has, which doubles
-/// their number.
+/// If the members map each other, each reads from the root. Otherwise the data goes down a tree. With two levels, each
+/// owner beside the root reads a share, which goes down a tree of the owners on its rail, and from each to its group.
 template <class Peers>
-RAILYARD_ALGORITHM void fcollect(Peers& peers, const CollectiveCall& call) {
+RAILYARD_ALGORITHM void broadcast(Peers& peers, CollectiveCall call) {
   const TeamData& team = peers.team();
-  const std::size_t bytes = call.count * call.width;
-  void* const own = shifted(call.to, team.rank * bytes);
-  if (team.is_direct) {
-    for (int step = 0; step < team.size; ++step) peers.put(own, call.from, bytes, peers.in_turn(step));
-    peers.finish();
-    return peers.sync();
-  }
+  call.count *= call.width;  // in bytes from here on
+  const bool by_levels = !call.root_keeps_its_own && has_two_levels(peers, call.kind, call.count);
+  const Range part = by_levels ? own_share(peers, call.count) : Range{0, call.count};
+  call.to = shifted(call.to, part.first);
+  call.from = shifted(call.from, part.first);
+  call.count = part.count;
+  const int root = by_levels ? static_cast<int>(peers.levels().places[call.root] >> kOwnerBits) : call.root;
+  const bool is_root = (by_levels ? peers.levels().across.rank : team.rank) == root;
+  const bool has_it = team.rank == call.root && (call.root_keeps_its_own || call.to == call.from);
+  Peers::start_afresh(call);
+  if (call.count != 0 && !has_it && (is_root || team.is_direct)) peers.get(call.to, call.from, call.count, call.root);
+  if (team.is_direct) return peers.sync();
+  if (!is_root || by_levels) call.from = call.to;
+  if (call.count != 0) send_down_tree(peers.across(by_levels), call, root);
+  if (!by_levels) return;
+  if (call.count != 0) give_to_group(peers.local(), call.to, call.count);
+  sync_group(peers.local());
+}
 
-  peers.get(own, call.from, bytes, team.rank);
+/// Bruck's all-gather: in each step a member passes on all the blocks that it has, which doubles their number.
+template <class Peers>
+RAILYARD_ALGORITHM void gather_by_doubling(Peers& peers, void* to, std::size_t bytes) {
+  const TeamData& team = peers.team();
   for (int step = 0, held = 1; held < team.size; ++step, held *= 2) {
     const int target = ahead(team, team.rank, -held);
     const int blocks = held < team.size - held ? held : team.size - held;
     const int before_end = blocks < team.size - team.rank ? blocks : team.size - team.rank;
-    peers.share(own, before_end * bytes, target);
-    peers.share(call.to, (blocks - before_end) * bytes, target);
+    peers.share(shifted(to, team.rank * bytes), before_end * bytes, target);
+    peers.share(to, (blocks - before_end) * bytes, target);
     peers.signal(target, step);
     peers.await(ahead(team, team.rank, held), step);
   }
   peers.finish();
+}
+
+/// Each block has reached its owner. It crosses the network once for each other group, on that owner's rail.
+template <class Peers>
+RAILYARD_ALGORITHM void gather_by_levels(Peers& peers, void* to, std::size_t bytes) {
+  const auto own_place = [&] {
+    return static_cast<std::uint32_t>(peers.levels().across.rank) << kOwnerBits | peers.levels().local.rank;
+  };
+  sync_group(peers.local());
+  for (int member = 0; member < peers.team().size; ++member) {
+    if (peers.levels().places[member] != own_place()) continue;
+    Peers across = peers.across(true);
+    for (int distance = 1; distance < across.team().size; ++distance) {
+      across.share(shifted(to, member * bytes), bytes, ahead(across.team(), across.team().rank, distance));
+    }
+  }
+  peers.finish();
+  peers.sync();
+  for (int member = 0; member < peers.team().size; ++member) {
+    const bool is_owner = (peers.levels().places[member] ^ own_place()) % (1U << kOwnerBits) == 0;
+    if (is_owner) give_to_group(peers.local(), shifted(to, member * bytes), bytes);
+  }
+  sync_group(peers.local());
+}
+
+template <class Peers>
+RAILYARD_ALGORITHM void fcollect(Peers& peers, const CollectiveCall& call) {
+  const TeamData& team = peers.team();
+  const std::size_t bytes = call.count * call.width;
+  const bool by_levels = has_two_levels(peers, call.kind, bytes);
+  {
+    // Over the network the block first goes to its owner, or with no levels just into place.
+    Peers local = peers.local();
+    const int owner =
+        by_levels ? static_cast<int>(peers.levels().places[team.rank] % (1U << kOwnerBits)) : local.team().rank;
+    for (int step = 0; step < (team.is_direct ? team.size : 1); ++step) {
+      local.put(shifted(call.to, team.rank * bytes), call.from, bytes, team.is_direct ? local.in_turn(step) : owner);
+    }
+  }
+  if (team.is_direct) return peers.sync();
+  if (by_levels) return gather_by_levels(peers, call.to, bytes);
+  peers.sync_own_callers();
+  gather_by_doubling(peers, call.to, bytes);
 }
 
 /// A prefix sum tells each member where its part belongs.
@@ -159,19 +244,49 @@ RAILYARD_ALGORITHM void all_to_all_shares(Peers& peers, const CollectiveCall& ca
   }
 }
 
+/// Where the part of a reduce-scatter's result ends that is still to be made after so many pieces.
+RAILYARD_ALGORITHM std::size_t end_after(int pieces, std::size_t count) {
+  return pieces == 0 ? count : ((count / kLeastShare >> pieces) + 1) * kLeastShare;
+}
+
+/// A member reads its block from every source. With two levels it reads one partial result for each other group, from
+/// the member on its rail there. That lies at the start of `to`, which is filled from its end. So the pieces halve in
+/// size, until the rest is too small to gain.
 template <class Peers>
-RAILYARD_ALGORITHM void reduce_scatter(Peers& peers, const CollectiveCall& call) {
+RAILYARD_ALGORITHM void reduce_scatter(Peers& peers, CollectiveCall call) {
   const TeamData& team = peers.team();
-  const void* const from = shifted(call.from, team.rank * call.count * call.width);
-  if (team.is_direct) peers.local().combine_all(call.to, from, call.count);
-  for (int distance = 1; !team.is_direct && distance < team.size; ++distance) {
-    peers.combine(call.to, distance == 1 ? from : call.to, from, call.count, ahead(team, team.rank, distance));
+  for (int piece = 0; call.count != 0; ++piece) {
+    const bool by_levels = end_after(piece, call.count) > 4 * kLeastShare &&
+                           has_two_levels(peers, call.kind, end_after(piece, call.count) * call.width);
+    const bool by_group = by_levels || team.is_direct;
+    const auto part = [&] {
+      const std::size_t first = by_levels ? end_after(piece + 1, call.count) : 0;
+      return Range{first * call.width, end_after(piece, call.count) - first};
+    };
+    const auto block_of = [&](int member) {
+      return shifted(call.from, member * call.count * call.width + part().first);
+    };
+    Peers across = peers.across(by_group);
+    for (int distance = by_group ? 0 : 1; distance < across.team().size; ++distance) {
+      Peers::start_afresh(call);
+      if (by_group) {
+        const int pe = pe_of_member(across.team(), ahead(across.team(), across.team().rank, distance));
+        // Only a direct team can have a list.
+        const int member = distance == 0 ? team.rank : (pe - team.start) / team.stride;
+        peers.local().combine_all(shifted(call.to, distance == 0 ? part().first : 0), block_of(member), part().count);
+        if (distance == 0) continue;
+        peers.sync();
+      }
+      Peers::start_afresh(call);
+      void* const to = shifted(call.to, part().first);
+      across.combine(to, by_group || distance > 1 ? to : block_of(team.rank), by_group ? call.to : block_of(team.rank),
+                     part().count, ahead(across.team(), across.team().rank, -distance));
+      if (by_group) peers.sync();
+    }
+    if (!by_levels) break;
   }
   peers.sync();
 }
-
-/// The members' parts of a reduction start at multiples of this many elements, which keeps them aligned.
-inline constexpr std::size_t kLeastShare = 32;
 
 /// The range of elements that a member still owns after that many steps of recursive halving.
 RAILYARD_ALGORITHM Range part_after(int halvings, int member, std::size_t count) {
@@ -187,7 +302,7 @@ RAILYARD_ALGORITHM Range part_after(int halvings, int member, std::size_t count)
 /// Recursive halving and doubling. Members beyond the largest power of two take no part: a partner reads their source
 /// and sends them the result.
 template <class Peers>
-RAILYARD_ALGORITHM void reduce_by_halving(Peers peers, const CollectiveCall& call) {
+RAILYARD_ALGORITHM void reduce_by_halving(Peers peers, CollectiveCall& call) {
   const TeamData& team = peers.team();
   const int me = team.rank;
   int steps = 0;
@@ -201,23 +316,23 @@ RAILYARD_ALGORITHM void reduce_by_halving(Peers peers, const CollectiveCall& cal
   // Step -1 is the exchange with a member beyond the power of two.
   const int first_step = me + core < team.size ? -1 : 0;
   const auto partner_in = [=](int step) { return step < 0 ? me + core : me ^ 1 << step; };
-  void* const to = call.to;
-  const void* const from = call.from;
   for (int step = first_step; step < steps; ++step) {
     const int partner = partner_in(step);
     if (step >= 0) peers.signal(partner, step);
     peers.await(partner, step >= 0 ? step : steps);
+    Peers::start_afresh(call);
+    if (Peers::kIsOnGpu) call.from = call.to;  // as it was, but in the same registers
     const Range keep = part_after(step + 1, me, call.count);
     const auto data_of = [&](int member) {
       const bool has_combined = step > 0 || (step == 0 && member + core < team.size);
-      return shifted(has_combined ? static_cast<const void*>(to) : from, keep.first * call.width);
+      return shifted(has_combined ? static_cast<const void*>(call.to) : call.from, keep.first * call.width);
     };
-    peers.combine(shifted(to, keep.first * call.width), data_of(me), data_of(partner), keep.count, partner);
+    peers.combine(shifted(call.to, keep.first * call.width), data_of(me), data_of(partner), keep.count, partner);
   }
   for (int step = steps - 1; step >= first_step; --step) {
     const int partner = partner_in(step);
     const Range have = part_after(step + 1, me, call.count);
-    peers.share(shifted(to, have.first * call.width), have.count * call.width, partner);
+    peers.share(shifted(call.to, have.first * call.width), have.count * call.width, partner);
     peers.signal(partner, steps + 1 + step);
     if (step >= 0) peers.await(partner, steps + 1 + step);
   }
@@ -228,50 +343,46 @@ RAILYARD_ALGORITHM void reduce_by_halving(Peers peers, const CollectiveCall& cal
 /// then reduce it among themselves, each over its own NIC, and hand it to their groups. So the network carries the data
 /// only twice between two groups, and each element is finished by one member, which gives all the same bits.
 template <class Peers>
-RAILYARD_ALGORITHM void reduce(Peers& peers, const CollectiveCall& call) {
-  const std::size_t share = (call.count / peers.owners() / kLeastShare + 1) * kLeastShare;
-  const std::size_t first = peers.local().team().rank * share;
-  if (first < call.count) {
-    const std::size_t count = call.count - first < share ? call.count - first : share;
-    void* const to = shifted(call.to, first * call.width);
-    const void* from = shifted(call.from, first * call.width);
+RAILYARD_ALGORITHM void reduce(Peers& peers, CollectiveCall call) {
+  const Range share = own_share(peers, call.count);
+  call.to = shifted(call.to, share.first * call.width);
+  call.from = shifted(call.from, share.first * call.width);
+  call.count = share.count;
+  if (call.count != 0) {
     // Where no two members map each other this is a mere copy, which saves a GPU registers and costs the host time.
-    if (Peers::kIsOnGpu || peers.team().is_direct || peers.across().team().size != peers.team().size) {
-      peers.local().combine_all(to, from, count);
-      from = to;
+    if (Peers::kIsOnGpu || peers.team().is_direct || peers.levels().groups != peers.team().size) {
+      peers.local().combine_all(call.to, call.from, call.count);
+      Peers::start_afresh(call);
+      call.from = call.to;
     }
-    if (!peers.team().is_direct) reduce_by_halving(peers.across(), {call.kind, to, from, count, call.width});
-    Peers local = peers.local();
-    for (int step = 0; step < local.team().size; ++step) {
-      if (const int member = local.in_turn(step); member != local.team().rank) {
-        local.put(to, to, count * call.width, member);
-      }
-    }
+    if (!peers.team().is_direct) reduce_by_halving(peers.across(true), call);
+    Peers::start_afresh(call);
+    give_to_group(peers.local(), call.to, call.count * call.width);
   }
-  // This sync is of the group alone, so it has flags of its own.
-  Peers local = peers.local();
-  disseminate(local.team(), [&](int to, int from, int round) {
-    local.signal(to, 2 * kRounds + round);
-    local.await(from, 2 * kRounds + round);
-  });
+  sync_group(peers.local());
 }
 
-template <class Peers>
-RAILYARD_ALGORITHM void run(Peers& peers, const CollectiveCall& call) {
-  if (call.kind == Collective::barrier || call.kind >= Collective::allocate) peers.quiet();
-  peers.sync();
-  switch (call.kind) {
-    case Collective::broadcast: return broadcast(peers, call);
-    case Collective::collect: return collect(peers, call);
-    case Collective::fcollect: return fcollect(peers, call);
-    case Collective::all_to_all: return all_to_all(peers, call);
-    case Collective::all_to_all_shares: return all_to_all_shares(peers, call);
-    case Collective::split:
-    case Collective::reduce: return reduce(peers, call);
-    case Collective::reduce_scatter: return reduce_scatter(peers, call);
-    default: return;
-  }
+RAILYARD_ALGORITHM bool starts_with_quiet(Collective kind) {
+  return kind == Collective::barrier || kind >= Collective::allocate;
 }
+
+/// All that follows a collective's first sync.
+struct MoveData {
+  template <class Peers>
+  RAILYARD_ALGORITHM void operator()(Peers& peers, const CollectiveCall& call) const {
+    switch (call.kind) {
+      case Collective::broadcast: return broadcast(peers, call);
+      case Collective::collect: return collect(peers, call);
+      case Collective::fcollect: return fcollect(peers, call);
+      case Collective::all_to_all: return all_to_all(peers, call);
+      case Collective::all_to_all_shares: return all_to_all_shares(peers, call);
+      case Collective::split:
+      case Collective::reduce: return reduce(peers, call);
+      case Collective::reduce_scatter: return reduce_scatter(peers, call);
+      default: return;
+    }
+  }
+};
 
 }  // namespace railyard::detail::algorithms
 

@@ -65,21 +65,41 @@ using Accumulator =
     std::conditional_t<NarrowFloat<T> && OneOf<Reduction, Sum, Product, Min, Max, Arithmetic, RuntimeArithmetic>, float,
                        T>;
 
+/// As in Arithmetic::Op. A program's own function object counts as one past the last.
+template <class Reduction>
+inline constexpr unsigned kOpOf = OneOf<Reduction, Sum>       ? 0
+                                  : OneOf<Reduction, Product> ? 1
+                                  : OneOf<Reduction, Min>     ? 2
+                                  : OneOf<Reduction, Max>     ? 3
+                                  : OneOf<Reduction, BitAnd>  ? 4
+                                  : OneOf<Reduction, BitOr>   ? 5
+                                  : OneOf<Reduction, BitXor>  ? 6
+                                                              : 7;
+
+/// Tells reductions apart in a call's signature. The two 16-bit formats count as one.
+RAILYARD_ANYWHERE constexpr unsigned tag_of(unsigned op, Arithmetic::Number number) {
+  return 1 + op + 8 * static_cast<unsigned>(number == Arithmetic::Number::bfloat ? Arithmetic::Number::half : number);
+}
+
+template <class T, class Reduction>
+inline constexpr unsigned kTagOf =
+    tag_of(kOpOf<Reduction>, NarrowFloat<T> ? Arithmetic::Number::half : Arithmetic::kNumberOf<T>);
+
+/// A railyard_word_form, as a word.
+template <class T>
+RAILYARD_ANYWHERE std::uint32_t form_of(Compare compare, unsigned quantifier = 0) {
+  return static_cast<unsigned>(compare) | sizeof(T) << 8 | static_cast<unsigned>(Arithmetic::kNumberOf<T>) << 16 |
+         quantifier << 24;
+}
+
 template <class T, class Reduction>
 Arithmetic arithmetic_of() {
-  using Op = Arithmetic::Op;
   constexpr bool kIsInteger = std::is_integral_v<T>;
   static_assert(sizeof(T) >= 2 && sizeof(T) <= 8 && (std::is_arithmetic_v<T> || NarrowFloat<T>),
                 "a stream reduces numbers of 2, 4 or 8 bytes");
   static_assert(OneOf<Reduction, Sum, Product, Min, Max> || (kIsInteger && OneOf<Reduction, BitAnd, BitOr, BitXor>),
                 "a stream has Sum, Product, Min and Max, and for integers the bitwise reductions");
-  constexpr Arithmetic::Op kOp = OneOf<Reduction, Sum>       ? Op::sum
-                                 : OneOf<Reduction, Product> ? Op::product
-                                 : OneOf<Reduction, Min>     ? Op::min
-                                 : OneOf<Reduction, Max>     ? Op::max
-                                 : OneOf<Reduction, BitAnd>  ? Op::bit_and
-                                 : OneOf<Reduction, BitOr>   ? Op::bit_or
-                                                             : Op::bit_xor;
+  constexpr auto kOp = static_cast<Arithmetic::Op>(kOpOf<Reduction>);
   if constexpr (NarrowFloat<T>) {
     // The bits of 1 tell the two formats apart, whatever the type is called.
     const auto one = same_bits<std::uint16_t>(static_cast<T>(1.0F));

@@ -18,6 +18,8 @@ enum class Collective : std::uint8_t {
   allocate,
   deallocate,
   finalize,
+  registration,
+  deregistration,
 };
 
 /// The arguments of any collective. Counts and strides are in elements of `width` bytes.
@@ -34,13 +36,14 @@ struct CollectiveCall {
 };
 
 /// A call's signature detects members that make different calls. It travels in the flags of each sync: the kind in the
-/// low bits, and above it a hash of the size and the root.
+/// low bits, and above it a hash of the size, the root and `more`, which is whatever else the members must agree on.
 inline constexpr unsigned kSignatureBits = 20;
 inline constexpr unsigned kKindBits = 4;
 
-RAILYARD_ANYWHERE std::uint32_t signature_of(const CollectiveCall& call) {
+RAILYARD_ANYWHERE std::uint32_t signature_of(const CollectiveCall& call, std::uint64_t more) {
   const std::uint64_t size = call.kind == Collective::collect ? 0 : call.count * call.width;
-  const std::uint64_t digest = (size ^ std::uint64_t{static_cast<unsigned>(call.root)} << 40) * 0x9e3779b97f4a7c15;
+  const std::uint64_t digest =
+      ((size ^ std::uint64_t{static_cast<unsigned>(call.root)} << 40) + more * 0x2545f4914f6cdd1d) * 0x9e3779b97f4a7c15;
   return static_cast<std::uint32_t>(digest >> (64 - kSignatureBits + kKindBits)) << kKindBits |
          static_cast<unsigned>(call.kind);
 }

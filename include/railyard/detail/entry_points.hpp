@@ -69,11 +69,14 @@ WatchFor watch_for(const Watch<T>& watch) {
   return {wait_for(watch.words, watch.compare, watch.reference), watch.count, watch.references, watch.ignored};
 }
 
-/// Reduces two or more sources. `to` may be the first of them.
-using Combine = void (*)(void* to, const void* const* sources, int source_count, std::size_t count);
+struct Combine {
+  /// Reduces two or more sources. `to` may be the first of them.
+  void (*apply)(void* to, const void* const* sources, int source_count, std::size_t count) = nullptr;
+  unsigned tag = 0;  ///< From tag_of().
+};
 
 template <class T, class Reduction>
-void combine(void* to, const void* const* sources, int source_count, std::size_t count) {
+void combine_on_host(void* to, const void* const* sources, int source_count, std::size_t count) {
   T* const result = static_cast<T*>(to);
   if constexpr (std::is_same_v<Accumulator<T, Reduction>, T>) {
     for (int source = 1; source < source_count; ++source) {
@@ -90,6 +93,9 @@ void combine(void* to, const void* const* sources, int source_count, std::size_t
     }
   }
 }
+
+template <class T, class Reduction>
+inline constexpr Combine combine{combine_on_host<T, Reduction>, kTagOf<T, Reduction>};
 
 /// One operation that a kernel of the library runs on a stream.
 struct StreamOp {
@@ -118,7 +124,7 @@ RAILYARD_API void put_strided(void* to, const void* from, Strides strides, std::
                               int pe);
 RAILYARD_API void get_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width,
                               int pe);
-RAILYARD_API void collective(const Team& team, const CollectiveCall& call, Combine combine = nullptr);
+RAILYARD_API void collective(const Team& team, const CollectiveCall& call, Combine combine = {});
 RAILYARD_API void enqueue(const StreamOp& op, NativeStream stream);
 RAILYARD_API void enqueue(const Team& team, const CollectiveCall& call, Arithmetic arithmetic, NativeStream stream);
 RAILYARD_API const HandleData& handle_data();

@@ -21,6 +21,7 @@ using TeamData = railyard_team;
 using TeamFlags = railyard_team_flags;
 using TeamLevels = railyard_team_levels;
 using TeamSlot = railyard_team_slot;
+using KernelEagerBuffers = railyard_eager_buffers;
 using HeapHeader = railyard_heap_header;
 using DeviceState = railyard_device_state;
 using HandleData = railyard_handle;
@@ -39,6 +40,10 @@ inline constexpr unsigned kResultSlots = RAILYARD_RESULT_SLOTS;
 inline constexpr std::size_t kProbeBytes = RAILYARD_PROBE_BYTES;
 inline constexpr int kRounds = RAILYARD_SYNC_ROUNDS;
 inline constexpr unsigned kTeamSlots = RAILYARD_TEAM_SLOTS;
+inline constexpr unsigned kOwnerBits = 12;  ///< Of a member's place in its team's levels.
+inline constexpr unsigned kEagerSlots = RAILYARD_EAGER_SLOTS;
+inline constexpr std::size_t kEagerBytes = RAILYARD_EAGER_BYTES;
+inline constexpr std::size_t kAllEagerBytes = kEagerSlots * sizeof(KernelEagerBuffers);
 inline constexpr std::uint16_t kWorldSlot = 0;
 inline constexpr std::uint16_t kSharedSlot = 1;
 
@@ -54,7 +59,9 @@ enum class Fault : std::uint32_t {
   other_collective = RAILYARD_FAULT_OTHER_COLLECTIVE,
   bad_context = RAILYARD_FAULT_BAD_CONTEXT,
   pe_outside_team = RAILYARD_FAULT_PE_OUTSIDE_TEAM,
-  bad_operation = RAILYARD_FAULT_BAD_OPERATION
+  bad_operation = RAILYARD_FAULT_BAD_OPERATION,
+  other_arguments = RAILYARD_FAULT_OTHER_ARGUMENTS,
+  two_callers = RAILYARD_FAULT_TWO_CALLERS
 };
 
 RAILYARD_ANYWHERE bool is_mapped(std::int64_t offset) { return (offset & kUnmapped) == 0; }

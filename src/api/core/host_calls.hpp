@@ -10,19 +10,10 @@
 
 namespace railyard::detail {
 
-/// A split reports a usage error by its status. That the job has failed, or that there is none, still ends the process.
 template <class Api>
 int attempt_split(const char* call, typename Api::TeamHandle parent, auto split) {
-  return ImplicitJob<Api>::guarded(call, [&]() -> int {
-    if (Api::team_number(parent) == kNoTeam) return Api::kFailure;
-    try {
-      split(team_numbered(Api::team_number(parent)));
-      return 0;
-    } catch (const Error& error) {
-      require_job("split");
-      return ImplicitJob<Api>::refuse(call, error.what());
-    }
-  });
+  if (Api::team_number(parent) == kNoTeam) return Api::kFailure;
+  return ImplicitJob<Api>::attempt(call, [&] { split(team_numbered(Api::team_number(parent))); });
 }
 
 /// Whether a PE outside a team makes a call that the API lets it make, to no effect.

@@ -62,6 +62,19 @@ class ImplicitJob {
     return Api::kFailure;
   }
 
+  /// Runs a body whose refusal is a status. That the job has failed, or that there is none, still ends the process.
+  static int attempt(const char* call, auto body) {
+    return guarded(call, [&]() -> int {
+      try {
+        body();
+        return 0;
+      } catch (const Error& error) {
+        require_job(call);
+        return refuse(call, error.what());
+      }
+    });
+  }
+
   /// The number of a new context, or 0 if all are taken. Numbers go round, so that a stale handle stays invalid for
   /// long.
   static std::uintptr_t add_context(std::uintptr_t team) {

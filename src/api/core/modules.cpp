@@ -79,6 +79,12 @@ void tell_modules() {
   });
 }
 
+void refresh_modules() {
+  if (cpu_job.state == nullptr) return;
+  reset_modules(true);
+  tell_modules();
+}
+
 void tell_loaded_module(void* module) {
   api::with_job("module", [&](Runtime& job) {
     // Clang mangles the name of a static variable, and nvcc does not.

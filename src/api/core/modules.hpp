@@ -13,6 +13,9 @@ void tell_modules();
 /// The same for a module that the program has loaded itself.
 void tell_loaded_module(void* module);
 
+/// Call it when the handle has changed.
+void refresh_modules();
+
 /// Call it when a job starts or ends.
 void reset_modules(bool job_runs);
 

@@ -29,6 +29,7 @@ hipError_t hipEventDestroy(hipEvent_t event) {
 
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
   if (event == nullptr) return hip::noted(hipErrorInvalidHandle);
+  if (hip::is_capturing(stream)) return hip::noted(hipErrorStreamCaptureUnsupported);
   const auto promise = std::make_shared<std::promise<ihipEvent_t::Time>>();
   event->reached = promise->get_future();
   return hip::enqueue(__func__, stream, [promise] { promise->set_value(std::chrono::steady_clock::now()); });
@@ -62,6 +63,7 @@ hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t
 
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned /*flags*/) {
   if (event == nullptr) return hip::noted(hipErrorInvalidHandle);
+  if (hip::is_capturing(stream)) return hip::noted(hipErrorStreamCaptureUnsupported);
   return hip::enqueue(__func__, stream, [reached = event->reached] {
     if (reached.valid()) reached.wait();
   });

@@ -3,6 +3,7 @@
 
 #include "api/current_job.hpp"
 #include "api/hip/status.hpp"
+#include "memory/numa.hpp"
 
 namespace railyard::hip {
 namespace {
@@ -51,7 +52,9 @@ namespace hip = railyard::hip;
 hipError_t hipMalloc(void** memory, std::size_t bytes) {
   if (hip::give(memory, nullptr) != hipSuccess) return hipErrorInvalidValue;
   if (bytes == 0) return hipSuccess;
-  if (posix_memalign(memory, 256, bytes) != 0) return hip::noted(hipErrorOutOfMemory);
+  // Whole pages can become a symmetric buffer.
+  if (posix_memalign(memory, bytes % railyard::page_size() == 0 ? railyard::page_size() : 256, bytes) != 0)
+    return hip::noted(hipErrorOutOfMemory);
   const std::scoped_lock lock(hip::allocations().mutex);
   hip::allocations().sizes[reinterpret_cast<std::uintptr_t>(*memory)] = bytes;
   return hipSuccess;
@@ -77,7 +80,8 @@ hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t bytes, hipMemc
   if (bytes == 0) return hipSuccess;
   if (!hip::can_hold(to, bytes) || !hip::can_hold(from, bytes)) return hip::noted(hipErrorInvalidValue);
   // As on ROCm, the call waits where the program may reuse its own memory at once.
-  if (kind != hipMemcpyDeviceToDevice && (hip::is_pageable(to) || hip::is_pageable(from))) {
+  if (kind != hipMemcpyDeviceToDevice && !hip::is_capturing(stream) &&
+      (hip::is_pageable(to) || hip::is_pageable(from))) {
     return hip::copy_after(stream, to, from, bytes);
   }
   return hip::enqueue(__func__, stream, [=] { std::memmove(to, from, bytes); });

@@ -27,11 +27,13 @@ constexpr ErrorText kErrorTexts[] = {
     RAILYARD_ROW(hipErrorNoDevice, "no device"),
     RAILYARD_ROW(hipErrorInvalidDevice, "no such device"),
     RAILYARD_ROW(hipErrorInvalidHandle, "no such stream or event"),
+    RAILYARD_ROW(hipErrorIllegalState, "the stream is being captured already, or not at all"),
     RAILYARD_ROW(hipErrorNotReady, "not ready"),
     RAILYARD_ROW(hipErrorPeerAccessAlreadyEnabled, "peer access is already enabled"),
     RAILYARD_ROW(hipErrorLaunchFailure, "a kernel or the job has failed"),
     RAILYARD_ROW(hipErrorCooperativeLaunchTooLarge, "too many blocks for a cooperative launch"),
     RAILYARD_ROW(hipErrorNotSupported, "not supported"),
+    RAILYARD_ROW(hipErrorStreamCaptureUnsupported, "not possible in a capture"),
     RAILYARD_ROW(hipErrorUnknown, "unknown error"),
 };
 #undef RAILYARD_ROW

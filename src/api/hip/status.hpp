@@ -27,6 +27,8 @@ hipError_t on_stream(const char* call, hipStream_t stream, Body body) {
   }
 }
 
+inline bool is_capturing(hipStream_t stream) { return cpu::current_executor().is_capturing(stream); }
+
 inline hipError_t enqueue(const char* call, hipStream_t stream, std::function<void()> work) {
   return on_stream(call, stream,
                    [&](cpu::Executor& executor) { executor.launch({{.stream = stream}, std::move(work)}); });

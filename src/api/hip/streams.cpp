@@ -52,6 +52,7 @@ hipError_t hipStreamDestroy(hipStream_t stream) {
 }
 
 hipError_t hipStreamSynchronize(hipStream_t stream) {
+  if (hip::is_capturing(stream)) return hip::noted(hipErrorStreamCaptureUnsupported);
   return hip::on_stream(__func__, stream, [&](cpu::Executor& executor) {
     executor.synchronize(stream);
     hip::check_job();

@@ -58,8 +58,11 @@ void deallocate(Call call, void* symmetric) {
 }
 
 void* ptr(Call call, const void* symmetric, int pe) {
-  return Job::guarded(
-      call, [&] { return is_symmetric(call, symmetric, 1) ? detail::mapped_address(symmetric, pe) : nullptr; });
+  return Job::guarded(call, [&] {
+    const bool is_known =
+        is_symmetric(call, symmetric, 1) || api::job_for(call).symmetric_buffers().place_of(symmetric, 1);
+    return is_known ? detail::mapped_address(symmetric, pe) : nullptr;
+  });
 }
 
 int register_buffer(Call call, void* start, std::size_t bytes) {
@@ -104,8 +107,12 @@ void* register_symmetric(Call call, void* start, std::size_t bytes) {
   if (Job::guarded(call, [&] { return is_symmetric(call, start, bytes); })) {
     return register_buffer(call, start, bytes) == rocshmem::ROCSHMEM_SUCCESS ? start : nullptr;
   }
-  refuse(call, "other PEs can reach only the heap; take the buffer from rocshmem_malloc");
-  return nullptr;
+  return Job::attempt(call, [&] { railyard::register_symmetric(start, bytes); }) == 0 ? start : nullptr;
+}
+
+int unregister_symmetric(Call call, void* start) {
+  if (Job::guarded(call, [&] { return is_symmetric(call, start, 1); })) return unregister_buffer(call, start);
+  return Job::attempt(call, [&] { deregister_symmetric(start); });
 }
 
 }  // namespace railyard::roc::host

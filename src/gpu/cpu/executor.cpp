@@ -98,7 +98,9 @@ void Executor::launch(Kernel kernel) {
   check_grid(kernel.grid);
   device_.throw_if_failed();
   const std::scoped_lock lock(mutex_);
-  KernelQueue& queue = *slot_of(kernel.grid.stream).queue;
+  Slot& slot = slot_of(kernel.grid.stream);
+  if (slot.captured) return slot.captured->push_back(std::move(kernel));
+  KernelQueue& queue = *slot.queue;
   for (KernelQueue* const earlier : queues_before(kernel.grid.stream)) {
     queue.push({{}, [earlier, count = earlier->pushed()] { earlier->drain(count); }});
   }
@@ -111,6 +113,22 @@ NativeStream Executor::create_stream() {
   NativeStream stream = queue.get();
   streams_[stream].queue = std::move(queue);
   return stream;
+}
+
+void Executor::begin_capture(NativeStream stream) {
+  const std::scoped_lock lock(mutex_);
+  slot_of(stream).captured.emplace();
+}
+
+std::vector<Kernel> Executor::end_capture(NativeStream stream) {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(slot_of(stream).captured, std::nullopt).value_or(std::vector<Kernel>());
+}
+
+bool Executor::is_capturing(NativeStream stream) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = streams_.find(stream);
+  return found != streams_.end() && found->second.captured;
 }
 
 void Executor::destroy_stream(NativeStream stream) noexcept {
@@ -135,6 +153,7 @@ void Executor::synchronize(NativeStream stream) {
   std::vector<KernelQueue*> queues;
   {
     const std::scoped_lock lock(mutex_);
+    if (slot_of(stream).captured) fail(ErrorKind::usage, "the stream is being captured; end the capture first");
     if (stream == nullptr) queues = queues_before(stream);
     queues.push_back(slot_of(stream).queue.get());
   }

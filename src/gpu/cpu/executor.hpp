@@ -27,6 +27,11 @@ class Executor {
   void launch(Kernel kernel);
   NativeStream create_stream();
 
+  /// Until end_capture(), the stream's launches are listed and not run.
+  void begin_capture(NativeStream stream);
+  std::vector<Kernel> end_capture(NativeStream stream);
+  bool is_capturing(NativeStream stream);
+
   /// Does not wait: the stream's pending kernels still run.
   void destroy_stream(NativeStream stream) noexcept;
 
@@ -40,6 +45,7 @@ class Executor {
     std::unique_ptr<KernelQueue> queue;
     bool in_use = true;
     bool joins_default = false;
+    std::optional<std::vector<Kernel>> captured;
   };
 
   Slot& slot_of(NativeStream stream);

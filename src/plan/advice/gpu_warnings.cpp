@@ -116,7 +116,7 @@ void add_staged_rails(const Job& job, const JobHost& host, const PortsInUse* in_
                                        : fmt::format("for {} of {}", staged.gpus.size(), counted(gpus.size(), "GPU"));
     warnings.push_back(
         {"gdr-off",
-         fmt::format("GPUDirect RDMA is off {}, so data passes through host memory: for GPU "
+         fmt::format("GPUDirect RDMA is off {}, so data passes through host memory, unless a relay takes it: for GPU "
                      "{} and {}, {}",
                      scope, to_string(host.machine.gpus[staged.gpu].bus), port_name(*staged.port), staged.verdict.why),
          gdr_remedy(host, staged, borrowed, job.settings),

@@ -61,6 +61,9 @@ constexpr Protocol choose_get_protocol(const ConnectionFacts& main, std::size_t 
   return main.ordered && (bytes < kStripeFrom || stripes < 2) ? Protocol::ordered_rdma : Protocol::unordered_rdma;
 }
 
+/// On a route that has a relay, a smaller transfer is faster as it would go without one.
+inline constexpr std::size_t kRelayedFrom = std::size_t{64} << 10;
+
 /// Only active messages are applied exactly once when a link fails.
 constexpr Protocol choose_put_protocol(const ConnectionFacts& main, std::size_t stripes, std::size_t bytes,
                                        bool failover) {

@@ -61,6 +61,13 @@ bool ActiveMessages::request_target_flush(int pe) {
   return true;
 }
 
+bool ActiveMessages::send_relay_message(int pe, const packet::RelayMessage& message) {
+  Peer& peer = *peers_[pe];
+  if (!make_room_for_request(peer, sizeof message)) return false;
+  std::memcpy(append(peer, {Kind::relay, {}, 0, sizeof message}, sizeof message), &message, sizeof message);
+  return true;
+}
+
 void ActiveMessages::send_all() {
   std::erase_if(owed_, [this](Peer* peer) { return send_replies(*peer); });
   // Rotated, since the first peer may take every free buffer.

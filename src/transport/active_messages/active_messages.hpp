@@ -40,6 +40,10 @@ class ActiveMessages final : public PacketReceiver {
   /// Makes the target flush its NICs' writes before it applies what follows.
   bool request_target_flush(int pe);
 
+  /// The target hands the message to its on_relay_message, which must not send.
+  bool send_relay_message(int pe, const packet::RelayMessage& message);
+  std::function<void(int sender, const packet::RelayMessage&)> on_relay_message;
+
   /// Keeps the next put from merging with the last.
   void fence(int pe) { peers_[pe]->last_put = nullptr; }
 
@@ -64,8 +68,8 @@ class ActiveMessages final : public PacketReceiver {
   };
 
   struct Reply {
-    enum class Kind : std::uint8_t { heap, word, ack } kind;
-    std::uint64_t value;  ///< A heap offset, the word, or a packet's number.
+    enum class Kind : std::uint8_t { memory, word, ack } kind;
+    std::uint64_t value;  ///< A place, the word, or a packet's number.
     std::size_t bytes = 0;
   };
 
@@ -91,9 +95,10 @@ class ActiveMessages final : public PacketReceiver {
   bool merge(Peer& peer, std::uint64_t remote, Local from, std::size_t bytes);
   void send(Peer& peer);
 
-  void apply(Peer& peer, const packet::Record& record, const std::byte* payload);
+  void apply(int sender, const packet::Record& record, const std::byte* payload);
   void store_fetched(Peer& peer, const std::byte* data, std::size_t bytes);
   void queue_reply(Peer& peer, Reply reply);
+  Local at_place(std::uint64_t place, std::size_t bytes) const;
   bool send_replies(Peer& peer);
 
   int me_;

@@ -19,13 +19,14 @@ struct Header {
 };
 
 enum class Kind : std::uint8_t {
-  put,           ///< `bytes` follow, for `offset`
+  put,           ///< `bytes` follow, for the place `offset`
   get,           ///< asks for `bytes` from `offset`
   atomic,        ///< Operands follow
   fetch_atomic,  ///< the same, and asks for the old word as 8 bytes
   flush,         ///< one-sided writes came before, and must land first
   data,          ///< `bytes` follow: the next of those that were asked for
   ack,           ///< packets up to number `offset` are applied and replied to
+  relay,         ///< a RelayMessage follows
 };
 
 struct Record {
@@ -40,6 +41,22 @@ static_assert(sizeof(Record) == 16);
 struct Operands {
   std::uint64_t operand;
   std::uint64_t expected;
+};
+
+/// Between the two ends of a route that has a relay. protocol/relays.hpp describes the steps.
+struct RelayMessage {
+  enum class Kind : std::uint32_t {
+    transfer,        ///< To the relay's neighbour: move `bytes` between your `place` and my `other`.
+    leg,             ///< From it: move `bytes` between your `place` and offset `other` of the relay's heap.
+    transfers_done,  ///< In these two, `place` counts those that are complete.
+    legs_done,
+  };
+
+  Kind kind;
+  std::uint32_t is_inbound = 0;  ///< The data is to arrive at the receiver of this message.
+  std::uint64_t place = 0;
+  std::uint64_t other = 0;
+  std::uint64_t bytes = 0;
 };
 
 inline constexpr std::size_t kAlignment = 8;

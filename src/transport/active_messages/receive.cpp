@@ -38,28 +38,30 @@ void ActiveMessages::receive(int sender, std::span<const std::byte> bytes) {
     const auto record = take<Record>(bytes);
     const std::size_t payload = record.kind == Kind::get ? 0 : round_up(record.bytes, packet::kAlignment);
     require_valid(payload <= bytes.size());
-    apply(peer, record, bytes.data());
+    apply(sender, record, bytes.data());
     bytes = bytes.subspan(payload);
   }
   heap_.finish_copies();
   if (header.number != 0) queue_reply(peer, {Reply::Kind::ack, ++peer.applied});
 }
 
-void ActiveMessages::apply(Peer& peer, const Record& record, const std::byte* payload) {
-  const auto fits = [&](std::size_t bytes) {
-    return record.offset <= heap_.size() && bytes <= heap_.size() - record.offset;
-  };
+Local ActiveMessages::at_place(std::uint64_t place, std::size_t bytes) const {
+  const std::optional<Local> local = heap_.at_place(place, bytes);
+  require_valid(local.has_value());
+  return *local;
+}
+
+void ActiveMessages::apply(int sender, const Record& record, const std::byte* payload) {
+  Peer& peer = *peers_[sender];
   switch (record.kind) {
-    case Kind::put:
-      require_valid(fits(record.bytes));
-      return heap_.write(Local::in_heap(record.offset), payload, record.bytes);
+    case Kind::put: return heap_.write(at_place(record.offset, record.bytes), payload, record.bytes);
     case Kind::get:
-      require_valid(fits(record.bytes));
-      return queue_reply(peer, {Reply::Kind::heap, record.offset, record.bytes});
+      at_place(record.offset, record.bytes);
+      return queue_reply(peer, {Reply::Kind::memory, record.offset, record.bytes});
     case Kind::atomic:
     case Kind::fetch_atomic: {
       require_valid((record.width == 4 || record.width == 8) && record.offset % record.width == 0 &&
-                    fits(record.width));
+                    at_place(record.offset, record.width).is_heap());
       std::span<const std::byte> rest(payload, record.bytes);
       const auto [operand, expected] = take<packet::Operands>(rest);
       const std::uint64_t old =
@@ -76,6 +78,11 @@ void ActiveMessages::apply(Peer& peer, const Record& record, const std::byte* pa
       require_valid(record.offset <= peer.numbered);
       peer.acked = record.offset;
       return;
+    case Kind::relay: {
+      std::span<const std::byte> rest(payload, record.bytes);
+      require_valid(static_cast<bool>(on_relay_message));
+      return on_relay_message(sender, take<packet::RelayMessage>(rest));
+    }
   }
   require_valid(false);
 }
@@ -106,7 +113,7 @@ bool ActiveMessages::send_replies(Peer& peer) {
       append(peer, {Kind::ack, {}, 0, 0, next.value}, 0);
     } else {
       const std::size_t share = std::min(next.bytes, room_in(peer));
-      const Local from = next.kind == Reply::Kind::heap ? Local::in_heap(next.value) : Local::at(&next.value);
+      const Local from = next.kind == Reply::Kind::memory ? at_place(next.value, share) : Local::at(&next.value);
       heap_.read(from, append(peer, {Kind::data, {}, 0, static_cast<std::uint32_t>(share)}, share), share);
       next.value += share;
       next.bytes -= share;

@@ -9,8 +9,10 @@ Dispatcher::Dispatcher(const Parts& parts)
       heap_(parts.heap, parts.atomics, parts.connections.wireup.transports),
       messages_(me_, parts.connections.pe_count, heap_),
       connections_(parts.connections, parts.scratch.first(ConnectionManager::kScratchBytes), messages_, heap_),
+      relays_(parts.relays, heap_, messages_, std::bind_front(&Dispatcher::post_leg, this)),
       context_{heap_,
                messages_,
+               relays_,
                parts.connections.wireup.transports,
                parts.scratch,
                {parts.scratch.first(kScratchBytes).subspan(ConnectionManager::kScratchBytes), Staging::kBlockBytes},
@@ -21,7 +23,7 @@ Dispatcher::Dispatcher(const Parts& parts)
 }
 
 void Dispatcher::put(int pe, std::uint64_t remote, Local from, std::size_t bytes, CompletionFlag source_is_free) {
-  check_range(remote, bytes, pe);
+  check_place(remote, bytes, pe);
   from = checked_local(from, bytes);
   Peer& peer = connect(pe);
   ++peer.counts.puts;
@@ -38,12 +40,13 @@ void Dispatcher::put_value(int pe, std::uint64_t remote, const void* from, std::
 }
 
 std::size_t Dispatcher::put_values(int pe, std::span<const detail::Request> run, std::size_t bytes) {
-  check_range(run[0].remote, bytes, pe);
+  check_place(run[0].remote, bytes, pe);
   Peer& peer = connect(pe);
   list_for_quiet(peer);
   std::size_t taken = 0;
   do {
-    const std::size_t written = peer.sender->write_inline(run.subspan(taken), bytes, fences_);
+    const std::size_t written =
+        is_in_buffer(run[taken].remote) ? 0 : peer.sender->write_inline(run.subspan(taken), bytes, fences_);
     taken += written;
     if (written != 0) continue;
     const detail::Request& request = run[taken++];
@@ -60,7 +63,7 @@ std::size_t Dispatcher::put_values(int pe, std::span<const detail::Request> run,
 void Dispatcher::signal(int pe, std::uint64_t remote, WordOp op, std::uint64_t value) {
   Operation signal{.word_op = op, .is_signal = true, .remote = remote, .bytes = sizeof value, .value = {value}};
   if (op != WordOp::set || pe == me_) return post_atomic(pe, signal);
-  check_range(remote, sizeof value, pe);
+  check_place(remote, sizeof value, pe);
   Peer& peer = connect(pe);
   ++peer.counts.puts;
   peer.counts.bytes_put += sizeof value;
@@ -75,7 +78,7 @@ void Dispatcher::notify(int pe, std::uint64_t remote, std::uint64_t word) {
 }
 
 void Dispatcher::get(int pe, std::uint64_t remote, Local to, std::size_t bytes) {
-  check_range(remote, bytes, pe);
+  check_place(remote, bytes, pe);
   to = checked_local(to, bytes);
   Peer& peer = connect(pe);
   ++peer.counts.gets;
@@ -111,6 +114,15 @@ void Dispatcher::post_atomic(int pe, Operation atomic) {
   if (peer.is_mapped) post(peer, {.kind = Operation::Kind::flush});
 }
 
+/// It is no operation of this PE's program, so it is not counted, and no quiet waits for it.
+void Dispatcher::post_leg(int relay, Operation leg) {
+  Peer& peer = connect(relay);
+  const CompletionFlag done = std::exchange(leg.flag, {});
+  post(peer, leg);
+  if (leg.kind == Operation::Kind::put) post(peer, {.kind = Operation::Kind::flush});
+  post(peer, {.kind = Operation::Kind::checkpoint, .flag = done});
+}
+
 void Dispatcher::checkpoint(int pe, CompletionFlag flag) {
   Peer& peer = peers_[pe];
   peer.sender ? post(peer, {.kind = Operation::Kind::checkpoint, .flag = flag}) : flag.raise();
@@ -143,6 +155,7 @@ bool Dispatcher::progress() {
     peer->is_listed_busy = !peer->sender->is_idle();
     return !peer->is_listed_busy;
   });
+  if (!relays_.is_idle() && relays_.progress()) has_news = happened = true;
   if (has_news) submit();
   if (!quiets_.empty()) happened |= quiets_.progress();
   return happened;
@@ -167,11 +180,21 @@ void Dispatcher::list_for_quiet(Peer& peer) {
 
 void Dispatcher::check_range(std::uint64_t offset, std::size_t bytes, int pe) const {
   if (offset > extent_ || bytes > extent_ - offset) [[unlikely]] {
-    fail(ErrorKind::usage,
-         "a kernel's operation on {} bytes of PE {} reaches outside the allocated part of the symmetric heap; pass "
-         "addresses that came from allocate()",
-         bytes, pe);
+    fail(
+        ErrorKind::usage,
+        "a kernel's operation on {} bytes of PE {} reaches outside the allocated part of the symmetric heap; pass "
+        "addresses that came from allocate(), or for a put or get those of a symmetric buffer that is still registered",
+        bytes, pe);
   }
+}
+
+std::uint64_t Dispatcher::place_at(std::uint64_t distance, std::size_t bytes, int pe) const {
+  const void* const start = detail::shifted(heap_.base(), static_cast<std::int64_t>(distance));
+  for (const LocalBuffer* const buffer : context_.transports.buffers()) {
+    if (buffer->is_symmetric && buffer->holds(buffer->distance_to(start), bytes)) return buffer->place_of(start);
+  }
+  check_range(distance, bytes, pe);
+  return distance;
 }
 
 Local Dispatcher::checked_local(Local local, std::size_t bytes) const {

@@ -21,6 +21,7 @@ class Dispatcher {
     HeapMemory& heap;
     HeapAtomics& atomics;
     std::vector<int> mapped_pes;  ///< Their heaps are mapped, so only their atomics take the queue.
+    Relays::Parts relays{};
   };
 
   struct Counts {
@@ -35,6 +36,7 @@ class Dispatcher {
 
   ConnectionManager& connections() { return connections_; }
   const Counts& counts(int pe) const { return peers_[pe].counts; }
+  const Relays& relays() const { return relays_; }
 
   /// Operations on the heap beyond its first `bytes` are refused.
   void set_extent(std::size_t bytes) { extent_ = bytes; }
@@ -48,6 +50,10 @@ class Dispatcher {
                : find_buffer(detail::shifted(heap_.base(), static_cast<std::int64_t>(distance)), bytes);
   }
 
+  /// The same for a remote end beyond extent(). Throws unless that lies in a symmetric buffer.
+  std::uint64_t place_at(std::uint64_t distance, std::size_t bytes, int pe) const;
+
+  /// Here and below `remote` is a place, but for an atomic it must be one in the heap.
   void put(int pe, std::uint64_t remote, Local from, std::size_t bytes, CompletionFlag source_is_free = {});
 
   /// As put(), from host memory that is free on return. Takes at most detail::kRequestValueBytes.
@@ -100,8 +106,12 @@ class Dispatcher {
   Peer& connect(int pe);
   void post(Peer& peer, Operation operation);
   void post_atomic(int pe, Operation atomic);
+  void post_leg(int relay, Operation leg);
   void list_for_quiet(Peer& peer);
   void check_range(std::uint64_t offset, std::size_t bytes, int pe) const;
+  void check_place(std::uint64_t place, std::size_t bytes, int pe) const {
+    if (!is_in_buffer(place) || !heap_.at_place(place, bytes)) check_range(place, bytes, pe);
+  }
   Local checked_local(Local local, std::size_t bytes) const;
   Local find_buffer(const void* start, std::size_t bytes) const;
 
@@ -109,6 +119,7 @@ class Dispatcher {
   OwnHeap heap_;
   ActiveMessages messages_;
   ConnectionManager connections_;
+  Relays relays_;
   Sender::Context context_;
   std::vector<Peer> peers_;
   std::vector<Peer*> busy_;       ///< Those whose sender is not idle.

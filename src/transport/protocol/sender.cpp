@@ -11,6 +11,7 @@ Sender::Sender(Context& context, int pe, Endpoint& endpoint)
       pe_(pe),
       endpoint_(endpoint),
       packets_acked_(context.messages.acked(pe)),
+      relayed_(context.relays.counts(pe)),
       completions_(context.heap),
       staging_(context.staging_blocks) {}
 
@@ -55,7 +56,7 @@ Sender::Outcome Sender::start(Operation& operation) {
   if (!endpoint_.is_open()) return Outcome::must_wait;
   endpoint_.watch();
   if (operation.kind == flush) return flush_all();
-  if (operation.kind == get) return start_get(operation);
+  if (operation.kind == get) return is_relayed(operation) ? start_relayed(operation) : start_get(operation);
   if (operation.kind == notify) {
     // A sync's flag ignores fences, but is held behind a flush if the target reorders.
     return endpoint_.main().target_reorders() ? hold_signal(operation) : start_notify(operation);
@@ -72,7 +73,12 @@ Sender::Outcome Sender::start_update(Operation& update, Ordering& ordering, bool
     const Outcome outcome = satisfy(ordering, protocol);
     return outcome == Outcome::started ? start_atomic(update, protocol) : outcome;
   }
-  const Protocol protocol = as_message ? Protocol::active_message : put_protocol(update.bytes);
+  if (is_relayed(update)) {
+    const Outcome outcome = satisfy(ordering, Protocol::unordered_rdma);
+    return outcome == Outcome::started ? start_relayed(update) : outcome;
+  }
+  const Protocol protocol =
+      as_message || needs_message(update.remote) ? Protocol::active_message : put_protocol(update.bytes);
   const Outcome outcome = satisfy(ordering, order_of_put(main, protocol));
   return outcome == Outcome::started ? start_put(update, protocol) : outcome;
 }
@@ -100,6 +106,12 @@ Sender::Outcome Sender::start_put(Operation& put, Protocol protocol) {
   return Outcome::started;
 }
 
+Sender::Outcome Sender::start_relayed(const Operation& transfer) {
+  if (!context_.relays.start(pe_, transfer)) return Outcome::lacks_room;
+  if (transfer.flag.word != nullptr) checkpoint(transfer.flag);
+  return Outcome::started;
+}
+
 /// Returns how many of the bytes the link has taken.
 std::size_t Sender::write(Connection& connection, Operation& put, Local from, std::size_t bytes) {
   Link& link = connection.link();
@@ -107,7 +119,8 @@ std::size_t Sender::write(Connection& connection, Operation& put, Local from, st
   if (!link.has_room()) return 0;
   const std::uint64_t remote = put.remote + put.started;
   const bool is_repeatable = put.bytes > kPolledPutBytes;
-  if (!is_repeatable && bytes <= link.limits.inline_bytes && !(from.is_heap() && heap.on_gpu())) {
+  if (!is_repeatable && bytes <= link.limits.inline_bytes && !(from.is_heap() && heap.on_gpu()) &&
+      !is_in_buffer(remote)) {
     std::array<std::byte, Link::kMostInlineBytes> copy;
     if (from.is_heap()) heap.read(from, copy.data(), bytes);
     heap.finish_copies();
@@ -134,7 +147,9 @@ std::size_t Sender::write(Connection& connection, Operation& put, Local from, st
 
 Sender::Outcome Sender::start_get(Operation& get) {
   Striping& striping = endpoint_.striping();
-  const Protocol protocol = choose_get_protocol(endpoint_.main().link().limits, striping.count(), get.bytes);
+  const Protocol protocol = needs_message(get.remote)
+                                ? Protocol::active_message
+                                : choose_get_protocol(endpoint_.main().link().limits, striping.count(), get.bytes);
   while (get.started < get.bytes) {
     const std::uint64_t remote = get.remote + get.started;
     const Local to = get.local + get.started;
@@ -207,6 +222,12 @@ Sender::Outcome Sender::start_notify(const Operation& notify) {
     taken = context_.messages.put(pe_, put.remote, word, put.bytes, false);
   }
   return taken != 0 ? Outcome::started : Outcome::lacks_room;
+}
+
+bool Sender::links_have_key(std::uint64_t place) const {
+  return std::ranges::all_of(endpoint_.used(), [&](const Connection* connection) {
+    return connection->state() != Connection::State::up || connection->link().has_remote_key(place);
+  });
 }
 
 bool Sender::reaches(const Link& link, Local local) const {

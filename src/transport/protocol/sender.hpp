@@ -3,6 +3,7 @@
 #include "transport/connection/endpoint.hpp"
 #include "transport/protocol/operation.hpp"
 #include "transport/protocol/ordering.hpp"
+#include "transport/protocol/relays.hpp"
 #include "transport/protocol/staging.hpp"
 
 namespace railyard {
@@ -15,6 +16,7 @@ class Sender {
   struct Context {
     OwnHeap& heap;
     ActiveMessages& messages;
+    Relays& relays;
     TransportSet& transports;
     std::span<std::byte> scratch;  ///< Registered with every NIC. Its first word takes results that nobody wants.
     BufferPool staging_blocks;
@@ -73,18 +75,28 @@ class Sender {
   Outcome start_update(Operation& update, Ordering& ordering, bool as_message = false);
   Outcome start_put(Operation& put, Protocol protocol);
   Outcome start_get(Operation& get);
+  Outcome start_relayed(const Operation& transfer);
   Outcome start_atomic(const Operation& atomic, Protocol protocol);
   Outcome start_notify(const Operation& notify);
   std::size_t write(Connection& connection, Operation& put, Local from, std::size_t bytes);
   std::size_t read(Connection& connection, std::uint64_t remote, Local to, std::size_t bytes);
   std::byte* stage(std::size_t bytes) { return staging_.take(bytes, completions_.steps_added() + 1); }
   bool reaches(const Link& link, Local local) const;
+  bool links_have_key(std::uint64_t place) const;
   Local discard() const { return Local::at(context_.scratch.data()); }
   bool pending_is_congested();
 
   Protocol put_protocol(std::size_t bytes) const {
     return choose_put_protocol(endpoint_.main().link().limits, endpoint_.striping().count(), bytes, context_.failover);
   }
+
+  bool is_relayed(const Operation& transfer) const {
+    return relayed_ != nullptr && transfer.bytes >= kRelayedFrom &&
+           (transfer.local.is_heap() || transfer.local.is_registered());
+  }
+
+  /// Whether only the target's proxy can reach that place.
+  bool needs_message(std::uint64_t place) const { return is_in_buffer(place) && !links_have_key(place); }
 
   // sender_order.cpp: fences, signals, flushes and checkpoints
   bool apply_fence(std::uint64_t fences);
@@ -94,6 +106,7 @@ class Sender {
   Outcome hold_signal(const Operation& signal);
   bool release_signals();
   Outcome flush_all();
+  bool await_relayed();
   void checkpoint(CompletionFlag flag);
   Ordering::Position done() const { return {completions_.steps_done(), packets_acked_}; }
 
@@ -101,6 +114,7 @@ class Sender {
   int pe_;
   Endpoint& endpoint_;
   const std::uint64_t& packets_acked_;
+  const Relays::Counts* relayed_;  ///< Null unless the route has a relay.
   Completions completions_;
   Staging staging_;
 

@@ -61,7 +61,14 @@ std::optional<std::uint64_t> Sender::flush_unordered(bool main_too) {
     completions_.add({&connection->link().done, connection->flush_end()});
     steps = completions_.steps_added();
   }
-  return steps;
+  return await_relayed() ? completions_.steps_added() : steps;
+}
+
+/// Adds a completion step for the relayed transfers that are under way. False if there are none.
+bool Sender::await_relayed() {
+  if (relayed_ == nullptr || relayed_->done == relayed_->issued) return false;
+  completions_.add({&relayed_->done, relayed_->issued});
+  return true;
 }
 
 Sender::Outcome Sender::hold_signal(const Operation& signal) {
@@ -102,6 +109,7 @@ void Sender::checkpoint(CompletionFlag flag) {
     const Link& link = connection->link();
     if (link.has_unfinished()) completions_.add({&link.done, link.issued});
   }
+  await_relayed();
   completions_.add({.counter = &packets_acked_,
                     .mark = context_.messages.numbered(pe_),
                     .flushes_inbound = std::exchange(needs_inbound_flush_, false),

@@ -34,7 +34,8 @@ Queue::Queue(const Parts& parts, std::unique_ptr<OutOfBand> out_of_band)
                    .scratch = scratch_.bytes(),
                    .heap = parts.heap,
                    .atomics = parts.atomics,
-                   .mapped_pes = parts.mapped_pes}),
+                   .mapped_pes = parts.mapped_pes,
+                   .relays = parts.relays}),
       reader_(memory_, dispatcher_) {}
 
 detail::QueueState Queue::state_for_kernels() const {

@@ -26,6 +26,7 @@ class Queue {
     OpenTransport open_transport;
     std::function<RemotePe(int pe)> describe_pe;
     std::vector<int> mapped_pes;  ///< Their heaps are mapped, so only their atomics take the queue.
+    Relays::Parts relays{};
   };
 
   Queue(const Parts& parts, std::unique_ptr<OutOfBand> out_of_band);

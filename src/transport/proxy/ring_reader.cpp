@@ -91,6 +91,9 @@ std::size_t RingReader::carry_out(std::span<detail::Request> next) {
   }
   if (dispatcher_.is_congested(pe)) return 0;
   detail::unescape(request);
+  if (request.remote >= dispatcher_.extent() && op != RAILYARD_REQUEST_FETCH_ATOMIC) [[unlikely]] {
+    request.remote = dispatcher_.place_at(request.remote, width != 0 ? width : request.size, pe);
+  }
   switch (op) {
     case RAILYARD_REQUEST_PUT_VALUE: return put_values(pe, next, width);
     case RAILYARD_REQUEST_NOTIFY: dispatcher_.notify(pe, request.remote, request.local); return 1;

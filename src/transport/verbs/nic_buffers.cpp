@@ -8,18 +8,24 @@ std::shared_ptr<ibv_mr> NicBuffers::region_of(const LocalBuffer& buffer) {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<ibv_mr> region = regions_.at(buffer.slot).lock();
   if (region) return region;
-  region = buffer.gpu != nullptr ? register_on_gpu(buffer) : device_.register_local(buffer.bytes);
+  region = buffer.gpu != nullptr ? register_on_gpu(buffer) : register_by_address(buffer);
   regions_.at(buffer.slot) = region;
   return region;
+}
+
+Region NicBuffers::register_by_address(const LocalBuffer& buffer) const {
+  return buffer.is_symmetric ? device_.register_remote(buffer.bytes, 0) : device_.register_local(buffer.bytes);
 }
 
 /// As for the heap, dma-buf and peer memory are tried in turn.
 Region NicBuffers::register_on_gpu(const LocalBuffer& buffer) const {
   try {
-    return device_.register_local(buffer.bytes, buffer.gpu->export_dmabuf(buffer.bytes));
+    const DmaBuf dmabuf = buffer.gpu->export_dmabuf(buffer.bytes);
+    return buffer.is_symmetric ? device_.register_remote(buffer.bytes, dmabuf, 0)
+                               : device_.register_local(buffer.bytes, dmabuf);
   } catch (const Error& by_dmabuf) {
     try {
-      return device_.register_local(buffer.bytes);
+      return register_by_address(buffer);
     } catch (const Error& by_peer_memory) {
       fail(
           ErrorKind::system,

@@ -7,6 +7,13 @@
 
 namespace railyard::verbs {
 
+/// How a peer's NIC names a symmetric buffer. Those of all slots fit in one datagram.
+struct BufferKey {
+  std::uint64_t address;
+  std::uint32_t key;
+  std::uint32_t slot;
+};
+
 /// A NIC's registrations of the program's buffers. The queues share each, so that its pages are pinned once, and it
 /// ends with the last of their references. Any thread may call.
 class NicBuffers {
@@ -17,6 +24,7 @@ class NicBuffers {
   std::shared_ptr<ibv_mr> region_of(const LocalBuffer& buffer);
 
  private:
+  Region register_by_address(const LocalBuffer& buffer) const;
   Region register_on_gpu(const LocalBuffer& buffer) const;
 
   const Device& device_;

@@ -52,7 +52,16 @@ Link& NicQueue::open(int pe, const CandidatePath& path) {
 
 void NicQueue::add_buffer(const LocalBuffer& buffer) {
   // A NIC that cannot reach the heap carries only packets.
-  if (heap().is_reached()) local_regions_.at(buffer.slot) = nic_->buffers().region_of(buffer);
+  if (!heap().is_reached()) return;
+  const auto& region = local_regions_.at(buffer.slot) = nic_->buffers().region_of(buffer);
+  if (buffer.is_symmetric) {
+    symmetric_keys_.push_back({reinterpret_cast<std::uintptr_t>(buffer.bytes.data()), region->rkey, buffer.slot});
+  }
+}
+
+void NicQueue::release_buffer(const LocalBuffer& buffer) {
+  std::erase_if(symmetric_keys_, [&](const BufferKey& key) { return key.slot == buffer.slot; });
+  local_regions_.at(buffer.slot).reset();
 }
 
 void NicQueue::renew_pair(PairLink& link, std::unique_ptr<QueuePair>& pair, Source source) {

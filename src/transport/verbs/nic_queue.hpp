@@ -39,7 +39,7 @@ class NicQueue final : public Transport {
   Link& open(int pe, const CandidatePath& path) override;
   void expose(std::size_t bytes) override { nic_->expose(bytes); }
   void add_buffer(const LocalBuffer& buffer) override;
-  void release_buffer(const LocalBuffer& buffer) override { local_regions_.at(buffer.slot).reset(); }
+  void release_buffer(const LocalBuffer& buffer) override;
   void ring_doorbell() override;
   bool poll(PacketReceiver& receiver) override;
   void poll_events() override;
@@ -61,6 +61,7 @@ class NicQueue final : public Transport {
   QueuePairAddress add_responder(Source source, const QueuePairAddress& requester);
 
   bool has_key(const LocalBuffer& buffer) const { return local_regions_.at(buffer.slot) != nullptr; }
+  const std::vector<BufferKey>& symmetric_keys() const { return symmetric_keys_; }
   ibv_sge sge_for(Local local, std::size_t bytes) const;
   ibv_sge sge_for(std::span<const std::byte> packet) const;
   BufferPool& packets() { return send_buffers_; }
@@ -98,6 +99,7 @@ class NicQueue final : public Transport {
   Region buffers_region_;
   Region scratch_region_;
   std::array<std::shared_ptr<ibv_mr>, detail::kMostBuffers> local_regions_;  ///< Of registered buffers, by slot.
+  std::vector<BufferKey> symmetric_keys_;
   std::uint64_t heap_address_;
   CompletionQueue completions_;
   unsigned failed_polls_ = 0;

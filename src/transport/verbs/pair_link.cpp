@@ -38,7 +38,9 @@ std::string PairLink::address() const {
                           heap.is_reached(), queue_.is_updater(), queue_.device().places_writes_in_order()});
 }
 
-std::string PairLink::heap_key() const { return to_bytes(queue_.heap().remote_keys()); }
+std::string PairLink::heap_key() const {
+  return to_bytes(queue_.heap().remote_keys()) + to_bytes(queue_.symmetric_keys());
+}
 
 void PairLink::connect(std::string_view address) {
   const auto peer = from_bytes<Address>(address);
@@ -52,8 +54,14 @@ void PairLink::connect(std::string_view address) {
 }
 
 void PairLink::take_heap_key(std::string_view key) {
-  keys_ = from_bytes<NicHeap::RemoteKeys>(key);
+  keys_ = from_bytes<NicHeap::RemoteKeys>(key.substr(0, sizeof keys_));
+  buffer_keys_ = vector_from_bytes<BufferKey>(key.substr(sizeof keys_));
   may_merge_ = false;
+}
+
+const BufferKey* PairLink::remote_buffer(std::uint64_t place) const {
+  const auto found = std::ranges::find(buffer_keys_, slot_of(place), &BufferKey::slot);
+  return found != buffer_keys_.end() ? &*found : nullptr;
 }
 
 std::string PairLink::describe() const {
@@ -238,8 +246,8 @@ WorkSlot& PairLink::add(ibv_wr_opcode opcode) {
 }
 
 bool PairLink::extends_inline(std::uint64_t remote, std::size_t bytes) const {
-  return continues_last(IBV_WR_RDMA_WRITE, remote) && (last_->request.send_flags & IBV_SEND_INLINE) != 0 &&
-         last_->part.length + bytes <= limits.inline_bytes;
+  return continues_last(IBV_WR_RDMA_WRITE, remote_heap_ + remote) &&
+         (last_->request.send_flags & IBV_SEND_INLINE) != 0 && last_->part.length + bytes <= limits.inline_bytes;
 }
 
 void PairLink::start_inline(std::uint64_t remote) {
@@ -250,21 +258,26 @@ void PairLink::start_inline(std::uint64_t remote) {
 }
 
 void PairLink::transfer(ibv_wr_opcode opcode, std::uint64_t remote, std::uint32_t key, ibv_sge part) {
-  const bool merges = continues_last(opcode, remote) && last_->request.wr.rdma.rkey == key &&
+  std::uint64_t address = remote_heap_ + remote;
+  if (is_in_buffer(remote)) [[unlikely]] {
+    address = remote_buffer(remote)->address + offset_of(remote);
+    key = remote_buffer(remote)->key;
+  }
+  const bool merges = continues_last(opcode, address) && last_->request.wr.rdma.rkey == key &&
                       (last_->request.send_flags & IBV_SEND_INLINE) == 0 && last_->part.lkey == part.lkey &&
                       last_->part.addr + last_->part.length == part.addr &&
                       std::size_t{last_->part.length} + part.length <= std::min(kLargeTransfer, limits.transfer_bytes);
   if (merges) {
     last_->part.length += part.length;
   } else {
-    add(opcode, part).request.wr.rdma = {remote_heap_ + remote, key};
+    add(opcode, part).request.wr.rdma = {address, key};
   }
   if (last_->part.length >= kLargeTransfer) last_->request.send_flags |= IBV_SEND_SIGNALED;
 }
 
-bool PairLink::continues_last(ibv_wr_opcode opcode, std::uint64_t remote) const {
+bool PairLink::continues_last(ibv_wr_opcode opcode, std::uint64_t address) const {
   return may_merge_ && last_->request.opcode == opcode &&
-         last_->request.wr.rdma.remote_addr + last_->part.length == remote_heap_ + remote;
+         last_->request.wr.rdma.remote_addr + last_->part.length == address;
 }
 
 }  // namespace railyard::verbs

@@ -32,6 +32,7 @@ class PairLink final : public Link {
   void give_back(std::span<std::byte> packet) override { packets_.give_back(packet.data()); }
 
   bool has_key(const LocalBuffer& buffer) const override { return queue_.has_key(buffer); }
+  bool has_remote_key(std::uint64_t place) const override { return remote_buffer(place) != nullptr; }
   void write_inline(std::uint64_t remote, const void* from, std::size_t bytes) override;
   void write_values(std::span<const detail::Request> requests, std::size_t bytes) override;
   void write(std::uint64_t remote, Local from, std::size_t bytes) override;
@@ -70,7 +71,8 @@ class PairLink final : public Link {
   bool extends_inline(std::uint64_t remote, std::size_t bytes) const;
   void start_inline(std::uint64_t remote);
   void transfer(ibv_wr_opcode opcode, std::uint64_t remote, std::uint32_t key, ibv_sge part);
-  bool continues_last(ibv_wr_opcode opcode, std::uint64_t remote) const;
+  bool continues_last(ibv_wr_opcode opcode, std::uint64_t address) const;
+  const BufferKey* remote_buffer(std::uint64_t place) const;
 
   NicQueue& queue_;
   BufferQuota packets_;
@@ -82,6 +84,7 @@ class PairLink final : public Link {
   std::unique_ptr<QueuePair> pair_;
   std::uint64_t remote_heap_ = 0;
   NicHeap::RemoteKeys keys_;
+  std::vector<BufferKey> buffer_keys_;
   std::size_t packet_bytes_ = 0;  ///< That the peer can receive.
   WorkSlot* first_ = nullptr;
   WorkSlot* last_ = nullptr;

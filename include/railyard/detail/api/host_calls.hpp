@@ -53,9 +53,9 @@ class HostCalls {
   void quiet() const;
 
   /// The collectives return 0, for the calls that have a status.
-  int collective(TeamHandle team, const CollectiveCall& arguments, Combine reduction = nullptr) const;
+  int collective(TeamHandle team, const CollectiveCall& arguments, Combine reduction = {}) const;
   void collective_on_set(int start, int log_stride, int size, const CollectiveCall& arguments,
-                         Combine reduction = nullptr) const;
+                         Combine reduction = {}) const;
   int enqueue_collective(TeamHandle team, const CollectiveCall& arguments, Arithmetic arithmetic,
                          NativeStream stream) const;
   void enqueue(const StreamOp& op, NativeStream stream) const;

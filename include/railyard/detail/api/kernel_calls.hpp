@@ -70,7 +70,7 @@ class KernelCalls {
     kernel_job().require(is_signal_op<Api>(op), Fault::bad_operation, op);
     const Signal signal{word, value, to_signal_op<Api>(op)};
     put(to, from, count, width, pe, blocking);
-    if (Group::rank() == 0) kernel_job().send_signal(signal, world_pe(pe), from, count * width);
+    if (Group::rank() == 0) kernel_job().send_signal(signal, world_pe(pe), to, from, count * width);
   }
 
   template <class T>

@@ -77,6 +77,7 @@ RAILYARD_API int register_buffer(Call call, void* start, std::size_t bytes);
 RAILYARD_API int unregister_buffer(Call call, void* start);
 RAILYARD_API void unregister_buffers(Call call);
 RAILYARD_API void* register_symmetric(Call call, void* start, std::size_t bytes);
+RAILYARD_API int unregister_symmetric(Call call, void* start);
 
 // modules.cpp
 

@@ -1,5 +1,6 @@
 railyard_module(plan_report
   SOURCES
+    collectives.cpp
     explanation.cpp
     export.cpp
     export_checks.cpp

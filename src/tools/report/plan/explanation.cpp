@@ -5,8 +5,10 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "plan/advice/advice.hpp"
+#include "plan/routes/protocol_choice.hpp"
 #include "plan/routes/rejections.hpp"
 #include "plan/routes/routes.hpp"
+#include "tools/report/plan/collectives.hpp"
 #include "tools/report/plan/labels.hpp"
 #include "tools/report/plan/plan_report.hpp"
 
@@ -71,6 +73,10 @@ void describe_route(Page& page, const Plan& plan, const Route& route) {
   }
   page.line("  {}: {}", to_string(route.via), route.why);
   for (const RailPair& pair : route.rails) page.line("  {}", describe(pair));
+  if (const std::optional<Relay> relay = plan.relay(route)) {
+    page.line("  transfers from {} KiB pass through PE {} ({}): {}", kRelayedFrom >> 10, relay->pe,
+              to_string(relay->path), relay->why);
+  }
   const DoorbellChoice doorbell = plan.doorbell(route.from);
   if (route.via == Via::verbs) page.line("  doorbell {}: {}", to_string(doorbell.ringer), doorbell.explanation());
   describe_fallbacks(page, plan.candidate_paths(route.from, route.to));
@@ -124,6 +130,8 @@ std::string explain_route(const Plan& plan, int from, int to) {
     page.line("  {}", error.what());
   }
   describe_rejections(page, rejected);
+  page.heading("Collectives of all PEs, in kernels and on streams, by the size of a PE's part");
+  for (const std::string& line : describe_collectives(plan, from)) page.line("  {}", line);
   describe_advice(page, plan, from, to);
   return page.text;
 }

@@ -117,6 +117,9 @@ Json route_json(const Plan& plan, int from, int to) {
   json["why"] = route.why;
   json["rails"] = array_of(route.rails, pair_json);
   if (route.via == Via::p2p) json["atomics"] = plan.has_p2p_atomics(from, to);
+  if (const std::optional<Relay> relay = plan.relay(route)) {
+    json["relay"] = {{"pe", relay->pe}, {"path", to_string(relay->path)}, {"why", relay->why}};
+  }
   if (!route.candidates.empty()) {
     route.candidates.erase(route.candidates.begin());
     json["fallbacks"] = array_of(route.candidates, candidate_json);

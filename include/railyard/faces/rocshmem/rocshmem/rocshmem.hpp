@@ -36,8 +36,8 @@ RAILYARD_ROC_OWN(void, _dump_stats, (), report_no_statistics)
 RAILYARD_ROC_BOTH(int, , _my_pe, (), (), core.my_pe())
 RAILYARD_ROC_BOTH(int, , _n_pes, (), (), core.n_pes())
 
-// Memory. One host thread of every PE allocates or frees, and each of those calls includes a barrier. The others are
-// local.
+// Memory. One host thread of every PE allocates, frees or makes a _symmetric call, and each of those includes a
+// barrier. The others are local.
 
 RAILYARD_ROC_OWN(void*, _malloc, (size_t size), allocate, size, 1)
 RAILYARD_ROC_OWN(void*, _align, (size_t alignment, size_t size), allocate, size, alignment)
@@ -48,7 +48,7 @@ RAILYARD_ROC_OWN(int, _buffer_register, (void* addr, size_t length), register_bu
 RAILYARD_ROC_OWN(int, _buffer_unregister, (void* addr), unregister_buffer, addr)
 RAILYARD_ROC_OWN(void, _buffer_unregister_all, (), unregister_buffers)
 RAILYARD_ROC_OWN(void*, _buffer_register_symmetric, (void* addr, size_t length), register_symmetric, addr, length)
-RAILYARD_ROC_OWN(int, _buffer_unregister_symmetric, (void* addr), unregister_buffer, addr)
+RAILYARD_ROC_OWN(int, _buffer_unregister_symmetric, (void* addr), unregister_symmetric, addr)
 
 // Contexts are local to a PE. One host thread, or all threads of a work-group, create and destroy one; destroying starts
 // with a quiet.
