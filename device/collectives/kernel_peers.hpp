@@ -268,6 +268,9 @@ class KernelPeers {
     const auto combine_as = [&](auto* result) {
       combine_sources<kHow>(result, count, sources, source, reduction, lane);
     };
+    if constexpr (std::is_same_v<Reduction, Arithmetic>) {
+      if (reduction_.width == 1) return combine_as(static_cast<std::uint8_t*>(to));
+    }
     if constexpr (std::is_base_of_v<Arithmetic, Reduction>) {
       if (reduction_.width == 8) return combine_as(static_cast<std::uint64_t*>(to));
       if (reduction_.width == 4) return combine_as(static_cast<std::uint32_t*>(to));

@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#error "Railyard's headers need C++20; add -std=c++20 after any other -std"
+#endif
+
 #include <cstddef>
 #include <cstdint>
 

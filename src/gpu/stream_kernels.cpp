@@ -82,6 +82,14 @@ __global__ void __launch_bounds__(kMostThreads, 1)
                             detail::RuntimeArithmetic{arithmetic});
 }
 
+template <Collective Kind>
+__global__ void __launch_bounds__(kMostThreads, 1)
+    reduce_bytes(Handle job, TeamData team, CollectiveCall call, Arithmetic arithmetic) {
+  const auto number =
+      arithmetic.number == Arithmetic::Number::integer ? arithmetic.number : Arithmetic::Number::natural;
+  reduce_in_grid<std::byte>(job, team, {Kind, call.to, call.from, call.count, 1}, Arithmetic{arithmetic.op, number, 1});
+}
+
 /// The reductions that move the most data get vector code.
 template <Collective Kind, class T>
 __global__ void __launch_bounds__(kMostThreads, 1)
@@ -91,6 +99,7 @@ __global__ void __launch_bounds__(kMostThreads, 1)
 
 template <Collective Kind>
 decltype(&team_sync) kernel_for(Arithmetic arithmetic) {
+  if (arithmetic.width == 1) return reduce_bytes<Kind>;
   if (arithmetic.op != Arithmetic::Op::sum) return reduce<Kind>;
   if (arithmetic.number == Arithmetic::Number::half) return sum<Kind, Half>;
   if (arithmetic.number == Arithmetic::Number::bfloat) return sum<Kind, BFloat16>;
@@ -223,9 +232,13 @@ void launch_send_queue_probe(detail::DeviceState* state, unsigned count, SendQue
 
 std::vector<const void*> stream_kernels() {
   using Number = Arithmetic::Number;
-  std::vector kernels{reinterpret_cast<const void*>(transfer), reinterpret_cast<const void*>(control),
-                      reinterpret_cast<const void*>(update_for_host), reinterpret_cast<const void*>(quiet_for_host),
-                      reinterpret_cast<const void*>(probe_send_queues)};
+  std::vector kernels{reinterpret_cast<const void*>(transfer),
+                      reinterpret_cast<const void*>(control),
+                      reinterpret_cast<const void*>(update_for_host),
+                      reinterpret_cast<const void*>(quiet_for_host),
+                      reinterpret_cast<const void*>(probe_send_queues),
+                      reinterpret_cast<const void*>(reduce_bytes<Collective::reduce>),
+                      reinterpret_cast<const void*>(reduce_bytes<Collective::reduce_scatter>)};
   for (auto kind = static_cast<int>(Collective::sync); kind <= static_cast<int>(Collective::reduce_scatter); ++kind) {
     for (const auto number : {Number::integer, Number::real, Number::half, Number::bfloat}) {
       const auto kernel = kernel_for(static_cast<Collective>(kind), {Arithmetic::Op::sum, number, sizeof(float)});

@@ -14,12 +14,14 @@ struct Arithmetic {
 
   Op op;
   Number number;
-  std::uint8_t width;  ///< 2, 4 or 8 bytes.
+  std::uint8_t width;  ///< 1, 2, 4 or 8 bytes.
 
   template <class T>
-  static constexpr Number kNumberOf = std::is_floating_point_v<T> ? Number::real
-                                      : std::is_signed_v<T>       ? Number::integer
-                                                                  : Number::natural;
+  static constexpr Number kNumberOf = std::is_same_v<T, Half>       ? Number::half
+                                      : std::is_same_v<T, BFloat16> ? Number::bfloat
+                                      : std::is_floating_point_v<T> ? Number::real
+                                      : std::is_signed_v<T>         ? Number::integer
+                                                                    : Number::natural;
 
   /// For the two 16-bit formats, once they are widened.
   RAILYARD_ANYWHERE float operator()(float a, float b) const { return apply(a, b); }
@@ -48,7 +50,8 @@ struct Arithmetic {
   }
 };
 
-/// One that the compiler cannot see. Vector code for all its cases would not fit in the registers.
+/// One that the compiler cannot see. Vector code for all its cases would not fit in the registers, and
+/// neither would a case for single bytes.
 struct RuntimeArithmetic : Arithmetic {};
 
 /// Half, BFloat16, or anyone else's type for them.
@@ -95,8 +98,8 @@ RAILYARD_ANYWHERE std::uint32_t form_of(Compare compare, unsigned quantifier = 0
 template <class T, class Reduction>
 Arithmetic arithmetic_of() {
   constexpr bool kIsInteger = std::is_integral_v<T>;
-  static_assert(sizeof(T) >= 2 && sizeof(T) <= 8 && (std::is_arithmetic_v<T> || NarrowFloat<T>),
-                "a stream reduces numbers of 2, 4 or 8 bytes");
+  static_assert(sizeof(T) <= 8 && !std::is_same_v<T, bool> && (std::is_arithmetic_v<T> || NarrowFloat<T>),
+                "a stream reduces numbers of up to 8 bytes");
   static_assert(OneOf<Reduction, Sum, Product, Min, Max> || (kIsInteger && OneOf<Reduction, BitAnd, BitOr, BitXor>),
                 "a stream has Sum, Product, Min and Max, and for integers the bitwise reductions");
   constexpr auto kOp = static_cast<Arithmetic::Op>(kOpOf<Reduction>);
