@@ -143,6 +143,7 @@ class Handle : public detail::PointToPoint {
         [&] { return detail::Awaited{RAILYARD_WAIT_LOCK, word, ticket, seen}; });
     target::acquire();
     end_span();
+    note_holder(word, true);
   }
 
   /// As lock(), but returns false at once if the lock is held.
@@ -152,12 +153,14 @@ class Handle : public detail::PointToPoint {
     const bool taken =
         tickets::is_free(seen) && compare_swap(word, seen, seen + tickets::kDraw, tickets::kHome) == seen;
     target::acquire();
+    if (taken) note_holder(word, true);
     return taken;
   }
 
   /// A quiet(), then the release of the lock. Only the holder may call.
   RAILYARD_DEVICE void unlock(std::uint64_t* word) const {
     namespace tickets = detail::ticket_lock;
+    note_holder(word, false);
     quiet();
     fetch_atomic(word, Atomic::add, tickets::release_of(atomic_load(word, tickets::kHome)), tickets::kHome);
   }
@@ -165,6 +168,12 @@ class Handle : public detail::PointToPoint {
  private:
   using Kind = detail::Collective;
   using Quantifier = detail::Quantifier;
+
+  RAILYARD_DEVICE void note_holder(const std::uint64_t* word, bool holds) const {
+    namespace tickets = detail::ticket_lock;
+    const std::uint64_t note = tickets::held_by(target::block_rank() << 10 | target::thread_rank(), word);
+    target::store<std::uint64_t>(tickets::holder_of(data_.state->kernel_status, word), holds ? note : 0);
+  }
 
   template <class Group, class... Reducing>
   RAILYARD_DEVICE void run(const Team& team, const detail::CollectiveCall& call) const {

@@ -9,5 +9,6 @@ railyard_module(base
     settings.cpp
     text.cpp
     threads.cpp
+    timeline.cpp
     shared_library.cpp
   LINK fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})

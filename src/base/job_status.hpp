@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <railyard/error.hpp>
@@ -13,12 +14,20 @@ class JobStatus {
  public:
   /// False if the job had already failed.
   bool fail(const Error& error) {
+    const std::lock_guard last_call_lock(last_call_mutex_);
+    if (last_call_ && !failed()) last_call_(error);
     const std::lock_guard lock(mutex_);
     if (error_) return false;
     error_ = error;
     failed_.store(true, std::memory_order_release);
     raise_flag();
     return true;
+  }
+
+  /// `call` runs before any thread learns of the failure, and so before the process may end. It must not fail().
+  void before_failure(std::function<void(const Error&)> call) {
+    const std::lock_guard lock(last_call_mutex_);
+    last_call_ = std::move(call);
   }
 
   /// Sets `*flag`, which kernels poll, when the job fails or if it has already failed. Pass null to stop that.
@@ -46,6 +55,8 @@ class JobStatus {
     if (flag_ != nullptr) __atomic_store_n(flag_, 1, __ATOMIC_RELEASE);
   }
 
+  std::mutex last_call_mutex_;
+  std::function<void(const Error&)> last_call_;
   std::uint32_t* flag_ = nullptr;
   mutable std::mutex mutex_;
   std::optional<Error> error_;

@@ -62,6 +62,9 @@ struct Settings {
   std::string iface;
   std::optional<BootstrapKind> bootstrap;
   std::chrono::duration<double> timeout{120};
+  bool abort_on_timeout = false;
+  std::string trace;
+  std::size_t trace_events = 250'000;
   int queues = 2;
   std::size_t queue_depth = 4096;  ///< Requests in each ring: a power of two from 64 to 2^20.
   bool check = false;

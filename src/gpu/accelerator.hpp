@@ -106,7 +106,10 @@ void launch_stream_op(const detail::HandleData& handle, const detail::StreamOp& 
 void launch_stream_collective(const detail::HandleData& handle, const detail::TeamData& team,
                               const detail::CollectiveCall& call, detail::Arithmetic arithmetic, NativeStream stream);
 
-/// The kernels that those two launch, for a GPU runtime to load ahead of time.
+/// Stores the time by the kernels' clock in a word of pinned host memory.
+void launch_clock_reading(std::uint64_t* time, NativeStream stream);
+
+/// The kernels that those launch, for a GPU runtime to load ahead of time.
 std::vector<const void*> stream_kernels();
 
 }  // namespace railyard

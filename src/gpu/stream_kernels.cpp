@@ -168,6 +168,8 @@ __global__ void update_for_host(void* word, detail::WordUpdate update, const det
   target::store(&state->kernel_status->fetched, old);  // the host reads it once the kernel has ended
 }
 
+__global__ void read_clock(std::uint64_t* time) { target::store(time, target::now()); }
+
 __global__ void quiet_for_host(detail::DeviceState* state) {
   // A running kernel may have set `has_posted` for a request that it has yet to publish, and will not set it again.
   const std::uint64_t used = target::load(&state->doorbells.send_queues_used);
@@ -230,12 +232,17 @@ void launch_send_queue_probe(detail::DeviceState* state, unsigned count, SendQue
   target::launch(probe_send_queues, {1, 1, 0, stream}, state, count, probe);
 }
 
+void launch_clock_reading(std::uint64_t* time, NativeStream stream) {
+  target::launch(read_clock, {1, 1, 0, stream}, time);
+}
+
 std::vector<const void*> stream_kernels() {
   using Number = Arithmetic::Number;
   std::vector kernels{reinterpret_cast<const void*>(transfer),
                       reinterpret_cast<const void*>(control),
                       reinterpret_cast<const void*>(update_for_host),
                       reinterpret_cast<const void*>(quiet_for_host),
+                      reinterpret_cast<const void*>(read_clock),
                       reinterpret_cast<const void*>(probe_send_queues),
                       reinterpret_cast<const void*>(reduce_bytes<Collective::reduce>),
                       reinterpret_cast<const void*>(reduce_bytes<Collective::reduce_scatter>)};

@@ -30,7 +30,8 @@ enum {
   RAILYARD_EAGER_SLOTS = 8, /* The teams in so many of the first slots have eager buffers. */
   RAILYARD_EAGER_BYTES = 64 << 10,
   RAILYARD_WAIT_NOTES = 2048,
-  RAILYARD_PROBE_BYTES = 4096 /* No MTU is larger. */
+  RAILYARD_LOCK_HOLDERS = 509, /* A prime, which spreads aligned addresses. */
+  RAILYARD_PROBE_BYTES = 4096  /* No MTU is larger. */
 };
 
 /* ---- Routes, in GPU memory ---- */
@@ -271,6 +272,8 @@ struct railyard_kernel_status {
   alignas(128) uint32_t has_posted;               /* A send queue has become unflushed since the host's last quiet. */
   uint64_t host_has_posted; /* Unless 0: a host thread has operations that no quiet of the host has completed. */
   alignas(128) struct railyard_wait_note notes[RAILYARD_WAIT_NOTES]; /* A ring. */
+  /* Who holds a lock, by a hash of its address: that address's low half, above the block (22 bits) and thread (10). */
+  uint64_t lock_holders[RAILYARD_LOCK_HOLDERS];
 };
 
 /* ---- The timeline, in pinned host memory ---- */
@@ -410,7 +413,7 @@ static_assert(sizeof(struct railyard_request) == 32, "raise RAILYARD_ABI_VERSION
 static_assert(sizeof(struct railyard_queue_progress) == 256, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_queue) == 6656, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_send_queue) == 256, "raise RAILYARD_ABI_VERSION");
-static_assert(sizeof(struct railyard_kernel_status) == 98816, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_kernel_status) == 102912, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_team) == 32, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_heap_header) == 888960, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_device_state) == 153856, "raise RAILYARD_ABI_VERSION");

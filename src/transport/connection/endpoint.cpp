@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/timeline.hpp"
 
 namespace railyard {
 
@@ -206,6 +207,8 @@ void Endpoint::take_over_from(Connection& closed) {
   }
   must_confirm_ = true;
   ++failovers_;
+  if (Timeline* const timeline = Timeline::active)
+    timeline->mark({Timeline::Kind::failover, "failover", pe_, 0, 0, timeline->intern(closed.path().rail_name())});
 }
 
 void Endpoint::use_new_connections() {

@@ -92,6 +92,7 @@ Sender::Outcome Sender::start_put(Operation& put, Protocol protocol) {
     if (protocol == Protocol::active_message) {
       put.holds_source |= from.is_heap() && context_.heap.on_gpu();
       bytes = context_.messages.put(pe_, put.remote + put.started, from, bytes, true);
+      trace("put", endpoint_.main(), bytes);
     } else {
       const bool is_striped = protocol == Protocol::unordered_rdma;
       Connection& connection = is_striped ? striping.next() : endpoint_.main();
@@ -141,6 +142,7 @@ std::size_t Sender::write(Connection& connection, Operation& put, Local from, st
     completions_.add({&link.done, link.issued});
     if (bytes == Staging::kBlockBytes) context_.transports.ring_doorbell();
   }
+  trace("put", connection, bytes);
   is_repeatable ? connection.record_repeatable(remote, from, bytes, true) : connection.record_unrepeatable();
   return bytes;
 }
@@ -156,6 +158,7 @@ Sender::Outcome Sender::start_get(Operation& get) {
     std::size_t bytes = get.bytes - get.started;
     if (protocol == Protocol::active_message) {
       bytes = context_.messages.get(pe_, remote, to, bytes);
+      trace("get", endpoint_.main(), bytes);
     } else if (protocol == Protocol::ordered_rdma) {
       bytes = read(endpoint_.main(), remote, to, bytes);
     } else {
@@ -175,6 +178,7 @@ std::size_t Sender::read(Connection& connection, std::uint64_t remote, Local to,
   bytes = std::min(bytes, link.limits.transfer_bytes);
   if (reaches(link, to)) {
     link.read(remote, to, bytes);
+    trace("get", connection, bytes);
     connection.record_repeatable(remote, to, bytes, false);
     needs_inbound_flush_ |= (to.is_heap() || to.buffer().gpu != nullptr) && connection.path().flush_after_get;
     return bytes;
@@ -183,6 +187,7 @@ std::size_t Sender::read(Connection& connection, std::uint64_t remote, Local to,
   const std::byte* const staged = stage(bytes);
   if (staged == nullptr) return 0;
   link.read(remote, Local::at(staged), bytes);
+  trace("get", connection, bytes);
   connection.record_repeatable(remote, Local::at(staged), bytes, false);
   completions_.add({&link.done, link.issued, to, {staged, bytes}});
   if (bytes == Staging::kBlockBytes) context_.transports.ring_doorbell();
@@ -193,6 +198,7 @@ Sender::Outcome Sender::start_atomic(const Operation& atomic, Protocol protocol)
   const WordUpdate update = atomic.update();
   if (protocol == Protocol::active_message) {
     const bool is_taken = context_.messages.atomic(pe_, atomic.remote, update, atomic.old_word);
+    if (is_taken) trace("atomic", endpoint_.main(), update.width);
     return is_taken ? Outcome::started : Outcome::lacks_room;
   }
   Connection& main = endpoint_.main();
@@ -206,6 +212,7 @@ Sender::Outcome Sender::start_atomic(const Operation& atomic, Protocol protocol)
     link.atomic(atomic.remote, update, Local::at(staged));
     completions_.add({&link.done, link.issued, Local::at(atomic.old_word), {staged, update.width}});
   }
+  trace("atomic", main, update.width);
   main.record_unrepeatable();
   if (update.op != WordOp::load) main.record_update();
   return Outcome::started;
@@ -220,8 +227,15 @@ Sender::Outcome Sender::start_notify(const Operation& notify) {
   } else {
     if (!endpoint_.main().link().limits.ordered) endpoint_.check_arrival_later();
     taken = context_.messages.put(pe_, put.remote, word, put.bytes, false);
+    trace("put", endpoint_.main(), taken);
   }
   return taken != 0 ? Outcome::started : Outcome::lacks_room;
+}
+
+void Sender::record(const char* name, const Connection& connection, std::size_t bytes) const {
+  if (bytes == 0) return;
+  Timeline& timeline = *Timeline::active;
+  timeline.mark({Timeline::Kind::network, name, pe_, bytes, 0, timeline.intern(connection.path().rail_name())});
 }
 
 bool Sender::links_have_key(std::uint64_t place) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/timeline.hpp"
 #include "transport/connection/endpoint.hpp"
 #include "transport/protocol/operation.hpp"
 #include "transport/protocol/ordering.hpp"
@@ -41,6 +42,7 @@ class Sender {
     endpoint_.watch();
     run = run.first(std::min<std::size_t>(run.size(), link.room()));
     link.write_values(run, bytes);
+    trace("put", main, run.size() * bytes);
     main.record_unrepeatable();
     main.record_update();
     return run.size();
@@ -78,6 +80,12 @@ class Sender {
   Outcome start_relayed(const Operation& transfer);
   Outcome start_atomic(const Operation& atomic, Protocol protocol);
   Outcome start_notify(const Operation& notify);
+  void trace(const char* name, const Connection& connection, std::size_t bytes) const {
+    if (Timeline::active != nullptr) [[unlikely]]
+      record(name, connection, bytes);
+  }
+  void record(const char* name, const Connection& connection, std::size_t bytes) const;
+
   std::size_t write(Connection& connection, Operation& put, Local from, std::size_t bytes);
   std::size_t read(Connection& connection, std::uint64_t remote, Local to, std::size_t bytes);
   std::byte* stage(std::size_t bytes) { return staging_.take(bytes, completions_.steps_added() + 1); }
