@@ -58,10 +58,10 @@ class Supervisor {
     allow_all_descriptors();
   }
 
-  /// Waits for the job to end, and kills what is left of it. Returns whether it succeeded.
-  bool watch() {
+  /// Waits for the job to end, and kills what is left of it. Returns its exit status.
+  int watch() {
     while (!ranks_.empty() && !rendezvous_.failure()) wait(std::chrono::hours(1));
-    const bool failed = rendezvous_.failure() && !rendezvous_.ended_well();
+    const bool failed = rendezvous_.failure() && rendezvous_.exit_status() != 0;
     if (failed) log(LogLevel::error, rendezvous_.failure()->what());
 
     for (const auto end = Clock::now() + kGrace; any_child_ && !interrupted_ && Clock::now() < end;) {
@@ -75,7 +75,10 @@ class Supervisor {
       wait(end - Clock::now());
     }
     if (any_child_) kill_children();
-    return !rendezvous_.failure() || rendezvous_.ended_well();
+    if (!rendezvous_.failure()) return 0;
+    // Only a status's low byte reaches the shell, where 256 would pass for a success.
+    const int status = rendezvous_.exit_status().value_or(1);
+    return status != 0 && status % 256 == 0 ? 1 : status;
   }
 
  private:
@@ -121,7 +124,7 @@ int supervise(const JobSpec& job, pid_t launcher, const sigset_t& blocked_in_pes
   try {
     Supervisor supervisor(job.pes);
     supervisor.start(job, blocked_in_pes);
-    return supervisor.watch() ? 0 : 1;
+    return supervisor.watch();
   } catch (const std::exception& error) {
     kill_children();
     log(LogLevel::error, error.what());

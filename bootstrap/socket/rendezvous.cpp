@@ -176,7 +176,7 @@ void Rendezvous::leave() {
 }
 
 void Rendezvous::exit_job(int rank, int status) {
-  ended_well_ = status == 0;
+  exit_status_ = status;
   failure_ = Error(ErrorKind::remote, fmt::format("PE {} ended the job with status {}", rank, status));
   send_to_all([&](int each) { return each == rank ? Message(Leave{}) : Exit{status}; });
 }

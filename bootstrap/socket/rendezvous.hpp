@@ -28,8 +28,8 @@ class Rendezvous {
 
   const std::optional<Error>& failure() const { return failure_; }
 
-  /// Whether failure() only records that a PE ended the job with status 0.
-  bool ended_well() const { return ended_well_; }
+  /// The status, if failure() only records that a PE ended the job by a global exit.
+  std::optional<int> exit_status() const { return exit_status_; }
 
   /// Whether every rank has connected.
   bool complete() const { return !members_.empty() && seen_ == members_.size(); }
@@ -75,7 +75,7 @@ class Rendezvous {
   std::optional<int> lost_;    ///< The first whose connection broke.
   std::optional<int> exited_;  ///< The first whose process exited with 0 before init or after finalize.
   std::optional<Error> failure_;
-  bool ended_well_ = false;
+  std::optional<int> exit_status_;
 };
 
 /// "PE 3 failed: why", unless the reason begins by naming that PE.
