@@ -1,6 +1,7 @@
 #include "bootstrap/socket/address.hpp"
 
 #include <arpa/inet.h>
+#include <fnmatch.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <netdb.h>
@@ -143,9 +144,20 @@ SocketAddress choose_address(std::vector<InterfaceAddress> addresses, const std:
   std::ranges::stable_sort(addresses, {}, [](const InterfaceAddress& each) {
     return std::array{!each.has_default_route, each.name == "lo", stays_in_machine(each.name), !each.address.is_v4()};
   });
+  const std::size_t caret = std::min(wanted.find('^'), wanted.size());
+  std::vector<std::string_view> included = split(std::string_view(wanted).substr(0, caret), ", ");
+  const std::vector<std::string_view> excluded = split(std::string_view(wanted).substr(caret), ", ^");
+  if (included.empty()) included.emplace_back("*");
+  for (const std::string_view pattern : included) {
+    for (const InterfaceAddress& each : addresses) {
+      const auto matches = [&](std::string_view one) {
+        return fnmatch(std::string(one).c_str(), each.name.c_str(), 0) == 0;
+      };
+      if (matches(pattern) && std::ranges::none_of(excluded, matches)) return each.address;
+    }
+  }
   std::string names;
   for (const InterfaceAddress& each : addresses) {
-    if (wanted.empty() || each.name == wanted) return each.address;
     if ((names + ' ').find(' ' + each.name + ' ') == std::string::npos) names += ' ' + each.name;
   }
   if (names.empty()) fail(ErrorKind::system, "no network interface of {} is up; bring up lo at least", host_name());

@@ -58,7 +58,8 @@ struct InterfaceAddress {
 /// The addresses of the interfaces that are up.
 std::vector<InterfaceAddress> interface_addresses();
 
-/// The address of the interface `wanted`, or if that is empty, the one that other machines most likely reach.
+/// Of the interfaces that `wanted` allows, in RAILYARD_IFACE's grammar, the address that other machines most likely
+/// reach.
 SocketAddress choose_address(std::vector<InterfaceAddress> addresses, const std::string& wanted);
 
 }  // namespace railyard::bootstrap

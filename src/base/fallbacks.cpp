@@ -12,6 +12,7 @@ namespace {
 struct Given {
   const char* name;
   std::string value;
+  mutable std::string rewritten;  ///< Holds a translation that is no literal.
 };
 
 bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
@@ -53,6 +54,10 @@ const char* transports_without_ipc(const Given& variable) {
 
 const char* as_it_is(const Given& variable) { return variable.value.c_str(); }
 
+const char* interfaces_for(const Given& variable) {
+  return (variable.rewritten = from_socket_ifname(variable.value)).c_str();
+}
+
 struct Variable {
   const char* name;
   const char* setting;
@@ -63,7 +68,7 @@ constexpr Variable kRocshmemVariables[] = {
     {"ROCSHMEM_HEAP_SIZE", "RAILYARD_HEAP_SIZE"},
     {"ROCSHMEM_USE_IB_HCA", "RAILYARD_NICS"},
     {"ROCSHMEM_HCA_LIST", "RAILYARD_NICS"},
-    {"ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME", "RAILYARD_IFACE"},
+    {"ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME", "RAILYARD_IFACE", interfaces_for},
     {"ROCSHMEM_BOOTSTRAP_TIMEOUT", "RAILYARD_TIMEOUT"},
     {"ROCSHMEM_GDA_TRAFFIC_CLASS", "RAILYARD_TRAFFIC_CLASS"},
     {"ROCSHMEM_GDA_NUM_QPS_PER_PE_DEFAULT_CTX", "RAILYARD_QPS_PER_RAIL"},
@@ -74,6 +79,39 @@ constexpr Variable kRocshmemVariables[] = {
 };
 
 }  // namespace
+
+std::string from_socket_ifname(std::string_view text) {
+  const std::string_view marks = text.substr(0, text.find_first_not_of("^= "));
+  const bool excludes = marks.find('^') != std::string_view::npos;
+  std::string list;
+  for (const std::string_view entry : split(text.substr(marks.size()), ", ")) {
+    const std::string_view name = entry.substr(0, entry.find(':'));  // a port may follow
+    list += fmt::format("{}{}", list.empty() ? (excludes ? "^" : "") : ",", name);
+    if (marks.find('=') == std::string_view::npos) list += fmt::format(",{}*", name);
+  }
+  return list;
+}
+
+std::string to_socket_ifname(std::string_view list) {
+  const std::size_t caret = list.find('^');
+  const bool excludes = caret != std::string_view::npos && trim(list.substr(0, caret)).empty();
+  if (!excludes) list = list.substr(0, caret);
+  std::string names;
+  for (const std::string_view name : split(list, ", ^")) {
+    names += fmt::format("{}{}", names.empty() ? "" : ",", name.substr(0, name.find('*')));
+  }
+  return fmt::format("{}{}{}", excludes ? "^" : "", list.find('*') == std::string_view::npos ? "=" : "", names);
+}
+
+std::string from_symmetric_size(std::string_view text) {
+  text = trim(text);
+  std::string_view unit = text;
+  const std::optional<double> number = take_number(unit);
+  if (number == 0.0) return "1";
+  const bool has_multiplier =
+      number && !unit.empty() && std::string_view("kmgtKMGT").find(unit[0]) != std::string_view::npos;
+  return std::string(has_multiplier ? text.substr(0, text.size() - unit.size() + 1) : text);
+}
 
 Fallbacks rocshmem_fallbacks(const Environment& environment, BadValue bad_value) {
   Fallbacks fallbacks;
@@ -94,7 +132,10 @@ Fallbacks openshmem_fallbacks(const Environment& environment) {
   Fallbacks fallbacks;
   for (const std::string prefix : {"SHMEM_", "SMA_"}) {
     const auto size = environment.find(prefix + "SYMMETRIC_SIZE");
-    if (size != environment.end()) fallbacks.push_back({"RAILYARD_HEAP_SIZE", size->second, size->first});
+    if (size != environment.end()) {
+      fallbacks.push_back(
+          {"RAILYARD_HEAP_SIZE", from_symmetric_size(given_value(environment, size->first)), size->first});
+    }
     if (environment.contains(prefix + "DEBUG")) fallbacks.push_back({"RAILYARD_LOG", "info", prefix + "DEBUG"});
   }
   return fallbacks;

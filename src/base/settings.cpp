@@ -180,8 +180,9 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
      [](Text text, Settings& to) { return store(to.heap_size, parse_size(text)) && to.heap_size > 0; }},
     {"RAILYARD_TOPO_FILE", "", "the name of a file", "A snapshot, NCCL XML or hwloc XML to lay over live discovery.",
      [](Text text, Settings& to) { return store(to.topo_file, std::optional(text)); }},
-    {"RAILYARD_IFACE", "", "the name of a network interface",
-     "The interface for sockets and for libfabric's TCP. A job on one machine uses loopback.",
+    {"RAILYARD_IFACE", "", "a network interface, or a list such as ib0,eth* or ^docker*",
+     "The interface for sockets and for libfabric's TCP: the first of a list that is up, where ^ excludes all that "
+     "follows it. A job on one machine uses loopback.",
      [](Text text, Settings& to) { return store(to.iface, std::optional(text)); }},
     {"RAILYARD_BOOTSTRAP", "auto", "auto, socket, mpi or pmix",
      "How the PEs find each other. auto takes MPI under mpirun, PMIx under srun if it offers that, and else sockets.",

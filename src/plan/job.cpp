@@ -66,6 +66,8 @@ void hand_out_rails(const JobHost& host, std::vector<JobPe>& pes) {
   for (const int pe : host.pes) {
     JobPe& job_pe = pes[pe];
     auto& rails = job_pe.rails = job_pe.assignment().rails[job_pe.consumer_index];
+    // PEs that share a GPU may each have named ports of their own.
+    if (!job_pe.named_ports.empty()) rails = job_pe.named_ports;
     if (!job_pe.gpu || rails.empty() || !job_pe.consumer().mapped.empty()) continue;
     const auto worse = std::ranges::find_if(rails, [&](std::size_t port) {
       return host.port(port).gbs < host.port(rails[0]).gbs ||
@@ -95,7 +97,12 @@ std::size_t JobHost::find_port(std::string_view nic, int number) const {
 
 Job::Job(std::vector<Machine> machines, std::vector<PePlace> places, Settings job_settings)
     : settings(std::move(job_settings)) {
-  for (Machine& machine : machines) hosts.emplace_back(std::move(machine), places.size(), settings);
+  const std::vector<std::optional<NicFilter>> filters = filters_of_machines(machines.size(), places);
+  for (Machine& machine : machines) {
+    Settings own = settings;
+    own.nics = filters[hosts.size()].value_or(settings.nics);
+    hosts.emplace_back(std::move(machine), places.size(), own);
+  }
   name_hosts(hosts);
 
   pes.reserve(places.size());
@@ -123,6 +130,7 @@ Job::Job(std::vector<Machine> machines, std::vector<PePlace> places, Settings jo
   }
   apply_nic_map(*this);
   check_nic_filter(*this);
+  for (JobPe& pe : pes) apply_own_filter(*this, pe, filters[pe.place.machine].has_value());
   choose_network(tables, settings);
   for (JobHost& host : hosts) {
     for (ConsumerSet* consumer_set : {&host.gpus, &host.cpu_pes}) {

@@ -41,9 +41,10 @@ struct JobHost {
 struct JobPe {
   PePlace place;
   const JobHost* host = nullptr;
-  std::optional<std::size_t> gpu;  ///< Its index in Machine::gpus.
-  std::size_t consumer_index = 0;  ///< Its index in consumer_set().
-  std::vector<std::size_t> rails;  ///< Indices into PortTable::ports, the main rail first.
+  std::optional<std::size_t> gpu;        ///< Its index in Machine::gpus.
+  std::size_t consumer_index = 0;        ///< Its index in consumer_set().
+  std::vector<std::size_t> rails;        ///< Indices into PortTable::ports, the main rail first.
+  std::vector<std::size_t> named_ports;  ///< The same, where a filter of this PE alone decides them.
 
   const ConsumerSet& consumer_set() const { return gpu ? host->gpus : host->cpu_pes; }
   const RailConsumer& consumer() const { return consumer_set().consumers[consumer_index]; }

@@ -23,6 +23,8 @@ struct PePlace {
   std::optional<BusId> unlisted_gpu;
   /// Whether kernels see a NIC's writes in order, if the GPU's driver has been asked.
   std::optional<bool> orders_rdma_writes;
+  /// The PE's own RAILYARD_NICS, where the PEs differ in it. Settings::nics is then empty.
+  NicFilter nics;
 };
 
 /// A NIC port that a PE sends through.

@@ -8,6 +8,7 @@
 
 #include "base/backoff.hpp"
 #include "base/bytes.hpp"
+#include "base/setting_help.hpp"
 #include "base/text.hpp"
 #include "base/threads.hpp"
 #include "topology/discover/discover.hpp"
@@ -19,9 +20,9 @@ namespace {
 /// One line for each thing that all PEs must have in common.
 std::string common_settings(const Environment& environment, const Settings& settings) {
   const std::set<std::string_view> own = {
-      "RAILYARD_CHECK",      "RAILYARD_HEAP_SIZE",   "RAILYARD_IFACE",   "RAILYARD_LOG",  "RAILYARD_TOPO_FILE",
-      "RAILYARD_TIMEOUT",    "RAILYARD_QUEUE_DEPTH", "RAILYARD_STATS",   "RAILYARD_ROOT", "RAILYARD_SECRET",
-      "RAILYARD_PROXY_SPIN", "RAILYARD_BOOTSTRAP",   "RAILYARD_DOORBELL"};
+      "RAILYARD_CHECK",      "RAILYARD_HEAP_SIZE",   "RAILYARD_IFACE",    "RAILYARD_LOG",  "RAILYARD_TOPO_FILE",
+      "RAILYARD_TIMEOUT",    "RAILYARD_QUEUE_DEPTH", "RAILYARD_STATS",    "RAILYARD_ROOT", "RAILYARD_SECRET",
+      "RAILYARD_PROXY_SPIN", "RAILYARD_BOOTSTRAP",   "RAILYARD_DOORBELL", "RAILYARD_NICS"};
   std::string text = fmt::format("Railyard {}\nRAILYARD_HEAP_SIZE={}\n", RAILYARD_VERSION, settings.heap_size);
   for (const SettingSpec& spec : setting_specs()) {
     if (own.contains(spec.name)) continue;
@@ -33,11 +34,20 @@ std::string common_settings(const Environment& environment, const Settings& sett
   return text;
 }
 
-void require_same_settings(Bootstrap& bootstrap, const std::string& text) {
-  const auto hashes = bootstrap.all_gather(to_bytes(std::hash<std::string>()(text)));
-  const auto differing =
-      std::ranges::find_if(hashes, [&](const auto& hash) { return hash != hashes[0]; }) - hashes.begin();
-  if (differing == bootstrap.size()) return;
+/// Fails unless all PEs give the same `text`. Returns each PE's `nics` if they differ in that, and else nothing.
+std::vector<std::string> compare_settings(Bootstrap& bootstrap, const std::string& text, const std::string& nics) {
+  using Hashes = std::array<std::size_t, 2>;
+  const std::hash<std::string> hash;
+  const auto hashes = bootstrap.all_gather(to_bytes(Hashes{hash(text), hash(nics)}));
+  const auto first_to_differ = [&](std::size_t part) {
+    const std::size_t first = from_bytes<Hashes>(hashes[0])[part];
+    return std::ranges::find_if(hashes, [&](const auto& one) { return from_bytes<Hashes>(one)[part] != first; }) -
+           hashes.begin();
+  };
+  const auto differing = first_to_differ(0);
+  if (differing == bootstrap.size()) {
+    return first_to_differ(1) == bootstrap.size() ? std::vector<std::string>() : bootstrap.all_gather(nics);
+  }
   const auto texts = bootstrap.all_gather(bootstrap.rank() == 0 || bootstrap.rank() == differing ? text : "");
   const auto first = split(texts[0], "\n");
   const auto other = split(texts[differing], "\n");
@@ -110,8 +120,9 @@ void report_warnings(Bootstrap& bootstrap, const Plan& plan) {
 Placement place_job(Bootstrap& bootstrap, Accelerator& accelerator, const Environment& environment,
                     const Settings& settings, std::size_t image_bytes) {
   const int me = bootstrap.rank();
-  require_same_settings(
-      bootstrap, common_settings(environment, settings) + fmt::format("{} bytes of symmetric variables", image_bytes));
+  const std::vector<std::string> own_nics = compare_settings(
+      bootstrap, common_settings(environment, settings) + fmt::format("{} bytes of symmetric variables", image_bytes),
+      lowercase(given_value(environment, "RAILYARD_NICS")));
 
   const auto identities = bootstrap.all_gather(machine_identity());
   const auto cpus = bootstrap.all_gather(to_bytes(allowed_cpus()));
@@ -156,10 +167,13 @@ Placement place_job(Bootstrap& bootstrap, Accelerator& accelerator, const Enviro
       confine_link_domains(machines.back(), entry->second);
     placement.places.push_back(place_of(description, entry->second, vector_from_bytes<int>(cpus[pe])));
     placement.places[pe].real_machine = placement.places[first_pe_of.at(identities[pe])].machine;
+    if (!own_nics.empty()) placement.places[pe].nics = parse_settings({{"RAILYARD_NICS", own_nics[pe]}}).nics;
     placement.names.push_back(fmt::format("PE {} on {}", pe, machines[entry->second].host));
   }
   accelerator.share_gpu(pes_on_gpu);
-  placement.plan = plan(std::move(machines), placement.places, settings);
+  Settings common = settings;
+  if (!own_nics.empty()) common.nics = {};
+  placement.plan = plan(std::move(machines), placement.places, common);
   placement.mine = placement.plan.pe(me);
   report_warnings(bootstrap, placement.plan);
   return placement;

@@ -11,10 +11,13 @@ namespace {
 
 /// Until libfabric 1.18 took it in, the faster of its two TCP providers was called net.
 [[maybe_unused]] FabricChoice tcp_choice(const Settings& settings, const std::string& interface) {
-  if (!settings.provider.empty()) return {{settings.provider}, interface, FabricChoice::Role::stand_in};
-  const auto addresses = bootstrap::interface_addresses();
-  const auto chosen = bootstrap::choose_address(addresses, interface);
-  return {{"net", "tcp"}, std::ranges::find(addresses, chosen, &bootstrap::InterfaceAddress::address)->name};
+  const auto chosen_name = [&] {
+    const auto addresses = bootstrap::interface_addresses();
+    const auto chosen = bootstrap::choose_address(addresses, interface);
+    return std::ranges::find(addresses, chosen, &bootstrap::InterfaceAddress::address)->name;
+  };
+  if (settings.provider.empty()) return {{"net", "tcp"}, chosen_name()};
+  return {{settings.provider}, interface.empty() ? "" : chosen_name(), FabricChoice::Role::stand_in};
 }
 
 /// Any NIC may have to take over all peers, and a second port of it as many again.

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/error.hpp"
+#include "base/fallbacks.hpp"
 #include "base/setting_help.hpp"
 
 namespace railyard::test {
@@ -15,6 +16,24 @@ using testing::ThrowsMessage;
 
 Settings with(const std::string& name, const std::string& value) {
   return parse_settings({{"RAILYARD_" + name, value}});
+}
+
+TEST(Fallbacks, TakeInterfacesInNcclsGrammar) {
+  EXPECT_EQ(from_socket_ifname("=lo"), "lo");
+  EXPECT_EQ(from_socket_ifname("eth1, ib:2"), "eth1,eth1*,ib,ib*");
+  EXPECT_EQ(from_socket_ifname("^docker"), "^docker,docker*");
+  EXPECT_EQ(from_socket_ifname("^=lo,eth0"), "^lo,eth0");
+  EXPECT_EQ(to_socket_ifname("ib0,eth0"), "=ib0,eth0");
+  EXPECT_EQ(to_socket_ifname("^docker*,lo"), "^docker,lo");
+}
+
+TEST(Fallbacks, TakeSizesInOpenShmemsGrammar) {
+  for (const auto& [text, bytes] : std::map<std::string, std::size_t>{
+           {"20kk", 20 << 10}, {" 64Mbytes ", 64 << 20}, {".5 m", 1 << 19}, {"1e3", 1000}, {"0", 1}, {"0G", 1}}) {
+    EXPECT_EQ(parse_settings(with_fallbacks({}, openshmem_fallbacks({{"SHMEM_SYMMETRIC_SIZE", text}}))).heap_size,
+              bytes);
+  }
+  EXPECT_THROW(with_fallbacks({}, openshmem_fallbacks({{"SHMEM_SYMMETRIC_SIZE", "20x"}})), Error);
 }
 
 TEST(Settings, TakeValuesAsPeopleTypeThem) {

@@ -146,6 +146,9 @@ TEST(Address, PrefersAnInterfaceThatOtherMachinesReach) {
     EXPECT_EQ(choose_address(interfaces, ""), better.address) << better.name;
   }
   EXPECT_EQ(choose_address(interfaces, "ib0").host(), "192.0.2.1");
+  EXPECT_EQ(choose_address(interfaces, "eth9, i*,eth0").host(), "192.0.2.1");
+  EXPECT_EQ(choose_address(interfaces, "^eth*,ib0").host(), "172.17.0.1");
+  EXPECT_EQ(choose_address(interfaces, "*0,^eth0").host(), "192.0.2.1");
   EXPECT_THAT([&] { choose_address(interfaces, "eth9"); },
               ThrowsMessage<Error>(HasSubstr("from: eth0 ib0 docker0 lo")));
 }

@@ -250,6 +250,25 @@ TEST(NicMap, ThatCannotBeHonouredIsAnError) {
   }
 }
 
+/// Two machines of two GPUs, whose PEs have these values of RAILYARD_NICS.
+Plan plan_with_own_nics(const std::vector<std::string>& values, int per_machine = 2) {
+  const std::vector machines{railed_machine(2), railed_machine(2)};
+  std::vector<PePlace> places = place_pes(machines, per_machine);
+  for (std::size_t pe = 0; pe < values.size(); ++pe) places[pe].nics = settings_of({{"NICS", values[pe]}}).nics;
+  return plan(machines, places, {});
+}
+
+TEST(OwnNics, ConfineEachPeOrEachMachine) {
+  EXPECT_THAT(rails_of(plan_with_own_nics({"rail1", "rail0", "^rail0", "rail*"})),
+              ElementsAre("rail1", "rail0", "rail1", "rail1"));
+  EXPECT_THAT(rails_of(plan_with_own_nics({"rail1", "rail1", "rail0,rail1", "rail0,rail1"})),
+              ElementsAre("rail1", "rail1", "rail0", "rail1"));
+  const std::vector<std::string> shared = rails_of(plan_with_own_nics({"rail0", "rail1", "rail1"}, 3));
+  EXPECT_THAT(std::span(shared).first(3), ElementsAre("rail0", "rail1", "rail1")) << "PEs 0 and 2 share a GPU";
+  EXPECT_THAT([] { plan_with_own_nics({"rail0", "rail9"}); },
+              fails(ErrorKind::usage, "PE 1 names rail9, which no machine"));
+}
+
 TEST(PesWithoutGpus, GetRailsNearTheirCpus) {
   Machine box = machine();
   add_nic(box, "a", 0x20, 0);

@@ -14,6 +14,7 @@ std::string describe_place(const JobPe& pe, std::size_t port) {
   const RailConsumer& consumer = pe.consumer();
   const NetPort& net = pe.host->port(port);
   if (std::ranges::count(pe.rails, port) == 0) return "borrowed from another GPU's rails";
+  if (!pe.named_ports.empty()) return "named in this PE's RAILYARD_NICS";
   if (!consumer.mapped.empty()) return "named in RAILYARD_NIC_MAP";
   if (pe.gpu && pe.host->paths.is_overridden(*pe.gpu, net.nic_index)) {
     return "its address says that Hyper-V hides a PCIe switch that it shares with the GPU";

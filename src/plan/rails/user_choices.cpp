@@ -71,7 +71,65 @@ void map_ports(JobHost& host, RailConsumer& consumer, const PortPattern& pattern
   fail(ErrorKind::usage, "RAILYARD_NIC_MAP names {}, but {} has {}", to_string(pattern), host.name, list_names(host));
 }
 
+bool is_empty(const NicFilter& filter) { return filter.included.empty() && filter.excluded.empty(); }
+
+bool are_same(const NicFilter& a, const NicFilter& b) {
+  const auto same = [](const PortPattern& x, const PortPattern& y) { return x.name == y.name && x.port == y.port; };
+  return std::ranges::equal(a.included, b.included, same) && std::ranges::equal(a.excluded, b.excluded, same);
+}
+
 }  // namespace
+
+std::vector<std::optional<NicFilter>> filters_of_machines(std::size_t machines, const std::vector<PePlace>& places) {
+  std::vector<std::optional<NicFilter>> filters(machines);
+  for (const PePlace& place : places) {
+    if (place.machine < machines && !is_empty(place.nics)) filters[place.machine] = place.nics;
+  }
+  for (const PePlace& place : places) {
+    if (place.machine >= machines) continue;
+    std::optional<NicFilter>& filter = filters[place.machine];
+    if (filter && !are_same(*filter, place.nics)) filter.reset();
+  }
+  return filters;
+}
+
+void apply_own_filter(Job& job, JobPe& pe, bool is_machines) {
+  const NicFilter& filter = pe.place.nics;
+  if (is_empty(filter)) return;
+  const auto number = &pe - job.pes.data();
+  for (const PortPattern& pattern : filter.included) {
+    if (!exists(job, pattern))
+      fail(ErrorKind::usage, "RAILYARD_NICS of PE {} names {}", number, describe_miss(job, pattern));
+  }
+  JobHost& host = job.hosts[pe.place.machine];
+  std::vector<std::size_t> ports;
+  bool leaves_one = filter.included.empty();
+  for (std::size_t i = 0; i < host.table.ports.size(); ++i) {
+    const NetPort& port = host.port(i);
+    if (!filter.passes(port.nic->name, port.port->number)) continue;
+    leaves_one |= !port.unusable || port.unusable == Unusable::transport;
+    if (!port.unusable) ports.push_back(i);
+  }
+  if (!leaves_one) {
+    fail(ErrorKind::usage, "RAILYARD_NICS leaves PE {} with no usable port of {}, which has {}", number, host.name,
+         list_names(host));
+  }
+  RailConsumer& consumer = (pe.gpu ? host.gpus : host.cpu_pes).consumers[pe.consumer_index];
+  const auto has_named_for_it = [&](int other) {
+    return &job.pes[other].consumer() == &consumer && !job.pes[other].named_ports.empty();
+  };
+  const bool is_in_nic_map = !consumer.mapped.empty() && std::ranges::none_of(host.pes, has_named_for_it);
+  if (is_machines || is_in_nic_map || ports.empty()) return;
+
+  const auto distance = [&](std::size_t port) { return consumer.locality[port].distance(); };
+  const auto nearest = distance(std::ranges::min(ports, {}, distance));
+  std::erase_if(ports, [&](std::size_t port) { return distance(port) != nearest; });
+  for (const std::size_t port : ports) {
+    host.table.ports[port].mapped = true;
+    if (std::ranges::count(consumer.mapped, port) == 0) consumer.mapped.push_back(port);
+  }
+  pe.named_ports = std::move(ports);
+}
 
 void apply_nic_map(Job& job) {
   for (const NicMapping& mapping : job.settings.nic_map) {

@@ -5,6 +5,12 @@
 // A setting that cannot be honoured is a usage error, never ignored.
 namespace railyard {
 
+/// For each machine, the PePlace::nics that all its PEs share, if they have one.
+std::vector<std::optional<NicFilter>> filters_of_machines(std::size_t machines, const std::vector<PePlace>& places);
+
+/// Checks a PE's own filter. Unless that is its whole machine's, it confines the PE to the nearest ports that pass.
+void apply_own_filter(Job& job, JobPe& pe, bool is_machines);
+
 /// Fills RailConsumer::mapped from RAILYARD_NIC_MAP, which outranks RAILYARD_NICS.
 void apply_nic_map(Job& job);
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/fallbacks.hpp"
 #include "base/text.hpp"
 #include "plan/job.hpp"
 #include "tools/report/plan/export_checks.hpp"
@@ -153,7 +154,7 @@ class Script {
     if (settings_.p2p_level) set("NCCL_P2P_LEVEL", to_string(*settings_.p2p_level));
     if (settings_.gdr_level) set("NCCL_NET_GDR_LEVEL", to_string(*settings_.gdr_level));
     if (settings_.gdr_read) set("NCCL_NET_GDR_READ", *settings_.gdr_read ? "1" : "0");
-    if (!settings_.iface.empty()) set("NCCL_SOCKET_IFNAME", "=" + settings_.iface);
+    if (!settings_.iface.empty()) set("NCCL_SOCKET_IFNAME", to_socket_ifname(settings_.iface));
   }
 
   void for_rocshmem() {
@@ -168,7 +169,7 @@ class Script {
     }
     set_path_attributes("ROCSHMEM_GDA_TRAFFIC_CLASS", "", "");
     if (settings_.p2p_disable || !settings_.transports.p2p) set("ROCSHMEM_DISABLE_MIXED_IPC", "1");
-    if (!settings_.iface.empty()) set("ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME", settings_.iface);
+    if (!settings_.iface.empty()) set("ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME", to_socket_ifname(settings_.iface));
   }
 
   static ShellLines nvshmem_ports(const std::string& list, bool mapping, std::optional<int> gid_index) {
@@ -211,7 +212,7 @@ class Script {
     }
     set_path_attributes("NVSHMEM_IB_TRAFFIC_CLASS", "NVSHMEM_IB_SL", "NVSHMEM_IB_PKEY_INDEX");
     if (settings_.p2p_disable || !settings_.transports.p2p) set("NVSHMEM_DISABLE_P2P", "1");
-    if (!settings_.iface.empty()) set("NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME", settings_.iface);
+    if (!settings_.iface.empty()) set("NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME", to_socket_ifname(settings_.iface));
   }
 
   const Plan& plan_;
