@@ -29,12 +29,13 @@ Runtime* current_job = nullptr;
 std::uint64_t job_serial = 0;
 
 void refuse_without_job(const char* call) {
-  fail(ErrorKind::usage, "{}: called {}; call railyard::init() first", call,
-       job_serial == 0 ? "before init" : "after finalize");
+  throw CallError(
+      ErrorKind::usage, "", call,
+      fmt::format("called {}; call railyard::init() first", job_serial == 0 ? "before init" : "after finalize"));
 }
 
 void rethrow_from(const char* call, int pe, const Error& error) {
-  fail(error.kind(), "PE {}: {}: {}", pe, call, error.what());
+  throw CallError(error.kind(), fmt::format("PE {}: ", pe), call, error.what());
 }
 
 void check_pe(const Runtime& job, int pe) {

@@ -11,6 +11,14 @@ extern Runtime* current_job;
 /// Counts the calls of init(), to tell one job from the next.
 extern std::uint64_t job_serial;
 
+/// An error that names a native call. An API layer names its own call instead, in front of the rest.
+struct CallError : Error {
+  CallError(ErrorKind kind, const std::string& pe, const char* call, const std::string& cause)
+      : Error(kind, pe + call + ": " + cause), without_call(pe + cause) {}
+
+  std::runtime_error without_call;  ///< Unlike a string, it can be copied without throwing.
+};
+
 [[noreturn]] void refuse_without_job(const char* call);
 [[noreturn]] void rethrow_from(const char* call, int pe, const Error& error);
 

@@ -7,6 +7,7 @@
 #include <railyard/host.hpp>
 
 #include "api/current_job.hpp"
+#include "base/api_words.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 
@@ -59,12 +60,19 @@ void finalize() {
   }
 }
 
-void detail::die(const char* call) noexcept {
+std::string detail::explain(const std::exception& error, const char* api) {
+  const auto* const named = dynamic_cast<const api::CallError*>(&error);
+  return in_words_of_api(named != nullptr ? named->without_call.what() : error.what(), api);
+}
+
+void detail::speak_as(const char* api) { set_jobs_api(api); }
+
+void detail::die(const char* call, const char* api) noexcept {
   std::string reason = call;
   try {
     throw;
   } catch (const std::exception& error) {
-    reason = reason + ": " + error.what();
+    reason = reason + ": " + explain(error, api);
   }
   std::fprintf(stderr, "railyard: error: %s\n", reason.c_str());
   std::fflush(nullptr);

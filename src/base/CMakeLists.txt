@@ -1,5 +1,6 @@
 railyard_module(base
   SOURCES
+    api_words.cpp
     backoff.cpp
     descriptor_limit.cpp
     fallbacks.cpp

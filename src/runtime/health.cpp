@@ -1,5 +1,6 @@
 #include "runtime/health.hpp"
 
+#include "base/api_words.hpp"
 #include "base/error.hpp"
 
 namespace railyard {
@@ -68,16 +69,17 @@ void Health::report() {
 
 Error Health::kernel_fault() const {
   if (const auto fault = static_cast<detail::Fault>(kernel_status_->fault); fault != detail::Fault::none) {
-    return {ErrorKind::usage,
-            fmt::format("thread {} of a kernel's block {} {}", kernel_status_->fault_thread,
-                        kernel_status_->fault_block, describe(fault, kernel_status_->fault_pe, bootstrap_.size()))};
+    return {
+        ErrorKind::usage,
+        fmt::format("thread {} of a kernel's block {} {}", kernel_status_->fault_thread, kernel_status_->fault_block,
+                    in_words_of_api(describe(fault, kernel_status_->fault_pe, bootstrap_.size())))};
   }
   try {
     accelerator_.synchronize_all();
   } catch (const Error& error) {
     return error;
   }
-  return {ErrorKind::usage, "a kernel has failed; synchronize() reported why"};
+  return {ErrorKind::usage, in_words_of_api("a kernel has failed; synchronize() reported why")};
 }
 
 }  // namespace railyard

@@ -21,10 +21,25 @@ class ImplicitJob {
   static void start(auto first) {
     if (open_inits++ != 0) return;
     first();
+    speak_as(Api::kPrefix);
     if constexpr (Api::kHasKernels) {
       reset_modules(true);
       tell_modules();
     }
+  }
+
+  /// The same for an init that names its job. A nested one gives the API's failure if that cannot be the running job.
+  static int start(const char* call, const InitOptions& options, auto first) {
+    if (open_inits != 0 && options.id != nullptr && (options.rank != my_pe() || options.size != n_pes())) {
+      return refuse(call, fmt::format("this process is PE {} of {} already, so it cannot be PE {} of {}; finalize the "
+                                      "running job first, or split a team from it",
+                                      my_pe(), n_pes(), options.rank, options.size));
+    }
+    if (open_inits != 0 && options.mpi_comm != nullptr) {
+      warn(call, fmt::format("a job of {} PEs runs already, so the communicator is ignored", n_pes()).c_str());
+    }
+    start(first);
+    return 0;
   }
 
   /// The outermost finalize runs `last`, and then ends the job.
@@ -33,6 +48,7 @@ class ImplicitJob {
     if (--open_inits != 0) return;
     last();
     finalize();
+    speak_as(nullptr);
     if constexpr (Api::kHasKernels) reset_modules(false);
     remove_contexts_if([](std::uintptr_t /*team*/) { return true; });
   }
@@ -52,7 +68,7 @@ class ImplicitJob {
       }
       return body();
     } catch (...) {
-      die(call);
+      die(call, Api::kPrefix);
     }
   }
 
@@ -70,7 +86,7 @@ class ImplicitJob {
         return 0;
       } catch (const Error& error) {
         require_job(call);
-        return refuse(call, error.what());
+        return refuse(call, explain(error, Api::kPrefix));
       }
     });
   }

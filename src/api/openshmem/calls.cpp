@@ -10,7 +10,7 @@
     [[maybe_unused]] const detail::HostCalls<OpenShmem> core(#name, context); \
     return static_cast<R>(__VA_ARGS__);                                       \
   } catch (...) {                                                             \
-    detail::die(#name);                                                       \
+    detail::die(#name, OpenShmem::kPrefix);                                   \
   }                                                                           \
   R name parameters __attribute__((weak, alias("p" #name)));
 

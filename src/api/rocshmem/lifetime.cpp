@@ -17,27 +17,23 @@ bootstrap::RankAndSize own_rank_and_size() {
   return {railyard::my_pe(), railyard::n_pes()};
 }
 
-void start(const InitOptions& options) {
-  Job::start([&] { detail::init_api(options, options_from_variables()); });
+int start(Call call, const InitOptions& options) {
+  return Job::guarded(
+      call, [&] { return Job::start(call, options, [&] { detail::init_api(options, options_from_variables()); }); });
 }
 
 }  // namespace
 
-void init(Call call, const void* mpi_comm) {
-  Job::guarded(call, [&] { start({.mpi_comm = mpi_comm}); });
-}
+void init(Call call, const void* mpi_comm) { start(call, {.mpi_comm = mpi_comm}); }
 
 int init_with(Call call, unsigned flags, const rocshmem::rocshmem_init_attr_t* attributes) {
   if (attributes == nullptr) return refuse(call, "the attributes are null");
-  if (flags == rocshmem::ROCSHMEM_INIT_WITH_MPI_COMM) {
-    init(call, attributes->mpi_comm);
-  } else if (flags == rocshmem::ROCSHMEM_INIT_WITH_UNIQUEID) {
-    const auto id = std::bit_cast<UniqueId>(attributes->uid);
-    Job::guarded(call, [&] { start({.id = &id, .rank = attributes->rank, .size = attributes->nranks}); });
-  } else {
+  if (flags == rocshmem::ROCSHMEM_INIT_WITH_MPI_COMM) return start(call, {.mpi_comm = attributes->mpi_comm});
+  if (flags != rocshmem::ROCSHMEM_INIT_WITH_UNIQUEID) {
     return refuse(call, "pass ROCSHMEM_INIT_WITH_UNIQUEID or ROCSHMEM_INIT_WITH_MPI_COMM");
   }
-  return rocshmem::ROCSHMEM_SUCCESS;
+  const auto id = std::bit_cast<UniqueId>(attributes->uid);
+  return start(call, {.id = &id, .rank = attributes->rank, .size = attributes->nranks});
 }
 
 int make_id(Call call, rocshmem::rocshmem_uniqueid_t* id) {
@@ -69,7 +65,7 @@ int init_module(Call call, void* module) {
     detail::tell_loaded_module(module);
     return rocshmem::ROCSHMEM_SUCCESS;
   } catch (const Error& error) {
-    return refuse(call, error.what());
+    return refuse(call, detail::explain(error, Rocshmem::kPrefix));
   }
 }
 

@@ -30,10 +30,13 @@ TEST(OpenShmem, GlobalExitEndsEveryPeWithItsOutput) {
   EXPECT_EQ(well.status, 0);
   EXPECT_EQ(well.err, "");
   EXPECT_THAT(well.out, testing::UnorderedElementsAre('0', '1', '1'));
-  command.emplace_back("badly");
-  const Outcome badly = run(command);
-  EXPECT_EQ(badly.status, 1);
-  EXPECT_THAT(badly.err, HasSubstr("PE 0 ended the job with status 3"));
+  command.emplace_back();
+  for (const auto& [given, status] : std::map<std::string, int>{{"3", 3}, {"-1", 255}, {"256", 1}}) {
+    command.back() = given;
+    const Outcome badly = run(command);
+    EXPECT_EQ(badly.status, status);
+    EXPECT_THAT(badly.err, HasSubstr("PE 0 ended the job with status " + given));
+  }
 }
 
 TEST(OpenShmem, ItsVariablesAreObeyedUnlessOursAreSet) {
@@ -54,7 +57,8 @@ TEST(OpenShmem, ComparisonsMeanTheSameUnderOpenMpisHeader) {
 
 TEST(OpenShmem, AnErrorNamesTheCallAndEndsTheJob) {
   for (const auto& [name, message] : std::map<std::string, std::string>{
-           {"puts-to-the-stack", "shmem_long_p: PE 0: .* outside the allocated part"},
+           {"puts-to-the-stack", "shmem_long_p: PE 0: the destination.* outside the .* from shmem_malloc"},
+           {"starts-late", "error: shmem_malloc: called before init; call shmem_init first"},
            {"misaligns", "shmem_int_atomic_add: PE 0: .* not aligned"},
            {"keeps-a-context", "shmem_ctx_long_p: PE 0: the context .* destroyed"},
            {"outlives-its-team", "shmem_ctx_quiet: PE 0: the context .* destroyed"},

@@ -17,11 +17,12 @@ void shmem_quiet(void) {
 int main(int argc, char** argv) {
   const char* const name = argc > 1 ? argv[1] : "";
   long local = 0;
+  if (strcmp(name, "starts-late") == 0) shmem_malloc(1);
   start_pes(0);
   if (strcmp(name, "exits-all") == 0) {
     printf("%d", _my_pe() == 0 ? 0 : 1);
     shmem_barrier_all();
-    if (_my_pe() == 0) shmem_global_exit(argc > 2 ? 3 : 0);
+    if (_my_pe() == 0) shmem_global_exit(argc > 2 ? atoi(argv[2]) : 0);
     for (;;) shmem_wait(&word, 0);
   }
   if (strcmp(name, "allocates") == 0) printf("%d", shmalloc(2 << 20) != NULL);

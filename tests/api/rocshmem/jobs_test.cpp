@@ -26,8 +26,9 @@ TEST(Rocshmem, OverTcpAndMixedRoutes) {
 }
 
 TEST(Rocshmem, JoinsByAUniqueId) {
-  const Outcome outcome = run(roc_scenario("joins-by-id"), {{"ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME", "lo"}});
+  const Outcome outcome = run(roc_scenario("joins-by-id"), {{"ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME", "=absent,lo"}});
   EXPECT_EQ(outcome.out, "2") << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr("this process is PE 1 of 2 already, so it cannot be PE 0 of 1"));
 }
 
 TEST(Rocshmem, JoinsByACommunicator) {
@@ -49,6 +50,8 @@ TEST(Rocshmem, ItsVariablesAreObeyedUnlessOursAreSet) {
     EXPECT_THAT(run(allocates, {{name, "big"}}).err, ContainsRegex(name + std::string(".*big")));
   }
   EXPECT_THAT(run(allocates, {{"ROCSHMEM_HCA_LIST", "absent_0"}}).err, HasSubstr("absent_0"));
+  const Command own_nics{"sh", "-c", R"(ROCSHMEM_USE_IB_HCA=absent_$RAILYARD_RUN_RANK exec "$0")", allocates[0]};
+  EXPECT_THAT(run(under_run(2, own_nics)).err, HasSubstr("of PE 0 names absent_0, which no machine"));
   const Command maps = under_run(2, roc_scenario("maps"));
   EXPECT_EQ(run(maps, {{"ROCSHMEM_BACKEND", "IPC"}, {"ROCSHMEM_DISABLE_MIXED_IPC", "1"}}).out, "11");
   if (RAILYARD_TESTS_FABRIC) {
@@ -57,18 +60,19 @@ TEST(Rocshmem, ItsVariablesAreObeyedUnlessOursAreSet) {
 }
 
 TEST(Rocshmem, MisuseIsNamedAndEndsTheJob) {
-  for (const auto& [name, message] :
-       std::map<std::string, std::string>{{"host-context", "rocshmem_ctx_int_p: PE 0: the context has been destroyed"},
-                                          {"host-team", "rocshmem_team_n_pes: PE 0: the team has been destroyed"},
-                                          {"host-signal", "rocshmem_putmem_signal: PE 0: 9 is no signal operation"},
-                                          {"host-root", "rocshmem_broadcastmem_on_stream: PE 0: .*the root is 4"},
-                                          {"kernel-context", "PE 0: .*thread 0 of a kernel's block 0 used a context"},
-                                          {"kernel-team", "PE 0: .*used a team"},
-                                          {"kernel-comparison", "PE 0: .*passed 17 as a comparison"},
-                                          {"kernel-source", "PE 0: .*outside the allocated part of the heap"},
-                                          {"kernel-destination", "PE 0: .*outside the allocated part of the heap"},
-                                          {"kernel-pe", "PE 0: .*named PE 5, which is not in its context's team"},
-                                          {"kernel-too-early", "call rocshmem_init before"}}) {
+  for (const auto& [name, message] : std::map<std::string, std::string>{
+           {"host-context", "rocshmem_ctx_int_p: PE 0: the context has been destroyed"},
+           {"host-team", "rocshmem_team_n_pes: PE 0: the team has been destroyed"},
+           {"host-signal", "rocshmem_putmem_signal: PE 0: 9 is no signal operation"},
+           {"host-root", "rocshmem_broadcastmem_on_stream: PE 0: .*the root is 4"},
+           {"kernel-context", "PE 0: .*thread 0 of a kernel's block 0 used a context"},
+           {"kernel-team", "PE 0: .*used a team"},
+           {"kernel-comparison", "PE 0: .*passed 17 as a comparison"},
+           {"kernel-source", "PE 0: .*outside the allocated part .* from rocshmem_malloc"},
+           {"host-free", "rocshmem_free: PE 0: the address .* from rocshmem_malloc"},
+           {"kernel-destination", "PE 0: .*outside the allocated part of the heap"},
+           {"kernel-pe", "PE 0: .*named PE 5, which is not in its context's team"},
+           {"kernel-too-early", "call rocshmem_init before"}}) {
     const Outcome outcome = run(roc_scenario(name));
     EXPECT_EQ(outcome.status, 1) << name;
     EXPECT_THAT(outcome.err, ContainsRegex(message));

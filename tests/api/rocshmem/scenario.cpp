@@ -40,6 +40,11 @@ void join_by_id() {
   if ((child == 0 ? read(pipe_ends[0], &id, sizeof id) : write(pipe_ends[1], &id, sizeof id)) != sizeof id) return;
   rocshmem_set_attr_uniqueid_args(child == 0 ? 1 : 0, 2, &id, &attributes);
   rocshmem_init_attr(ROCSHMEM_INIT_WITH_UNIQUEID, &attributes);
+  // A second init nests, unless it asks for another job.
+  if (rocshmem_init_attr(ROCSHMEM_INIT_WITH_UNIQUEID, &attributes) != ROCSHMEM_SUCCESS) std::abort();
+  rocshmem_finalize();
+  rocshmem_set_attr_uniqueid_args(0, 1, &id, &attributes);
+  if (rocshmem_init_attr(ROCSHMEM_INIT_WITH_UNIQUEID, &attributes) != ROCSHMEM_ERROR) std::abort();
   auto* const word = static_cast<int*>(rocshmem_calloc(1, sizeof(int)));
   hipLaunchKernelGGL(count_in, 1, 1, 0, nullptr, word);
   hipDeviceSynchronize();
@@ -92,6 +97,7 @@ int main(int argc, char** argv) {
   if (name == "exits")
     rocshmem_my_pe() == 0 ? rocshmem_global_exit(0) : rocshmem_int_wait_until(word, ROCSHMEM_CMP_EQ, 1);
   if (name == "host-context") rocshmem_ctx_int_p(context, word, 1, 0);
+  if (name == "host-free") rocshmem_free(word + 1);
   if (name == "host-team") rocshmem_team_n_pes(team);
   if (name == "host-signal") rocshmem_putmem_signal(word, word, 0, nullptr, 0, 9, 0);
   if (name == "host-root") rocshmem_broadcastmem_on_stream(ROCSHMEM_TEAM_WORLD, word, word, 1, 4, nullptr);

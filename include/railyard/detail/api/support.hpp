@@ -47,7 +47,15 @@ RAILYARD_API int pe_in_context(const Team& team, int member);
 RAILYARD_API void collective_in_any_memory(const Team& team, const CollectiveCall& call, Combine combine);
 
 /// For a catch block in a call that cannot return an error: prints the exception, and ends the job and the process.
-[[noreturn]] RAILYARD_API void die(const char* call) noexcept;
+/// The message is in the words of the API with that kPrefix, or else of the one that has started the job.
+[[noreturn]] RAILYARD_API void die(const char* call, const char* api = nullptr) noexcept;
+
+/// The text of an error of the native API, in the words of the API with that kPrefix, and without the native call's
+/// name.
+RAILYARD_API std::string explain(const std::exception& error, const char* api);
+
+/// Takes the kPrefix of the API that starts the job, for messages about kernels; or null when the job has ended.
+RAILYARD_API void speak_as(const char* api);
 
 /// Logs why a call returns a failure.
 RAILYARD_API void warn(const char* call, const char* reason);
