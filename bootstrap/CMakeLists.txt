@@ -15,6 +15,7 @@ railyard_module(bootstrap
     socket/handshake.cpp
     socket/join_info.cpp
     socket/listener.cpp
+    socket/operator_socket.cpp
     socket/rendezvous.cpp
     socket/root_choice.cpp
     socket/root_server.cpp

@@ -166,4 +166,14 @@ SocketAddress choose_address(std::vector<InterfaceAddress> addresses, const std:
        wanted, host_name(), names);
 }
 
+std::vector<SocketAddress> own_addresses(const std::string& interface) {
+  const auto all = interface_addresses();
+  std::vector addresses{choose_address(all, interface)};
+  for (const auto& [name, address, has_default_route] : all) {
+    const bool is_other = !address.is_loopback() && address != addresses[0] && address.is_v4() == addresses[0].is_v4();
+    if (interface.empty() && is_other) addresses.push_back(address);
+  }
+  return addresses;
+}
+
 }  // namespace railyard::bootstrap

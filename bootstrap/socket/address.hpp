@@ -62,4 +62,7 @@ std::vector<InterfaceAddress> interface_addresses();
 /// reach.
 SocketAddress choose_address(std::vector<InterfaceAddress> addresses, const std::string& wanted);
 
+/// That address and, if `interface` is empty, the others of its family at which a peer might reach this machine.
+std::vector<SocketAddress> own_addresses(const std::string& interface);
+
 }  // namespace railyard::bootstrap

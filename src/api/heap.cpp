@@ -19,6 +19,7 @@ void* allocate_or(WhenFull when_full, std::size_t bytes, std::size_t alignment,
 }  // namespace
 
 void api::publish_extent(Runtime& job) {
+  if (Timeline::active != nullptr) return;  // an inlined call would not be recorded
   __atomic_store_n(&detail::host_routes.extent, job.heap().extent() - job.heap().start(), __ATOMIC_RELAXED);
 }
 

@@ -38,19 +38,28 @@ void* detail::mapped_address(const void* symmetric, int pe) {
 
 void detail::put(void* to, const void* from, std::size_t bytes, int pe, bool blocking) {
   with_job("put", [&](Runtime& job) {
-    job.host().put(pe, checked_destination(job, to, from, bytes, pe), from, bytes, blocking);
+    const std::uint64_t remote = checked_destination(job, to, from, bytes, pe);
+    traced(Timeline::Kind::transfer, "put", pe, bytes, remote,
+           [&] { job.host().put(pe, remote, from, bytes, blocking); });
   });
 }
 
 void detail::get(void* to, const void* from, std::size_t bytes, int pe, bool blocking) {
-  with_job("get",
-           [&](Runtime& job) { job.host().get(pe, checked_source(job, to, from, bytes, pe), to, bytes, blocking); });
+  with_job("get", [&](Runtime& job) {
+    const std::uint64_t remote = checked_source(job, to, from, bytes, pe);
+    traced(Timeline::Kind::transfer, "get", pe, bytes, remote,
+           [&] { job.host().get(pe, remote, to, bytes, blocking); });
+  });
 }
 
 void detail::put_signal(void* to, const void* from, std::size_t bytes, Signal signal, int pe, bool blocking) {
   with_job("put_signal", [&](Runtime& job) {
     const std::uint64_t word = api::checked_word(job, signal.word, sizeof *signal.word, "the signal");
     const std::uint64_t remote = checked_destination(job, to, from, bytes, pe);
+    TracedSpan data;
+    if (Timeline::active != nullptr && bytes != 0) [[unlikely]]
+      data.begin({Timeline::Kind::transfer, "put", pe, bytes, remote});
+    const TracedSpan span(Timeline::Kind::transfer, "signal", pe, sizeof *signal.word, word);
     job.host().put_signal(pe, remote, from, bytes, {word, signal.value, signal.op}, blocking);
   });
 }
@@ -58,12 +67,15 @@ void detail::put_signal(void* to, const void* from, std::size_t bytes, Signal si
 std::uint64_t detail::atomic(const void* word, WordUpdate update, int pe, bool fetch) {
   return with_job("atomic", [&](Runtime& job) {
     api::check_pe(job, pe);
-    return job.host().atomic(pe, api::checked_word(job, word, update.width, "the word"), update, fetch);
+    const std::uint64_t remote = api::checked_word(job, word, update.width, "the word");
+    return traced(Timeline::Kind::transfer, "atomic", pe, update.width, remote,
+                  [&] { return job.host().atomic(pe, remote, update, fetch); });
   });
 }
 
 void detail::put_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width, int pe) {
   with_job("put", [&](Runtime& job) {
+    const TracedSpan span(Timeline::Kind::transfer, "put", pe, count * width, job.host().distance_to(to));
     for_each_element(job, to, from, strides, count, width, pe, [&](void* target, const void* source) {
       job.host().put(pe, checked_destination(job, target, source, width, pe), source, width, true);
     });
@@ -72,6 +84,7 @@ void detail::put_strided(void* to, const void* from, Strides strides, std::size_
 
 void detail::get_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width, int pe) {
   with_job("get", [&](Runtime& job) {
+    const TracedSpan span(Timeline::Kind::transfer, "get", pe, count * width, job.host().distance_to(from));
     for_each_element(job, to, from, strides, count, width, pe, [&](void* target, const void* source) {
       job.host().get(pe, checked_source(job, target, source, width, pe), target, width, false);
     });
@@ -84,7 +97,7 @@ void fence() {
 }
 
 void quiet() {
-  with_job("quiet", [](Runtime& job) { job.host().quiet(); });
+  with_job("quiet", [](Runtime& job) { traced(Timeline::Kind::wait, "quiet", -1, 0, 0, [&] { job.host().quiet(); }); });
 }
 
 void barrier() {

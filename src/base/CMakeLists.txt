@@ -6,6 +6,7 @@ railyard_module(base
     fallbacks.cpp
     log.cpp
     path_type.cpp
+    pe_ranges.cpp
     setting_help.cpp
     settings.cpp
     text.cpp

@@ -90,8 +90,9 @@ class TracedSpan {
  public:
   TracedSpan(Timeline::Kind kind, const char* name, int pe, std::uint64_t bytes, std::uint64_t offset) {
     if (Timeline::active != nullptr) [[unlikely]]
-      event_ = Timeline::active->begin({kind, name, pe, bytes, offset});
+      begin({kind, name, pe, bytes, offset});
   }
+  TracedSpan() = default;
   TracedSpan(const TracedSpan&) = delete;
   TracedSpan& operator=(const TracedSpan&) = delete;
   ~TracedSpan() {
@@ -99,8 +100,21 @@ class TracedSpan {
       Timeline::end(event_);
   }
 
+  /// For an event that takes work to describe. The job must be traced.
+  void begin(const Timeline::What& what) { event_ = Timeline::active->begin(what); }
+
  private:
   Timeline::Event* event_ = nullptr;
 };
+
+/// As a TracedSpan around `call`, for the shortest paths: it costs one test.
+template <class Call>
+decltype(auto) traced(Timeline::Kind kind, const char* name, int pe, std::uint64_t bytes, std::uint64_t offset,
+                      Call call) {
+  if (Timeline::active == nullptr) [[likely]]
+    return call();
+  const TracedSpan span(kind, name, pe, bytes, offset);
+  return call();
+}
 
 }  // namespace railyard

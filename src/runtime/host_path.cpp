@@ -19,8 +19,7 @@ Proxy::Batching batching_for(std::size_t bytes) {
 
 HostPath::HostPath(Accelerator& accelerator, HeapMemory& heap, const RegisteredBuffers& buffers,
                    const SymmetricBuffers& symmetric_buffers, const RouteTable& routes,
-                   const detail::HandleData& handle, Proxy* proxy, Doorbells* doorbells, Health& health,
-                   Seconds patience)
+                   const detail::HandleData& handle, Proxy* proxy, Doorbells* doorbells, Health& health, Census& census)
     : accelerator_(accelerator),
       access_(heap.access()),
       buffers_(buffers),
@@ -33,7 +32,7 @@ HostPath::HostPath(Accelerator& accelerator, HeapMemory& heap, const RegisteredB
       proxy_(proxy),
       doorbells_(doorbells),
       health_(health),
-      patience_(patience) {}
+      census_(census) {}
 
 HostPath::~HostPath() {
   if (atomics_stream_) accelerator_.destroy_stream(*atomics_stream_);
@@ -182,12 +181,6 @@ std::uint64_t HostPath::direct_atomic(std::byte* word, WordUpdate update) {
     accelerator_.synchronize(*atomics_stream_);
   });
   return __atomic_load_n(&health_.kernel_status().fetched, __ATOMIC_ACQUIRE);
-}
-
-void HostPath::warn_of(const char* what, std::optional<int> pe) const {
-  log(LogLevel::warning,
-      fmt::format("still in {} after {:g} s{}; all PEs are alive, so if none is merely slow, they wait on each other",
-                  what, patience_.count(), pe ? fmt::format(", waiting for PE {}", *pe) : ""));
 }
 
 }  // namespace railyard

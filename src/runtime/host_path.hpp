@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/backoff.hpp"
+#include "runtime/diagnosis/census.hpp"
 #include "runtime/doorbells.hpp"
 #include "runtime/symmetric_buffers.hpp"
 
@@ -16,7 +17,7 @@ class HostPath {
   /// `proxy` is null in a job that has no queue, and `doorbells` in one whose kernels ring no NIC.
   HostPath(Accelerator& accelerator, HeapMemory& heap, const RegisteredBuffers& buffers,
            const SymmetricBuffers& symmetric_buffers, const RouteTable& routes, const detail::HandleData& handle,
-           Proxy* proxy, Doorbells* doorbells, Health& health, Seconds patience);
+           Proxy* proxy, Doorbells* doorbells, Health& health, Census& census);
   HostPath(const HostPath&) = delete;
   HostPath& operator=(const HostPath&) = delete;
   ~HostPath();
@@ -61,21 +62,20 @@ class HostPath {
     return reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(base_);
   }
 
-  /// A peer may merely be slow, so a long wait is no error. It gets one warning, which names `what` and the PE if
-  /// known.
-  template <class Done>
-  void wait(const char* what, Done done, std::optional<int> pe = std::nullopt) {
-    Stopwatch waited;
+  /// A peer may merely be slow, so a long wait is no error. It tells the census what `describe` gives.
+  template <class Done, class Describe>
+  void wait(Done done, Describe describe) {
+    HostWait waiting(census_);
     Proxy::ProgressPromise promise;
     for (Backoff backoff; !done();) {
+      if (waiting.owes_note()) [[unlikely]]
+        waiting.note(describe());
       if (poll()) {
         backoff.reset();
         promise = {};
         continue;
       }
       if (backoff.dozing() && !promise && proxy_ != nullptr) promise = proxy_->promise_progress();
-      if (!backoff.spinning() && what != nullptr && waited.elapsed() > patience_)
-        warn_of(std::exchange(what, nullptr), pe);
       proxy_ != nullptr ? backoff.wait_without_pause() : backoff.wait();
     }
   }
@@ -97,7 +97,6 @@ class HostPath {
   std::optional<Local> local(const void* pointer, std::size_t bytes) const;
 
   std::uint64_t direct_atomic(std::byte* word, WordUpdate update);
-  void warn_of(const char* what, std::optional<int> pe) const;
 
   Accelerator& accelerator_;
   HeapAccess& access_;
@@ -111,7 +110,7 @@ class HostPath {
   Proxy* proxy_;
   Doorbells* doorbells_;
   Health& health_;
-  Seconds patience_;
+  Census& census_;
   std::atomic<std::uint64_t> last_quiet_ = 1;
   std::mutex atomics_mutex_;
   std::optional<NativeStream> atomics_stream_;

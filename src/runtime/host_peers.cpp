@@ -176,7 +176,7 @@ void HostPeers::await_flag(int pe, std::size_t flag) {
   const std::uint64_t wanted = pairs == nullptr ? context_.epoch : ++pairs->received[pe];
   const std::uint64_t offset = pairs == nullptr ? flags_ + flag : pairs->flag_of(pe, wanted);
   std::uint64_t seen = 0;
-  path_.wait(name_of(call_.kind), [&] { return (seen = path_.load(offset, kWord)) >> kSignatureBits >= wanted; }, pe);
+  path_.wait([&] { return (seen = path_.load(offset, kWord)) >> kSignatureBits >= wanted; }, [&] { return awaited(); });
   if (seen >> kSignatureBits == wanted && seen % (1U << kSignatureBits) != signature_) fail_on_mismatch(pe, seen);
 }
 
@@ -186,9 +186,7 @@ void HostPeers::exchange_eager(const detail::CollectiveCall* payload) {
   context_.eager->send(epoch, word, payload);
   for (int member = 0; member < team_.size; ++member) {
     std::uint64_t seen = 0;
-    path_.wait(
-        name_of(call_.kind), [&] { return (seen = context_.eager->receive(member)) != 0; },
-        detail::pe_of_member(team_, member));
+    path_.wait([&] { return (seen = context_.eager->receive(member)) != 0; }, [&] { return awaited(); });
     if (seen != word) fail_on_mismatch(detail::pe_of_member(team_, member), seen);
   }
 }

@@ -34,6 +34,7 @@ class HostPeers {
 
   struct Context {
     HostPath& path;
+    const detail::TeamData& whole_team;
     const std::atomic<std::size_t>& extent;
     std::uint64_t& epoch;
     const detail::TeamLevels& levels;
@@ -87,6 +88,7 @@ class HostPeers {
   /// ignores.
   FlagWrite next_flag_write(int pe, std::size_t flag);
   void await_flag(int pe, std::size_t flag);
+  HostAwaited awaited() const { return {Waiters::Kind::collective, name_of(call_.kind), {}, {}, &context_.whole_team}; }
   void exchange_eager(const detail::CollectiveCall* payload);
   [[noreturn]] void fail_on_mismatch(int pe, std::uint64_t word) const;
   std::uint64_t offset_of(const void* symmetric, std::size_t bytes) const;

@@ -64,6 +64,13 @@ void KernelState::leave_fast_path(std::uint8_t why) {
 
 void KernelState::look_up_buffers() { leave_fast_path(RAILYARD_CHECK_BUFFERS); }
 
+void KernelState::record_events(railyard_event* events, std::uint64_t most) {
+  const auto address = reinterpret_cast<std::uintptr_t>(events);
+  accelerator_.copy(state_.data() + offsetof(detail::DeviceState, events), &address, sizeof address);
+  accelerator_.copy(state_.data() + offsetof(detail::DeviceState, most_events), &most, sizeof most);
+  leave_fast_path(RAILYARD_CHECK_TRACE);
+}
+
 void KernelState::use_multicast(const Multicast& multicast, const HeapMemory& heap) {
   if (multicast.members == 0) return;
   handle_.multicast_members = multicast.members;

@@ -21,6 +21,9 @@ class KernelState {
   /// From now on, kernels that take the handle look up each address that is not in the heap.
   void look_up_buffers();
 
+  /// Kernels will fill `events`, which has room for one more than `most`. No kernel of the program has run yet.
+  void record_events(railyard_event* events, std::uint64_t most);
+
   void set_extent(std::uint64_t bytes);
 
   const detail::HandleData& handle() const { return handle_; }

@@ -55,6 +55,7 @@ Runtime::Runtime(std::unique_ptr<Accelerator> accelerator, const InitOptions& op
   const Environment environment = with_fallbacks(process_environment(), api.fallbacks);
   settings_ = parse_settings(environment);
   set_log_level(settings_.log_level);
+  if (!settings_.trace.empty()) timeline_.emplace(settings_.trace_events);
   bootstrap_ = join_job(environment, settings_, options, [this](const Error& error) { status_.fail(error); });
   set_log_source(fmt::format("PE {}", bootstrap_->rank()));
   try {
@@ -67,6 +68,7 @@ Runtime::Runtime(std::unique_ptr<Accelerator> accelerator, const InitOptions& op
 }
 
 Runtime::~Runtime() {
+  diagnosis_->stop();
   end_kernels();
   for (NativeStream stream : streams_) accelerator_->destroy_stream(stream);
 }
@@ -107,16 +109,18 @@ void Runtime::start(const Environment& environment, bool shares_image) {
   start_kernel_side(header, !shares_image);  // only OpenSHMEM shares it
   buffers_.emplace(*accelerator_, *memory_, kernels_->handle(), network_.get());
   symmetric_buffers_.emplace(*bootstrap_, *accelerator_, *memory_, *routes_, *buffers_, *kernels_, network_.get());
+  census_.emplace(health_->kernel_status(), *memory_, [this](unsigned slot) { return teams_->in_slot(slot); });
   host_.emplace(*accelerator_, *memory_, *buffers_, *symmetric_buffers_, *routes_, kernels_->handle(),
-                network_ ? &network_->proxy() : nullptr, doorbells_.get(), *health_, settings_.timeout);
+                network_ ? &network_->proxy() : nullptr, doorbells_.get(), *health_, *census_);
   heap_.emplace(*memory_, header, capacity, *bootstrap_);
   teams_.emplace(me(), routes_->islands, *host_, *health_, *accelerator_, heap_->extent());
-  bootstrap_->barrier();
+  start_diagnosis(!shares_image);  // also the barrier that the teams need
   if (!shares_image) return;
 
   auto* const twin = static_cast<std::byte*>(allocate(image_bytes, page_size(), WhenFull::fail));
   image.share_with(twin);
   const auto own = reinterpret_cast<std::uintptr_t>(image.bytes().data());
+  census_->allocations().set_image(own);
   shared_image_ = {own, image_bytes, reinterpret_cast<std::uintptr_t>(twin) - own};
   bootstrap_->barrier();
 }
@@ -139,16 +143,34 @@ void Runtime::start_kernel_side(std::size_t header, bool has_kernels) {
     log(LogLevel::info, fmt::format("doorbell {}: {}", to_string(doorbell_.ringer), doorbell_.explanation()));
 }
 
+void Runtime::start_diagnosis(bool has_kernels) {
+  // To count what kernels have posted would take a copy from the GPU, which a stuck kernel may hold back.
+  const auto counters = [this] { return NetworkCounters{network_.get(), nullptr}.describe(me(), *routes_, doorbell_); };
+  Diagnosis::Parts parts{*bootstrap_, *placement_, settings_, status_, *health_, *census_, counters};
+  if (timeline_) {
+    parts.trace.emplace(Trace::Parts{*timeline_, *accelerator_, *placement_, *routes_, settings_,
+                                     has_kernels ? &*kernels_ : nullptr, heap_->start(), memory_->bytes().size()});
+  }
+  diagnosis_.emplace(std::move(parts));
+}
+
 void Runtime::finish() {
   if (network_) network_->proxy().start();
   try {
     health_->check();
-    accelerator_->synchronize_all();
+    {
+      const HostWait waiting(*census_, "finalize");
+      accelerator_->synchronize_all();
+    }
     health_->check();
     teams_->sync_all(detail::Collective::finalize);
     // All flags of that sync have arrived only once every PE has left it.
     bootstrap_->barrier();
     if (network_) network_->proxy().stop();
+    if (Trace* const trace = diagnosis_->trace()) {
+      trace->read_gpu_clock();
+      trace->close();
+    }
     if (settings_.stats) fmt::print(stderr, "{}", counters().describe(me(), *routes_, doorbell_));
     // A GPU's heap must outlive its peers' mappings, and a connection its far end's last poll.
     symmetric_buffers_->unmap_peers();
@@ -161,13 +183,20 @@ void Runtime::finish() {
   }
 }
 
+void Runtime::exit_all(int status) {
+  diagnosis_->write_all_traces();
+  bootstrap_->exit_job(status);
+}
+
 void Runtime::pause() {
   if (network_) network_->proxy().stop();
+  if (Trace* const trace = diagnosis_->trace()) trace->write();
 }
 
 void* Runtime::allocate(std::size_t bytes, std::size_t alignment, WhenFull when_full, WhenUnequal when_unequal) {
   teams_->sync_all(detail::Collective::allocate);
   void* const pointer = heap_->allocate(bytes, alignment, when_full, when_unequal);
+  if (pointer != nullptr) census_->allocations().add(pointer, bytes, heap_->size_of(pointer));
   if (network_) network_->extend(heap_->extent());
   kernels_->set_extent(heap_->extent());
   // All have each other's keys after this. They also leave together, on which programs that skip a barrier rely.
@@ -179,6 +208,7 @@ void* Runtime::allocate(std::size_t bytes, std::size_t alignment, WhenFull when_
 void Runtime::deallocate(void* pointer) {
   teams_->sync_all(detail::Collective::deallocate);
   heap_->deallocate(pointer);
+  census_->allocations().remove(pointer);
 }
 
 const detail::HandleData& Runtime::handle_for_kernels() {
@@ -205,6 +235,8 @@ void Runtime::destroy_stream(NativeStream stream) {
 
 void Runtime::synchronize(NativeStream stream) {
   try {
+    const HostWait waiting(*census_, "synchronize");
+    const TracedSpan span(Timeline::Kind::wait, "synchronize", -1, 0, 0);
     accelerator_->synchronize(stream);
   } catch (const Error& error) {
     health_->fail(error);

@@ -3,6 +3,7 @@
 #include <railyard/detail/api/support.hpp>
 #include <set>
 
+#include "runtime/diagnosis/diagnosis.hpp"
 #include "runtime/network_counters.hpp"
 #include "runtime/symmetric_heap.hpp"
 #include "runtime/teams.hpp"
@@ -24,7 +25,7 @@ class Runtime {
   /// For a process that is exiting: stops the proxy. A later exit handler may still call finish().
   void pause();
 
-  void exit_all(int status) { bootstrap_->exit_job(status); }
+  void exit_all(int status);
 
   const detail::SharedImage& shared_image() const { return shared_image_; }
   int me() const { return placement_->me; }
@@ -55,10 +56,12 @@ class Runtime {
  private:
   void start(const Environment& environment, bool shares_image);
   void start_kernel_side(std::size_t header, bool has_kernels);
+  void start_diagnosis(bool has_kernels);
   void end_kernels() noexcept;
 
   Settings settings_;
   JobStatus status_;
+  std::optional<Timeline> timeline_;
   std::unique_ptr<Bootstrap> bootstrap_;
   std::unique_ptr<Accelerator> accelerator_;
   std::optional<Placement> placement_;
@@ -72,12 +75,14 @@ class Runtime {
   std::optional<KernelState> kernels_;
   DoorbellChoice doorbell_{Doorbell::proxy, "no route takes the network"};
   std::unique_ptr<Doorbells> doorbells_;
+  std::optional<Census> census_;
   std::optional<HostPath> host_;
   std::optional<SymmetricHeap> heap_;
   std::optional<Teams> teams_;
   detail::SharedImage shared_image_;
   std::mutex streams_mutex_;
   std::set<NativeStream> streams_;
+  std::optional<Diagnosis> diagnosis_;
 };
 
 }  // namespace railyard

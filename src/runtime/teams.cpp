@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/bytes.hpp"
+#include "base/timeline.hpp"
 
 namespace railyard {
 namespace {
@@ -23,6 +24,10 @@ constexpr std::uint64_t kFirstPairFlag = kFirstEagerBuffer + EagerBuffers::kSlot
 
 std::uint64_t offset_of_lists(unsigned slot, std::size_t pe_count) {
   return kFirstPairFlag + 2 * pe_count * sizeof(std::uint64_t) + slot * Levels::most_list_bytes(pe_count);
+}
+
+Timeline::What event_on(const TeamData& team, Timeline::Kind kind, const char* name, std::size_t bytes) {
+  return {kind, name, detail::pe_of_member(team, 0), bytes, Timeline::team_code(team.slot, team.size, team.stride)};
 }
 
 }  // namespace
@@ -76,11 +81,15 @@ void Teams::check(const Team& team) const {
 }
 
 void Teams::run(const TeamData& team, const detail::CollectiveCall& call, detail::Combine combine) {
+  TracedSpan span;
+  if (Timeline::active != nullptr) [[unlikely]]
+    span.begin(event_on(team, Timeline::Kind::collective, name_of(call.kind), call.count * call.width));
   Slot& slot = slots_[team.slot];
   const bool in_pairs = team.size != slot.team.size;
   EagerBuffers* const eager = slot.eager && !in_pairs ? &*slot.eager : nullptr;
   const auto run_with = [&](const detail::TeamLevels& levels) {
-    HostPeers({path_, extent_, slot.epoch, levels, in_pairs ? &pairs_ : nullptr, eager}, team, call, combine).run();
+    HostPeers({path_, team, extent_, slot.epoch, levels, in_pairs ? &pairs_ : nullptr, eager}, team, call, combine)
+        .run();
   };
   try {
     // A set has no stored levels of its own, and a sync reads none.
@@ -215,6 +224,7 @@ bool Teams::try_claim(unsigned slot, TeamData team) {
   slots_[slot].epoch = 0;
   slots_[slot].eager = EagerBuffers::open(path_, team, kFirstEagerBuffer, slot <= kPeSetSlot);
   slots_[slot].serial = team.serial;
+  if (Timeline::active != nullptr) Timeline::active->mark(event_on(team, Timeline::Kind::team, "team", 0));
   return true;
 }
 

@@ -16,7 +16,8 @@ bool Harness::accepts(std::string_view input) const {
 }
 
 std::vector<Harness> all_harnesses() {
-  return {snapshot_harness(), nccl_xml_harness(), smi_matrix_harness(), settings_harness(), bootstrap_harness()};
+  return {snapshot_harness(), nccl_xml_harness(),  smi_matrix_harness(),
+          settings_harness(), bootstrap_harness(), trace_harness()};
 }
 
 std::vector<std::string> awkward_words() {

@@ -25,6 +25,7 @@ Harness nccl_xml_harness();
 Harness smi_matrix_harness();
 Harness settings_harness();
 Harness bootstrap_harness();
+Harness trace_harness();
 
 std::vector<Harness> all_harnesses();
 

@@ -35,6 +35,8 @@ target_compile_definitions(runtime_test PRIVATE
   RAILYARD_TESTS_MPI=$<BOOL:${RAILYARD_HAS_MPI}> RAILYARD_TESTS_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}>)
 add_dependencies(runtime_test railyard_tool runtime_pe_cpu runtime_scenario_cpu runtime_queues_pe runtime_traffic_pe)
 
+add_subdirectory(diagnosis)
+
 railyard_test(chaos SLOW SOAK SOURCES chaos_test.cpp)
 target_compile_definitions(chaos_test PRIVATE
   RAILYARD_TESTS_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}> RAILYARD_TESTS_EXAMPLES=$<BOOL:${RAILYARD_BUILD_EXAMPLES}>)

@@ -105,12 +105,6 @@ TEST(Failure, StoppedPeerGetsOnlyAWarning) {
   EXPECT_THAT(outcome.err, ContainsRegex("warning: no answer in 2 s from PE 1 on [^\n]*stopped in a debugger"));
 }
 
-TEST(Failure, SlowPeerGetsOnlyAWarning) {
-  const Outcome outcome = run_scenario(2, "is-slow", {{"RAILYARD_TIMEOUT", "2"}});
-  EXPECT_EQ(outcome.status, 0) << outcome;
-  EXPECT_THAT(outcome.err, HasSubstr("PE 0: warning: still in finalize after 2 s, waiting for PE 1"));
-}
-
 TEST(Failure, CallOutsideAJobSaysSo) {
   EXPECT_THAT(run(scenario("calls-before-init")).err, HasSubstr("barrier: called before init"));
   EXPECT_THAT(run(scenario("calls-after-finalize")).err, HasSubstr("put: called after finalize"));

@@ -52,6 +52,15 @@ class RailFaults : public FourNics {
 
 TEST_F(RailFaults, WithFailoverEachCutFinishesRight) { expect_failovers(0, 8); }
 
+TEST_F(RailFaults, TheTraceShowsEachRailAndTheFailover) {
+  const ScratchFolder folder;
+  variables_.insert({{"RAILYARD_FAILOVER", "1"}, {"RAILYARD_TRACE", folder.path() + "/trace.json"}});
+  expect_right(job_with_cut(0));
+  const std::string summary = run({tool(), "trace", variables_["RAILYARD_TRACE"], "--format", "csv"}).out;
+  EXPECT_THAT(summary, ContainsRegex("\n0,1,mlx5_0:1,[0-9]+,[0-9]+,[0-9]+,[0-9]+,1\n"));
+  EXPECT_THAT(summary, ContainsRegex("\n0,1,mlx5_1:1,[0-9]+,[0-9]+,[0-9]+,[0-9]+,0\n"));
+}
+
 TEST_F(RailFaults, RailsWhosePortsFlapAreTakenBack) { expect_to_survive_flaps("down", 1); }
 TEST_F(RailFaults, RailsThatAreCutForASecondAreTakenBack) { expect_to_survive_flaps("cut", 2); }
 

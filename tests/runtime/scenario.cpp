@@ -182,7 +182,6 @@ const std::map<std::string_view, std::function<void()>>& scenarios() {
                        fetch_atomic(word, Atomic::set, 1, n_pes() - 1);
                      });
        }},
-      {"is-slow", [] { split_roles([] { std::this_thread::sleep_for(2500ms); }, [](Word*) {}); }},
       {"kernel-names-no-pe",
        [] {
          launch_put(allocate<Word>(), 1, my_pe() == 0 ? 99 : 0);

@@ -8,7 +8,9 @@ add_executable(railyard_tool
   plan.cpp
   reference.cpp
   run.cpp
+  status.cpp
   topo.cpp
+  trace.cpp
   bench.cpp
 )
 target_link_libraries(railyard_tool PRIVATE
@@ -21,6 +23,7 @@ target_link_libraries(railyard_tool PRIVATE
   railyard_machine_report
   railyard_bench_report
   railyard_reference
+  railyard_trace_report
 )
 target_compile_definitions(railyard_tool PRIVATE RAILYARD_VERSION="${PROJECT_VERSION}")
 # CLI11 is slow to compile, and no work happens here.

@@ -14,6 +14,8 @@ void add_diff_command(CLI::App& app);
 void add_affinity_command(CLI::App& app);
 void add_run_command(CLI::App& app);
 void add_bench_command(CLI::App& app);
+void add_status_command(CLI::App& app);
+void add_trace_command(CLI::App& app);
 void add_doctor_command(CLI::App& app);
 void add_env_command(CLI::App& app);
 

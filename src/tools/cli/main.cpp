@@ -22,6 +22,8 @@ int run(int argc, char** argv) {
   railyard::cli::add_doctor_command(app);
   railyard::cli::add_env_command(app);
   railyard::cli::add_run_command(app);
+  railyard::cli::add_status_command(app);
+  railyard::cli::add_trace_command(app);
   railyard::cli::add_bench_command(app);
   railyard::cli::add_reference_commands(app);
   // Last, or each command would inherit it.

@@ -23,20 +23,10 @@ constexpr std::size_t kFullFragment = 1024;
 constexpr auto kFirstRepeat = 20ms;
 constexpr unsigned kDoublings = 4;
 
-std::vector<SocketAddress> own_addresses(const std::string& interface) {
-  const auto all = bootstrap::interface_addresses();
-  std::vector addresses{bootstrap::choose_address(all, interface)};
-  for (const auto& [name, address, has_default_route] : all) {
-    const bool is_other = !address.is_loopback() && address != addresses[0] && address.is_v4() == addresses[0].is_v4();
-    if (interface.empty() && is_other) addresses.push_back(address);
-  }
-  return addresses;
-}
-
 }  // namespace
 
 UdpOutOfBand::UdpOutOfBand(int me, const std::string& interface) : me_(me) {
-  const std::vector<SocketAddress> addresses = own_addresses(interface);
+  const std::vector<SocketAddress> addresses = bootstrap::own_addresses(interface);
   sockaddr_storage local{};
   const socklen_t size = addresses[0].fill(local);
   const sa_family_t family = local.ss_family;

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "bootstrap/socket/operator_socket.hpp"
+#include "runtime/diagnosis/census.hpp"
+#include "runtime/diagnosis/trace.hpp"
+
+namespace railyard {
+
+/// Tells the user what a running job does: it reports waits that last too long, answers `railyard status`, and has the
+/// trace written. Any PE can speak for the whole job.
+class Diagnosis {
+ public:
+  /// All of these outlive it.
+  struct Parts {
+    Bootstrap& bootstrap;
+    const Placement& placement;
+    const Settings& settings;
+    JobStatus& status;
+    Health& health;
+    Census& census;
+    std::function<std::string()> counters;
+    std::optional<Trace::Parts> trace;
+  };
+
+  /// Collective, and a barrier.
+  explicit Diagnosis(Parts parts);
+  Diagnosis(const Diagnosis&) = delete;
+  Diagnosis& operator=(const Diagnosis&) = delete;
+  ~Diagnosis() { stop(); }
+
+  /// Null unless the job is traced.
+  Trace* trace() { return trace_ ? &*trace_ : nullptr; }
+
+  /// For a PE that is about to end the job, which may kill the others.
+  void write_all_traces() noexcept;
+
+  void stop() noexcept;
+
+ private:
+  using Question = SideChannel::Question;
+  using Answers = std::vector<std::optional<std::string>>;
+
+  void watch();
+  void report_if_overdue();
+  bool wins_report(Seconds age);
+  std::string status();
+  std::string answer(Question question, std::string_view body);
+  bool claim_report(Seconds age);
+  Answers ask_all(Question question, const std::vector<std::optional<PeWaits>>* answered = nullptr);
+  std::vector<std::optional<PeWaits>> gather_waits(Question question);
+
+  Parts parts_;
+  SideChannel channel_;
+  std::optional<Trace> trace_;
+  std::optional<bootstrap::OperatorSocket> operator_socket_;
+  std::atomic<Census::Time> reported_at_{};  ///< Waits that began before have been in a report.
+  std::stop_source stopping_;
+  std::thread watcher_;
+};
+
+}  // namespace railyard
