@@ -30,7 +30,7 @@ configure_file(cmake/railyard-config.cmake.in railyard-config.cmake @ONLY)
 write_basic_package_version_file(railyard-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES
   ${PROJECT_BINARY_DIR}/railyard-config.cmake ${PROJECT_BINARY_DIR}/railyard-config-version.cmake
-  cmake/GpuKernels.cmake cmake/GpuToolchains.cmake cmake/hip_work_item_fence.hpp
+  cmake/GpuKernels.cmake cmake/StandIn.cmake cmake/GpuToolchains.cmake cmake/hip_work_item_fence.hpp
   DESTINATION ${package_folder})
 
 file(STRINGS include/railyard/faces/rocshmem/rocshmem/rocshmem_config.h rocshmem_version REGEX "define ROCSHMEM_VERSION")
@@ -39,9 +39,15 @@ write_basic_package_version_file(rocshmem-config-version.cmake VERSION ${rocshme
 install(FILES cmake/rocshmem-config.cmake ${PROJECT_BINARY_DIR}/rocshmem-config-version.cmake
   DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/rocshmem)
 
+file(STRINGS include/railyard/faces/nv/types.hpp nvshmem_version REGEX "define NVSHMEM_VENDOR_STRING")
+string(REGEX MATCH "[0-9.]+" nvshmem_version "${nvshmem_version}")
+write_basic_package_version_file(NVSHMEMConfigVersion.cmake VERSION ${nvshmem_version} COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/NVSHMEMConfig.cmake ${PROJECT_BINARY_DIR}/NVSHMEMConfigVersion.cmake
+  DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/nvshmem)
+
 # Paths are relative to the file, since `cmake --install --prefix` may put it anywhere.
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-foreach(library cpu hip shmem)
+foreach(library cpu hip cuda shmem)
   if(NOT TARGET railyard_${library})
     continue()
   endif()

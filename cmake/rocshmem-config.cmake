@@ -1,38 +1,4 @@
-# find_package(rocshmem) gives roc::rocshmem, which stands for one of Railyard's targets. That is the one named by
-# RAILYARD_ROCSHMEM_TARGET, else hip or cuda if the project compiles that language, else cpu.
+# find_package(rocshmem) gives roc::rocshmem, which stands for one of Railyard's targets.
 cmake_policy(VERSION 3.25)
-if(NOT RAILYARD_ROCSHMEM_TARGET)
-  if(CMAKE_HIP_COMPILER_LOADED OR CMAKE_CXX_COMPILER MATCHES "(hipcc|amdclang\\+\\+)$")
-    set(RAILYARD_ROCSHMEM_TARGET hip)
-  elseif(CMAKE_CUDA_COMPILER_LOADED)
-    set(RAILYARD_ROCSHMEM_TARGET cuda)
-  else()
-    set(RAILYARD_ROCSHMEM_TARGET cpu)
-  endif()
-endif()
-
-include(CMakeFindDependencyMacro)
-find_dependency(railyard CONFIG COMPONENTS ${RAILYARD_ROCSHMEM_TARGET} PATHS ${CMAKE_CURRENT_LIST_DIR}/../railyard
-  NO_DEFAULT_PATH)
-if(NOT RAILYARD_ROCSHMEM_TARGET IN_LIST RAILYARD_TARGETS)
-  set(rocshmem_FOUND FALSE)
-  set(rocshmem_NOT_FOUND_MESSAGE
-    "Railyard's ${RAILYARD_ROCSHMEM_TARGET} target is not installed, or its compiler is missing")
-  return()
-endif()
-if(NOT rocshmem_FIND_QUIETLY)
-  message(STATUS "rocSHMEM is Railyard's ${RAILYARD_ROCSHMEM_TARGET} target")
-endif()
-
-foreach(rocshmem_name roc::rocshmem rocshmem::rocshmem)
-  if(NOT TARGET ${rocshmem_name})
-    add_library(${rocshmem_name} INTERFACE IMPORTED)
-    target_link_libraries(${rocshmem_name} INTERFACE railyard::${RAILYARD_ROCSHMEM_TARGET})
-    if(RAILYARD_ROCSHMEM_TARGET STREQUAL cuda AND CMAKE_CUDA_COMPILER_LOADED)
-      target_compile_features(${rocshmem_name} INTERFACE cuda_std_20)
-      target_compile_options(${rocshmem_name} INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
-    elseif(CMAKE_HIP_COMPILER_LOADED)
-      target_compile_features(${rocshmem_name} INTERFACE hip_std_20)
-    endif()
-  endif()
-endforeach()
+include(${CMAKE_CURRENT_LIST_DIR}/../railyard/StandIn.cmake)
+railyard_stand_in(rocSHMEM RAILYARD_ROCSHMEM_TARGET roc::rocshmem rocshmem::rocshmem)

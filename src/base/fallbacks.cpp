@@ -1,6 +1,7 @@
 #include "base/fallbacks.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "base/error.hpp"
 #include "base/setting_help.hpp"
@@ -58,6 +59,44 @@ const char* interfaces_for(const Given& variable) {
   return (variable.rewritten = from_socket_ifname(variable.value)).c_str();
 }
 
+/// NVSHMEM's is a least size. It rounds the heap up in such steps, and its programs count on the room.
+const char* heap_size_for_nvshmem(const Given& variable) {
+  constexpr std::size_t kStep = std::size_t{512} << 20;
+  variable.rewritten = from_symmetric_size(variable.value);
+  const std::size_t least =
+      parse_settings(with_fallbacks({}, {{"RAILYARD_HEAP_SIZE", variable.rewritten, variable.name}})).heap_size;
+  return (variable.rewritten = fmt::format("{}M", (least / kStep + 1) * (kStep >> 20))).c_str();
+}
+
+const char* log_level_for_nvshmem(const Given& variable) {
+  const std::string level = lowercase(variable.value);
+  if (!is_among(level, {"version", "warn", "info", "abort", "trace"})) {
+    refuse_value(variable, "VERSION, WARN, INFO, ABORT or TRACE");
+  }
+  return is_among(level, {"version", "warn"}) ? "warning" : "info";
+}
+
+/// NVSHMEM takes any word that does not begin like "no" for "yes".
+bool is_on_for_nvshmem(const Given& variable) {
+  return std::string_view("0nNfF").find(variable.value[0]) == std::string_view::npos;
+}
+
+const char* transports_without_p2p(const Given& variable) {
+  return is_on_for_nvshmem(variable) ? "verbs,fabric" : nullptr;
+}
+const char* switched_off_if_on(const Given& variable) { return is_on_for_nvshmem(variable) ? "0" : nullptr; }
+const char* doorbell_for_ibgda(const Given& variable) { return is_on_for_nvshmem(variable) ? "any" : "proxy"; }
+const char* gid_index_for(const Given& variable) { return variable.value == "-1" ? nullptr : as_it_is(variable); }
+
+/// Programs that ring from kernels say "none" to turn only NVSHMEM's proxy off, so that takes no route away.
+const char* transports_for_remote(const Given& variable) {
+  const std::string transport = lowercase(variable.value);
+  if (!is_among(transport, {"ibrc", "ibdevx", "ucx", "libfabric", "none"})) {
+    refuse_value(variable, "ibrc, ibdevx, ucx, libfabric or none");
+  }
+  return transport == "libfabric" ? "p2p,fabric" : nullptr;
+}
+
 struct Variable {
   const char* name;
   const char* setting;
@@ -77,6 +116,35 @@ constexpr Variable kRocshmemVariables[] = {
     {"ROCSHMEM_BACKEND", "RAILYARD_DOORBELL", doorbell_for_backend},
     {"ROCSHMEM_DISABLE_MIXED_IPC", "RAILYARD_TRANSPORTS", transports_without_ipc},
 };
+
+constexpr Variable kNvshmemVariables[] = {
+    {"NVSHMEM_SYMMETRIC_SIZE", "RAILYARD_HEAP_SIZE", heap_size_for_nvshmem},
+    {"NVSHMEM_HCA_LIST", "RAILYARD_NICS"},
+    {"NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME", "RAILYARD_IFACE", interfaces_for},
+    {"NVSHMEM_IB_GID_INDEX", "RAILYARD_GID_INDEX", gid_index_for},
+    {"NVSHMEM_IB_TRAFFIC_CLASS", "RAILYARD_TRAFFIC_CLASS"},
+    {"NVSHMEM_IB_SL", "RAILYARD_SERVICE_LEVEL"},
+    {"NVSHMEM_DEBUG", "RAILYARD_LOG", log_level_for_nvshmem},
+    {"NVSHMEM_DISABLE_P2P", "RAILYARD_TRANSPORTS", transports_without_p2p},
+    {"NVSHMEM_REMOTE_TRANSPORT", "RAILYARD_TRANSPORTS", transports_for_remote},
+    {"NVSHMEM_IB_ENABLE_IBGDA", "RAILYARD_DOORBELL", doorbell_for_ibgda},
+    {"NVSHMEM_DISABLE_NVLS", "RAILYARD_MULTICAST", switched_off_if_on},
+};
+
+Fallbacks fallbacks_from(std::span<const Variable> variables, const Environment& environment, BadValue bad_value) {
+  Fallbacks fallbacks;
+  for (const auto& [name, setting, translate] : variables) {
+    const Given given{name, std::string(given_value(environment, name))};
+    if (given.value.empty() || !given_value(environment, setting).empty()) continue;
+    try {
+      if (const char* const value = translate(given)) fallbacks.push_back({setting, value, name});
+    } catch (const Error&) {
+      if (bad_value == BadValue::refuse) throw;
+      fallbacks.push_back({setting, given.value, name});
+    }
+  }
+  return fallbacks;
+}
 
 }  // namespace
 
@@ -114,18 +182,11 @@ std::string from_symmetric_size(std::string_view text) {
 }
 
 Fallbacks rocshmem_fallbacks(const Environment& environment, BadValue bad_value) {
-  Fallbacks fallbacks;
-  for (const auto& [name, setting, translate] : kRocshmemVariables) {
-    const Given given{name, std::string(given_value(environment, name))};
-    if (given.value.empty() || !given_value(environment, setting).empty()) continue;
-    try {
-      if (const char* const value = translate(given)) fallbacks.push_back({setting, value, name});
-    } catch (const Error&) {
-      if (bad_value == BadValue::refuse) throw;
-      fallbacks.push_back({setting, given.value, name});
-    }
-  }
-  return fallbacks;
+  return fallbacks_from(kRocshmemVariables, environment, bad_value);
+}
+
+Fallbacks nvshmem_fallbacks(const Environment& environment, BadValue bad_value) {
+  return fallbacks_from(kNvshmemVariables, environment, bad_value);
 }
 
 Fallbacks openshmem_fallbacks(const Environment& environment) {

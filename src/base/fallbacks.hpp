@@ -1,7 +1,7 @@
 #pragma once
 
-// Translates the environment variables of rocSHMEM and OpenSHMEM into Railyard's settings, for programs that use those
-// APIs.
+// Translates the environment variables of rocSHMEM, NVSHMEM and OpenSHMEM into Railyard's settings, for programs that
+// use those APIs.
 
 #include <railyard/detail/api/options.hpp>
 
@@ -23,6 +23,7 @@ std::string to_socket_ifname(std::string_view list);
 std::string from_symmetric_size(std::string_view text);
 
 Fallbacks rocshmem_fallbacks(const Environment& environment, BadValue bad_value = BadValue::refuse);
+Fallbacks nvshmem_fallbacks(const Environment& environment, BadValue bad_value = BadValue::refuse);
 Fallbacks openshmem_fallbacks(const Environment& environment);
 
 /// Fills in the settings that the environment leaves empty. An error names the other library's variable.

@@ -4,6 +4,7 @@
 #include <railyard/launch.hpp>
 #include <vector>
 
+#include "gpu/element_kernels.hpp"
 #include "gpu/send_queue_kernels.hpp"
 
 #if defined(__CUDACC__) && CUDART_VERSION >= 12040
@@ -49,6 +50,39 @@ __global__ void control(Handle job, StreamOp op, bool has_doorbells) {
     case StreamOp::Kind::barrier: job.barrier(); break;
     default: break;
   }
+}
+
+/// A Handle that moves elements of any width.
+struct ElementJob : Handle {
+  using Handle::Handle;
+  using Handle::move_strided;
+};
+
+__global__ void transfer_strided(ElementJob job, StridedTransfer op) {
+  job.move_strided<Block>(op.is_put, op.to, op.from, op.strides, op.count, op.width, op.pe);
+  if (!op.is_put) job.quiet<Block>();
+}
+
+__global__ void put_value(Handle job, void* to, std::uint64_t value, unsigned width, int pe) {
+  if (width == 1) job.p(static_cast<std::uint8_t*>(to), static_cast<std::uint8_t>(value), pe);
+  if (width == 2) job.p(static_cast<std::uint16_t*>(to), static_cast<std::uint16_t>(value), pe);
+  if (width == 4) job.p(static_cast<std::uint32_t*>(to), static_cast<std::uint32_t>(value), pe);
+  if (width == 8) job.p(static_cast<std::uint64_t*>(to), value, pe);
+}
+
+template <class T>
+RAILYARD_DEVICE void wait_for_all(const Handle& job, const detail::WordWatch& watch) {
+  job.wait_all(Watch<T>{static_cast<const T*>(watch.words), watch.count, watch.compare, static_cast<T>(watch.reference),
+                        static_cast<const T*>(watch.references), watch.ignored});
+}
+
+__global__ void wait_for_words(Handle job, detail::WordWatch watch) {
+  if (watch.width == 2)
+    watch.is_signed ? wait_for_all<std::int16_t>(job, watch) : wait_for_all<std::uint16_t>(job, watch);
+  if (watch.width == 4)
+    watch.is_signed ? wait_for_all<std::int32_t>(job, watch) : wait_for_all<std::uint32_t>(job, watch);
+  if (watch.width == 8)
+    watch.is_signed ? wait_for_all<std::int64_t>(job, watch) : wait_for_all<std::uint64_t>(job, watch);
 }
 
 // Each collective has its own kernel with a constant kind, so that it needs only the registers of one algorithm.
@@ -236,6 +270,19 @@ void launch_clock_reading(std::uint64_t* time, NativeStream stream) {
   target::launch(read_clock, {1, 1, 0, stream}, time);
 }
 
+void launch_strided(const detail::HandleData& handle, const StridedTransfer& transfer, NativeStream stream) {
+  target::launch(transfer_strided, {1, target::useful_width(kCopyThreads), 0, stream}, ElementJob(handle), transfer);
+}
+
+void launch_put_value(const detail::HandleData& handle, void* to, std::uint64_t value, unsigned width, int pe,
+                      NativeStream stream) {
+  target::launch(put_value, {1, 1, 0, stream}, Handle(handle), to, value, width, pe);
+}
+
+void launch_wait_for_words(const detail::HandleData& handle, const detail::WordWatch& watch, NativeStream stream) {
+  target::launch(wait_for_words, {1, 1, 0, stream}, Handle(handle), watch);
+}
+
 std::vector<const void*> stream_kernels() {
   using Number = Arithmetic::Number;
   std::vector kernels{reinterpret_cast<const void*>(transfer),
@@ -244,6 +291,9 @@ std::vector<const void*> stream_kernels() {
                       reinterpret_cast<const void*>(quiet_for_host),
                       reinterpret_cast<const void*>(read_clock),
                       reinterpret_cast<const void*>(probe_send_queues),
+                      reinterpret_cast<const void*>(transfer_strided),
+                      reinterpret_cast<const void*>(put_value),
+                      reinterpret_cast<const void*>(wait_for_words),
                       reinterpret_cast<const void*>(reduce_bytes<Collective::reduce>),
                       reinterpret_cast<const void*>(reduce_bytes<Collective::reduce_scatter>)};
   for (auto kind = static_cast<int>(Collective::sync); kind <= static_cast<int>(Collective::reduce_scatter); ++kind) {

@@ -1,5 +1,11 @@
 #include "runtime/health.hpp"
 
+#include <unistd.h>
+
+#include <cstdio>
+#include <mutex>
+#include <railyard/detail/api/module.hpp>
+
 #include "base/api_words.hpp"
 #include "base/error.hpp"
 
@@ -62,7 +68,19 @@ void Health::fail(const Error& error) noexcept {
   if (status_.fail(error)) bootstrap_.abort(error.what());
 }
 
+void Health::exit_if_a_kernel_asks() {
+  if (__atomic_load_n(&kernel_status_->aborted, __ATOMIC_ACQUIRE) == 0 || status_.failed()) return;
+  if (static_cast<detail::Fault>(kernel_status_->fault) != detail::kExitRequest) return;
+  // Any of the library's threads may get here, so no exit handler may run.
+  static std::mutex only_one;
+  const std::scoped_lock lock(only_one);
+  std::fflush(nullptr);
+  bootstrap_.exit_job(kernel_status_->fault_pe);
+  _exit(kernel_status_->fault_pe);
+}
+
 void Health::report() {
+  exit_if_a_kernel_asks();
   if (!status_.failed()) fail(kernel_fault());
   status_.check();
 }

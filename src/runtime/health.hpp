@@ -21,6 +21,9 @@ class Health {
 
   void fail(const Error& error) noexcept;
 
+  /// Ends the job and the process if a kernel has called for a global exit. check() does so too.
+  void exit_if_a_kernel_asks();
+
   /// Throws the job's first failure, if it has had one.
   void check() {
     if (__atomic_load_n(&kernel_status_->aborted, __ATOMIC_ACQUIRE) != 0 || status_.failed()) [[unlikely]]

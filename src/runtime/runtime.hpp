@@ -30,6 +30,7 @@ class Runtime {
   const detail::SharedImage& shared_image() const { return shared_image_; }
   int me() const { return placement_->me; }
   int pe_count() const { return placement_->pe_count(); }
+  const std::vector<PePlace>& places() const { return placement_->places; }
   bool heap_on_gpu() const { return memory_->on_gpu(); }
   const std::vector<detail::RouteEntry>& routes() const { return routes_->entries; }
 

@@ -1,6 +1,7 @@
 #include "runtime/teams.hpp"
 
 #include <algorithm>
+#include <railyard/detail/api/handles.hpp>
 
 #include "base/bytes.hpp"
 #include "base/timeline.hpp"
@@ -52,7 +53,7 @@ Teams::Teams(int me, const std::vector<int>& islands, HostPath& path, Health& he
   path_.put(me_, pairs_.first_flag, cleared.data(), std::span(cleared).size_bytes(), true);
   try_claim(detail::kWorldSlot, {nullptr, 0, 1, static_cast<int>(islands.size()), me});
   try_claim(detail::kSharedSlot, shared_team());
-  try_claim(kPeSetSlot, slots_[detail::kWorldSlot].team);
+  try_claim(kPeSetSlot, {nullptr, 0, 1, static_cast<int>(islands.size()), me});
 }
 
 Team Teams::in_slot(unsigned slot) const {
@@ -171,16 +172,101 @@ void Teams::destroy(const TeamData& team) {
   slots_[slot].serial = 0;
 }
 
+void Teams::add_fixed(unsigned slot, const std::vector<int>& pes) {
+  TeamData team = listed_team(pes);
+  team.serial = detail::kFixedSerial;
+  try_claim(slot, team);
+}
+
+Team Teams::join(std::uint64_t id, int size, int rank) {
+  const auto pe_count = static_cast<int>(islands_.size());
+  if (size > pe_count || rank < 0 || rank >= size) {
+    fail(ErrorKind::usage, "it cannot be member {} of {} in a job of {} PEs", rank, size, pe_count);
+  }
+  // While a PE joins, it shows its id and then this, in flags that are otherwise unused: kernels have no sets.
+  struct Notice {
+    std::uint64_t has_claimed;
+    int size;
+    int rank;
+    std::bitset<kTeamSlots> free;
+  };
+  const std::uint64_t id_place = offset_of_slot(kPeSetSlot) + offsetof(TeamSlot, kernels);
+  const std::uint64_t notice_place = id_place + sizeof id;
+  const auto show = [&](std::uint64_t place, const auto& value) {
+    path_.put(me_, place, &value, sizeof value, true);
+    path_.quiet();
+  };
+  const auto word_of = [&](int pe, std::uint64_t place) {
+    std::uint64_t word = 0;
+    path_.get(pe, place, &word, sizeof word, true);
+    return word;
+  };
+
+  const std::lock_guard lock(join_mutex_);
+  Notice own{0, size, rank, {}};
+  for (unsigned slot = 0; slot < kTeamSlots; ++slot) own.free[slot] = slots_[slot].serial == 0;
+  show(notice_place, own);
+  show(id_place, id);
+
+  // From here on the others wait for this PE, so an error ends the job.
+  unsigned slot = 0;
+  try {
+    std::vector<int> pes(size, -1);
+    std::vector<bool> is_found(pe_count);
+    const auto has_found_all = [&] {
+      for (int pe = 0; pe < pe_count; ++pe) {
+        if (is_found[pe] || word_of(pe, id_place) != id) continue;
+        Notice other{};
+        path_.get(pe, notice_place, &other, sizeof other, true);
+        if (other.size != size || pes[other.rank] >= 0) {
+          fail(ErrorKind::usage,
+               "PE {} joins the team as member {} of {}; give all members one size, and each its own index", pe,
+               other.rank, other.size);
+        }
+        is_found[pe] = true;
+        pes[other.rank] = pe;
+        own.free &= other.free;
+      }
+      return std::ranges::count(pes, -1) == 0;
+    };
+    const auto awaited = [] { return HostAwaited{Waiters::Kind::plain, "team_init"}; };
+    path_.wait(has_found_all, awaited);
+    while (slot < kTeamSlots && !own.free[slot]) ++slot;
+    if (slot == kTeamSlots || !try_claim(slot, listed_team(pes))) {
+      fail(ErrorKind::usage, "no slot for the team is free on all members; destroy some teams, and make one at a time");
+    }
+    show(notice_place, std::uint64_t{1});
+    for (const int pe : pes) {
+      path_.wait([&] { return word_of(pe, notice_place) != 0; }, awaited);
+    }
+  } catch (const Error& error) {
+    health_.fail(error);
+    health_.check();
+  }
+  // The sync keeps every member from its next notice until all have read this one.
+  show(id_place, std::uint64_t{0});
+  run(slots_[slot].team, {detail::Collective::sync});
+  return in_slot(slot);
+}
+
 TeamData Teams::shared_team() {
   std::vector<int> pes;
   for (int pe = 0; pe < std::ssize(islands_); ++pe) {
     if (islands_[pe] == islands_[me_]) pes.push_back(pe);
   }
+  return listed_team(pes);
+}
+
+TeamData Teams::listed_team(const std::vector<int>& pes) {
   TeamData team = team_of(pes, static_cast<int>(std::ranges::find(pes, me_) - pes.begin()));
   if (team.list == nullptr) return team;
-  shared_list_ = accelerator_.allocate_host(std::span(pes).size_bytes(), std::nullopt);
-  std::memcpy(shared_list_.data(), pes.data(), std::span(pes).size_bytes());
-  team.list = reinterpret_cast<const int*>(shared_list_.data());
+  const std::lock_guard lock(claims_mutex_);
+  auto list = lists_.find(pes);
+  if (list == lists_.end()) {
+    list = lists_.emplace(pes, accelerator_.allocate_host(std::span(pes).size_bytes(), std::nullopt)).first;
+    std::memcpy(list->second.data(), pes.data(), std::span(pes).size_bytes());
+  }
+  team.list = reinterpret_cast<const int*>(list->second.data());
   return team;
 }
 
@@ -204,7 +290,7 @@ const std::int64_t* Teams::store_offsets(unsigned slot, const TeamData& local) {
 bool Teams::try_claim(unsigned slot, TeamData team) {
   const std::lock_guard lock(claims_mutex_);
   if (slots_[slot].serial != 0) return false;
-  team.serial = ++last_serial_;
+  if (team.serial == 0) team.serial = ++last_serial_;
   team.slot = slot;
   team.is_direct = is_direct(team);
   const Levels& layout = slots_[slot].layout = Levels(team, islands_);

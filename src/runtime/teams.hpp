@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bitset>
+#include <map>
 
 #include "runtime/host_peers.hpp"
 #include "runtime/team_levels.hpp"
@@ -45,6 +46,12 @@ class Teams {
   Team split(const detail::TeamData& parent, Choice choice, std::array<int, 3> arguments);
   void destroy(const detail::TeamData& team);
 
+  /// Adds a team that an API predefines, before any split. A barrier must come before its first collective.
+  void add_fixed(unsigned slot, const std::vector<int>& pes);
+
+  /// Collective over the `size` PEs that pass this id, which is not 0. They find each other by reading all PEs' heaps.
+  Team join(std::uint64_t id, int size, int rank);
+
  private:
   /// The slot for teams from pe_set(). Only the set of all PEs uses its flags. Smaller sets may overlap in any way, so
   /// they use PairCounts.
@@ -60,6 +67,7 @@ class Teams {
   };
 
   detail::TeamData shared_team();
+  detail::TeamData listed_team(const std::vector<int>& pes);
   bool is_direct(const detail::TeamData& team) const;
   bool try_claim(unsigned slot, detail::TeamData team);
   const std::int64_t* store_offsets(unsigned slot, const detail::TeamData& local);
@@ -73,7 +81,8 @@ class Teams {
   Health& health_;
   Accelerator& accelerator_;
   const std::atomic<std::size_t>& extent_;
-  MemoryBlock shared_list_;
+  std::map<std::vector<int>, MemoryBlock> lists_;  ///< They stay, since a team shares the list of its parent.
+  std::mutex join_mutex_;
   std::size_t island_size_;
   MemoryBlock kernel_offsets_;  ///< Those of each slot's levels. They are not in the heap, which a GPU may not cache.
   PairCounts pairs_;

@@ -5,17 +5,11 @@
 #include "api/current_job.hpp"
 #include "api/rocshmem/layer.hpp"
 #include "base/fallbacks.hpp"
-#include "bootstrap/cluster.hpp"
 
 namespace railyard::roc::host {
 namespace {
 
 detail::ApiOptions options_from_variables() { return {rocshmem_fallbacks(process_environment())}; }
-
-bootstrap::RankAndSize own_rank_and_size() {
-  if (api::current_job == nullptr) return bootstrap::launched_as(process_environment());
-  return {railyard::my_pe(), railyard::n_pes()};
-}
 
 int start(Call call, const InitOptions& options) {
   return Job::guarded(
@@ -51,22 +45,5 @@ void finalize(Call call) {
 void exit_all(Call /*call*/, int status) { Job::exit_all(status); }
 
 void report_no_statistics(Call call) { refuse(call, "Railyard keeps no statistics"); }
-
-int my_pe(Call call) {
-  return Job::guarded(call, [] { return own_rank_and_size().rank; });
-}
-
-int n_pes(Call call) {
-  return Job::guarded(call, [] { return own_rank_and_size().size; });
-}
-
-int init_module(Call call, void* module) {
-  try {
-    detail::tell_loaded_module(module);
-    return rocshmem::ROCSHMEM_SUCCESS;
-  } catch (const Error& error) {
-    return refuse(call, detail::explain(error, Rocshmem::kPrefix));
-  }
-}
 
 }  // namespace railyard::roc::host

@@ -69,6 +69,7 @@ void Diagnosis::watch() {
       if (since_tick.elapsed() < period) continue;
       since_tick = {};
       listens = true;
+      parts_.health.exit_if_a_kernel_asks();
       parts_.census.tick();
       report_if_overdue();
     } catch (const std::exception& error) {

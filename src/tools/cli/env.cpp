@@ -24,6 +24,7 @@ void add_env_command(CLI::App& app) {
     // Last, so that a bad value is listed before it is refused.
     parse_settings(environment);
     with_fallbacks(environment, rocshmem_fallbacks(environment));
+    with_fallbacks(environment, nvshmem_fallbacks(environment));
     with_fallbacks(environment, openshmem_fallbacks(environment));
   });
 }

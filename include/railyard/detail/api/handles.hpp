@@ -28,6 +28,9 @@ inline constexpr std::uintptr_t kSharedTeam = kSharedSlot + 1;
 /// A split team's number holds its slot in these bits, and its serial number above them.
 inline constexpr unsigned kTeamNumberSlotBits = 16;
 
+/// The serial number of the teams that an API predefines, whose numbers are thus constants.
+inline constexpr std::uint32_t kFixedSerial = 0xffffffff;
+
 RAILYARD_ANYWHERE std::uintptr_t number_of(const TeamData& team) {
   if (team.size == 0) return kNoTeam;
   return team.slot <= kSharedSlot ? team.slot + 1U : std::uintptr_t{team.serial} << kTeamNumberSlotBits | team.slot;

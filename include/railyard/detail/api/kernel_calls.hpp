@@ -34,6 +34,14 @@ class KernelCalls {
     return number != kNoTeam ? Team(kernel_job().live_team(number)) : Team();
   }
 
+  RAILYARD_CALL void* multicast_ptr(TeamHandle team, const void* symmetric) const {
+    const HandleData& job = kernel_job().data();
+    return in_heap(job.state, symmetric) ? multicast_address(job, team_of(team).data(), symmetric) : nullptr;
+  }
+
+  /// Ends the PE's kernels. The host ends the job when it learns of that.
+  RAILYARD_CALL void exit_all(int status) const { kernel_job().require(false, kExitRequest, status); }
+
   RAILYARD_CALL TeamHandle context_team() const {
     check_context();
     return Api::team_handle(context_.team != 0 ? context_.team : kWorldTeam);
@@ -71,6 +79,22 @@ class KernelCalls {
     const Signal signal{word, value, to_signal_op<Api>(op)};
     put(to, from, count, width, pe, blocking);
     if (Group::rank() == 0) kernel_job().send_signal(signal, world_pe(pe), to, from, count * width);
+  }
+
+  RAILYARD_CALL void signal(std::uint64_t* word, std::uint64_t value, int op, int pe) const {
+    kernel_job().require(is_signal_op<Api>(op), Fault::bad_operation, op);
+    kernel_job().send_signal({word, value, to_signal_op<Api>(op)}, world_pe(pe), word, nullptr, 0);
+  }
+
+  RAILYARD_CALL void put_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width,
+                                 int pe) const {
+    kernel_job().move_strided<Group>(true, to, from, strides, count, width, world_pe(pe));
+  }
+
+  RAILYARD_CALL void get_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width,
+                                 int pe) const {
+    kernel_job().move_strided<Group>(false, to, from, strides, count, width, world_pe(pe));
+    quiet();
   }
 
   template <class T>
@@ -122,6 +146,16 @@ class KernelCalls {
     if (quantifier == Quantifier::some) return kernel_job().wait_some(watch, indices);
     kernel_job().wait_all(watch);
     return 0;
+  }
+
+  template <class T>
+  RAILYARD_CALL std::size_t test_many(Quantifier quantifier, const T* words, std::size_t count, std::size_t* indices,
+                                      const int* ignored, int code, Given<T> reference,
+                                      const Given<T>* references) const {
+    const Watch<T> watch{words, count, comparison(code), reference, references, ignored};
+    if (quantifier == Quantifier::any) return kernel_job().test_any(watch);
+    if (quantifier == Quantifier::some) return kernel_job().test_some(watch, indices);
+    return kernel_job().test_all(watch) ? 1 : 0;
   }
 
   /// All threads of the group get the same value.

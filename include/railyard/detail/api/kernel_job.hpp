@@ -26,6 +26,7 @@ namespace railyard::detail {
 class KernelJob : public Handle {
  public:
   using Handle::get_bytes;
+  using Handle::move_strided;
   using Handle::put_bytes;
   using Handle::send_signal;
   using Handle::yield;

@@ -16,6 +16,15 @@ inline constexpr HandleData kNoJob = [] {
   return data;
 }();
 
+/// No fault: a kernel asks the host to end the job. The exit status takes the place of the PE.
+inline constexpr auto kExitRequest = static_cast<Fault>(0x100);
+
+/// Where a store reaches a heap address on every member of the team, or null if multicast does not cover just those.
+RAILYARD_ANYWHERE void* multicast_address(const HandleData& job, const TeamData& team, const void* symmetric) {
+  const bool is_covered = team.size != 0 && team.is_direct && team.size == job.multicast_members;
+  return is_covered ? shifted(const_cast<void*>(symmetric), job.multicast_offset) : nullptr;
+}
+
 /// On the CPU target all translation units share this one copy.
 RAILYARD_API extern HandleData cpu_job;
 

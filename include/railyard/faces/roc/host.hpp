@@ -3,6 +3,7 @@
 // rocSHMEM's conventions, and the host calls that it does not share with other APIs.
 
 #include <railyard/detail/api/host_calls.hpp>
+#include <railyard/detail/api/job_calls.hpp>
 #include <railyard/detail/api/module.hpp>
 #include <railyard/faces/rocshmem/rocshmem/rocshmem_common.hpp>
 
@@ -53,10 +54,7 @@ extern template class RAILYARD_API railyard::detail::HostCalls<railyard::roc::Ro
 
 namespace railyard::roc::host {
 
-/// The name that the program used, for messages.
-using Call = const char*;
-
-// lifetime.cpp
+using namespace detail::job_calls;
 
 RAILYARD_API void init(Call call, const void* mpi_comm);
 RAILYARD_API int init_with(Call call, unsigned flags, const rocshmem::rocshmem_init_attr_t* attributes);
@@ -64,25 +62,6 @@ RAILYARD_API int make_id(Call call, rocshmem::rocshmem_uniqueid_t* id);
 RAILYARD_API void finalize(Call call);
 [[noreturn]] RAILYARD_API void exit_all(Call call, int status);
 RAILYARD_API void report_no_statistics(Call call);
-RAILYARD_API int my_pe(Call call);
-RAILYARD_API int n_pes(Call call);
-
-// memory.cpp
-
-RAILYARD_API void* allocate(Call call, std::size_t bytes, std::size_t alignment);
-RAILYARD_API void* allocate_zeroed(Call call, std::size_t count, std::size_t width);
-RAILYARD_API void deallocate(Call call, void* symmetric);
-RAILYARD_API void* ptr(Call call, const void* symmetric, int pe);
-RAILYARD_API int register_buffer(Call call, void* start, std::size_t bytes);
-RAILYARD_API int unregister_buffer(Call call, void* start);
-RAILYARD_API void unregister_buffers(Call call);
-RAILYARD_API void* register_symmetric(Call call, void* start, std::size_t bytes);
-RAILYARD_API int unregister_symmetric(Call call, void* start);
-
-// modules.cpp
-
-/// For a hipModule_t or a CUmodule that the program has loaded itself.
-RAILYARD_API int init_module(Call call, void* module);
 
 }  // namespace railyard::roc::host
 

@@ -35,6 +35,7 @@ std::vector<ApiDefault> api_defaults(const SettingSpec& spec, const Environment&
   if (!given_value(environment, spec.name).empty()) return {};
   std::vector<ApiDefault> found;
   for (const auto& [api, fallbacks] : {std::pair("rocSHMEM", rocshmem_fallbacks(environment, BadValue::keep)),
+                                       std::pair("NVSHMEM", nvshmem_fallbacks(environment, BadValue::keep)),
                                        std::pair("OpenSHMEM", openshmem_fallbacks(environment))}) {
     const auto first = std::ranges::find_if(
         fallbacks, [&](const auto& one) { return one.setting == spec.name && !one.value.empty(); });

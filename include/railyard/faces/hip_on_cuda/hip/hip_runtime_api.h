@@ -4,6 +4,11 @@
 
 #include <cuda_runtime.h>
 
+// For a build that takes only the include path from the package.
+#ifndef RAILYARD_GPU_TARGET
+#define RAILYARD_GPU_TARGET
+#endif
+
 using hipError_t = cudaError_t;
 using hipStream_t = cudaStream_t;
 using hipEvent_t = cudaEvent_t;

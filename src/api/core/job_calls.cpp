@@ -1,17 +1,33 @@
-// rocSHMEM's calls for the heap and for registered buffers.
+#include <railyard/detail/api/job_calls.hpp>
 
 #include <map>
 #include <mutex>
 #include <railyard/registered_buffer.hpp>
 
+#include "api/core/implicit_job.hpp"
 #include "api/current_job.hpp"
-#include "api/rocshmem/layer.hpp"
 #include "base/log.hpp"
+#include "bootstrap/cluster.hpp"
 
-namespace railyard::roc::host {
+namespace railyard::detail::job_calls {
 namespace {
 
-/// It outlasts a registration that the job refuses, since rocSHMEM takes any number of buffers.
+/// What ImplicitJob needs to report errors. Without a prefix they are in the words of the API that has started the job.
+struct AnyKernelApi {
+  static constexpr const char* kPrefix = nullptr;
+  static constexpr int kFailure = 1;
+  static constexpr std::uintptr_t kContextNumbers = 0;
+  static constexpr bool kHasKernels = true;
+};
+
+using Job = ImplicitJob<AnyKernelApi>;
+
+bootstrap::RankAndSize own_rank_and_size() {
+  if (api::current_job == nullptr) return bootstrap::launched_as(process_environment());
+  return {railyard::my_pe(), railyard::n_pes()};
+}
+
+/// It outlasts a registration that the job refuses, since these APIs take any number of buffers.
 struct ProgramBuffer {
   std::uintptr_t end = 0;
   std::optional<RegisteredBuffer> registration;
@@ -34,6 +50,23 @@ bool is_symmetric(Call call, const void* pointer, std::size_t bytes) {
 }
 
 }  // namespace
+
+int my_pe(Call call) {
+  return Job::guarded(call, [] { return own_rank_and_size().rank; });
+}
+
+int n_pes(Call call) {
+  return Job::guarded(call, [] { return own_rank_and_size().size; });
+}
+
+int init_module(Call call, void* module) {
+  try {
+    detail::tell_loaded_module(module);
+    return 0;
+  } catch (const Error& error) {
+    return Job::refuse(call, detail::explain(error, nullptr));
+  }
+}
 
 void* allocate(Call call, std::size_t bytes, std::size_t alignment) {
   return Job::guarded(call, [&] { return detail::allocate_largest(bytes, alignment); });
@@ -69,13 +102,13 @@ int register_buffer(Call call, void* start, std::size_t bytes) {
   Job::guarded(call, [] { detail::require_job("register"); });
   const auto first = reinterpret_cast<std::uintptr_t>(start);
   if (first == 0 || first + bytes <= first)
-    return refuse(call, fmt::format("{} bytes at {} are no buffer", bytes, start));
+    return Job::refuse(call, fmt::format("{} bytes at {} are no buffer", bytes, start));
   ProgramBuffers& buffers = program_buffers();
   const std::scoped_lock lock(buffers.mutex);
   const auto after = buffers.by_start.lower_bound(first + bytes);
   if (after != buffers.by_start.begin() && std::prev(after)->second.end > first) {
-    return refuse(call,
-                  fmt::format("the {} bytes at {} overlap a registered buffer; unregister that first", bytes, start));
+    return Job::refuse(
+        call, fmt::format("the {} bytes at {} overlap a registered buffer; unregister that first", bytes, start));
   }
   ProgramBuffer& buffer = buffers.by_start[first];
   buffer.end = first + bytes;
@@ -87,14 +120,14 @@ int register_buffer(Call call, void* start, std::size_t bytes) {
     log(std::exchange(buffers.has_warned, true) ? LogLevel::info : LogLevel::warning,
         fmt::format("{}: the buffer at {} works as ordinary memory, which is slower: {}", call, start, error.what()));
   }
-  return rocshmem::ROCSHMEM_SUCCESS;
+  return 0;
 }
 
 int unregister_buffer(Call call, void* start) {
   ProgramBuffers& buffers = program_buffers();
   const std::scoped_lock lock(buffers.mutex);
-  if (buffers.by_start.erase(reinterpret_cast<std::uintptr_t>(start)) != 0) return rocshmem::ROCSHMEM_SUCCESS;
-  return refuse(call, fmt::format("no registered buffer starts at {}", start));
+  if (buffers.by_start.erase(reinterpret_cast<std::uintptr_t>(start)) != 0) return 0;
+  return Job::refuse(call, fmt::format("no registered buffer starts at {}", start));
 }
 
 void unregister_buffers(Call /*call*/) {
@@ -105,7 +138,7 @@ void unregister_buffers(Call /*call*/) {
 
 void* register_symmetric(Call call, void* start, std::size_t bytes) {
   if (Job::guarded(call, [&] { return is_symmetric(call, start, bytes); })) {
-    return register_buffer(call, start, bytes) == rocshmem::ROCSHMEM_SUCCESS ? start : nullptr;
+    return register_buffer(call, start, bytes) == 0 ? start : nullptr;
   }
   return Job::attempt(call, [&] { railyard::register_symmetric(start, bytes); }) == 0 ? start : nullptr;
 }
@@ -115,4 +148,4 @@ int unregister_symmetric(Call call, void* start) {
   return Job::attempt(call, [&] { deregister_symmetric(start); });
 }
 
-}  // namespace railyard::roc::host
+}  // namespace railyard::detail::job_calls

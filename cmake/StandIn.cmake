@@ -1,0 +1,41 @@
+# For the package files of the libraries that Railyard stands in for.
+include(CMakeFindDependencyMacro)
+set(RAILYARD_PACKAGE_FOLDER ${CMAKE_CURRENT_LIST_DIR})
+
+# Makes each name in ARGN an imported target that stands for one of Railyard's. That is the one named by the variable
+# `choice`, else hip or cuda if the project compiles that language, else cpu. If it is missing, the package file returns.
+macro(railyard_stand_in package choice)
+  if(NOT ${choice})
+    if(CMAKE_HIP_COMPILER_LOADED OR CMAKE_CXX_COMPILER MATCHES "(hipcc|amdclang[+][+])$")
+      set(${choice} hip)
+    elseif(CMAKE_CUDA_COMPILER_LOADED)
+      set(${choice} cuda)
+    else()
+      set(${choice} cpu)
+    endif()
+  endif()
+
+  find_dependency(railyard CONFIG COMPONENTS ${${choice}} PATHS ${RAILYARD_PACKAGE_FOLDER} NO_DEFAULT_PATH)
+  if(NOT ${choice} IN_LIST RAILYARD_TARGETS)
+    set(${CMAKE_FIND_PACKAGE_NAME}_FOUND FALSE)
+    set(${CMAKE_FIND_PACKAGE_NAME}_NOT_FOUND_MESSAGE
+      "Railyard's ${${choice}} target is not installed, or its compiler is missing")
+    return()
+  endif()
+  if(NOT ${CMAKE_FIND_PACKAGE_NAME}_FIND_QUIETLY)
+    message(STATUS "${package} is Railyard's ${${choice}} target")
+  endif()
+
+  foreach(railyard_name ${ARGN})
+    if(NOT TARGET ${railyard_name})
+      add_library(${railyard_name} INTERFACE IMPORTED)
+      target_link_libraries(${railyard_name} INTERFACE railyard::${${choice}})
+      if("${${choice}}" STREQUAL cuda AND CMAKE_CUDA_COMPILER_LOADED)
+        target_compile_features(${railyard_name} INTERFACE cuda_std_20)
+        target_compile_options(${railyard_name} INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+      elseif(CMAKE_HIP_COMPILER_LOADED)
+        target_compile_features(${railyard_name} INTERFACE hip_std_20)
+      endif()
+    endif()
+  endforeach()
+endmacro()

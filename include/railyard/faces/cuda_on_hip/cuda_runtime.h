@@ -1,0 +1,5 @@
+#pragma once
+
+#include <hip/hip_runtime.h>
+
+#include "cuda_runtime_api.h"
