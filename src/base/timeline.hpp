@@ -66,7 +66,6 @@ class Timeline {
   /// A copy of an event, whose `start` is 0 if there is none yet.
   Event at(std::size_t index) const;
   std::uint64_t dropped() const { return dropped_; }
-  std::uint64_t created() const { return created_; }
   std::vector<std::string> thread_names();
 
  private:

@@ -3,6 +3,7 @@
 #include <railyard/faces/hip/launch.hpp>
 
 #include "api/hip/status.hpp"
+#include "base/timeline.hpp"
 #include "gpu/cpu/program_streams.hpp"
 
 namespace railyard::hip {
@@ -54,6 +55,7 @@ hipError_t hipStreamDestroy(hipStream_t stream) {
 hipError_t hipStreamSynchronize(hipStream_t stream) {
   if (hip::is_capturing(stream)) return hip::noted(hipErrorStreamCaptureUnsupported);
   return hip::on_stream(__func__, stream, [&](cpu::Executor& executor) {
+    const railyard::TracedSpan span(railyard::Timeline::Kind::wait, "hipStreamSynchronize", -1, 0, 0);
     executor.synchronize(stream);
     hip::check_job();
   });
@@ -61,6 +63,7 @@ hipError_t hipStreamSynchronize(hipStream_t stream) {
 
 hipError_t hipDeviceSynchronize() {
   return hip::on_stream(__func__, nullptr, [](cpu::Executor& executor) {
+    const railyard::TracedSpan span(railyard::Timeline::Kind::wait, "hipDeviceSynchronize", -1, 0, 0);
     executor.synchronize_all();
     hip::check_job();
   });

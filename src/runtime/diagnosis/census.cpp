@@ -54,18 +54,15 @@ void Census::start_tick() {
   const std::uint32_t ended = current_tick();
   if (tick_ends_.size() <= ended) tick_ends_.resize(ended + 1);
   tick_ends_[ended] = census_time();
+  first_note_of_tick_ = next_note_;
   __atomic_store_n(&status_.census, ended % kLastTick + 1, __ATOMIC_RELAXED);
 }
 
 void Census::read_notes() {
   const Time now = census_time();
-  const std::uint64_t first_new = next_note_;
   for (const railyard_wait_note& shared : status_.notes) {
     const railyard_wait_note note = load_note(shared);
-    // Threads do not finish their notes in the order of the numbers.
-    const bool is_new = note.number >= first_new || note.tick == current_tick();
-    if (!is_new || note.tick == 0 || note.first_tick >= tick_ends_.size()) continue;
-    if (note.number + RAILYARD_WAIT_NOTES < first_new) continue;
+    if (note.number < first_note_of_tick_ || note.tick == 0 || note.first_tick >= tick_ends_.size()) continue;
     next_note_ = std::max(next_note_, note.number + 1);
     KernelEntry& entry = kernel_waits_[{note.block, note.thread, note.address}];
     if (note.number >= entry.note.number) entry = {note, tick_ends_[note.first_tick], now};
@@ -93,7 +90,6 @@ PeWaits Census::take(const std::stop_token& stop) {
   read_notes();
   start_tick();
   const Time asked = census_time();
-  const std::uint64_t first_note = next_note_;
   const auto is_fresh = [&](const auto& each) { return each.second.note.tick == current_tick(); };
   // Once the ring has overflowed, it is unknown who else waits.
   const auto have_all_spoken = [&] {
@@ -116,8 +112,9 @@ PeWaits Census::take(const std::stop_token& stop) {
     if (is_fresh(each)) add(waiters_in(each.second.note), each.second.since);
   }
   PeWaits waits{.held = held_locks()};
-  if (next_note_ - first_note > std::max<std::size_t>(RAILYARD_WAIT_NOTES, all.size()))
-    waits.unlisted = next_note_ - first_note - all.size();
+  if (const std::uint64_t notes = next_note_ - first_note_of_tick_;
+      notes > std::max<std::size_t>(RAILYARD_WAIT_NOTES, all.size()))
+    waits.unlisted = notes - all.size();
   for (const HostEntry& entry : host_waits_) {
     add(entry.waiters, entry.since);
     if (entry.offset) allocations_.name(*entry.offset, all.back());

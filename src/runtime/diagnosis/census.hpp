@@ -72,6 +72,7 @@ class Census {
   std::mutex mutex_;
   std::vector<Time> tick_ends_;  ///< By tick.
   std::uint64_t next_note_ = 0;
+  std::uint64_t first_note_of_tick_ = 0;
   std::map<std::tuple<std::uint32_t, std::uint16_t, std::uint64_t>, KernelEntry> kernel_waits_;
   std::list<HostEntry> host_waits_;
 };

@@ -20,8 +20,8 @@ Diagnosis::Diagnosis(Parts parts)
     : parts_(std::move(parts)), channel_(parts_.placement.shares_loopback ? "lo" : parts_.settings.iface) {
   const auto id = from_bytes<std::uint64_t>(to_bytes(bootstrap::random_token()).substr(0, sizeof(std::uint64_t)));
   if (parts_.trace) trace_.emplace(*parts_.trace, id);
-  const std::vector<std::string> cards = parts_.bootstrap.all_gather(
-      to_bytes(DiagnosisCard{channel_.address(), {id, parts_.trace ? parts_.trace->timeline.created() : 0}}));
+  const std::vector<std::string> cards =
+      parts_.bootstrap.all_gather(to_bytes(DiagnosisCard{channel_.address(), {id, Timeline::now()}}));
   std::vector<SideChannel::Address> addresses;
   addresses.reserve(cards.size());
   for (const std::string& card : cards) addresses.push_back(from_bytes<DiagnosisCard>(card).address);
@@ -81,20 +81,23 @@ void Diagnosis::watch() {
 void Diagnosis::report_if_overdue() {
   const Seconds timeout = parts_.settings.timeout;
   const std::optional<Census::Time> since = parts_.census.overdue(timeout);
-  if (!since || *since <= reported_at_.load() || parts_.status.failed()) return;
-  const bool wins = wins_report(std::chrono::steady_clock::now() - *since);
-  reported_at_ = std::chrono::steady_clock::now();
-  if (!wins) return;
-  const std::vector<std::optional<PeWaits>> waits = gather_waits(Question::waits_for_report);
+  if (!since || parts_.status.failed() || was_reported(std::chrono::steady_clock::now() - *since)) return;
+  if (const Verdict verdict = ask_to_report(*since); verdict != Verdict::granted) {
+    if (verdict == Verdict::was_reported) end_report(true);
+    return;
+  }
+  const std::vector<std::optional<PeWaits>> waits = gather_waits();
   const auto is_overdue = [&](const Waiters& each) {
     return each.numbers.kind != Waiters::Kind::kernels && each.numbers.seconds >= timeout.count();
   };
   const auto has_overdue = [&](const auto& answer) {
     return answer && std::ranges::any_of(answer->waiters, is_overdue);
   };
-  if (stopping_.stop_requested() || parts_.status.failed() || std::ranges::none_of(waits, has_overdue)) return;
+  if (stopping_.stop_requested() || parts_.status.failed()) return;
+  if (std::ranges::none_of(waits, has_overdue)) return void(ask_all(Question::has_not_reported, &waits));
   const bool aborts = parts_.settings.abort_on_timeout;
-  if (trace_ && !aborts) ask_all(Question::write_trace, &waits);
+  if (!aborts) ask_all(Question::has_reported, &waits);
+  if (!aborts && trace_) ask_all(Question::write_trace, &waits);
   std::string report = describe_waits(waits);
   report.pop_back();
   log(aborts ? LogLevel::error : LogLevel::warning,
@@ -110,25 +113,40 @@ void Diagnosis::report_if_overdue() {
 }
 
 /// Many PEs find an overdue wait at once. The first PE that answers lets one of them report.
-bool Diagnosis::wins_report(Seconds age) {
+Diagnosis::Verdict Diagnosis::ask_to_report(Census::Time since) {
   constexpr int kMostJudges = 3;
-  Stopwatch asking;
-  for (int judge = 0; judge < kMostJudges && judge != parts_.placement.me; ++judge) {
-    const std::string body = to_bytes(age + asking.elapsed());
-    if (const auto verdict = SideChannel::Call(channel_, judge).ask(Question::may_report, body))
-      return from_bytes<bool>(*verdict);
+  const auto age = [since] { return Seconds(std::chrono::steady_clock::now() - since); };
+  for (int pe = 0; pe < kMostJudges && pe != parts_.placement.me; ++pe) {
+    if (const auto verdict = SideChannel::Call(channel_, pe).ask(Question::may_report, to_bytes(age())))
+      return from_bytes<Verdict>(*verdict);
   }
-  return claim_report(age + asking.elapsed());
+  return judge(age());
 }
 
-bool Diagnosis::claim_report(Seconds age) {
+Diagnosis::Verdict Diagnosis::judge(Seconds age) {
+  constexpr Seconds kLongestReport{60};  // the PE that makes it may be stopped meanwhile
+  if (was_reported(age)) return Verdict::was_reported;
   const Census::Time now = std::chrono::steady_clock::now();
-  Census::Time last = reported_at_;
-  return now - last > age && reported_at_.compare_exchange_strong(last, now);
+  const std::lock_guard lock(mutex_);
+  if (granted_at_ && now - *granted_at_ < kLongestReport) return Verdict::another_reports;
+  granted_at_ = now;
+  return Verdict::granted;
+}
+
+/// A wait that was still young at the last report may be in another deadlock by now.
+bool Diagnosis::was_reported(Seconds age) {
+  const std::lock_guard lock(mutex_);
+  return reported_at_ && age - (std::chrono::steady_clock::now() - *reported_at_) >= parts_.settings.timeout / 2;
+}
+
+void Diagnosis::end_report(bool is_printed) {
+  const std::lock_guard lock(mutex_);
+  if (is_printed) reported_at_ = std::chrono::steady_clock::now();
+  granted_at_.reset();
 }
 
 std::string Diagnosis::status() {
-  const std::vector<std::optional<PeWaits>> waits = gather_waits(Question::waits);
+  const std::vector<std::optional<PeWaits>> waits = gather_waits();
   if (trace_) ask_all(Question::write_trace, &waits);
   std::string text =
       fmt::format("Waits of the job's {}:\n{}Counters:\n", counted(waits.size(), "PE"), describe_waits(waits));
@@ -142,8 +160,9 @@ std::string Diagnosis::status() {
 
 std::string Diagnosis::answer(Question question, std::string_view body) {
   switch (question) {
-    case Question::may_report: return to_bytes(claim_report(from_bytes<Seconds>(body)));
-    case Question::waits_for_report: reported_at_ = std::chrono::steady_clock::now(); [[fallthrough]];
+    case Question::may_report: return to_bytes(judge(from_bytes<Seconds>(body)));
+    case Question::has_reported:
+    case Question::has_not_reported: end_report(question == Question::has_reported); break;
     case Question::waits: return to_message(parts_.census.take(stopping_.get_token()));
     case Question::counters: return parts_.counters();
     case Question::time: return to_bytes(Timeline::now());
@@ -168,9 +187,9 @@ Diagnosis::Answers Diagnosis::ask_all(Question question, const std::vector<std::
   return all;
 }
 
-std::vector<std::optional<PeWaits>> Diagnosis::gather_waits(Question question) {
+std::vector<std::optional<PeWaits>> Diagnosis::gather_waits() {
   std::vector<std::optional<PeWaits>> waits;
-  for (const std::optional<std::string>& message : ask_all(question))
+  for (const std::optional<std::string>& message : ask_all(Question::waits))
     waits.push_back(message ? std::optional(waits_in_message(*message)) : std::nullopt);
   return waits;
 }

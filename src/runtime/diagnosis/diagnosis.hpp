@@ -40,20 +40,26 @@ class Diagnosis {
   using Question = SideChannel::Question;
   using Answers = std::vector<std::optional<std::string>>;
 
+  enum class Verdict : std::uint8_t { granted, another_reports, was_reported };
+
   void watch();
   void report_if_overdue();
-  bool wins_report(Seconds age);
+  Verdict ask_to_report(Census::Time since);
   std::string status();
   std::string answer(Question question, std::string_view body);
-  bool claim_report(Seconds age);
+  Verdict judge(Seconds age);
+  bool was_reported(Seconds age);
+  void end_report(bool is_printed);
   Answers ask_all(Question question, const std::vector<std::optional<PeWaits>>* answered = nullptr);
-  std::vector<std::optional<PeWaits>> gather_waits(Question question);
+  std::vector<std::optional<PeWaits>> gather_waits();
 
   Parts parts_;
   SideChannel channel_;
   std::optional<Trace> trace_;
   std::optional<bootstrap::OperatorSocket> operator_socket_;
-  std::atomic<Census::Time> reported_at_{};  ///< Waits that began before have been in a report.
+  std::mutex mutex_;
+  std::optional<Census::Time> reported_at_;
+  std::optional<Census::Time> granted_at_;  ///< While a PE that this one has allowed to is making a report.
   std::stop_source stopping_;
   std::thread watcher_;
 };

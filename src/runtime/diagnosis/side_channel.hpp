@@ -15,8 +15,9 @@ class SideChannel {
  public:
   enum class Question : std::uint8_t {
     may_report,
+    has_reported,
+    has_not_reported,
     waits,
-    waits_for_report,
     counters,
     time,
     append_to_trace,

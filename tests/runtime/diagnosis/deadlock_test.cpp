@@ -20,12 +20,12 @@ Outcome beside_waiting_job(const std::string& script, Variables variables) {
   variables.insert({{"FOLDER", folder.path()}, {"railyard", tool()}});
   Command command{"bash", "-c",
                   R"(cd "$FOLDER"; "$@" 2>err & job=$!
-                     status() { until "$railyard" status $job >status 2>&1 && grep -q wait_until status; do
+                     status() { until "$railyard" status $job >status 2>&1 && grep -q "2-3, host: in wait_until" status; do
                        kill -0 $job || return; sleep 0.1; done; }
                   )" + script +
                       "\ntouch go; wait $job; status=$?; cat err >&2; exit $status",
                   "bash"};
-  for (const std::string& word : under_run(2, diagnosed("waits-for-file"))) command.push_back(word);
+  for (const std::string& word : under_run(4, diagnosed("waits-for-file"))) command.push_back(word);
   return run(command, variables, kJobLimit);
 }
 
@@ -236,11 +236,11 @@ TEST(Status, TheOwnerGetsWaitsAndCountersAndTheTraceSoFar) {
       R"(status; cat status; "$railyard" trace trace.json -f csv)",
       {{"RAILYARD_TRANSPORTS", RAILYARD_TESTS_FABRIC ? "fabric" : "p2p"}, {"RAILYARD_TRACE", "trace.json"}});
   EXPECT_EQ(outcome.status, 0) << outcome;
-  EXPECT_THAT(
-      outcome.out,
-      AllOf(HasSubstr("PE 0, host: in wait_until"), HasSubstr("wants == 3, has 0"), HasSubstr("PE 1: in no long wait"),
-            HasSubstr(RAILYARD_TESTS_FABRIC ? "PE 1: rail tcp: sent" : "PE 1: nothing took the network"),
-            HasSubstr("0,never ended,wait_until,1,")));
+  EXPECT_THAT(outcome.out,
+              AllOf(HasSubstr("PEs 0, 2-3, host: in wait_until"), HasSubstr("wants == 3, has 0"),
+                    HasSubstr("PE 1: in no long wait"),
+                    HasSubstr(RAILYARD_TESTS_FABRIC ? "PE 1: rail tcp: sent" : "PE 1: nothing took the network"),
+                    HasSubstr("0,never ended,wait_until,1,")));
   EXPECT_THAT(outcome.err, Not(HasSubstr("deadlocked")));
 }
 

@@ -115,9 +115,9 @@ const std::map<std::string_view, std::function<void(Word*)>> kScenarios = {
     {"stopped-pe", [](Word* /*words*/) { my_pe() == 0 ? void(std::raise(SIGSTOP)) : barrier(); }},
     {"waits-for-file",
      [](Word* words) {
-       if (my_pe() == 0) return void(wait_until(words, Compare::eq, 3));
+       if (my_pe() != 1) return void(wait_until(words, Compare::eq, 3));
        while (!std::filesystem::exists("go")) std::this_thread::sleep_for(20ms);
-       p(words, 3, 0);
+       for (int pe = 0; pe < n_pes(); ++pe) p(words, 3, pe);
      }},
     {"exchange", exchange},
     {"exchange-and-die",

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/pe_ranges.hpp"
 #include "base/text.hpp"
@@ -24,7 +25,8 @@ Section section_of(const char* title, Table::Row header, const Map& entries, std
   std::vector<const typename Map::value_type*> sorted;
   sorted.reserve(entries.size());
   for (const auto& entry : entries) sorted.push_back(&entry);
-  std::ranges::stable_sort(sorted, std::greater(), [&](const auto* entry) { return weight(entry->second); });
+  std::ranges::stable_sort(sorted, std::greater(),
+                           [&](const auto* entry) { return weight(entry->first, entry->second); });
   sorted.resize(std::min(rows, sorted.size()));
   Section section{title, Table(std::move(header)), entries.size() - sorted.size()};
   for (const auto* const entry : sorted) section.table.add(cells(entry->first, entry->second));
@@ -55,8 +57,8 @@ Table::Row wait_cells(const Summary::Waiter& waiter, const Summary::Waiting& wai
 }
 
 std::vector<Section> sections_of(const Summary& summary, std::size_t rows) {
-  const auto traffic_weight = [](const Summary::Traffic& traffic) {
-    return std::pair(traffic.failovers, traffic.bytes);
+  const auto traffic_weight = [](const Summary::Way& way, const Summary::Traffic& traffic) {
+    return std::tuple(traffic.failovers, way.from != way.to, traffic.bytes);
   };
   return {section_of("Who talks to whom", {"PE", "Peer", "Route", "Puts", "Gets", "Atomics", "Bytes"},
                      summary.of_program, rows, traffic_weight, traffic_cells),
@@ -65,7 +67,8 @@ std::vector<Section> sections_of(const Summary& summary, std::size_t rows) {
                      traffic_weight, traffic_cells),
           section_of(
               "Who waits for whom", {"PE", "For PE", "In", "Waits", "Total ms", "Longest ms"}, summary.waits, rows,
-              [](const Summary::Waiting& waiting) { return waiting.total; }, wait_cells)};
+              [](const Summary::Waiter& /*waiter*/, const Summary::Waiting& waiting) { return waiting.total; },
+              wait_cells)};
 }
 
 }  // namespace
