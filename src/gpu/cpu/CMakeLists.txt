@@ -3,5 +3,4 @@ railyard_module(gpu_cpu
     stack_pool.cpp chaos/chaos.cpp chaos/lockstep.cpp chaos/primitives.cpp chaos/stale_cache.cpp chaos/store_buffer.cpp
     ../stream_kernels.cpp
   LINK railyard_base railyard_memory Boost::context)
-# Every sync reads a thread-local, and the default model for shared libraries makes that a call.
-target_compile_options(railyard_gpu_cpu PRIVATE -ftls-model=initial-exec)
+# Its thread-locals keep the default model: with initial-exec, the library would be too large for dlopen.
