@@ -9,7 +9,7 @@ if(RAILYARD_HAS_VERBS AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT RAILYAR
   add_subdirectory(nic_sim)
 endif()
 
-foreach(folder support doubles base topology plan bootstrap memory gpu transport api/openshmem api/rocshmem api/nvshmem runtime
+foreach(folder support doubles base topology plan bootstrap memory gpu transport api/c api/openshmem api/rocshmem api/nvshmem runtime
     doorbell device tools/doctor tools/report tools/cli fuzz examples released docs)
   add_subdirectory(${folder})
 endforeach()

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/bytes.hpp"
+#include "base/interrupt.hpp"
 
 namespace railyard::bootstrap {
 namespace {
@@ -109,6 +110,7 @@ Connection connect_to_rendezvous(const JoinInfo& info, Seconds timeout) {
       return std::move(*connector).finish(info);
     }
     if (!retries || Clock::now() - began >= timeout) fail_to_connect(info, connectors, timeout);
+    InterruptCheck::check_now();
     if (connectors.empty()) connectors = connect_to_all_addresses(info);
     for (Connector& connector : connectors) {
       const Connector::State state = connector.progress();

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "bootstrap/backends.hpp"
 #include "bootstrap/socket/connector.hpp"
 #include "bootstrap/socket/control_connection.hpp"
@@ -161,6 +162,7 @@ class SocketBootstrap : public Bootstrap {
   /// can then name the PEs that are late. Being late is an error until all have joined, and a warning afterwards.
   void wait(std::vector<pollfd> descriptors) {
     control_.throw_if_failed();
+    if (step_ == 0) InterruptCheck::check_now();  // a signal ends the poll below
     const Seconds waited = Clock::now() - step_began_;
     const Seconds report_after = std::min(timeout_ / 4, Seconds(1));
     if (waited >= report_after && !std::exchange(reported_waiting_, true)) control_.send(Waiting{step_});

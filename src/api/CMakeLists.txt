@@ -4,12 +4,16 @@ add_library(railyard_api OBJECT
 target_link_libraries(railyard_api PUBLIC railyard_runtime)
 target_sources(railyard_api PRIVATE nvshmem/calls.cpp nvshmem/lifetime.cpp nvshmem/streams.cpp)
 
+add_library(railyard_c_api OBJECT c/calls.cpp core/bindings.cpp core/reductions.cpp)
+target_link_libraries(railyard_c_api PRIVATE railyard_runtime)
+
 # The library that programs link, railyard::<gpu>: the one runtime, and that target's accelerator.
 # ARGN names the folders of its replacements for HIP's and CUDA's headers.
 function(railyard_target_library gpu)
   set(library railyard_${gpu})
   add_library(${library} SHARED)
   target_link_libraries(${library} PRIVATE railyard_api railyard_affinity $<LINK_LIBRARY:WHOLE_ARCHIVE,railyard_gpu_${gpu}>)
+  target_link_libraries(${library} PRIVATE railyard_c_api)
   set(layers rocshmem nvshmem ${ARGN})
   list(TRANSFORM layers PREPEND /railyard/faces/)
   foreach(folder "" ${layers})

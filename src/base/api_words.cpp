@@ -18,9 +18,12 @@ std::string in_words_of_api(std::string message, const char* prefix) {
   if (prefix == nullptr) prefix = jobs_api;
   if (prefix == nullptr) return message;
   const std::string api = lowercase(prefix);
-  const std::pair<std::string_view, std::string> words[] = {{"railyard::init()", api + "_init"},
-                                                            {"finalize()", api + "_finalize"},
-                                                            {"allocate()", api + "_malloc"},
+  const bool is_python = api == "python";
+  const std::string calls = is_python ? "railyard." : api + "_";
+  const char* const allocate = is_python ? "empty" : api == "railyard" ? "allocate" : "malloc";
+  const std::pair<std::string_view, std::string> words[] = {{"railyard::init()", calls + "init"},
+                                                            {"finalize()", calls + "finalize"},
+                                                            {"allocate()", calls + allocate},
                                                             {"unique_id()", "unique id"},
                                                             {"synchronize()", "an earlier call"}};
   for (const auto& [native, theirs] : words) {

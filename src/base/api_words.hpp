@@ -6,7 +6,8 @@
 
 namespace railyard {
 
-/// Names the API that has started the job by the prefix of its constants, as in "SHMEM". Null is the native API.
+/// Names the API that has started the job by the prefix of its constants, as in "SHMEM", or as "Python". Null is
+/// the native API.
 void set_jobs_api(const char* prefix);
 
 /// Turns "allocate()" into "shmem_malloc", and so on. Without a prefix, it takes the job's API.

@@ -93,6 +93,9 @@ class Accelerator {
   virtual NativeStream create_urgent_stream() { return create_stream(); }
 
   virtual void destroy_stream(NativeStream stream) noexcept = 0;
+
+  /// False only if synchronize() would wait.
+  virtual bool is_idle(NativeStream /*stream*/) { return true; }
   virtual void synchronize(NativeStream stream) = 0;
   virtual void synchronize_all() = 0;
 };

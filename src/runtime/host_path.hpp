@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/backoff.hpp"
+#include "base/interrupt.hpp"
 #include "runtime/diagnosis/census.hpp"
 #include "runtime/doorbells.hpp"
 #include "runtime/symmetric_buffers.hpp"
@@ -66,6 +67,7 @@ class HostPath {
   template <class Done, class Describe>
   void wait(Done done, Describe describe) {
     HostWait waiting(census_);
+    InterruptCheck interrupts;
     Proxy::ProgressPromise promise;
     for (Backoff backoff; !done();) {
       if (waiting.owes_note()) [[unlikely]]
@@ -75,6 +77,7 @@ class HostPath {
         promise = {};
         continue;
       }
+      if (!backoff.spinning()) interrupts.poll();
       if (backoff.dozing() && !promise && proxy_ != nullptr) promise = proxy_->promise_progress();
       proxy_ != nullptr ? backoff.wait_without_pause() : backoff.wait();
     }

@@ -173,9 +173,8 @@ void Runtime::finish() {
     }
     if (settings_.stats) fmt::print(stderr, "{}", counters().describe(me(), *routes_, doorbell_));
     // A GPU's heap must outlive its peers' mappings, and a connection its far end's last poll.
-    symmetric_buffers_->unmap_peers();
     multicast_ = {};
-    routes_->mappings.clear();
+    take_mappings();
     bootstrap_->leave();
   } catch (const Error& error) {
     health_->fail(error);
@@ -186,6 +185,16 @@ void Runtime::finish() {
 void Runtime::exit_all(int status) {
   diagnosis_->write_all_traces();
   bootstrap_->exit_job(status);
+}
+
+std::vector<MemoryBlock> Runtime::take_mappings() {
+  std::vector<MemoryBlock> mappings = symmetric_buffers_->take_mappings();
+  for (MemoryBlock& mapping : std::exchange(routes_->mappings, {})) mappings.push_back(std::move(mapping));
+  return mappings;
+}
+
+std::shared_ptr<void> Runtime::share_memory() {
+  return std::make_shared<std::pair<std::shared_ptr<HeapMemory>, std::vector<MemoryBlock>>>(memory_, take_mappings());
 }
 
 void Runtime::pause() {
@@ -234,9 +243,11 @@ void Runtime::destroy_stream(NativeStream stream) {
 }
 
 void Runtime::synchronize(NativeStream stream) {
+  const HostWait waiting(*census_, "synchronize");
+  const TracedSpan span(Timeline::Kind::wait, "synchronize", -1, 0, 0);
+  InterruptCheck interrupts;
+  for (Backoff backoff; interrupt_hook != nullptr && !accelerator_->is_idle(stream); backoff.wait()) interrupts.poll();
   try {
-    const HostWait waiting(*census_, "synchronize");
-    const TracedSpan span(Timeline::Kind::wait, "synchronize", -1, 0, 0);
     accelerator_->synchronize(stream);
   } catch (const Error& error) {
     health_->fail(error);

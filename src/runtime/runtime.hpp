@@ -22,6 +22,9 @@ class Runtime {
   /// Collective, and the last call. Without it, the other PEs see this one leave early.
   void finish();
 
+  /// Call it just before finish(). The heap, and the mappings of the peers' memory, then last as long as the result.
+  std::shared_ptr<void> share_memory();
+
   /// For a process that is exiting: stops the proxy. A later exit handler may still call finish().
   void pause();
 
@@ -31,6 +34,7 @@ class Runtime {
   int me() const { return placement_->me; }
   int pe_count() const { return placement_->pe_count(); }
   const std::vector<PePlace>& places() const { return placement_->places; }
+  std::optional<HeapGpu> heap_gpu() const { return memory_->gpu(); }
   bool heap_on_gpu() const { return memory_->on_gpu(); }
   const std::vector<detail::RouteEntry>& routes() const { return routes_->entries; }
 
@@ -58,6 +62,7 @@ class Runtime {
   void start(const Environment& environment, bool shares_image);
   void start_kernel_side(std::size_t header, bool has_kernels);
   void start_diagnosis(bool has_kernels);
+  std::vector<MemoryBlock> take_mappings();
   void end_kernels() noexcept;
 
   Settings settings_;
@@ -67,7 +72,7 @@ class Runtime {
   std::unique_ptr<Accelerator> accelerator_;
   std::optional<Placement> placement_;
   std::optional<Health> health_;
-  std::unique_ptr<HeapMemory> memory_;
+  std::shared_ptr<HeapMemory> memory_;
   std::optional<RouteTable> routes_;
   Multicast multicast_;
   std::optional<RegisteredBuffers> buffers_;

@@ -64,8 +64,12 @@ void SymmetricBuffers::remove(const void* start) {
   bootstrap_.barrier();  // the program may free its buffer next
 }
 
-void SymmetricBuffers::unmap_peers() {
-  for (auto& [slot, entry] : entries_) entry.mappings.clear();
+std::vector<MemoryBlock> SymmetricBuffers::take_mappings() {
+  std::vector<MemoryBlock> mappings;
+  for (auto& [slot, entry] : entries_) {
+    std::ranges::move(std::exchange(entry.mappings, {}), std::back_inserter(mappings));
+  }
+  return mappings;
 }
 
 std::optional<std::uint64_t> SymmetricBuffers::place_of(const void* start, std::size_t bytes) const {

@@ -20,7 +20,7 @@ class SymmetricBuffers {
   void remove(const void* start);
 
   /// For the end of a job: a buffer must outlive its peers' mappings.
-  void unmap_peers();
+  std::vector<MemoryBlock> take_mappings();
 
   /// Empty unless the range lies in one buffer. Any thread may call these two.
   std::optional<std::uint64_t> place_of(const void* start, std::size_t bytes) const;

@@ -26,6 +26,7 @@ class SymmetricHeap {
   std::byte* base() const { return base_; }
 
   std::size_t start() const { return start_; }
+  std::size_t capacity() const { return capacity_; }
 
   /// The end of the highest allocation so far.
   const std::atomic<std::size_t>& extent() const { return extent_; }

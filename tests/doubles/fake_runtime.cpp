@@ -209,6 +209,8 @@ FAKE_CALL Status RAILYARD_GPU(StreamDestroy)(StreamHandle stream) {
   return runtime_call("StreamDestroy", kUnknown, [=](FakeGpu&) { return known ? kSuccess : kInvalid; });
 }
 
+FAKE_CALL Status RAILYARD_GPU(StreamQuery)(StreamHandle /*handle*/) { return kSuccess; }
+
 FAKE_CALL Status RAILYARD_GPU(StreamSynchronize)(StreamHandle handle) {
   return runtime_call("StreamSynchronize", RAILYARD_GPU(ErrorLaunchFailure), [=](FakeGpu& gpu) {
     const auto stream = gpu.streams.find(handle);

@@ -50,6 +50,7 @@ class CpuAccelerator : public Accelerator {
     if (executor_) executor_->destroy_stream(stream);
   }
 
+  bool is_idle(NativeStream stream) override { return executor().is_idle(stream); }
   void synchronize(NativeStream stream) override { executor().synchronize(stream); }
 
   void synchronize_all() override {

@@ -1,0 +1,95 @@
+// Collectives whose type and operation are values.
+
+#include <algorithm>
+#include <array>
+#include <railyard/detail/api/bindings.hpp>
+
+#include "base/error.hpp"
+
+namespace railyard::detail {
+namespace {
+
+using Number = Arithmetic::Number;
+using Op = Arithmetic::Op;
+
+/// With a fixed count and results that alias nothing, each loop becomes vector code.
+template <class T, class Reduction>
+void combine_in_blocks(void* to, const void* const* sources, int source_count, std::size_t count) {
+  constexpr std::size_t kBlock = 128;
+  using Result = Accumulator<T, Reduction>;
+  const auto combine_block = [=](std::size_t first, auto size) {
+    std::array<Result, kBlock> results;
+    const auto block_of = [=](int source) { return static_cast<const T*>(sources[source]) + first; };
+    const T* next = block_of(0);
+    for (std::size_t i = 0; i < size; ++i) results[i] = static_cast<Result>(next[i]);
+    for (int source = 1; source < source_count; ++source) {
+      next = block_of(source);
+      for (std::size_t i = 0; i < size; ++i) results[i] = Reduction()(results[i], static_cast<Result>(next[i]));
+    }
+    T* const out = static_cast<T*>(to) + first;
+    for (std::size_t i = 0; i < size; ++i) out[i] = static_cast<T>(results[i]);
+  };
+  std::size_t first = 0;
+  for (; count - first >= kBlock; first += kBlock) combine_block(first, std::integral_constant<std::size_t, kBlock>());
+  combine_block(first, count % kBlock);
+}
+
+using Apply = decltype(Combine::apply);
+
+/// Two 16-bit operands would be promoted to int, whose product can overflow.
+struct WrappingProduct {
+  template <class T>
+  T operator()(T a, T b) const {
+    return static_cast<T>(1U * a * b);
+  }
+};
+
+template <class Real>
+Apply apply_for_reals(Op op) {
+  constexpr std::array<Apply, 4> kByOp{combine_in_blocks<Real, Sum>, combine_in_blocks<Real, Product>,
+                                       combine_in_blocks<Real, Min>, combine_in_blocks<Real, Max>};
+  return kByOp.at(static_cast<std::size_t>(op));
+}
+
+/// Only the order of integers depends on their sign.
+template <class Word>
+Apply apply_for_integers(Op op, bool is_signed) {
+  using Signed = std::make_signed_t<Word>;
+  const std::array<Apply, 7> by_op{combine_in_blocks<Word, Sum>,
+                                   combine_in_blocks<Word, WrappingProduct>,
+                                   is_signed ? combine_in_blocks<Signed, Min> : combine_in_blocks<Word, Min>,
+                                   is_signed ? combine_in_blocks<Signed, Max> : combine_in_blocks<Word, Max>,
+                                   combine_in_blocks<Word, BitAnd>,
+                                   combine_in_blocks<Word, BitOr>,
+                                   combine_in_blocks<Word, BitXor>};
+  return by_op.at(static_cast<std::size_t>(op));
+}
+
+Apply apply_for(Arithmetic arithmetic) {
+  const auto [op, number, width] = arithmetic;
+  if (number == Number::half) return apply_for_reals<Half>(op);
+  if (number == Number::bfloat) return apply_for_reals<BFloat16>(op);
+  if (number == Number::real) return width == 4 ? apply_for_reals<float>(op) : apply_for_reals<double>(op);
+  const bool is_signed = number == Number::integer;
+  if (width == 1) return apply_for_integers<std::uint8_t>(op, is_signed);
+  if (width == 2) return apply_for_integers<std::uint16_t>(op, is_signed);
+  return width == 4 ? apply_for_integers<std::uint32_t>(op, is_signed)
+                    : apply_for_integers<std::uint64_t>(op, is_signed);
+}
+
+}  // namespace
+
+void run_collective(const Team& team, const CollectiveCall& call, std::optional<Arithmetic> arithmetic,
+                    std::optional<NativeStream> stream, unsigned digest) {
+  Combine combine;
+  if (arithmetic) {
+    if (arithmetic->op > Op::max && arithmetic->number > Number::integer) {
+      fail(ErrorKind::usage, "a bitwise reduction needs integers; pass a sum, a product, a minimum or a maximum");
+    }
+    combine = {apply_for(*arithmetic), tag_of(static_cast<unsigned>(arithmetic->op), arithmetic->number)};
+  }
+  combine.tag ^= digest;
+  stream ? enqueue(team, call, arithmetic.value_or(Arithmetic()), *stream) : collective(team, call, combine);
+}
+
+}  // namespace railyard::detail
