@@ -11,7 +11,9 @@ include(cmake/Modules.cmake)
 foreach(folder src/base src/topology src/plan bootstrap src/memory src/gpu src/transport src/runtime src/api src/tools)
   add_subdirectory(${folder})
 endforeach()
-add_subdirectory(bench)
+if(NOT SKBUILD) # the benchmarks are too slow to compile for a pip install
+  add_subdirectory(bench)
+endif()
 include(cmake/Install.cmake)
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Package.cmake)
@@ -26,6 +28,10 @@ endif()
 
 if(RAILYARD_BUILD_EXAMPLES)
   add_subdirectory(examples)
+endif()
+
+if(RAILYARD_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()
 
 if(RAILYARD_BUILD_TESTS)

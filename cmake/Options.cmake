@@ -1,5 +1,6 @@
 option(RAILYARD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RAILYARD_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(RAILYARD_BUILD_PYTHON "Build the Python package's modules; pip turns this on" OFF)
 option(RAILYARD_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
 set(RAILYARD_SANITIZE "" CACHE STRING "The argument of -fsanitize=")
 set(RAILYARD_FEATURES VERBS FABRIC MPI PMIX HIP CUDA HSA NVML)

@@ -19,6 +19,9 @@ fuzz_packages=("${build_packages[@]}" ccache clang-19 libclang-rt-19-dev llvm-19
 
 rdma_core_package=rdma-core=65.0 # from conda-forge: Debian 12 has no provider for ionic
 
+# From conda-forge too. Its Triton is the one whose headers scripts/gpu-toolchains takes, so it is fetched only once.
+python_packages=(python=3.13 'pytorch=*=cpu*' triton=3.6 numpy pip nanobind scikit-build-core pytest ruff mypy)
+
 # install_missing PACKAGE...
 install_missing() {
   local name=${0##*/} package missing=() as_root=()
@@ -63,4 +66,12 @@ conda_forge() {
     "$installer" create --quiet --yes --override-channels --channel conda-forge --prefix "$folder" "$@" >&2 &&
       echo "$*" >"$folder/.railyard-packages"
   ) 9>"$folder.lock" && echo "$folder"
+}
+
+# install_python_package ENVIRONMENT FOLDER [-DNAME=VALUE...], in the repository's root
+# Its build folder lies as deep as build/, so with one CCACHE_BASEDIR and the same options, ccache has most of the files.
+install_python_package() {
+  local options=(-DRAILYARD_WERROR=ON "${@:3}")
+  CC=${CC:-cc} CXX=${CXX:-c++} "$1/bin/python" -m pip install --quiet --no-index --no-build-isolation \
+    --root-user-action=ignore --target "$2" -Cbuild-dir=build-wheel "${options[@]/#-D/-Ccmake.define.}" . >&2
 }
