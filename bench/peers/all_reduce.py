@@ -20,7 +20,7 @@ all_reduces: dict[str, Callable[[torch.Tensor], object]] = {
 
 def microseconds(all_reduce: Callable[[torch.Tensor], object], tensor: torch.Tensor) -> float:
     """The median of five batches, each as long as its slowest rank's."""
-    calls = min(max((4 << 20) // tensor.nbytes, 1), 20)
+    calls = min(max((4 << 20) // tensor.nbytes, 1), 15)  # float16 holds 2**15
     batches = torch.zeros(6, dtype=torch.float64)
     for batch in range(len(batches)):
         tensor.fill_(1)
@@ -35,7 +35,7 @@ def microseconds(all_reduce: Callable[[torch.Tensor], object], tensor: torch.Ten
     return statistics.median(batches[1:].tolist())
 
 
-for dtype in (torch.float32, torch.bfloat16):
+for dtype in (torch.float32, torch.bfloat16, torch.float16):
     for kib in (4**step for step in range(9)):
         tensor = torch.empty((kib << 10) // dtype.itemsize, dtype=dtype)
         name = f"{str(dtype).removeprefix('torch.')}-{f'{kib}K' if kib < 1024 else f'{kib >> 10}M'}"

@@ -26,7 +26,11 @@ class Job:
         self.device = (_DEVICE_TYPES[target], max(gpu, 0))
 
         pes = range(self.world.n_pes())
-        self.heap_bases = native.allocate(8 * len(pes))
+        try:
+            self.heap_bases = native.allocate(8 * len(pes))
+        except Error:
+            self.native.finalize()
+            raise
         native.write(self.heap_bases, struct.pack(f"{len(pes)}Q", *(native.ptr(base, pe) for pe in pes)))
 
         # In the same order on every PE.

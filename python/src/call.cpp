@@ -60,18 +60,16 @@ class ReleasedGil {
   std::exception_ptr interruption_;
 };
 
-/// The library's messages begin with "PE 3: fcollect: ", and speak of the native API.
 Error in_pythons_words(const char* name, const Error& error, int pe) {
-  std::string text = error.what();
+  std::string text = detail::explain(error, "Python");
+  if (pe < 0) return {error.kind(), text};
   const std::string prefix = fmt::format("PE {}: ", pe);
-  if (const std::size_t end = text.find(": ", prefix.size()); text.starts_with(prefix) && end != std::string::npos) {
-    text.erase(0, text.find(' ', prefix.size()) > end ? end + 2 : prefix.size());
+  if (text.starts_with(prefix)) text.erase(0, prefix.size());
+  const std::string_view mismatch = "type or operation";  // our digest covers more
+  if (const std::size_t at = text.find(mismatch); at != std::string::npos) {
+    text.replace(at, mismatch.size(), "type, operation or place of its arrays in the heap");
   }
-  for (const auto& [native, ours] : {std::pair<std::string_view, const char*>("allocate()", "railyard.empty()"),
-                                     {"type or operation", "type, operation or place of its arrays in the heap"}}) {
-    if (const std::size_t at = text.find(native); at != std::string::npos) text.replace(at, native.size(), ours);
-  }
-  return {error.kind(), pe < 0 ? text : fmt::format("{}{}: {}", prefix, name, text)};
+  return {error.kind(), fmt::format("{}{}: {}", prefix, name, text)};
 }
 
 void run_released(const char* name, const std::function<void()>& body) {
@@ -91,7 +89,7 @@ void finalize_after_success(int status, void* /*argument*/) {
   try {
     detail::finalize_keeping_memory(*new std::shared_ptr<void>);  // other threads may still read an array
   } catch (const Error&) {
-    detail::die("at exit");
+    detail::die("at exit", "Python");
   }
 }
 

@@ -144,7 +144,7 @@ def test_registered_arrays() -> None:
             railyard.register_symmetric(source[:100])
     symmetric = view = None
     railyard.collect()
-    with pytest.raises(railyard.Error, match=r"put: the destination.* railyard.empty\(\)"):
+    with pytest.raises(railyard.Error, match=r"put: the destination.* railyard\.empty"):
         railyard.put(pages, source, right)
 
 

@@ -3,8 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <railyard/detail/api/bindings.hpp>
+#include <vector>
 
 #include "base/error.hpp"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
 
 namespace railyard::detail {
 namespace {
@@ -34,6 +39,34 @@ void combine_in_blocks(void* to, const void* const* sources, int source_count, s
   combine_block(first, count % kBlock);
 }
 
+#if defined(__x86_64__)
+
+/// The CPU's own conversions are far faster than those of Half.
+template <class Reduction>
+[[gnu::target("avx,f16c")]] void combine_halves(void* to, const void* const* sources, int source_count,
+                                                std::size_t count) {
+  constexpr std::size_t kLanes = 8;
+  const std::size_t whole = count - count % kLanes;
+  for (std::size_t first = 0; first != whole; first += kLanes) {
+    const auto lanes_of = [=](int source) { return static_cast<const __m128i*>(sources[source]) + first / kLanes; };
+    __m256 a = _mm256_cvtph_ps(_mm_loadu_si128(lanes_of(0)));
+    for (int source = 1; source < source_count; ++source) {
+      const __m256 b = _mm256_cvtph_ps(_mm_loadu_si128(lanes_of(source)));
+      a = OneOf<Reduction, Sum>       ? a + b
+          : OneOf<Reduction, Product> ? a * b
+          : OneOf<Reduction, Min>     ? (b < a ? b : a)
+                                      : (a < b ? b : a);
+    }
+    _mm_storeu_si128(static_cast<__m128i*>(to) + first / kLanes, _mm256_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT));
+  }
+  if (whole == count) return;
+  std::vector<const void*> rests(sources, sources + source_count);
+  for (const void*& rest : rests) rest = static_cast<const Half*>(rest) + whole;
+  combine_in_blocks<Half, Reduction>(static_cast<Half*>(to) + whole, rests.data(), source_count, count - whole);
+}
+
+#endif
+
 using Apply = decltype(Combine::apply);
 
 /// Two 16-bit operands would be promoted to int, whose product can overflow.
@@ -48,6 +81,11 @@ template <class Real>
 Apply apply_for_reals(Op op) {
   constexpr std::array<Apply, 4> kByOp{combine_in_blocks<Real, Sum>, combine_in_blocks<Real, Product>,
                                        combine_in_blocks<Real, Min>, combine_in_blocks<Real, Max>};
+#if defined(__x86_64__)
+  constexpr std::array<Apply, 4> kForHalves{combine_halves<Sum>, combine_halves<Product>, combine_halves<Min>,
+                                            combine_halves<Max>};
+  if (OneOf<Real, Half> && __builtin_cpu_supports("f16c")) return kForHalves.at(static_cast<std::size_t>(op));
+#endif
   return kByOp.at(static_cast<std::size_t>(op));
 }
 
