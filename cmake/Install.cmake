@@ -45,6 +45,18 @@ write_basic_package_version_file(NVSHMEMConfigVersion.cmake VERSION ${nvshmem_ve
 install(FILES cmake/NVSHMEMConfig.cmake ${PROJECT_BINARY_DIR}/NVSHMEMConfigVersion.cmake
   DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/nvshmem)
 
+# rocSHMEM's clients look for include/rocshmem and librocshmem.a under one folder. That file is a script for the linker.
+file(GLOB rocshmem_headers RELATIVE ${PROJECT_SOURCE_DIR}/include/railyard/faces/rocshmem
+  include/railyard/faces/rocshmem/rocshmem/*)
+foreach(header IN LISTS rocshmem_headers)
+  file(CONFIGURE OUTPUT forwarded/${header} CONTENT "#include <railyard/faces/rocshmem/${header}>\n")
+  install(FILES ${PROJECT_BINARY_DIR}/forwarded/${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rocshmem)
+endforeach()
+if(TARGET railyard_hip)
+  file(CONFIGURE OUTPUT forwarded/librocshmem.a CONTENT "INPUT(librailyard-hip.so)\n")
+  install(FILES ${PROJECT_BINARY_DIR}/forwarded/librocshmem.a TYPE LIB)
+endif()
+
 # Paths are relative to the file, since `cmake --install --prefix` may put it anywhere.
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 foreach(library cpu hip cuda shmem)

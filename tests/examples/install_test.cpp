@@ -52,6 +52,27 @@ TEST_F(Installed, PkgConfigAndFindPackageBuildARocshmemProgram) {
   for (const char* const program : {"/moe", "/by-hand"}) succeed({railyard, "run", "-n", "2", build + program});
 }
 
+// As the setup.py of ROCm's DeepEP does, with a file for the host's compiler too.
+TEST_F(Installed, ARocshmemBuildScriptFindsAllUnderThePrefix) {
+  if (!std::string_view(RAILYARD_TARGETS).starts_with("cpu hip") || !is_installed("/usr/bin/hipcc"))
+    GTEST_SKIP() << "this build has no HIP of the system's";
+  const std::string source =
+      folder.write("main.cpp", "#include <rocshmem/rocshmem.hpp>\nint main() { return rocshmem::rocshmem_my_pe(); }");
+  succeed({"c++", "-std=c++20", "-D__HIP_PLATFORM_AMD__", "-I" + prefix + "/include", source, "-o", build,
+           "-L" + libraries, "-l:librocshmem.a", "-Wl,-rpath," + libraries});
+  succeed({build});
+}
+
+TEST_F(Installed, AnOlderStandardIsTheFirstError) {
+  const std::string faces = prefix + "/include/railyard/faces/";
+  for (const char* const header :
+       {"rocshmem/rocshmem.hpp", "rocshmem/rocshmem_RMA_X.hpp", "railyard/railyard.hpp", "railyard/stream.hpp"}) {
+    const Outcome outcome = run({"c++", "-std=c++17", "-fsyntax-only", "-Wfatal-errors", "-I" + prefix + "/include",
+                                 "-I" + faces + "hip_on_cpu", "-include", header, "-x", "c++", "/dev/null"});
+    EXPECT_THAT(outcome.err, HasSubstr("need C++20")) << header;
+  }
+}
+
 TEST_F(Installed, ThePlannerLibraryWorksAlone) {
   configure(source_path("tests/plan/consumer"));
   succeed({"cmake", "--build", build});

@@ -118,7 +118,8 @@ int register_buffer(Call call, void* start, std::size_t bytes) {
       buffer.registration.emplace(start, bytes);
   } catch (const Error& error) {
     log(std::exchange(buffers.has_warned, true) ? LogLevel::info : LogLevel::warning,
-        fmt::format("{}: the buffer at {} works as ordinary memory, which is slower: {}", call, start, error.what()));
+        fmt::format("{}: the buffer at {} works as ordinary memory, which is slower: {}", call, start,
+                    explain(error, nullptr)));
   }
   return 0;
 }

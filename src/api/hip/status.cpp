@@ -1,6 +1,7 @@
 #include "api/hip/status.hpp"
 
 #include <algorithm>
+#include <railyard/detail/api/support.hpp>
 
 #include "api/current_job.hpp"
 #include "base/error.hpp"
@@ -53,7 +54,7 @@ hipError_t explained(const char* call, hipError_t status) {
   try {
     throw;
   } catch (const Error& error) {
-    log(LogLevel::error, fmt::format("{}: {}", call, error.what()));
+    log(LogLevel::error, fmt::format("{}: {}", call, detail::explain(error, nullptr)));
   }
   return noted(status);
 }

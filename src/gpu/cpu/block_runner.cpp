@@ -321,6 +321,8 @@ void exit_thread() {
   fail(ErrorKind::usage, "a Handle was used outside a kernel, and the call failed; use the host's API there");
 }
 
-void refuse_without_job() { fail(ErrorKind::usage, "there is no job; call rocshmem_init before the launch"); }
+void refuse_without_job() {
+  fail(ErrorKind::usage, "there is no job; call rocshmem_init or nvshmem_init before the launch");
+}
 
 }  // namespace railyard::cpu

@@ -11,6 +11,14 @@
 #define BIND_WITH_CTX(name) BIND(name) BIND(ctx_##name)
 #define BIND_GROUPS(name) BIND(name) BIND(name##_wave) BIND(name##_wg)
 
+// DeepEP binds outside any function, and nvcc's kernels cannot read such a reference.
+#if !defined(__CUDACC__)
+static inline const auto& fence = rocshmem::rocshmem_fence;
+__global__ void fence_by_reference() { fence(); }
+#endif
+
+__global__ void set_default_context(void* context) { rocshmem::ROCSHMEM_CTX_DEFAULT.ctx_opaque = context; }
+
 static_assert(std::string_view(rocshmem::VERSION) >= "3.3.0");
 
 // clang-format off
@@ -35,13 +43,15 @@ __global__ void bind_in_kernel(signed char* bytes, rocshmem::rocshmem_team_t tea
   BIND_WITH_CTX(long_atomic_add) BIND_WITH_CTX(ulong_atomic_add) BIND(uint64_atomic_add)
   BIND_GROUPS(putmem) BIND_GROUPS(putmem_nbi) BIND_GROUPS(getmem) BIND_GROUPS(getmem_nbi)
   BIND_GROUPS(putmem_signal) BIND_GROUPS(putmem_signal_nbi) BIND(ulong_put_signal) BIND(ulong_wait_until)
+  BIND_WITH_CTX(fence) BIND(signal_add) BIND(signal_wait_until) BIND(half_put_nbi_wave) BIND(ctx_bfloat16_sum_reduce_wg)
       // clang-format on
-      void (&fence)() = rocshmem::rocshmem_fence;  // rocSHMEM overloads this one too
 
-  const rocshmem::rocshmem_ctx_t context = rocshmem::rocshmem_ctx_array[blockIdx.x];
+      const rocshmem::rocshmem_ctx_t context = rocshmem::rocshmem_ctx_array[blockIdx.x];
   if (context == rocshmem::ROCSHMEM_CTX_INVALID || team == rocshmem::ROCSHMEM_TEAM_INVALID) return;
   bound_ctx_schar_put_nbi_wave(context, bytes, bytes + 64, 64, 0);
-  fence();
+  bound_fence();
+  rocshmem::rocshmem_fence(1);
+  rocshmem::rocshmem_ctx_fence(context, 1);
   bound_ctx_barrier(rocshmem::ROCSHMEM_CTX_DEFAULT, rocshmem::ROCSHMEM_TEAM_WORLD);
   auto* const numbers = reinterpret_cast<float*>(bytes);
   // A team query and then a reduction, on which nvcc 13.0 can loop for ever.

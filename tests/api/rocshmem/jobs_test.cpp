@@ -72,7 +72,7 @@ TEST(Rocshmem, MisuseIsNamedAndEndsTheJob) {
            {"host-free", "rocshmem_free: PE 0: the address .* from rocshmem_malloc"},
            {"kernel-destination", "PE 0: .*outside the allocated part of the heap"},
            {"kernel-pe", "PE 0: .*named PE 5, which is not in its context's team"},
-           {"kernel-too-early", "call rocshmem_init before"}}) {
+           {"kernel-too-early", "call rocshmem_init or nvshmem_init before"}}) {
     const Outcome outcome = run(roc_scenario(name));
     EXPECT_EQ(outcome.status, 1) << name;
     EXPECT_THAT(outcome.err, ContainsRegex(message));

@@ -253,7 +253,6 @@ TEST_F(Host, MemoryAndBuffers) {
 
   char buffer[64];
   EXPECT_EQ(rocshmem_ptr(buffer, me), nullptr);
-  EXPECT_EQ(rocshmem_buffer_register_symmetric(buffer, 64), nullptr);
   EXPECT_EQ(rocshmem_buffer_register(buffer + 16, 16), ROCSHMEM_SUCCESS);
   EXPECT_EQ(rocshmem_buffer_register(buffer, 17), ROCSHMEM_ERROR);
   EXPECT_EQ(rocshmem_buffer_register(buffer, 16), ROCSHMEM_SUCCESS);
@@ -388,6 +387,66 @@ TEST_F(Reductions, EachOperationWidthAndSpelling) {
   expect_as<long>(BitAnd(), rocshmem_ctx_long_and_reduce_wg);
   expect_as<long long>(BitOr(), rocshmem_ctx_longlong_or_reduce_wg);
   expect_as<int>(BitXor(), rocshmem_ctx_int_xor_reduce_wg);
+  expect_as<std::int8_t>(Min(), rocshmem_ctx_int8_min_reduce_wg);
+  expect_as<unsigned char>(Max(), rocshmem_ctx_uchar_max_reduce_scatter_wave);
+  expect_as<std::size_t>(Max(), rocshmem_ctx_size_max_reduce_wg);
+}
+
+TEST_F(Reductions, OfBytesLeaveTheirNeighboursAlone) {
+  constexpr int kCount = 1001;
+  auto* const bytes = zeroed<std::int8_t>(3 * kCount + 1);
+  std::fill_n(bytes, kCount, static_cast<std::int8_t>(-me - 1));
+  rocshmem_ctx_int8_min_reduce(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, bytes + kCount, bytes, kCount);
+  rocshmem_ctx_int8_min_reduce_on_stream(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, bytes + 2 * kCount, bytes, kCount,
+                                         nullptr);
+  ASSERT_EQ(hipDeviceSynchronize(), hipSuccess);
+  EXPECT_EQ(std::count(bytes + kCount, bytes + 3 * kCount + 1, -pes), 2 * kCount);
+}
+
+TEST_F(Pe, HalfTypesMoveCompareAndReduce) {
+  auto* const halves = zeroed<__half>(4);
+  auto* const bfloats = zeroed<__hip_bfloat16>(4);
+  const auto half_of = [](int pe) { return __half(-0.5F - static_cast<float>(pe)); };
+  bfloats[0] = __hip_bfloat16(1024.0F * static_cast<float>(me));
+  in_kernel(1, 1, [&] {
+    rocshmem_half_p(halves, half_of(me), next);
+    rocshmem_half_wait_until(halves, ROCSHMEM_CMP_LT, __half(0.0F));
+    rocshmem_ctx_half_sum_reduce_wg(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, halves + 1, halves, 1);
+    rocshmem_bfloat16_broadcast_wg(ROCSHMEM_TEAM_WORLD, bfloats + 1, bfloats, 1, pes - 1);
+    rocshmem_bfloat16_get_wave(bfloats + 2, bfloats, 1, next);
+  });
+  rocshmem_ctx_bfloat16_sum_reduce(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, bfloats + 3, bfloats, 1);
+  EXPECT_EQ(float{rocshmem_ctx_half_g(ROCSHMEM_CTX_DEFAULT, halves, next)}, float{half_of(me)});
+  EXPECT_EQ(float{halves[1]}, -0.5 * pes * pes);
+  EXPECT_EQ(float{bfloats[1]}, 1024 * (pes - 1));
+  EXPECT_EQ(float{bfloats[2]}, 1024 * next);
+  EXPECT_EQ(float{bfloats[3]}, 512 * pes * (pes - 1));
+}
+
+TEST_F(Pe, PagesOutsideTheHeapBecomeSymmetric) {
+  constexpr std::size_t kBytes = 64 << 10;
+  const std::unique_ptr<int, decltype(&std::free)> pages(static_cast<int*>(std::aligned_alloc(kBytes, kBytes)),
+                                                         std::free);
+  ASSERT_EQ(rocshmem_buffer_register_symmetric(pages.get(), kBytes), pages.get());
+  rocshmem_int_p(pages.get(), me, next);
+  rocshmem_barrier_all();
+  EXPECT_EQ(*pages, previous);
+  EXPECT_EQ(rocshmem_buffer_unregister_symmetric(pages.get()), ROCSHMEM_SUCCESS);
+}
+
+TEST_F(Pe, SignalsNeedNoDataAndCollectivesNoContext) {
+  auto* const words = zeroed<std::uint64_t>(2 + 2 * pes);
+  std::uint64_t* const blocks = words + 2;
+  std::fill_n(blocks, pes, me);
+  rocshmem_signal_set(words, 7, next);
+  in_kernel(1, 1, [&] {
+    rocshmem_fence(next);
+    rocshmem_ctx_signal_add(ROCSHMEM_CTX_DEFAULT, words + 1, 2, 0);
+    EXPECT_EQ(rocshmem_signal_wait_until(words, ROCSHMEM_CMP_NE, 0), 7);
+    rocshmem_uint64_alltoall_wave(ROCSHMEM_TEAM_WORLD, blocks + pes, blocks, 1);
+  });
+  if (me == 0) rocshmem_signal_wait_until(words + 1, ROCSHMEM_CMP_EQ, 2 * pes);
+  for (int pe = 0; pe < pes; ++pe) EXPECT_EQ(blocks[pes + pe], pe);
 }
 
 }  // namespace

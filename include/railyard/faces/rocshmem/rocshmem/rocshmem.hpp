@@ -88,10 +88,20 @@ RAILYARD_ROC_HOST(void, , _team_destroy, (rocshmem_team_t team), (),
 // threadfence_system orders only what goes to mapped heaps.
 
 RAILYARD_ROC_BOTH_CTX(void, , _fence, (), (), core.fence())
-RAILYARD_ROC_BOTH_CTX(void, , _fence, (int /*pe*/), (), core.fence())
 RAILYARD_ROC_BOTH_CTX(void, , _quiet, (), (), core.quiet())
 RAILYARD_ROC_BOTH_CTX(void, , _pe_quiet, (const int* /*target_pes*/, size_t /*npes*/), (), core.quiet())
 RAILYARD_ROC_THREAD_CTX(void, , _threadfence_system, (), (), ::railyard::target::complete())
+
+// A fence may also name a PE. As an overload that form would keep programs from binding `const auto&` to the name, so a
+// call with the further argument goes to a function of another name. FencedPe lets it be found after a using-declaration.
+
+struct FencedPe {
+  int pe;
+};
+RAILYARD_ROC_BOTH_CTX(void, , _fence_for, (FencedPe /*pe*/), (), core.fence())
+#define rocshmem_fence(...) rocshmem_fence##__VA_OPT__(_for)(__VA_OPT__(::rocshmem::FencedPe{static_cast<int>(__VA_ARGS__)}))
+#define rocshmem_ctx_fence(ctx, ...) \
+  rocshmem_ctx_fence##__VA_OPT__(_for)(ctx __VA_OPT__(, ::rocshmem::FencedPe{static_cast<int>(__VA_ARGS__)}))
 
 // clang-format on
 

@@ -35,36 +35,35 @@ RAILYARD_ROC_SYNC(RAILYARD_ROC_HOST, _barrier, barrier)
 // Data movement. On return the caller's destination is filled, and its source may be reused.
 // S is "mem" or nothing, and W the bytes of an element. With `keeps`, a broadcast leaves the root's destination alone.
 
+#define RAILYARD_ROC_WIDTH(T) sizeof(::railyard::roc::Native<T>)
 #define RAILYARD_ROC_DATA(T, ...) (rocshmem_team_t team, T* dest, const T* source, int nelems __VA_OPT__(, ) __VA_ARGS__)
 #define RAILYARD_ROC_MOVE(kind, ...) RAILYARD_ROC_CALL(kind, dest, source, static_cast<size_t>(nelems), __VA_ARGS__)
 #define RAILYARD_ROC_BROADCAST(F, R, T, N, S, W, keeps) \
-  RAILYARD_ROC_ONLY_CTX(F, R, N, _broadcast##S, RAILYARD_ROC_DATA(T, int pe_root), \
-                        collective(team, RAILYARD_ROC_MOVE(broadcast, W, pe_root, keeps)))
+  F##_CTX(R, N, _broadcast##S, RAILYARD_ROC_DATA(T, int pe_root), (), \
+          core.collective(team, RAILYARD_ROC_MOVE(broadcast, W, pe_root, keeps)))
 #define RAILYARD_ROC_MOVES(F, R, T, N, S, W, keeps) \
   RAILYARD_ROC_BROADCAST(F, R, T, N, S, W, keeps) \
-  RAILYARD_ROC_ONLY_CTX(F, R, N, _alltoall##S, RAILYARD_ROC_DATA(T), collective(team, RAILYARD_ROC_MOVE(all_to_all, W))) \
-  RAILYARD_ROC_ONLY_CTX(F, R, N, _fcollect##S, RAILYARD_ROC_DATA(T), collective(team, RAILYARD_ROC_MOVE(fcollect, W)))
+  F##_CTX(R, N, _alltoall##S, RAILYARD_ROC_DATA(T), (), core.collective(team, RAILYARD_ROC_MOVE(all_to_all, W))) \
+  F##_CTX(R, N, _fcollect##S, RAILYARD_ROC_DATA(T), (), core.collective(team, RAILYARD_ROC_MOVE(fcollect, W)))
 
 #define RAILYARD_ROC_TYPED_MOVES(F, T, N) \
-  RAILYARD_ROC_MOVES(RAILYARD_ROC_WG, void, T, N, , sizeof(T), false) \
-  RAILYARD_ROC_MOVES(RAILYARD_ROC_WAVE, int, T, N, , sizeof(T), false) \
-  RAILYARD_ROC_MOVES(RAILYARD_ROC_BLOCK, void, T, N##_wg, , sizeof(T), true) \
-  RAILYARD_ROC_WG(void, N, _alltoall, RAILYARD_ROC_DATA(T), (), \
-                  core.collective(team, RAILYARD_ROC_MOVE(all_to_all, sizeof(T)))) \
+  RAILYARD_ROC_MOVES(RAILYARD_ROC_WG, void, T, N, , RAILYARD_ROC_WIDTH(T), false) \
+  RAILYARD_ROC_MOVES(RAILYARD_ROC_WAVE, int, T, N, , RAILYARD_ROC_WIDTH(T), false) \
+  RAILYARD_ROC_MOVES(RAILYARD_ROC_BLOCK, void, T, N##_wg, , RAILYARD_ROC_WIDTH(T), true) \
   RAILYARD_ROC_WG(void, N, _alltoallv, \
                   (rocshmem_team_t team, T* dest, const size_t* /*dest_nelems*/, const size_t* dest_displs, \
                    T* source, const size_t* source_nelems, const size_t* source_displs), (), \
-                  core.collective(team, RAILYARD_ROC_CALL(all_to_all_shares, dest, source, 0, sizeof(T), 0, false, {}, \
+                  core.collective(team, RAILYARD_ROC_CALL(all_to_all_shares, dest, source, 0, RAILYARD_ROC_WIDTH(T), 0, false, {}, \
                                                           {dest_displs, source_displs, source_nelems}))) \
-  RAILYARD_ROC_BROADCAST(RAILYARD_ROC_HOST, void, T, N, , sizeof(T), false) \
+  RAILYARD_ROC_BROADCAST(RAILYARD_ROC_HOST, void, T, N, , RAILYARD_ROC_WIDTH(T), false) \
   RAILYARD_ROC_ONLY_CTX(RAILYARD_ROC_HOST, void, N, _broadcast, \
                         (T* dest, const T* source, int nelems, int pe_root, int pe_start, int log_pe_stride, \
                          int pe_size, long* /*p_sync*/), \
                         collective_on_set(pe_start, log_pe_stride, pe_size, \
-                                          RAILYARD_ROC_MOVE(broadcast, sizeof(T), pe_root, true)))
+                                          RAILYARD_ROC_MOVE(broadcast, RAILYARD_ROC_WIDTH(T), pe_root, true)))
 
 namespace rocshmem {
-RAILYARD_TYPES_SCALAR(RAILYARD_ROC_TYPED_MOVES, )
+RAILYARD_TYPES_SCALAR(RAILYARD_ROC_TYPED_MOVES, ) RAILYARD_ROC_TYPES_HALF(RAILYARD_ROC_TYPED_MOVES, )
 RAILYARD_ROC_MOVES(RAILYARD_ROC_WG, void, void, , mem, 1, false)
 RAILYARD_ROC_MOVES(RAILYARD_ROC_WAVE, int, void, , mem, 1, false)
 }
@@ -72,13 +71,14 @@ RAILYARD_ROC_MOVES(RAILYARD_ROC_WAVE, int, void, , mem, 1, false)
 // Reductions. On return the caller has its result, and its source may be reused.
 
 #define RAILYARD_ROC_ARITHMETIC(T, op) \
-  {::railyard::detail::Arithmetic::Op::op, ::railyard::detail::Arithmetic::kNumberOf<T>, sizeof(T)}
+  {::railyard::detail::Arithmetic::Op::op, ::railyard::detail::Arithmetic::kNumberOf<::railyard::roc::Native<T>>, RAILYARD_ROC_WIDTH(T)}
+#define RAILYARD_ROC_COMBINE(T, Op) ::railyard::detail::combine<::railyard::roc::Native<T>, ::railyard::Op>
 #define RAILYARD_ROC_REDUCE(F, T, N, call, kind, op) \
   RAILYARD_ROC_ONLY_CTX(F, int, N, call, RAILYARD_ROC_DATA(T), \
-                        reduce(team, RAILYARD_ROC_MOVE(kind, sizeof(T)), RAILYARD_ROC_ARITHMETIC(T, op)))
+                        reduce(team, RAILYARD_ROC_MOVE(kind, RAILYARD_ROC_WIDTH(T)), RAILYARD_ROC_ARITHMETIC(T, op)))
 #define RAILYARD_ROC_HOST_REDUCE(T, N, call, kind, Op) \
   RAILYARD_ROC_ONLY_CTX(RAILYARD_ROC_HOST, int, N, call, RAILYARD_ROC_DATA(T), \
-                        collective(team, RAILYARD_ROC_MOVE(kind, sizeof(T)), ::railyard::detail::combine<T, ::railyard::Op>))
+                        collective(team, RAILYARD_ROC_MOVE(kind, RAILYARD_ROC_WIDTH(T)), RAILYARD_ROC_COMBINE(T, Op)))
 
 #define RAILYARD_ROC_REDUCTIONS(F, T, N, name, Op, op) \
   RAILYARD_ROC_REDUCE(RAILYARD_ROC_WG, T, N, name##_reduce, reduce, op) \
@@ -92,10 +92,10 @@ RAILYARD_ROC_MOVES(RAILYARD_ROC_WAVE, int, void, , mem, 1, false)
   RAILYARD_ROC_ONLY_CTX(RAILYARD_ROC_HOST, void, N, name##_to_all, \
                         (T* dest, const T* source, int nelems, int pe_start, int log_pe_stride, int pe_size, \
                          T* /*p_wrk*/, long* /*p_sync*/), \
-                        collective_on_set(pe_start, log_pe_stride, pe_size, RAILYARD_ROC_MOVE(reduce, sizeof(T)), \
-                                          ::railyard::detail::combine<T, ::railyard::Op>)) \
+                        collective_on_set(pe_start, log_pe_stride, pe_size, RAILYARD_ROC_MOVE(reduce, RAILYARD_ROC_WIDTH(T)), \
+                                          RAILYARD_ROC_COMBINE(T, Op))) \
   RAILYARD_ROC_ONLY_CTX(RAILYARD_ROC_HOST, int, N, name##_reduce_on_stream, RAILYARD_ROC_DATA(T, hipStream_t stream), \
-                        enqueue_collective(team, RAILYARD_ROC_MOVE(reduce, sizeof(T)), RAILYARD_ROC_ARITHMETIC(T, op), stream))
+                        enqueue_collective(team, RAILYARD_ROC_MOVE(reduce, RAILYARD_ROC_WIDTH(T)), RAILYARD_ROC_ARITHMETIC(T, op), stream))
 
 #define RAILYARD_ROC_REDUCE_NUMBERS(F, T, N) \
   RAILYARD_OPS_SUM_PRODUCT(RAILYARD_ROC_REDUCTIONS, F, T, N) RAILYARD_OPS_MIN_MAX(RAILYARD_ROC_REDUCTIONS, F, T, N)
@@ -103,8 +103,11 @@ RAILYARD_ROC_MOVES(RAILYARD_ROC_WAVE, int, void, , mem, 1, false)
   RAILYARD_ROC_REDUCE_NUMBERS(F, T, N) RAILYARD_OPS_BITWISE(RAILYARD_ROC_REDUCTIONS, F, T, N)
 
 namespace rocshmem {
-RAILYARD_TYPES_REAL(RAILYARD_ROC_REDUCE_NUMBERS, )
-RAILYARD_TYPES_SIGNED(RAILYARD_ROC_REDUCE_INTEGERS, ) RAILYARD_ROC_REDUCE_INTEGERS(, short, _short)
+RAILYARD_TYPES_REAL(RAILYARD_ROC_REDUCE_NUMBERS, ) RAILYARD_ROC_TYPES_HALF(RAILYARD_ROC_REDUCE_NUMBERS, )
+RAILYARD_TYPES_COUNTER(RAILYARD_ROC_REDUCE_INTEGERS, ) RAILYARD_TYPES_SHORT(RAILYARD_ROC_REDUCE_INTEGERS, )
+RAILYARD_TYPES_NARROW_SIGNED(RAILYARD_ROC_REDUCE_INTEGERS, ) RAILYARD_TYPES_NARROW_UNSIGNED(RAILYARD_ROC_REDUCE_INTEGERS, )
+RAILYARD_ROC_REDUCE_INTEGERS(, char, _char) RAILYARD_ROC_REDUCE_INTEGERS(, signed char, _schar)
+RAILYARD_ROC_REDUCE_INTEGERS(, unsigned char, _uchar)
 }
 // NOLINTEND(bugprone-macro-parentheses)
 // clang-format on

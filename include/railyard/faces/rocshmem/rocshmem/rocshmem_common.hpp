@@ -2,10 +2,6 @@
 
 // rocSHMEM's types and constants.
 
-#if __cplusplus < 202002L
-#error "Railyard's rocSHMEM headers need -std=c++20"
-#endif
-
 #include <array>
 #include <railyard/detail/api/handles.hpp>
 
@@ -16,6 +12,13 @@
 #define RAILYARD_ROC_CONSTANT [[maybe_unused]] static __device__ const
 #else
 #define RAILYARD_ROC_CONSTANT [[maybe_unused]] static const
+#endif
+
+// Clang asks the same of a variable that can change.
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define RAILYARD_ROC_VARIABLE [[maybe_unused]] static __attribute__((device))
+#else
+#define RAILYARD_ROC_VARIABLE [[maybe_unused]] static
 #endif
 
 namespace railyard::roc {
@@ -114,7 +117,9 @@ RAILYARD_ROC_CONSTANT rocshmem_team_t ROCSHMEM_TEAM_SHARED =
     reinterpret_cast<rocshmem_team_t>(railyard::detail::kSharedTeam);
 
 RAILYARD_ROC_CONSTANT rocshmem_ctx_t ROCSHMEM_CTX_INVALID = {nullptr, nullptr};
-RAILYARD_ROC_CONSTANT rocshmem_ctx_t ROCSHMEM_CTX_DEFAULT = {reinterpret_cast<void*>(railyard::roc::kContextBase),
+
+/// Programs assign what rocshmem_get_device_ctx gives, which is the value that it starts with.
+RAILYARD_ROC_VARIABLE rocshmem_ctx_t ROCSHMEM_CTX_DEFAULT = {reinterpret_cast<void*>(railyard::roc::kContextBase),
                                                              nullptr};
 
 }  // namespace rocshmem

@@ -1,0 +1,3 @@
+#pragma once
+
+#include <railyard/faces/cuda_on_hip/cuda_fp16.h>
