@@ -42,3 +42,4 @@ if(TARGET railyard_gpu_cuda)
 endif()
 
 add_subdirectory(openshmem)
+add_subdirectory(bitcode)

@@ -1,4 +1,5 @@
-add_executable(rocshmem_pe pe_test.cpp)
+add_executable(rocshmem_pe pe_test.cpp c_names_test.cpp ${PROJECT_SOURCE_DIR}/src/api/bitcode/calls.cpp)
+set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/api/bitcode/calls.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(rocshmem_pe PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(rocshmem_pe PRIVATE railyard::cpu GTest::gtest)
 
