@@ -8,6 +8,12 @@ foreach(feature IN LISTS RAILYARD_FEATURES)
   set(RAILYARD_WITH_${feature} AUTO CACHE STRING "ON requires ${feature}, OFF leaves it out, AUTO uses it if found")
 endforeach()
 
+# In an active conda environment, PyTorch and Triton bring an fmt and half a CUDA toolkit, so it is searched last.
+if(SKBUILD AND EXISTS "${Python_ROOT_DIR}/conda-meta")
+  string(REPLACE "${Python_ROOT_DIR}/bin:" "" others "$ENV{PATH}")
+  set(ENV{PATH} "${others}:${Python_ROOT_DIR}/bin")
+endif()
+
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -70,8 +70,10 @@ conda_forge() {
 
 # install_python_package ENVIRONMENT FOLDER [-DNAME=VALUE...], in the repository's root
 # Its build folder lies as deep as build/, so with one CCACHE_BASEDIR and the same options, ccache has most of the files.
-install_python_package() {
-  local options=(-DRAILYARD_WERROR=ON "${@:3}")
-  CC=${CC:-cc} CXX=${CXX:-c++} "$1/bin/python" -m pip install --quiet --no-index --no-build-isolation \
-    --root-user-action=ignore --target "$2" -Cbuild-dir=build-wheel "${options[@]/#-D/-Ccmake.define.}" . >&2
-}
+install_python_package() (
+  options=(-DRAILYARD_WERROR=ON "${@:3}")
+  folder=$(mktemp -d build-wheel.XXXXXX)
+  trap 'rm -rf "$folder"' EXIT
+  PATH=$1/bin:$PATH CC=${CC:-cc} CXX=${CXX:-c++} python -m pip install --quiet --no-index --no-build-isolation \
+    --root-user-action=ignore --target "$2" -Cbuild-dir="$folder" "${options[@]/#-D/-Ccmake.define.}" . >&2
+)

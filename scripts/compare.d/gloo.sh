@@ -6,7 +6,7 @@ needs_two_cores
 alone_on_loopback true || skip "torchrun listens on every address, and no network namespace can be made for it"
 environment=$(conda_forge python "${python_packages[@]}") || skip "PyTorch cannot be installed"
 site=$PWD/site
-(cd "$root" && install_python_package "$environment" "$site")
+(cd "$root" && install_python_package "$environment" "$site" -DRAILYARD_WITH_HIP=OFF -DRAILYARD_WITH_CUDA=OFF)
 rounds=3
 
 round() {
