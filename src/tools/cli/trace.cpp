@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/report/trace/tables.hpp"
 
@@ -25,7 +26,11 @@ void sum_up_trace(const TraceOptions& options) {
       fail(ErrorKind::usage, "cannot read {}: {}", file, errno_text(stream ? EISDIR : errno));
     if (std::filesystem::file_size(file, unknown) > trace::kLargestFile && !unknown)
       fail(ErrorKind::usage, "{} is larger than {} GiB; lower RAILYARD_TRACE_EVENTS", file, trace::kLargestFile >> 30);
-    trace::read_events(stream, file, [&](const trace::Event& event) { summarizer.add(event); });
+    const std::uint64_t others =
+        trace::read_events(stream, file, [&](const trace::Event& event) { summarizer.add(event); });
+    if (others != 0)
+      log(LogLevel::warning, fmt::format("{}: passing over {} whose \"cat\" is not one of Railyard's", printable(file),
+                                         counted(others, "event")));
   }
   const trace::Summary summary = std::move(summarizer).finish();
   for (const std::string& gap : trace::gaps_in(summary)) log(LogLevel::warning, gap);

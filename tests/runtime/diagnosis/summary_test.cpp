@@ -55,6 +55,8 @@ TEST(TraceSummary, AnotherToolsEventsArePassedOver) {
                                                "\r\n" +
                                                failover)),
               testing::HasSubstr("\n1,2,'=r,0,0,0,0,1\n"));
+  std::istringstream edited(job_with(R"({"cat":"Wait"},{"ph":"M","name":"thread_name"})"));
+  EXPECT_EQ(read_events(edited, "t.json", [](const Event& /*event*/) {}), 1);
 }
 
 TEST(TraceSummary, WhatItCannotReadIsRefusedWithTheCause) {

@@ -82,6 +82,7 @@ class EventReader final : public nlohmann::json_sax<Json> {
   EventReader(Position& position, const std::function<void(const Event&)>& take) : position_(position), take_(take) {}
 
   bool has_met_events() const { return has_met_events_; }
+  std::uint64_t passed_over() const { return passed_over_; }
 
   bool null() override { return other_value(); }
   bool boolean(bool /*value*/) override { return other_value(); }
@@ -122,8 +123,11 @@ class EventReader final : public nlohmann::json_sax<Json> {
 
   bool end_object() override {
     if (inside() == Part::event && is_railyards(event_)) {
-      if (!fault_.empty() && !event_.category.empty()) throw Error(ErrorKind::usage, fault_);
+      if (!fault_.empty() && (!event_.category.empty() || event_.name == "railyard_job"))
+        throw Error(ErrorKind::usage, fault_);
       take_(event_);
+    } else if (inside() == Part::event && event_.phase != "M") {
+      ++passed_over_;
     }
     return end_array();
   }
@@ -198,11 +202,12 @@ class EventReader final : public nlohmann::json_sax<Json> {
   Event event_;
   std::string fault_;
   bool has_met_events_ = false;
+  std::uint64_t passed_over_ = 0;
 };
 
 }  // namespace
 
-void read_events(std::istream& json, const std::string& file, const std::function<void(const Event&)>& take) {
+std::uint64_t read_events(std::istream& json, const std::string& file, const std::function<void(const Event&)>& take) {
   Position position;
   EventReader reader(position, take);
   try {
@@ -212,6 +217,7 @@ void read_events(std::istream& json, const std::string& file, const std::functio
   }
   if (!reader.has_met_events())
     fail(ErrorKind::usage, "{} has no \"traceEvents\"; name a file that RAILYARD_TRACE has written", file);
+  return reader.passed_over();
 }
 
 }  // namespace railyard::trace

@@ -33,7 +33,8 @@ struct Event {
 };
 
 /// Takes an array of events, or an object with one as "traceEvents", and holds only one event at a time. Events that
-/// Railyard did not write are passed over. An error of its own or of `take` names the file and the line.
-void read_events(std::istream& json, const std::string& file, const std::function<void(const Event&)>& take);
+/// Railyard did not write are passed over, and their number is returned. An error of its own or of `take` names the
+/// file and the line.
+std::uint64_t read_events(std::istream& json, const std::string& file, const std::function<void(const Event&)>& take);
 
 }  // namespace railyard::trace
