@@ -13,7 +13,7 @@ std::string pe_ranges(const std::set<int>& pes) {
   while (next != pes.end() && ranges.size() < kMostRanges) {
     const int first = *next;
     int last = first;
-    while (++next != pes.end() && *next == last + 1) ++last;
+    for (++next; next != pes.end() && *next == last + 1; ++next) ++last;
     ranges.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
   }
   return fmt::format("PE{} {}{}", pes.size() == 1 ? "" : "s", fmt::join(ranges, ", "),

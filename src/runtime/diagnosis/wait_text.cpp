@@ -43,7 +43,7 @@ std::string wanted_of_words(railyard_word_form form, std::optional<std::uint64_t
                             const std::function<std::uint64_t(std::size_t index)>& load) {
   constexpr std::size_t kMostRead = 1024;
   constexpr std::size_t kMostRuns = 8;
-  const std::string text =
+  std::string text =
       fmt::format("wants {} of {} {} {}", one_of(std::array{"all", "any", "some"}, form.quantifier),
                   counted(count, "word"), comparison_in(form), wanted ? number_in(form, *wanted) : "a value for each");
   if (!load) return text;
@@ -53,7 +53,8 @@ std::string wanted_of_words(railyard_word_form form, std::optional<std::uint64_t
   while (index < end && runs.size() < kMostRuns) {
     const std::size_t first = index;
     const std::uint64_t word = load(index);
-    while (++index < end && load(index) == word) continue;
+    ++index;
+    while (index < end && load(index) == word) ++index;
     runs.push_back(number_in(form, word) + (index - first > 1 ? fmt::format(" ({} times)", index - first) : ""));
   }
   return fmt::format("{}; they hold {}{}", text, fmt::join(runs, ", "), index < count ? ", ..." : "");
