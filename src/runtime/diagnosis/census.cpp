@@ -41,6 +41,7 @@ Census::Census(detail::KernelStatus& status, const HeapMemory& heap, TeamInSlot 
       heap_is_on_gpu_(heap.on_gpu()),
       team_in_slot_(std::move(team_in_slot)),
       allocations_(heap_) {
+  tick_ends_.reserve(kLastTick + 1);  // so that an idle tick allocates nothing
   start_tick();
 }
 
