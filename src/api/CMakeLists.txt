@@ -2,7 +2,9 @@ add_library(railyard_api OBJECT
   collectives.cpp counters.cpp current_job.cpp heap.cpp lifetime.cpp operations.cpp streams.cpp waits.cpp
   registered_buffer.cpp rocshmem/calls.cpp rocshmem/lifetime.cpp core/job_calls.cpp core/modules.cpp)
 target_link_libraries(railyard_api PUBLIC railyard_runtime)
-target_sources(railyard_api PRIVATE nvshmem/calls.cpp nvshmem/lifetime.cpp nvshmem/streams.cpp)
+
+add_library(railyard_nvshmem_api OBJECT nvshmem/calls.cpp nvshmem/lifetime.cpp nvshmem/streams.cpp)
+target_link_libraries(railyard_nvshmem_api PRIVATE railyard_runtime)
 
 add_library(railyard_c_api OBJECT c/calls.cpp core/bindings.cpp core/reductions.cpp)
 target_link_libraries(railyard_c_api PRIVATE railyard_runtime)
@@ -13,7 +15,7 @@ function(railyard_target_library gpu)
   set(library railyard_${gpu})
   add_library(${library} SHARED)
   target_link_libraries(${library} PRIVATE railyard_api railyard_affinity $<LINK_LIBRARY:WHOLE_ARCHIVE,railyard_gpu_${gpu}>)
-  target_link_libraries(${library} PRIVATE railyard_c_api)
+  target_link_libraries(${library} PRIVATE railyard_c_api railyard_nvshmem_api)
   set(layers rocshmem nvshmem ${ARGN})
   list(TRANSFORM layers PREPEND /railyard/faces/)
   foreach(folder "" ${layers})

@@ -60,7 +60,8 @@ TEST_F(Installed, EachPublicHeaderCompilesAlone) {
   int count = 0;
   for (const fs::path& header : files_under(ours)) {
     const std::string name = header.lexically_relative(ours);
-    if (header.parent_path() == ours || name.starts_with("faces/rocshmem/") || name.starts_with("faces/hip_on_cpu/")) {
+    if (header.parent_path() == ours || name.starts_with("faces/rocshmem/") || name.starts_with("faces/hip_on_cpu/") ||
+        name.starts_with("faces/cuda_on_hip/") || name == "faces/nvshmem/nvshmem_host.h") {
       compile_alone("railyard-cpu", header, "c++");
       ++count;
     }

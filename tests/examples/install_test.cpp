@@ -73,6 +73,24 @@ TEST_F(Installed, AnOlderStandardIsTheFirstError) {
   }
 }
 
+TEST_F(Installed, FindPackageBuildsAnNvshmemProgram) {
+  configure(source_path("tests/api/nvshmem/consumer"));
+  succeed({"cmake", "--build", build});
+  EXPECT_EQ(output_of({railyard, "run", "-n", "2", build + "/client"}), "2:6 2:6 ");
+}
+
+TEST_F(Installed, PkgConfigFindsNvshmemForEveryTargetAndAsksForCpp20First) {
+  const std::string source = folder.write("user.cpp", "#include <nvshmemx.h>\n");
+  const auto first_error = [&](const std::string& package, const std::string& flags) {
+    const std::string command = R"(c++ $(pkg-config --cflags "$0") $1 -E "$2" 2>&1 >/dev/null | grep -m1 error)";
+    return run({"sh", "-c", command, package, flags, source}, {{"PKG_CONFIG_PATH", libraries + "/pkgconfig"}}).out;
+  };
+  EXPECT_EQ(first_error("railyard-cpu", ""), "");
+  for (const std::string_view target : split(RAILYARD_TARGETS, " ")) {
+    EXPECT_THAT(first_error("railyard-" + std::string(target), "-std=c++17"), HasSubstr("need C++20"));
+  }
+}
+
 TEST_F(Installed, ThePlannerLibraryWorksAlone) {
   configure(source_path("tests/plan/consumer"));
   succeed({"cmake", "--build", build});

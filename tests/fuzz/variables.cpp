@@ -43,7 +43,8 @@ void parse_variables(std::string_view input) {
   require(unknown_setting_warnings(environment).size() == unknown_settings(environment).size(),
           "each unknown name gets a warning");
   check_settings(parse_settings(environment));
-  for (const Fallbacks& fallbacks : {rocshmem_fallbacks(environment), openshmem_fallbacks(environment)}) {
+  for (const Fallbacks& fallbacks :
+       {rocshmem_fallbacks(environment), nvshmem_fallbacks(environment), openshmem_fallbacks(environment)}) {
     for (const auto& [setting, value, source] : fallbacks) check_settings(parse_settings({{setting, value}}));
   }
   using namespace bootstrap;

@@ -1,40 +1,13 @@
 // NVSHMEM's host calls within a job.
 
+#include <railyard/detail/api/bindings.hpp>
+
 #include "api/core/host_calls.hpp"
 #include "api/nvshmem/layer.hpp"
 
 template class railyard::detail::HostCalls<railyard::nvshmem::Nvshmem>;
 
 namespace railyard::nvshmem {
-namespace {
-
-template <class T>
-detail::Combine combine_of(detail::Arithmetic::Op op) {
-  using detail::combine;
-  const auto index = static_cast<std::size_t>(op);
-  if constexpr (std::is_integral_v<T>) {
-    if (index > 3) return std::array{combine<T, BitAnd>, combine<T, BitOr>, combine<T, BitXor>}.at(index - 4);
-  }
-  return std::array{combine<T, Sum>, combine<T, Product>, combine<T, Min>, combine<T, Max>}.at(index);
-}
-
-template <class Word>
-detail::Combine combine_of_integers(detail::Arithmetic how) {
-  return how.number == detail::Arithmetic::Number::integer ? combine_of<std::make_signed_t<Word>>(how.op)
-                                                           : combine_of<Word>(how.op);
-}
-
-detail::Combine combine_of(detail::Arithmetic how) {
-  using Number = detail::Arithmetic::Number;
-  if (how.number == Number::half) return combine_of<Half>(how.op);
-  if (how.number == Number::bfloat) return combine_of<BFloat16>(how.op);
-  if (how.number == Number::real) return how.width == 4 ? combine_of<float>(how.op) : combine_of<double>(how.op);
-  if (how.width <= 2)
-    return how.width == 1 ? combine_of_integers<std::uint8_t>(how) : combine_of_integers<std::uint16_t>(how);
-  return how.width == 4 ? combine_of_integers<std::uint32_t>(how) : combine_of_integers<std::uint64_t>(how);
-}
-
-}  // namespace
 
 int Nvshmem::Host::refuse(const char* reason, int status) const {
   ApiJob::refuse(call(), reason);
@@ -91,7 +64,8 @@ void Nvshmem::Host::destroy_team(TeamHandle team) const {
 
 int Nvshmem::Host::reduce(TeamHandle team, const detail::CollectiveCall& arguments,
                           detail::Arithmetic arithmetic) const {
-  return collective(team, arguments, combine_of(arithmetic));
+  ApiJob::guarded(call(), [&] { detail::run_collective(team_of(team), arguments, arithmetic, std::nullopt); });
+  return NVSHMEMX_SUCCESS;
 }
 
 }  // namespace railyard::nvshmem

@@ -38,6 +38,8 @@ void add_predefined_teams(Runtime& job) {
 
 }  // namespace
 
+int thread_level = NVSHMEM_THREAD_SERIALIZED;
+
 int Nvshmem::Host::init(unsigned flags, const nvshmemx_init_attr_t* attributes, int (*current_device)()) const {
   InitOptions options;
   UniqueId id;

@@ -15,6 +15,13 @@ __global__ void pass_on(half* values, nv_bfloat16* sum, uint64_t* signal) {
 }
 
 int main(int argc, char** /*argv*/) {
+#if defined(RAILYARD_GPU_TARGET)
+  // The fake runtime loads no code, so it gives no variable its first value.
+  void* constant = nullptr;
+  if (argc > 1 && railyard_rocshmem_locate(&constant) == 0) {
+    *static_cast<railyard::detail::HandleData*>(constant) = railyard::detail::kNoJob;
+  }
+#endif
   nvshmem_init();
   const int pes = nvshmem_team_n_pes(NVSHMEMX_TEAM_NODE);
   auto* values = static_cast<half*>(nvshmem_calloc(2, sizeof(half)));

@@ -256,6 +256,15 @@ TEST_F(Pe, InitsNestAndBadAttributesAreRefused) {
   EXPECT_EQ(nvshmemx_init_status(), NVSHMEM_STATUS_IS_INITIALIZED);
 }
 
+TEST_F(Pe, TheThreadLevelRisesOnlyOnRequest) {
+  int level = -1;
+  nvshmem_query_thread(&level);
+  EXPECT_EQ(level, NVSHMEM_THREAD_SERIALIZED);
+  nvshmem_init_thread(NVSHMEM_THREAD_MULTIPLE, &level);
+  nvshmem_finalize();
+  EXPECT_EQ(level, NVSHMEM_THREAD_MULTIPLE);
+}
+
 TEST(DISABLED_Scenario, JoinsByAnId) {
   nvshmem_finalize();
   ASSERT_EQ(nvshmemx_init_status(), NVSHMEM_STATUS_NOT_INITIALIZED);

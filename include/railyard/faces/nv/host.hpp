@@ -63,6 +63,9 @@ extern template class RAILYARD_API railyard::detail::HostCalls<railyard::nvshmem
 
 namespace railyard::nvshmem {
 
+/// Any thread may call at any time, but programs compare this with NVSHMEM's only level, so it rises only on request.
+RAILYARD_API extern int thread_level;
+
 /// Adds the calls that only NVSHMEM has on the host. Those that kernels have too go by KernelCalls' names.
 struct RAILYARD_API Nvshmem::Host : detail::HostCalls<Nvshmem> {
   using HostCalls::HostCalls;
