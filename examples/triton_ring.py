@@ -35,7 +35,9 @@ def ring(inbox: tl.tensor, outbox: tl.tensor, arrived: tl.tensor, total: tl.tens
     tl.store(outbox + indices, indices + me)
 
     size, one, flag = tl.cast(4 * count, tl.int64), tl.cast(1, tl.int64), arrived.to(tl.int64)
-    call("nvshmemx_putmem_signal_block", inbox.to(tl.int64), outbox.to(tl.int64), size, flag, one, SIGNAL_SET, following)
+    call(
+        "nvshmemx_putmem_signal_block", inbox.to(tl.int64), outbox.to(tl.int64), size, flag, one, SIGNAL_SET, following
+    )
     call("nvshmem_uint64_wait_until", flag, CMP_EQ, one)
     tl.store(total, tl.sum(tl.load(inbox + indices)))
 

@@ -119,9 +119,10 @@ __global__ void __launch_bounds__(kMostThreads, 1)
 template <Collective Kind>
 __global__ void __launch_bounds__(kMostThreads, 1)
     reduce_bytes(Handle job, TeamData team, CollectiveCall call, Arithmetic arithmetic) {
-  const auto number =
-      arithmetic.number == Arithmetic::Number::integer ? arithmetic.number : Arithmetic::Number::natural;
-  reduce_in_grid<std::byte>(job, team, {Kind, call.to, call.from, call.count, 1}, Arithmetic{arithmetic.op, number, 1});
+  const auto op = static_cast<Arithmetic::Op>(target::per_lane(static_cast<unsigned>(arithmetic.op)));
+  // Natural or integer, so that no code is made for the other numbers.
+  const auto number = static_cast<Arithmetic::Number>(target::per_lane(static_cast<unsigned>(arithmetic.number)) & 1);
+  reduce_in_grid<std::byte>(job, team, {Kind, call.to, call.from, call.count, 1}, Arithmetic{op, number, 1});
 }
 
 /// The reductions that move the most data get vector code.

@@ -47,7 +47,7 @@ def test_pytorchs_calls_link(monkeypatch: pytest.MonkeyPatch) -> None:
     from torch.distributed._symmetric_memory import _nvshmem_triton as shmem
 
     @triton.jit
-    def kernel(to, source, flag, count):
+    def kernel(to: tl.tensor, source: tl.tensor, flag: tl.tensor, count: tl.tensor) -> None:
         shmem.get(to, source, count, shmem.n_pes() - shmem.my_pe() - 1)
         shmem.signal_op(flag.to(tl.int64), count, 9, 0)
         shmem.signal_wait_until(flag, 0, count)
