@@ -208,6 +208,16 @@ TEST_F(Pe, PredefinedTeamsFollowTheMachines) {
   EXPECT_EQ(nvshmemx_mc_ptr(NVSHMEM_TEAM_WORLD, rank), nullptr);
 }
 
+TEST_F(Pe, OnlyASymmetricAddressHasAPointer) {
+  int* const word = zeroed<int>();
+  const auto check = [&] {
+    EXPECT_EQ(nvshmem_ptr(word, me), word);
+    EXPECT_EQ(nvshmem_ptr(&word, me), nullptr);
+  };
+  check();
+  in_kernel(1, check);
+}
+
 TEST_F(Pe, AnyPesJoinATeamByItsId) {
   std::vector<int> wanted;
   for (const int pe : {4, 0, 3, 1}) {

@@ -29,6 +29,12 @@ class KernelCalls {
     return kernel_job().ptr(const_cast<void*>(symmetric), pe);
   }
 
+  /// As ptr(), at the cost of a few loads, for an address that may not be symmetric.
+  RAILYARD_CALL void* ptr_if_symmetric(const void* address, int pe) const {
+    const DeviceState* const state = kernel_job().data().state;
+    return in_heap(state, address) || offsets_of_buffer(state, address, 1) != nullptr ? ptr(address, pe) : nullptr;
+  }
+
   RAILYARD_CALL Team team_of(TeamHandle team) const {
     const std::uintptr_t number = Api::team_number(team);
     return number != kNoTeam ? Team(kernel_job().live_team(number)) : Team();

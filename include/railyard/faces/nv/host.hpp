@@ -85,7 +85,7 @@ struct RAILYARD_API Nvshmem::Host : detail::HostCalls<Nvshmem> {
 
   int my_pe() const { return detail::job_calls::my_pe(call()); }
   int n_pes() const { return detail::job_calls::n_pes(call()); }
-  void* ptr(const void* symmetric, int pe) const { return detail::job_calls::ptr(call(), symmetric, pe); }
+  void* ptr_if_symmetric(const void* address, int pe) const { return detail::job_calls::ptr(call(), address, pe); }
 
   // calls.cpp
 
