@@ -38,7 +38,7 @@
 /// The transfers of a half type. A row that takes one by value is a template, whose type need not
 /// be complete before the call.
 #define RAILYARD_ROC_HALF_RMA(F, T, N) RAILYARD_ROWS_RMA_SIZED(F, T, N, , 2)
-#define RAILYARD_ROC_BY_VALUE(T) template <class Value = T>
+#define RAILYARD_ROC_BY_VALUE(T) template <class Value = T>  // NOLINT(bugprone-macro-parentheses)
 
 /// A row for one of the functions of host.hpp.
 #define RAILYARD_ROC_OWN(R, name, parameters, function, ...) \

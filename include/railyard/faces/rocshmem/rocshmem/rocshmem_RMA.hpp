@@ -7,7 +7,7 @@
 #include <railyard/faces/roc/rows.hpp>
 
 // clang-format off
-#define RAILYARD_ROC_HALF_P(T) (T* dest, ::railyard::detail::Given<Value> value, int pe)
+#define RAILYARD_ROC_HALF_P(T) (T* dest, ::railyard::detail::Given<Value> value, int pe)  // NOLINT(bugprone-macro-parentheses)
 #define RAILYARD_ROC_HALF_ELEMENT(F, T, N) \
   RAILYARD_ROC_BY_VALUE(T) F(void, N, _p, RAILYARD_ROC_HALF_P(T), (), \
                              core.p(::railyard::roc::native(dest), ::railyard::roc::native_value(value), pe)) \
