@@ -54,11 +54,11 @@ int Nvshmem::Host::join_team(TeamHandle* team, const nvshmem_team_config_t* conf
   });
 }
 
-void Nvshmem::Host::destroy_team(TeamHandle team) const {
+void Nvshmem::Host::destroy_unless_predefined(TeamHandle team) const {
   if (team >= NVSHMEM_TEAM_WORLD && team <= NVSHMEMX_TEAM_SAME_MYPE_NODE) {
     refuse("a predefined team cannot be destroyed");
   } else {
-    HostCalls::destroy_team(team);
+    destroy_team(team);
   }
 }
 

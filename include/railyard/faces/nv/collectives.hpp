@@ -33,7 +33,7 @@ RAILYARD_NVX_HOST(int, , _team_get_uniqueid, (nvshmemx_team_uniqueid_t* uniqueid
 RAILYARD_NVX_HOST(int, , _team_init,
                   (nvshmem_team_t* team, nvshmem_team_config_t* config, long config_mask, int npes, int pe_idx_in_team),
                   (), core.join_team(team, config, config_mask, npes, pe_idx_in_team))
-RAILYARD_NV_HOST(void, , _team_destroy, (nvshmem_team_t team), (), core.destroy_team(team))
+RAILYARD_NV_HOST(void, , _team_destroy, (nvshmem_team_t team), (), core.destroy_unless_predefined(team))
 
 #define RAILYARD_NV_CALL(...) {::railyard::detail::Collective::__VA_ARGS__}
 #define RAILYARD_NV_DATA(T, ...) (nvshmem_team_t team, T* dest, const T* src, size_t nelems __VA_OPT__(, ) __VA_ARGS__)

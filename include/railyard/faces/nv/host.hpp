@@ -92,7 +92,7 @@ struct RAILYARD_API Nvshmem::Host : detail::HostCalls<Nvshmem> {
   void* multicast_ptr(TeamHandle team, const void* symmetric) const;
   int make_team_id(nvshmemx_team_uniqueid_t* id) const;
   int join_team(TeamHandle* team, const nvshmem_team_config_t* config, long mask, int size, int rank) const;
-  void destroy_team(TeamHandle team) const;
+  void destroy_unless_predefined(TeamHandle team) const;
   int reduce(TeamHandle team, const detail::CollectiveCall& arguments, detail::Arithmetic arithmetic) const;
 
   /// Logs the reason as a warning, and returns the status.

@@ -17,6 +17,7 @@ class NarrowFloat {
   RAILYARD_ANYWHERE operator float() const { return value_; }
 
   // Each result is rounded. They are templates so that a mix with another type computes in that type.
+  // NOLINTBEGIN(bugprone-macro-parentheses)
 #define RAILYARD_NV_OPERATOR(op)                           \
   template <detail::OneOf<NarrowFloat> T>                  \
   friend RAILYARD_ANYWHERE T operator op(T a, T b) {       \
@@ -28,6 +29,7 @@ class NarrowFloat {
   RAILYARD_NV_OPERATOR(*)
   RAILYARD_NV_OPERATOR(/)
 #undef RAILYARD_NV_OPERATOR
+  // NOLINTEND(bugprone-macro-parentheses)
 
  private:
   Format value_;
