@@ -49,6 +49,14 @@ constexpr CollectiveTest kCollectiveTests[] = {{"barrier", Collective::barrier},
                                                {"all-gather", Collective::all_gather},
                                                {"all-to-all", Collective::all_to_all}};
 
+struct TeamCaller {
+  const char* name;
+  void (*run)(const TeamWork& work);
+};
+
+constexpr TeamCaller kTeamCallers[] = {
+    {"kernel", run_team_in_kernel}, {"stream", run_team_on_stream}, {"host", run_team_on_host}};
+
 /// What each PE must send and receive at the least, by which nccl-tests works out its bus bandwidth.
 double bus_bytes(Collective collective, double bytes) {
   const double others = n_pes() - 1;
@@ -56,16 +64,16 @@ double bus_bytes(Collective collective, double bytes) {
   return collective == Collective::all_reduce ? 2 * bytes * others / n_pes() : bytes * others;
 }
 
-BenchResult measure_collective(Runner& runner, const CollectiveTest& test, bool in_kernel, std::size_t bytes,
+BenchResult measure_collective(Runner& runner, const CollectiveTest& test, TeamCaller caller, std::size_t bytes,
                                const Buffers& buffers) {
   Variant ours{fmt::format("{} of {} bytes", test.name, bytes), [&](Word repeats) {
-                 const TeamWork work{test.collective, bytes / kWordBytes, repeats, buffers};
-                 return Round{[=](Word seed) { prepare(work, seed); },
-                              [=] { in_kernel ? run_team_in_kernel(work) : run_team_on_host(work); },
+                 const TeamWork work{test.collective, bytes / kWordBytes, repeats, buffers,
+                                     test.collective == Collective::all_reduce && caller.run == run_team_on_stream};
+                 return Round{[=](Word seed) { prepare(work, seed); }, [=] { caller.run(work); },
                               [=](Word seed) { check(work, seed); }};
                }};
   runner.measure(ours);
-  BenchResult result{"collectives", "latency", runner.route(), in_kernel ? "kernel" : "host", test.name, bytes};
+  BenchResult result{"collectives", "latency", runner.route(), caller.name, test.name, bytes};
   result.value = figure_of(result, ours.best);
   if (bytes != 0) result.bus_bandwidth = bus_bytes(test.collective, static_cast<double>(bytes)) / ours.best / 1e9;
   return result;
@@ -96,10 +104,10 @@ void test_collectives(Runner& runner) {
   std::size_t done = 0;
   for (const CollectiveTest& test : kCollectiveTests) {
     runner.progress_bar().show(done++, std::size(kCollectiveTests), test.name);
-    for (const bool in_kernel : {true, false}) {
+    for (const TeamCaller caller : kTeamCallers) {
       for (const std::size_t bytes : test.collective == Collective::barrier ? std::vector<std::size_t>{0} : sizes) {
         if (test.collective >= Collective::all_gather && bytes * n_pes() > capacity) break;
-        runner.report().results.push_back(measure_collective(runner, test, in_kernel, bytes, buffers));
+        runner.report().results.push_back(measure_collective(runner, test, caller, bytes, buffers));
       }
     }
   }

@@ -1,6 +1,8 @@
 #include "checks.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <railyard/host.hpp>
 #include <vector>
 
@@ -56,6 +58,16 @@ void require_state(const Buffers& buffers, const State& expected) {
 
 std::size_t written_words(const Work& work) { return is_rate(work.operation) ? kRateWords : work.words; }
 
+/// The sum of so many sources, whose PEs add up to `pes`. The numbers are small, so it is exact in any order.
+std::vector<Word> floats_of(Word seed, std::size_t words, Word pes, Word sources) {
+  std::vector<Word> pairs(words);
+  for (std::size_t i = 0; i < words; ++i) {
+    const auto number = static_cast<float>((seed + i) % 509 * sources + pes);
+    pairs[i] = std::bit_cast<Word>(std::array{number, static_cast<float>(sources)});
+  }
+  return pairs;
+}
+
 }  // namespace
 
 void prepare(const Work& work, Word seed) { reset(work.buffers, seed, work.words, written_words(work)); }
@@ -82,6 +94,7 @@ void prepare(const TeamWork& work, Word seed) {
   const std::size_t all = work.words * n_pes();
   reset(work.buffers, seed, work.collective == Collective::all_to_all ? all : work.words,
         work.collective >= Collective::all_gather ? all : work.words);
+  if (work.sums_floats) put(work.buffers.source, floats_of(seed, work.words, my_pe(), 1).data(), work.words, my_pe());
 }
 
 void check(const TeamWork& work, Word seed) {
@@ -93,7 +106,8 @@ void check(const TeamWork& work, Word seed) {
       append_source(state.destination, seed, static_cast<int>((work.repeats - 1) % pes), 0, work.words);
       break;
     case Collective::all_reduce:
-      for (Word i = 0; i < work.words; ++i)
+      if (work.sums_floats) state.destination = floats_of(seed, work.words, pes * (pes - 1) / 2, pes);
+      for (Word i = state.destination.size(); i < work.words; ++i)
         state.destination.push_back(word_of(seed * pes, pes * (pes - 1) / 2, i * pes));
       break;
     case Collective::all_gather:

@@ -1,5 +1,6 @@
 #include <railyard/collectives.hpp>
 #include <railyard/host.hpp>
+#include <railyard/stream.hpp>
 #include <thread>
 
 #include "base/backoff.hpp"
@@ -40,10 +41,36 @@ struct Host {
 #undef BENCH_WITHOUT_GROUP
 };
 
+/// The same for the default stream.
+struct DefaultStream {
+  static Team world() { return railyard::world(); }
+
+#define BENCH_ON_STREAM(call)                \
+  template <class, class... Arguments>       \
+  static void call(Arguments... arguments) { \
+    OnStream(nullptr).call(arguments...);    \
+  }
+  BENCH_ON_STREAM(barrier)
+  BENCH_ON_STREAM(broadcast)
+  BENCH_ON_STREAM(fcollect)
+  BENCH_ON_STREAM(all_to_all)
+#undef BENCH_ON_STREAM
+
+  template <class>
+  static void reduce(const Team& team, Word* to, const Word* from, std::size_t words, Sum sum) {
+    OnStream(nullptr).reduce(team, reinterpret_cast<float*>(to), reinterpret_cast<const float*>(from), 2 * words, sum);
+  }
+};
+
 }  // namespace
 
 void run_on_host(const Work& work) { perform<void>(Host{}, work, {}, {}); }
 void run_team_on_host(const TeamWork& work) { perform_collective<void>(Host{}, work); }
+
+void run_team_on_stream(const TeamWork& work) {
+  perform_collective<void>(DefaultStream{}, work);
+  synchronize();
+}
 
 void run_bare_on_cpu(const Work& work, const Buffers& theirs) {
   if (is_rate(work.operation)) {

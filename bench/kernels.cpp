@@ -31,6 +31,11 @@ __global__ void work_kernel(Handle job, Work work) {
 template <Collective kCollective>
 __global__ void team_kernel(Handle job, TeamWork work) {
   work.collective = kCollective;
+  // Kept for the whole loop, these would take the last scalar registers of an AMD GPU.
+  work.buffers.source = target::per_lane(work.buffers.source);
+  work.buffers.destination = target::per_lane(work.buffers.destination);
+  work.words = target::per_lane(work.words);
+  work.repeats = target::per_lane(work.repeats);
   perform_collective<Block>(job, work);
 }
 

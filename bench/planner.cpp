@@ -1,4 +1,4 @@
-// How planning grows with the job and with the machine. Exits with 1 if it grows faster than docs/planning.md says.
+// How planning grows with the job and with the machine. Exits with 1 if it grows faster than docs/performance.md says.
 
 #include <fmt/core.h>
 #include <malloc.h>

@@ -47,6 +47,7 @@ struct TeamWork {
   std::size_t words;
   Word repeats;
   Buffers buffers;
+  bool sums_floats = false;  ///< Two in each word, as a model does.
 };
 
 /// A row of this PE's source, bound for a row of that PE's destination.
@@ -70,6 +71,7 @@ struct Exchange {
 
 void run_on_host(const Work& work);
 void run_team_on_host(const TeamWork& work);
+void run_team_on_stream(const TeamWork& work);
 
 // kernels.cpp, which is built for each target, defines the rest.
 

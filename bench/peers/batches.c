@@ -34,10 +34,10 @@ static long as_on_pe_0(long value) {
 }
 
 static void run_batch(Case* current) {
-  enum { kLeastRepeats = 4 };
+  const long least = current->best > 1e-3 || current->parameter > 1 << 20 ? 2 : 4;
   static long seed;
   const long fitting = job_me == 0 && current->best != 0 ? (long)(1e-3 / current->best) : 0;
-  const long repeats = as_on_pe_0(fitting > kLeastRepeats ? fitting : kLeastRepeats);
+  const long repeats = as_on_pe_0(fitting > least ? fitting : least);
   const double each = current->batch(repeats, seed += 1L << 24, current->parameter) / (double)repeats;
   if (current->best == 0 || each < current->best) current->best = each;
 }

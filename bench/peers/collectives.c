@@ -10,7 +10,7 @@
 static double* source;
 static double* destinations[2];
 
-static double element(long seed, int pe, long index) { return (double)(seed + pe * (1L << 22) + index); }
+static double element(long seed, int pe, long index) { return (double)(seed + pe * (1L << 24) + index); }
 
 static void fill(double* data, long elements, long seed, int pe) {
   for (long i = 0; i < elements; ++i) data[i] = element(seed, pe, i);
@@ -69,6 +69,24 @@ static double sum(long repeats, long seed, long count) {
   return seconds;
 }
 
+static double all_gather(long repeats, long seed, long count) {
+  const long previous = (job_me + job_size - 1) % job_size * count;
+  fill(source, count, seed, job_me);
+  const double start = start_together();
+  for (long i = 0; i < repeats; ++i) {
+    source[0] = (double)(seed - i);
+    job_all_gather(destinations[i % 2], source, count);
+    require(destinations[i % 2][previous] == (double)(seed - i), "an all-gather's first element");
+  }
+  const double seconds = now() - start;
+  for (long first = 0; first < count * job_size; first += count) {
+    for (long i = 1; i < count; ++i) {
+      require(destinations[0][first + i] == element(seed, (int)(first / count), i), "an all-gather's data");
+    }
+  }
+  return seconds;
+}
+
 static double all_to_all(long repeats, long seed, long count) {
   const long next = (job_me + 1) % job_size * count;
   const long previous = (job_me + job_size - 1) % job_size * count;
@@ -80,9 +98,10 @@ static double all_to_all(long repeats, long seed, long count) {
     require(destinations[i % 2][previous] == (double)(seed - i), "an all-to-all's first element");
   }
   const double seconds = now() - start;
-  for (long i = 0; i < count * job_size; ++i) {
-    const double sent = element(seed, (int)(i / count), job_me * count + i % count);
-    require(i == previous || destinations[0][i] == sent, "an all-to-all's data");
+  for (int pe = 0; pe < job_size; ++pe) {
+    for (long i = pe * count == previous; i < count; ++i) {
+      require(destinations[0][pe * count + i] == element(seed, pe, job_me * count + i), "an all-to-all's data");
+    }
   }
   return seconds;
 }
@@ -91,8 +110,9 @@ int main(int argc, char** argv) {
   static const struct {
     const char* name;
     Batch* batch;
-  } operations[] = {{"broadcast", broadcast}, {"all-reduce", sum}, {"all-to-all", all_to_all}};
-  static const long sizes[] = {8, 64, 512, 4 << 10, 32 << 10, 256 << 10, 1 << 20, kLargestBytes};
+  } operations[] = {
+      {"broadcast", broadcast}, {"all-reduce", sum}, {"all-gather", all_gather}, {"all-to-all", all_to_all}};
+  static const long sizes[] = {8, 64, 512, 4 << 10, 32 << 10, 256 << 10, 1 << 20, 4 << 20, kLargestBytes};
   enum { kSizes = sizeof sizes / sizeof *sizes, kCases = kSizes * sizeof operations / sizeof *operations };
   Case cases[1 + kCases] = {{"barrier", barrier, 0, "us", 1e6, 0}};
   for (int i = 0; i < kCases; ++i) {

@@ -35,6 +35,10 @@ void job_sum(double* to, const double* from, size_t count) {
   MPI_Allreduce(from, to, (int)count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
 }
 
+void job_all_gather(double* to, const double* from, size_t count) {
+  MPI_Allgather(from, (int)count, MPI_DOUBLE, to, (int)count, MPI_DOUBLE, MPI_COMM_WORLD);
+}
+
 void job_all_to_all(double* to, const double* from, size_t count) {
   MPI_Alltoall(from, (int)count, MPI_DOUBLE, to, (int)count, MPI_DOUBLE, MPI_COMM_WORLD);
 }

@@ -49,6 +49,10 @@ void job_sum(double* to, const double* from, size_t count) {
   shmem_double_sum_to_all(to, from, (int)count, 0, 0, job_size, scratch[turn % 2].work, scratch[turn % 2].sync);
 }
 
+void job_all_gather(double* to, const double* from, size_t count) {
+  shmem_fcollect64(to, from, count, 0, 0, job_size, scratch[++turn % 2].sync);
+}
+
 void job_all_to_all(double* to, const double* from, size_t count) {
   shmem_alltoall64(to, from, count, 0, 0, job_size, scratch[++turn % 2].sync);
 }

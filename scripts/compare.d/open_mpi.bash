@@ -44,7 +44,7 @@ build_open_mpi() {
 
 # on_open_mpi direct|tcp PES PROGRAM [ARGUMENT...], on the Open MPI that $open_mpi names. Its oshrun is its mpirun.
 on_open_mpi() {
-  local job=(--allow-run-as-root -x UCX_NET_DEVICES=lo --mca btl_tcp_if_include lo)
+  local job=(--allow-run-as-root -x UCX_NET_DEVICES=lo -x SHMEM_SYMMETRIC_SIZE=1G --mca btl_tcp_if_include lo)
   if [[ $1 == direct ]]; then
     job+=(-x 'UCX_TLS=sm,self')
   else
@@ -66,5 +66,22 @@ measure_open_mpis() {
   for open_mpi in "${open_mpis[@]}"; do
     measure "$1@${open_mpi_names[$open_mpi]}" "${@:2}"
     peers_of[$1]+=" @${open_mpi_names[$open_mpi]}"
+  done
+}
+
+build_collectives() {
+  build_ours ours collectives.c batches.c shmem_job.c
+  build_open_mpi oshcc oshmem collectives.c batches.c shmem_job.c
+  build_open_mpi mpicc mpi collectives.c batches.c mpi_job.c
+}
+
+# compare_collectives direct|tcp: one round of those programs, on 2 PEs.
+compare_collectives() {
+  local name peer
+  measure ours on_railyard "$1" 2 ./ours
+  for peer in oshmem mpi; do measure_open_mpis "$peer" on_open_mpi "$1" 2 "./$peer"; done
+  for name in "${names[@]}"; do
+    [[ $name != bare-* ]] || continue
+    for peer in oshmem mpi; do versus "$name" 1 "$peer" "$name:$peer"; done
   done
 }

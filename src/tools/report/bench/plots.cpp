@@ -14,6 +14,7 @@ constexpr double kChartHeight = 210;
 
 /// Colours that most of the colour-blind can tell apart.
 Ink ink_of(const BenchResult& result) {
+  if (result.from == "stream") return {.stroke = "#444444", .width = 1.5};
   const bool in_kernel = result.from == "kernel";
   if (result.route == "direct") return {.stroke = in_kernel ? "#0072b2" : "#56b4e9", .width = 1.5};
   if (result.route == "network") return {.stroke = in_kernel ? "#d55e00" : "#e69f00", .width = 1.5};
