@@ -54,7 +54,7 @@ pid_t start_process(const ProcessSpec& spec) {
   }
   reporter = {};
   int code = 0;
-  if (read(report.get(), &code, sizeof code) <= 0) return child;
+  if (TEMP_FAILURE_RETRY(read(report.get(), &code, sizeof code)) <= 0) return child;
 
   const std::string& program = spec.command.front();
   const bool lies_here = code == ENOENT && program.find('/') == std::string::npos && access(program.c_str(), X_OK) == 0;

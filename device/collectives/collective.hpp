@@ -7,6 +7,20 @@
 
 namespace railyard::detail {
 
+/// By a group's leader. The last caller's may be a moment behind its own group, so a group waits a little. A grid
+/// cannot: its blocks have used the team's counters already.
+RAILYARD_COLD void enter_team(DeviceState* state, TeamSlot* slot, bool is_grid, Collective kind, std::size_t bytes) {
+  constexpr unsigned kMostTries = 1024;
+  state = target::global(state);
+  RAILYARD_ROLLED
+  for (unsigned tries = 0; target::update(&slot->has_caller, {WordOp::set, 4, 1, 0}) != 0; ++tries) {
+    if (is_grid || tries == kMostTries) report_and_exit(state, Fault::two_callers, 0);
+    target::relax(tries);
+  }
+  record_event(state, RAILYARD_EVENT_COLLECTIVE, heap_offset(state, slot) / sizeof *slot, bytes,
+               static_cast<int>(kind));
+}
+
 template <class Group, class Element = std::byte, class Reduction = NoReduction>
 class KernelCollective {
  public:
@@ -21,6 +35,7 @@ class KernelCollective {
     call.to = target::per_lane(call.to);
     call.from = target::per_lane(call.from);
     call.count = target::per_lane(call.count);
+    if (call.kind == Collective::broadcast) call.root = target::per_lane(call.root);
     check(call);
     const std::uint32_t signature = signature_of(call, agreed_beside_size(call));
     Peers peers(job_, slot_, team_.is_direct, reduction_);
@@ -28,9 +43,11 @@ class KernelCollective {
     if (algorithms::starts_with_quiet(call.kind) && Peers::is_first_block()) {
       quiet_all_backends<Lanes, Rings::if_connected>(job_.queues());
     }
-    if (Peers::leads()) enter(call);
+    if (Peers::leads()) {
+      enter_team(job_.data_.state, slot_, std::is_same_v<Group, WholeGrid>, call.kind, call.count * call.width);
+    }
 
-    const bool is_one_step = takes_one_step(call);
+    const bool is_one_step = Peers::agreed(takes_one_step(call));
     const EagerExchange<Lanes> eager(job_.data_.state, slot_, team_, call);
     if (is_one_step) {
       if (Peers::is_first_block()) eager.send();
@@ -67,15 +84,18 @@ class KernelCollective {
   /// Others reach a buffer at the caller's own offset, so one outside the heap would be a wild access on every member.
   RAILYARD_DEVICE void check(const CollectiveCall& call) const {
     DeviceState* const state = job_.data_.state;
-    if (team_.size == 0 || slot_->team.serial != team_.serial) raise_fault(state, Fault::bad_team, 0);
-    if (call.root < 0 || call.root >= team_.size) raise_fault(state, Fault::bad_root, call.root);
     const void* const symmetric = is_pulled(call) ? call.from : call.to;
-    if (call.count != 0 && !in_heap(state, symmetric)) raise_fault(state, Fault::outside_heap, job_.my_pe());
+    Fault fault = call.count != 0 && !in_heap(state, symmetric) ? Fault::outside_heap : Fault::none;
+    if (!is_within_limit(call.strides)) fault = Fault::bad_stride;
+    if (call.root < 0 || call.root >= team_.size) fault = Fault::bad_root;
+    if (team_.size == 0 || slot_->team.serial != team_.serial) fault = Fault::bad_team;
+    if (fault != Fault::none) raise_fault(state, fault, fault == Fault::bad_root ? call.root : job_.my_pe());
+    if (!job_.data_.checks || call.count == 0) return;
     const bool has_block_for_each = call.kind == Collective::fcollect || call.kind == Collective::all_to_all ||
                                     call.kind == Collective::reduce_scatter;
     if (call.kind == Collective::reduce && in_heap(state, call.from))
       job_.check_own(call.from, call.count * call.width);
-    if (call.count != 0) job_.check_own(symmetric, call.count * call.width * (has_block_for_each ? team_.size : 1));
+    job_.check_own(symmetric, call.count * call.width * (has_block_for_each ? team_.size : 1));
   }
 
   /// The operation, and the buffer that other members name by their own.
@@ -88,20 +108,6 @@ class KernelCollective {
     }
     if (call.count == 0 || call.kind == Collective::collect || call.kind == Collective::broadcast) return agreed;
     return agreed | heap_offset(job_.data_.state, is_pulled(call) ? call.from : call.to) << 8;
-  }
-
-  /// The last caller's leader may be a moment behind its group, so a group waits a little. A grid cannot: its blocks
-  /// have used the team's counters already.
-  RAILYARD_DEVICE void enter(const CollectiveCall& call) const {
-    constexpr unsigned kMostTries = std::is_same_v<Group, WholeGrid> ? 1 : 1024;
-    RAILYARD_ROLLED
-    for (unsigned tries = 1; target::update(&slot_->has_caller, {WordOp::set, 4, 1, 0}) != 0; ++tries) {
-      if (tries == kMostTries) raise_fault(job_.data_.state, Fault::two_callers, 0);
-      target::relax(tries);
-    }
-    if (!job_.data_.checks) return;
-    record_span(job_.data_.state, RAILYARD_EVENT_COLLECTIVE, team_.slot, call.count * call.width,
-                static_cast<int>(call.kind));
   }
 
   RAILYARD_DEVICE bool takes_one_step(const CollectiveCall& call) const {

@@ -4,8 +4,7 @@
 // fence comes between data and flag. abi.h has the layout.
 
 #include <railyard/detail/algorithm_choice.hpp>
-#include <railyard/device/core/wait.hpp>
-#include <railyard/device/groups.hpp>
+#include <railyard/device/backend/queues.hpp>
 #include <railyard/device/target/coalesced_copy.hpp>
 
 namespace railyard::detail {
@@ -78,12 +77,9 @@ class EagerExchange {
 
   static RAILYARD_DEVICE std::uint64_t load_unit(const void* from, unsigned left) {
     if (is_whole(from, left)) return static_cast<const target::Unit<8>*>(from)->bits;
-    std::uint64_t data = 0;
-    RAILYARD_UNROLLED
-    for (unsigned at = 0; at < 8; ++at) {
-      data |= std::uint64_t{static_cast<const std::uint8_t*>(from)[at < left ? at : 0]} << 8 * at;
-    }
-    return data;
+    if (left == 4 && reinterpret_cast<std::uintptr_t>(from) % 4 == 0)
+      return static_cast<const target::Unit<4>*>(from)->bits;
+    return pack(from, 0, left < 8 ? left : 8);
   }
 
   static RAILYARD_DEVICE void store_unit(void* to, std::uint64_t data, unsigned left) {
@@ -92,8 +88,8 @@ class EagerExchange {
       return;
     }
     RAILYARD_ROLLED
-    for (unsigned at = 0; at < (left < 8 ? left : 8); ++at) {
-      static_cast<std::uint8_t*>(to)[at] = static_cast<std::uint8_t>(data >> 8 * at);
+    for (unsigned at = 0; at < (left < 8 ? left : 8); ++at, data >>= 8) {
+      static_cast<std::uint8_t*>(to)[at] = static_cast<std::uint8_t>(data);
     }
   }
 

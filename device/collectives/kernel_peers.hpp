@@ -41,6 +41,8 @@ class KernelPeers {
     target::forget_origin(call.count);
   }
 
+  static RAILYARD_DEVICE bool agreed(bool choice) { return unhoisted<Group>(choice) != 0; }
+
   /// Blocks start at different members, so that all links are busy at once.
   RAILYARD_DEVICE int in_turn(int step) const {
     const auto start = static_cast<int>(Callers<Group>::block() % static_cast<unsigned>(team().size));

@@ -63,10 +63,13 @@ RAILYARD_DEVICE void report_and_exit(DeviceState* state, Fault fault, int pe) {
 RAILYARD_COLD void raise_fault(DeviceState* state, Fault fault, int pe) { report_and_exit(state, fault, pe); }
 
 /// For a range of the caller's own, on the path that checks.
-RAILYARD_COLD void check_range(DeviceState* state, const void* symmetric, std::size_t bytes, int pe) {
-  state = target::global(state);
+RAILYARD_DEVICE void require_own_range(DeviceState* state, const void* symmetric, std::size_t bytes, int pe) {
   if ((state->checks & RAILYARD_CHECK_BOUNDS) == 0 || fault_in(state, symmetric, bytes, 1) == Fault::none) return;
   if (offsets_of_buffer(state, symmetric, bytes) == nullptr) report_and_exit(state, Fault::outside_heap, pe);
+}
+
+RAILYARD_COLD void check_range(DeviceState* state, const void* symmetric, std::size_t bytes, int pe) {
+  require_own_range(target::global(state), symmetric, bytes, pe);
 }
 
 }  // namespace railyard::detail

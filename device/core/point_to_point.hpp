@@ -192,13 +192,11 @@ class PointToPoint {
   }
 
   RAILYARD_DEVICE void begin_wait(const void* symmetric, std::size_t bytes) const {
-    if (!data_.checks) return;
-    check_own(symmetric, bytes);
-    record_span(data_.state, RAILYARD_EVENT_WAIT, heap_offset(data_.state, symmetric), bytes, 0);
+    if (data_.checks) check_and_record_wait(data_.state, symmetric, bytes, data_.pe);
   }
 
   RAILYARD_DEVICE void end_span() const {
-    if (data_.checks) record_span(data_.state, RAILYARD_EVENT_END, 0, 0, 0);
+    if (data_.checks) record_end(data_.state);
   }
 
   RAILYARD_DEVICE QueueSet queues() const { return {data_.state, data_.queue_count, data_.has_doorbells}; }
@@ -292,6 +290,7 @@ class PointToPoint {
   template <class Group>
   RAILYARD_DEVICE void move_strided(bool is_put, void* to, const void* from, Strides strides, std::size_t count,
                                     std::size_t width, int pe) const {
+    if (count > 1 && !is_within_limit(strides)) raise_fault(data_.state, Fault::bad_stride, pe);
     Group::sync();
     const target::Lane lane = lane_in<Group>();
     RAILYARD_ROLLED

@@ -18,9 +18,12 @@ RAILYARD_DEVICE void record_event(DeviceState* state, railyard_event_kind kind, 
                     static_cast<std::uint64_t>(pe) << 32 | target::opaque(target::block_rank()));
 }
 
-RAILYARD_COLD void record_span(DeviceState* state, railyard_event_kind kind, std::uint64_t offset, std::size_t bytes,
-                               int pe) {
-  record_event(target::global(state), kind, offset, bytes, pe);
+RAILYARD_COLD void check_and_record_wait(DeviceState* state, const void* symmetric, std::size_t bytes, int pe) {
+  state = target::global(state);
+  require_own_range(state, symmetric, bytes, pe);
+  record_event(state, RAILYARD_EVENT_WAIT, heap_offset(state, symmetric), bytes, 0);
 }
+
+RAILYARD_COLD void record_end(DeviceState* state) { record_event(target::global(state), RAILYARD_EVENT_END, 0, 0, 0); }
 
 }  // namespace railyard::detail

@@ -36,34 +36,39 @@ struct Awaited {
   std::uint32_t detail = 0;
 };
 
-RAILYARD_DEVICE void leave_note(DeviceState* state, unsigned ticks, Awaited awaited) {
-  state = target::global(target::per_lane(state));
+/// Ends the thread if the job has ended, and leaves a note if the host's census has moved on since the wait's last
+/// look. `ticks` is 0 at first. The result has the first tick that the wait has seen, above the last.
+RAILYARD_DEVICE unsigned answer_host(DeviceState* state, unsigned ticks, Awaited awaited) {
+  state = target::global(state);
+  const std::uint64_t both = target::load(reinterpret_cast<const std::uint64_t*>(&state->kernel_status->aborted));
+  if (static_cast<std::uint32_t>(both) != 0) target::exit_thread();
+  const auto tick = static_cast<unsigned>(both >> 32);
+  if (ticks == 0) return tick << 16 | tick;
+  if (ticks % (1U << 16) == tick) return ticks;
+  ticks = ticks >> 16 << 16 | tick;
   const std::uint64_t number = target::update(&state->notes_claimed, {WordOp::add, 8, 1, 0});
   auto* const note = reinterpret_cast<std::uint64_t*>(&state->kernel_status->notes[number % RAILYARD_WAIT_NOTES]);
   target::put_pair(note, reinterpret_cast<std::uintptr_t>(awaited.address), awaited.wanted);
   target::put_pair(note + 2, awaited.seen, std::uint64_t{ticks} << 32 | awaited.detail);
-  const std::uint64_t who = static_cast<unsigned>(awaited.kind) << 16 | target::opaque(target::thread_rank());
-  target::put_pair(note + 4, who << 32 | target::opaque(target::block_rank()), number);
+  const std::uint64_t who = static_cast<unsigned>(awaited.kind) << 16 | target::thread_rank();
+  target::put_pair(note + 4, who << 32 | target::block_rank(), number);
+  return ticks;
+}
+
+RAILYARD_COLD unsigned answer_host_out_of_line(DeviceState* state, unsigned ticks, Awaited awaited) {
+  return answer_host(state, ticks, awaited);
 }
 
 /// For a wait that a wrong program may never leave. If it outlasts a tick of the host's census, it says what it waits
 /// for, which `describe` gives as an Awaited. The host makes its deadlock report from these.
-template <bool IsInSlowPath = false, class Done, class Describe>
+template <bool IsOutOfLine = false, class Done, class Describe>
 RAILYARD_DEVICE void poll_until(DeviceState* state, Done done, Describe describe) {
   const target::Lockstep lockstep{};
-  unsigned ticks = 0;  // the first that it has seen, above the last
+  unsigned ticks = 0;
   RAILYARD_ROLLED
   for (unsigned polls = 0; !done(); ++polls) {
     if (polls % 128 == 127) {
-      const std::uint64_t both = target::load(reinterpret_cast<const std::uint64_t*>(&state->kernel_status->aborted));
-      if (static_cast<std::uint32_t>(both) != 0) target::exit_thread();
-      const auto tick = static_cast<unsigned>(both >> 32);
-      const bool is_new = ticks != 0 && ticks % (1U << 16) != tick;
-      ticks = (ticks != 0 ? ticks >> 16 : tick) << 16 | tick;
-      if (is_new) {
-        const auto note = [=, awaited = describe()] { leave_note(state, ticks, awaited); };
-        IsInSlowPath ? note() : slow_path(note);
-      }
+      ticks = IsOutOfLine ? answer_host(state, ticks, describe()) : answer_host_out_of_line(state, ticks, describe());
     }
     target::relax(polls);
   }

@@ -29,7 +29,7 @@ struct Signal {
   SignalOp op = SignalOp::set;
 };
 
-/// From one element of a transfer to the next, in elements.
+/// From one element of a transfer to the next, in elements. Either may be 0 or negative, and at most 2^40 in size.
 struct Strides {
   std::ptrdiff_t to = 1;
   std::ptrdiff_t from = 1;

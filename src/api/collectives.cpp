@@ -19,6 +19,14 @@ void check_root(const detail::TeamData& team, const detail::CollectiveCall& call
   }
 }
 
+/// The heap offset and the size of the range that strided elements lie in.
+std::pair<std::uint64_t, std::size_t> checked_span(Runtime& job, const void* first, std::size_t elements,
+                                                   std::ptrdiff_t stride, std::size_t width, const char* what) {
+  const std::size_t bytes = bytes_of(std::min(bytes_of(elements - 1, std::abs(stride)), SIZE_MAX - 1) + 1, width);
+  const void* const lowest = stride < 0 ? detail::shifted(first, static_cast<std::int64_t>(width - bytes)) : first;
+  return {job.heap().offset_of(lowest, bytes, what), bytes};
+}
+
 /// What a member can know alone. The rest is checked as the data moves.
 void check_arguments(Runtime& job, const detail::TeamData& team, const detail::CollectiveCall& call) {
   check_root(team, call);
@@ -30,14 +38,14 @@ void check_arguments(Runtime& job, const detail::TeamData& team, const detail::C
   }
   if (call.count == 0) return;
   const bool is_exchange = call.kind == Collective::all_to_all;
-  const auto span = [&](bool has_a_block_for_each, std::ptrdiff_t stride) {
-    const std::size_t elements = bytes_of(call.count, has_a_block_for_each ? team.size : 1);
-    return bytes_of(std::min(bytes_of(elements - 1, stride), SIZE_MAX - 1) + 1, call.width);
+  const auto elements = [&](bool has_a_block_for_each) {
+    return bytes_of(call.count, has_a_block_for_each ? team.size : 1);
   };
-  const std::size_t to_bytes = span(is_exchange || call.kind == Collective::fcollect, call.strides.to);
-  const std::size_t from_bytes = span(is_exchange || call.kind == Collective::reduce_scatter, call.strides.from);
-  const std::uint64_t to = job.heap().offset_of(call.to, to_bytes, "the destination");
-  const std::uint64_t from = job.heap().offset_of(call.from, from_bytes, "the source");
+  const auto [to, to_bytes] = checked_span(job, call.to, elements(is_exchange || call.kind == Collective::fcollect),
+                                           call.strides.to, call.width, "the destination");
+  const auto [from, from_bytes] =
+      checked_span(job, call.from, elements(is_exchange || call.kind == Collective::reduce_scatter), call.strides.from,
+                   call.width, "the source");
   const bool is_dense = call.strides.to == 1 && call.strides.from == 1;
   const bool works_in_place = call.kind == Collective::reduce || call.kind == Collective::broadcast || team.size == 1;
   if (!is_dense || to >= from + from_bytes || from >= to + to_bytes || (works_in_place && to == from)) return;

@@ -27,8 +27,13 @@ std::uint64_t checked_transfer(Runtime& job, Argument remote, Argument local, st
 
 Runtime* current_job = nullptr;
 std::uint64_t job_serial = 0;
+std::optional<ParentJob> parent_job;
 
 void refuse_without_job(const char* call) {
+  if (parent_job) {
+    throw CallError(ErrorKind::usage, fmt::format("PE {}: ", parent_job->pe), call,
+                    "called in a child made by fork(), which is no part of the job; make the call in the parent");
+  }
   throw CallError(
       ErrorKind::usage, "", call,
       fmt::format("called {}; call railyard::init() first", job_serial == 0 ? "before init" : "after finalize"));
@@ -45,8 +50,9 @@ void check_pe(const Runtime& job, int pe) {
 }
 
 void check_strides(Strides strides) {
-  if (strides.to < 1 || strides.from < 1) {
-    fail(ErrorKind::usage, "the strides are {} and {}; both must be 1 or more", strides.to, strides.from);
+  if (!detail::is_within_limit(strides)) {
+    fail(ErrorKind::usage, "the strides are {} and {}; neither may be more than 2^40 elements", strides.to,
+         strides.from);
   }
 }
 

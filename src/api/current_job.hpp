@@ -19,6 +19,14 @@ struct CallError : Error {
   std::runtime_error without_call;  ///< Unlike a string, it can be copied without throwing.
 };
 
+/// In a child made by fork(), the job is its parent's. The child has none of the job's threads, and shares its
+/// connections and its heap, so it may learn this much and do no more.
+struct ParentJob {
+  int pe;
+  int pe_count;
+};
+extern std::optional<ParentJob> parent_job;
+
 [[noreturn]] void refuse_without_job(const char* call);
 [[noreturn]] void rethrow_from(const char* call, int pe, const Error& error);
 

@@ -1,5 +1,6 @@
 // The calls that start and end a job.
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -8,6 +9,7 @@
 
 #include "api/current_job.hpp"
 #include "base/api_words.hpp"
+#include "base/descriptor_limit.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 
@@ -17,18 +19,25 @@ namespace {
 using api::current_job;
 using api::job_for;
 
-pid_t job_process = 0;
+void leave_job_to_parent() {
+  if (current_job != nullptr) api::parent_job = {current_job->me(), current_job->pe_count()};
+  current_job = nullptr;
+  detail::host_routes = {};
+}
 
 /// The proxy must not run on into the exit handlers of the libraries that it calls.
 void pause_at_exit() {
-  if (current_job != nullptr && getpid() == job_process) current_job->pause();
+  if (current_job != nullptr) current_job->pause();
 }
 
 }  // namespace
 
 detail::HostRoutes detail::host_routes{};
 
-UniqueId unique_id() { return make_unique_id(process_environment()); }
+UniqueId unique_id() {
+  occupy_closed_standard_descriptors();
+  return make_unique_id(process_environment());
+}
 
 void init(const InitOptions& options) { detail::init_api(options, {}); }
 
@@ -36,9 +45,10 @@ detail::SharedImage detail::init_api(const InitOptions& options, const ApiOption
   if (current_job != nullptr) {
     fail(ErrorKind::usage, "PE {}: init: called twice; call finalize() in between", current_job->me());
   }
+  if (api::parent_job) api::refuse_without_job("init");
+  occupy_closed_standard_descriptors();
   current_job = new Runtime(make_accelerator(), options, api);
-  ++api::job_serial;
-  job_process = getpid();
+  if (api::job_serial++ == 0) pthread_atfork(nullptr, nullptr, leave_job_to_parent);
   std::atexit(pause_at_exit);
   if (!current_job->heap_on_gpu()) {
     detail::host_routes = {current_job->routes().data(),
@@ -50,6 +60,9 @@ detail::SharedImage detail::init_api(const InitOptions& options, const ApiOption
 }
 
 void finalize() {
+  // Not an error, since a child inherits its parent's exit handlers.
+  if (api::parent_job)
+    return detail::warn("finalize", "does nothing in a child made by fork(); the parent ends the job");
   const int me = job_for("finalize").me();
   const std::unique_ptr<Runtime> job(std::exchange(current_job, nullptr));
   detail::host_routes = {};
@@ -88,7 +101,7 @@ void detail::exit_job(int status) {
   std::exit(status);
 }
 
-int my_pe() { return job_for("my_pe").me(); }
-int n_pes() { return job_for("n_pes").pe_count(); }
+int my_pe() { return api::parent_job ? api::parent_job->pe : job_for("my_pe").me(); }
+int n_pes() { return api::parent_job ? api::parent_job->pe_count : job_for("n_pes").pe_count(); }
 
 }  // namespace railyard

@@ -16,7 +16,7 @@ template <class Move>
 void for_each_element(const Runtime& job, void* to, const void* from, Strides strides, std::size_t count,
                       std::size_t width, int pe, Move move) {
   api::check_pe(job, pe);
-  if (count != 0) api::check_strides(strides);
+  if (count > 1) api::check_strides(strides);
   for (std::size_t i = 0; i < count; ++i) {
     move(detail::shifted(to, i * width * strides.to), detail::shifted(from, i * width * strides.from));
   }

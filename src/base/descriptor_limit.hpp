@@ -8,4 +8,8 @@ namespace railyard {
 /// started with beside `count` of ours. Calls do not add up. Returns the limit then in force.
 std::size_t allow_descriptors(std::size_t count);
 
+/// Otherwise the next file opened would become stdin, stdout or stderr, and get the program's output. Reads and writes
+/// of those still fail.
+void occupy_closed_standard_descriptors();
+
 }  // namespace railyard

@@ -7,6 +7,17 @@
 #include <cmath>
 
 namespace railyard {
+namespace {
+
+/// The bytes of the first character if printable() replaces it, else 0.
+std::size_t unprintable_prefix(std::string_view text) {
+  const auto byte = [&](std::size_t at) { return at < text.size() ? static_cast<unsigned char>(text[at]) : 0; };
+  if (byte(0) < 0x20 || byte(0) == 0x7f) return 1;
+  if (byte(0) == 0xc2 && byte(1) >= 0x80 && byte(1) < 0xa0) return 2;
+  return text.starts_with("\uFFFE") || text.starts_with("\uFFFF") ? 3 : 0;
+}
+
+}  // namespace
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view kSpaces = " \t\r\n";
@@ -22,8 +33,12 @@ std::string lowercase(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
-  std::string safe(text);
-  std::ranges::replace_if(safe, [](unsigned char c) { return c < 0x20 || c == 0x7f; }, '?');
+  std::string safe;
+  while (!text.empty()) {
+    const std::size_t unprintable = unprintable_prefix(text);
+    safe += unprintable != 0 ? '?' : text.front();
+    text.remove_prefix(std::max<std::size_t>(unprintable, 1));
+  }
   return safe;
 }
 

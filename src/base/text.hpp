@@ -11,7 +11,8 @@ namespace railyard {
 std::string_view trim(std::string_view text);
 std::string lowercase(std::string_view text);
 
-/// Replaces each control character by '?', so that text from a file cannot send escape sequences to a terminal.
+/// Replaces each control character of UTF-8 text by '?', so that a file cannot send escape sequences to a terminal; and
+/// U+FFFE and U+FFFF, which XML has no way to write.
 std::string printable(std::string_view text);
 
 /// Quotes any text as one word for a POSIX shell.

@@ -80,6 +80,10 @@ class HeapMemory {
   /// Called before a NIC pins the first `bytes`: makes them resident and verifies where they lie.
   virtual void make_resident(std::size_t bytes) = 0;
 
+  /// Gives a freed range's memory back to the system, but for what make_resident() has covered: a NIC would go on using
+  /// the old pages.
+  virtual void release_pages(std::size_t /*offset*/, std::size_t /*bytes*/) {}
+
  private:
   [[noreturn]] static void refuse_multicast() { fail(ErrorKind::system, "only a GPU's memory has it"); }
 };

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/bytes.hpp"
 #include "base/error.hpp"
+#include "base/signals_blocked.hpp"
 #include "memory/numa.hpp"
 
 namespace railyard {
@@ -19,10 +21,17 @@ struct SharedFile {
 };
 
 FileDescriptor make_file(std::size_t bytes) {
+  // Past the limit, ftruncate() would end the process with SIGXFSZ.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur) {
+    fail(ErrorKind::system,
+         "shared memory of {} bytes counts as a file, and those may have only {}; raise ulimit -f, or lower "
+         "RAILYARD_HEAP_SIZE",
+         bytes, limit.rlim_cur);
+  }
   FileDescriptor file(memfd_create("railyard-heap", MFD_CLOEXEC));
   if (!file || ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) {
-    fail(ErrorKind::system, "cannot make a heap of {} bytes: {}; lower RAILYARD_HEAP_SIZE, or raise ulimit -f and -n",
-         bytes, errno_text(errno));
+    fail(ErrorKind::system, "cannot make a heap of {} bytes: {}; lower RAILYARD_HEAP_SIZE, or raise ulimit -n", bytes,
+         errno_text(errno));
   }
   return file;
 }
@@ -96,7 +105,8 @@ class SharedHeap : public HeapMemory {
     if (bytes <= resident_) return;
     const auto fresh = block_.bytes().subspan(resident_, bytes - resident_);
     // Unlike a page fault, this reports a lack of memory instead of raising SIGBUS.
-    if (fallocate(file_.get(), 0, static_cast<off_t>(resident_), static_cast<off_t>(fresh.size())) != 0) {
+    if (const SignalsBlocked uninterrupted;
+        TEMP_FAILURE_RETRY(fallocate(file_.get(), 0, static_cast<off_t>(resident_), std::ssize(fresh))) != 0) {
       fail(ErrorKind::system, "cannot back {} bytes of the heap with memory: {}; allocate less", bytes,
            errno_text(errno));
     }
@@ -108,6 +118,13 @@ class SharedHeap : public HeapMemory {
       verify_placement(fresh, *node_, "the heap");
     }
     resident_ = bytes;
+  }
+
+  void release_pages(std::size_t offset, std::size_t bytes) override {
+    const std::size_t first = round_up(std::max(offset, resident_), page_size());
+    const std::size_t end = (offset + bytes) / page_size() * page_size();
+    // Should it fail, the pages merely stay.
+    if (first < end) madvise(block_.data() + first, end - first, MADV_REMOVE);
   }
 
  private:

@@ -32,13 +32,12 @@ std::string describe(detail::Fault fault, int pe, int pe_count) {
     case other_arguments:
       return fmt::format(
           "and PE {} gave one collective different sizes, roots, types, operations or buffers; pass the same on all "
-          "PEs. If "
-          "two callers of one PE share the team, order them, or give each a team of its own",
+          "PEs. If two callers of one PE share the team, order them, or give each a team of its own",
           pe);
     case two_callers:
       return "started a collective while another caller of this PE was in one of the same team; order the two callers, "
-             "or "
-             "give each a team of its own";
+             "or give each a team of its own";
+    case bad_stride: return "passed a stride of more than 2^40 elements; check that it is set";
     case bad_context: return "used a context that was never created, or that has been destroyed";
     case pe_outside_team: return fmt::format("named PE {}, which is not in its context's team", pe);
     case bad_operation: return fmt::format("passed {} as a comparison or a signal's operation, which it is not", pe);

@@ -58,6 +58,7 @@ class HostPeers {
   void finish();
   void sync();
   static void sync_own_callers() {}
+  static bool agreed(bool choice) { return choice; }
   static void start_afresh(detail::CollectiveCall& /*call*/) {}
 
   void put(void* to, const void* from, std::size_t bytes, int member);

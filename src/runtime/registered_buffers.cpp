@@ -36,9 +36,6 @@ unsigned RegisteredBuffers::add(const void* start, std::size_t bytes) {
 
 void RegisteredBuffers::add_symmetric(const LocalBuffer& buffer, const std::int64_t* offsets) {
   const std::lock_guard lock(mutex_);
-  if (shares_bytes(heap_, buffer.bytes.data(), buffer.bytes.size())) {
-    fail(ErrorKind::usage, "the buffer lies in the heap, which is symmetric as it is");
-  }
   if ((free_slots_for(buffer.bytes.data(), buffer.bytes.size()) >> buffer.slot & 1) == 0) {
     fail(ErrorKind::usage, "another thread has registered a buffer meanwhile; try again");
   }

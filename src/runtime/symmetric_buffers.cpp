@@ -113,6 +113,9 @@ unsigned SymmetricBuffers::agree_on_slot(void* start, std::size_t bytes) {
   static_assert(detail::kMostBuffers == 64);
   const std::vector<std::string> offers = gather([&] {
     const std::uint64_t free_slots = registered_.free_slots_for(start, bytes);
+    if (const LocalBuffer heap{heap_.bytes()}; heap.holds(heap.distance_to(start), 0)) {
+      fail(ErrorKind::usage, "{} lies in the heap, which is symmetric as it is", start);
+    }
     if (heap_.on_gpu() && accelerator_.is_host_memory(start)) {
       fail(ErrorKind::usage, "{} is host memory; a symmetric buffer must lie on the PE's GPU, as its heap does", start);
     }

@@ -24,8 +24,9 @@ std::vector<T> gather(Bootstrap& bootstrap, const T& mine) {
 
 }  // namespace
 
-SymmetricHeap::SymmetricHeap(const HeapMemory& memory, std::size_t start, std::size_t capacity, Bootstrap& bootstrap)
-    : base_(memory.bytes().data()),
+SymmetricHeap::SymmetricHeap(HeapMemory& memory, std::size_t start, std::size_t capacity, Bootstrap& bootstrap)
+    : memory_(memory),
+      base_(memory.bytes().data()),
       largest_alignment_(memory.on_gpu() ? kHeapAlignment : kSharedAlignment),
       start_(start),
       capacity_(capacity),
@@ -81,6 +82,10 @@ void SymmetricHeap::deallocate(void* pointer) {
       fail(ErrorKind::usage, "PE 0 and PE {} passed different allocations; all PEs must free the same one", pe);
     }
   }
+  // A small block is likely to be used again, and its pages would cost a fault each.
+  constexpr std::size_t kLeastReleased = 1 << 20;
+  if (const std::size_t bytes = allocator_.size_at(offsets[0]); bytes >= kLeastReleased)
+    memory_.release_pages(offsets[0], bytes);
   allocator_.release(offsets[0]);
 }
 

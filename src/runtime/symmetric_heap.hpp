@@ -16,7 +16,7 @@ enum class WhenUnequal { fail, take_largest };
 class SymmetricHeap {
  public:
   /// The program's part begins `start` bytes in, after the runtime's own flags.
-  SymmetricHeap(const HeapMemory& memory, std::size_t start, std::size_t capacity, Bootstrap& bootstrap);
+  SymmetricHeap(HeapMemory& memory, std::size_t start, std::size_t capacity, Bootstrap& bootstrap);
 
   void* allocate(std::size_t bytes, std::size_t alignment, WhenFull when_full, WhenUnequal when_unequal);
   void deallocate(void* pointer);
@@ -54,6 +54,7 @@ class SymmetricHeap {
 
   [[noreturn]] void refuse(const void* pointer, std::size_t bytes, const char* what) const;
 
+  HeapMemory& memory_;
   std::byte* base_;
   std::size_t largest_alignment_;
   std::size_t start_;

@@ -31,6 +31,23 @@ Timeline::What event_on(const TeamData& team, Timeline::Kind kind, const char* n
   return {kind, name, detail::pe_of_member(team, 0), bytes, Timeline::team_code(team.slot, team.size, team.stride)};
 }
 
+/// A team's flags count one series of collectives, so two threads in it at once would pair at random.
+class OnlyCaller {
+ public:
+  explicit OnlyCaller(std::atomic<bool>& has_caller) : has_caller_(has_caller) {
+    if (!has_caller.exchange(true, std::memory_order_acquire)) return;
+    fail(ErrorKind::usage,
+         "another thread of this PE is in a collective of the same team; order the two callers, or give each a team "
+         "of its own");
+  }
+  OnlyCaller(const OnlyCaller&) = delete;
+  OnlyCaller& operator=(const OnlyCaller&) = delete;
+  ~OnlyCaller() { has_caller_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool>& has_caller_;
+};
+
 }  // namespace
 
 std::size_t Teams::header_bytes(int pe_count) {
@@ -93,8 +110,12 @@ void Teams::run(const TeamData& team, const detail::CollectiveCall& call, detail
         .run();
   };
   try {
+    if (!in_pairs) {
+      const OnlyCaller only(slot.has_caller);
+      return run_with(slot.levels);
+    }
     // A set has no stored levels of its own, and a sync reads none.
-    if (!in_pairs || call.kind <= detail::Collective::sync) return run_with(slot.levels);
+    if (call.kind <= detail::Collective::sync) return run_with(slot.levels);
     const Levels layout(team, islands_);
     run_with(layout.with_lists_at(layout.lists().data()));
   } catch (const Error& error) {

@@ -60,6 +60,7 @@ class Teams {
   struct Slot {
     detail::TeamData team{};
     std::atomic<std::uint32_t> serial = 0;  ///< 0 while it is free.
+    std::atomic<bool> has_caller = false;
     std::uint64_t epoch = 0;
     std::optional<EagerBuffers> eager;
     Levels layout;

@@ -11,6 +11,7 @@
 //   combine(to, mine, theirs, count, member)  to[i] = mine[i] (op) that member's theirs[i]
 //   combine_all(to, from, count)              the same for `from` of all members, which map each other
 //   start_afresh(call)                        keeps a GPU from holding what earlier steps worked out from the call
+//   agreed(choice)                            tells a GPU that all the caller's threads make the same choice
 //   in_turn(step)                             the member to put to in that step of visiting all
 //   levels(), local(), across(has_levels)     see abi.h. The last two give Peers again; without levels, the whole team
 //
@@ -47,8 +48,9 @@ RAILYARD_ALGORITHM void disseminate(const TeamData& team, Exchange exchange) {
 
 template <class Peers>
 RAILYARD_ALGORITHM bool has_two_levels(const Peers& peers, Collective kind, std::size_t bytes) {
-  return !peers.team().is_direct &&
-         takes_two_levels(kind, {peers.team().size, peers.levels().groups, peers.levels().owners}, bytes);
+  return Peers::agreed(
+      !peers.team().is_direct &&
+      takes_two_levels(kind, {peers.team().size, peers.levels().groups, peers.levels().owners}, bytes));
 }
 
 /// The owners' shares start at multiples of this many elements, which keeps them aligned.
@@ -107,15 +109,16 @@ RAILYARD_ALGORITHM void broadcast(Peers& peers, CollectiveCall call) {
   call.from = shifted(call.from, part.first);
   call.count = part.count;
   const int root = by_levels ? static_cast<int>(peers.levels().places[call.root] >> kOwnerBits) : call.root;
-  const bool is_root = (by_levels ? peers.levels().across.rank : team.rank) == root;
-  const bool has_it = team.rank == call.root && (call.root_keeps_its_own || call.to == call.from);
+  const bool has_data = Peers::agreed(call.count != 0);
+  const bool is_root = Peers::agreed((by_levels ? peers.levels().across.rank : team.rank) == root);
+  const bool has_it = Peers::agreed(team.rank == call.root && (call.root_keeps_its_own || call.to == call.from));
   Peers::start_afresh(call);
-  if (call.count != 0 && !has_it && (is_root || team.is_direct)) peers.get(call.to, call.from, call.count, call.root);
+  if (has_data && !has_it && (is_root || team.is_direct)) peers.get(call.to, call.from, call.count, call.root);
   if (team.is_direct) return peers.sync();
   if (!is_root || by_levels) call.from = call.to;
-  if (call.count != 0) send_down_tree(peers.across(by_levels), call, root);
+  if (has_data) send_down_tree(peers.across(by_levels), call, root);
   if (!by_levels) return;
-  if (call.count != 0) give_to_group(peers.local(), call.to, call.count);
+  if (has_data) give_to_group(peers.local(), call.to, call.count);
   sync_group(peers.local());
 }
 
@@ -255,8 +258,8 @@ RAILYARD_ALGORITHM std::size_t end_after(int pieces, std::size_t count) {
 template <class Peers>
 RAILYARD_ALGORITHM void reduce_scatter(Peers& peers, CollectiveCall call) {
   const TeamData& team = peers.team();
-  for (int piece = 0; call.count != 0; ++piece) {
-    const bool by_levels = end_after(piece, call.count) > 4 * kLeastShare &&
+  for (int piece = 0; Peers::agreed(call.count != 0); ++piece) {
+    const bool by_levels = Peers::agreed(end_after(piece, call.count) > 4 * kLeastShare) &&
                            has_two_levels(peers, call.kind, end_after(piece, call.count) * call.width);
     const bool by_group = by_levels || team.is_direct;
     const auto part = [&] {

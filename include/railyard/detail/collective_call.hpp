@@ -42,10 +42,12 @@ inline constexpr unsigned kKindBits = 4;
 
 RAILYARD_ANYWHERE std::uint32_t signature_of(const CollectiveCall& call, std::uint64_t more) {
   const std::uint64_t size = call.kind == Collective::collect ? 0 : call.count * call.width;
-  const std::uint64_t digest =
-      ((size ^ std::uint64_t{static_cast<unsigned>(call.root)} << 40) + more * 0x2545f4914f6cdd1d) * 0x9e3779b97f4a7c15;
-  return static_cast<std::uint32_t>(digest >> (64 - kSignatureBits + kKindBits)) << kKindBits |
-         static_cast<unsigned>(call.kind);
+  const auto mix = [](std::uint32_t so_far, std::uint64_t word) {
+    return ((so_far ^ so_far >> 15) + static_cast<std::uint32_t>(word) + static_cast<std::uint32_t>(word >> 32)) *
+           0x9e3779b9;
+  };
+  const std::uint32_t digest = mix(mix(mix(0, size), more), static_cast<unsigned>(call.root));
+  return digest >> (32 - kSignatureBits + kKindBits) << kKindBits | static_cast<unsigned>(call.kind);
 }
 
 }  // namespace railyard::detail

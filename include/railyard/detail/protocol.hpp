@@ -61,8 +61,15 @@ enum class Fault : std::uint32_t {
   pe_outside_team = RAILYARD_FAULT_PE_OUTSIDE_TEAM,
   bad_operation = RAILYARD_FAULT_BAD_OPERATION,
   other_arguments = RAILYARD_FAULT_OTHER_ARGUMENTS,
-  two_callers = RAILYARD_FAULT_TWO_CALLERS
+  two_callers = RAILYARD_FAULT_TWO_CALLERS,
+  bad_stride = RAILYARD_FAULT_BAD_STRIDE
 };
+
+/// Beyond this an address could wrap round, and so look valid.
+RAILYARD_ANYWHERE bool is_within_limit(Strides strides) {
+  constexpr std::uint64_t kMost = std::uint64_t{1} << 40;
+  return strides.to + kMost <= 2 * kMost && strides.from + kMost <= 2 * kMost;
+}
 
 RAILYARD_ANYWHERE bool is_mapped(std::int64_t offset) { return (offset & kUnmapped) == 0; }
 RAILYARD_ANYWHERE bool has_direct_atomics(const RouteEntry& route) {

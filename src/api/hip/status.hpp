@@ -18,8 +18,8 @@ void check_job();
 /// Runs a body that uses a stream, and that throws once a kernel has failed.
 template <class Body>
 hipError_t on_stream(const char* call, hipStream_t stream, Body body) {
-  if (stream != nullptr && !cpu::current_executor().has(stream)) return noted(hipErrorInvalidHandle);
   try {
+    if (stream != nullptr && !cpu::current_executor().has(stream)) return noted(hipErrorInvalidHandle);
     body(cpu::current_executor());
     return hipSuccess;
   } catch (const Error&) {

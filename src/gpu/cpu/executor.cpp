@@ -10,6 +10,11 @@ namespace {
 constexpr std::size_t kMostBlocks = INT32_MAX;
 
 std::atomic<Executor*> the_executor = nullptr;
+bool is_forked_from_a_job = false;  ///< A child made by fork() has none of the threads that run kernels.
+
+void refuse_after_fork() {
+  if (is_forked_from_a_job) fail(ErrorKind::usage, "a child made by fork() cannot use the GPU; do that in the parent");
+}
 std::atomic<Executor*> jobless_executor = nullptr;
 
 void check_shape(dim3 shape, std::size_t limit, const char* whole, const char* parts) {
@@ -45,6 +50,8 @@ Executor::Executor(CpuSet cpus, detail::KernelStatus* kernel_status) : device_(s
 void Executor::serve_job() {
   if (Executor* const earlier = jobless_executor) earlier->synchronize_all();
   the_executor = this;
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { is_forked_from_a_job = the_executor != nullptr; });
 }
 
 void Executor::start_chaos(std::uint64_t seed, std::span<const std::byte> heap) {
@@ -173,6 +180,7 @@ void Executor::synchronize_all() {
 }
 
 Executor& current_executor() {
+  refuse_after_fork();
   if (Executor* const executor = the_executor) return *executor;
   static detail::KernelStatus kernel_status{};
   static Executor* const kept = jobless_executor = new Executor({}, &kernel_status);
@@ -180,12 +188,14 @@ Executor& current_executor() {
 }
 
 void release_program_stream(NativeStream stream) {
+  if (is_forked_from_a_job) return;
   for (Executor* const executor : {the_executor.load(), jobless_executor.load()}) {
     if (executor != nullptr) executor->destroy_stream(stream);
   }
 }
 
 void launch(const Grid& grid, std::function<void()> thread_body) {
+  refuse_after_fork();
   Executor* const executor = the_executor;
   if (executor == nullptr) fail(ErrorKind::usage, "cannot launch a kernel outside a job; call railyard::init first");
   executor->launch({grid, std::move(thread_body)});

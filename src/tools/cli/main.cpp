@@ -1,5 +1,6 @@
 #include <cstdio>
 
+#include "base/descriptor_limit.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -45,6 +46,7 @@ int run(int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  railyard::occupy_closed_standard_descriptors();
   try {
     return run(argc, argv);
   } catch (const railyard::Error& error) {

@@ -30,7 +30,7 @@ constexpr auto kHowToMakeAFile =
 
 /// Stops just past the limit, so that a pipe with no end is refused too.
 std::string contents_of(const std::string& path) {
-  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const FileDescriptor file(static_cast<int>(TEMP_FAILURE_RETRY(open(path.c_str(), O_RDONLY | O_CLOEXEC))));
   if (!file) fail(ErrorKind::usage, "{}: cannot open the topology file: {}", path, errno_text(errno));
   std::string text;
   std::string chunk(std::size_t{1} << 16, '\0');

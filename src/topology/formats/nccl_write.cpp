@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "topology/formats/made_up_addresses.hpp"
 #include "topology/formats/nccl_xml.hpp"
 #include "topology/model/coherent_gpus.hpp"
@@ -83,9 +84,8 @@ Nets merge_groups(const Machine& machine, const std::vector<RailGroup>& groups) 
   return nets;
 }
 
-void put(xml_node element, const char* name, std::string value) {
-  std::ranges::replace_if(value, [](unsigned char c) { return c < 0x20; }, '?');  // XML has no way to write these.
-  if (!value.empty()) element.append_attribute(name) = value.c_str();
+void put(xml_node element, const char* name, std::string_view value) {
+  if (!value.empty()) element.append_attribute(name) = printable(value).c_str();
 }
 
 std::string mask_of(const CpuSet& cpus) {

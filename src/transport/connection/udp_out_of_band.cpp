@@ -10,6 +10,7 @@
 #include <span>
 
 #include "base/bytes.hpp"
+#include "base/signals_blocked.hpp"
 
 namespace railyard {
 namespace {
@@ -97,7 +98,8 @@ bool UdpOutOfBand::only_machine_answers(int pe) {
   Peer& peer = peers_[pe];
   if (peer.first_unacked == 0 || peer.tries < kDoublings) return false;
   pollfd ended{peer.idle_connection.get(), POLLIN, 0};
-  if (!peer.idle_connection || poll(&ended, 1, 0) != 0) peer.idle_connection = connect_to_idle_port(pe);
+  if (!peer.idle_connection || TEMP_FAILURE_RETRY(poll(&ended, 1, 0)) != 0)
+    peer.idle_connection = connect_to_idle_port(pe);
   return static_cast<bool>(peer.idle_connection);
 }
 
@@ -107,6 +109,7 @@ FileDescriptor UdpOutOfBand::connect_to_idle_port(int pe) const {
   constexpr int kSecondsBetweenKeepalives = 2;
   constexpr int kOn = 1;
   const Address& address = addresses_[pe];
+  const SignalsBlocked uninterrupted;
   for (const SocketAddress& each : std::span(address.sockets).first(address.socket_count)) {
     sockaddr_storage target{};
     const socklen_t size = each.with_port(address.idle_port).fill(target);
