@@ -79,7 +79,7 @@ TEST_P(Release, ItsProgramsBuildAndRun) {
   EXPECT_GT(programs, 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(, Release, testing::Values("0.1"));
+INSTANTIATE_TEST_SUITE_P(, Release, testing::Values("0.1", "0.2"));
 
 }  // namespace
 }  // namespace railyard::test
