@@ -18,6 +18,7 @@ namespace {
 constexpr std::size_t kGranule = std::size_t{4} << 20;  // not the usual 2 MiB, so that callers must ask
 constexpr int kFabricHandleType = 8;                    // by number, since older headers lack it
 constexpr int kFabricHandlesSupported = 128;
+constexpr int kMulticastSupported = 132;
 
 struct ExportedMemory {
   int process;
@@ -65,7 +66,11 @@ FAKE_CALL CUresult cuGetErrorName(CUresult result, const char** name) {
 
 FAKE_CALL CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice /*device*/) {
   return driver_call("DeviceGetAttribute", [=](FakeGpu& gpu) {
-    *value = static_cast<int>(static_cast<int>(attribute) != kFabricHandlesSupported || !gpu.has("no-fabric-handles"));
+    const auto lacks = [&](int number, const char* trait) {
+      return static_cast<int>(attribute) == number && gpu.has(trait);
+    };
+    *value = static_cast<int>(!lacks(kFabricHandlesSupported, "no-fabric-handles") &&
+                              !lacks(kMulticastSupported, "no-multicast"));
     return CUDA_SUCCESS;
   });
 }
@@ -187,5 +192,53 @@ FAKE_CALL CUresult cuMemSetAccess(CUdeviceptr address, std::size_t bytes, const 
     return CUDA_SUCCESS;
   });
 }
+
+#if CUDA_VERSION >= 12040
+
+// A multicast object is memory whose first word counts the members that have yet to join. It copies nothing.
+
+FAKE_CALL CUresult cuMulticastCreate(CUmemGenericAllocationHandle* handle, const CUmulticastObjectProp* properties) {
+  return driver_call("MulticastCreate", [=](FakeGpu& gpu) {
+    FileDescriptor file(memfd_create("fake-multicast", MFD_CLOEXEC));
+    if (properties->handleTypes != kFabricHandleType || properties->size % kGranule != 0 ||
+        ftruncate(file.get(), static_cast<off_t>(properties->size)) != 0 ||
+        pwrite(file.get(), &properties->numDevices, sizeof properties->numDevices, 0) < 0) {
+      return CUDA_ERROR_INVALID_VALUE;
+    }
+    return adopt(gpu, std::move(file), handle);
+  });
+}
+
+static unsigned members_missing(FakeGpu& gpu, CUmemGenericAllocationHandle handle, unsigned joining) {
+  void* const page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED, gpu.physical_memory.at(handle).get(), 0);
+  const unsigned missing = __atomic_sub_fetch(static_cast<unsigned*>(page), joining, __ATOMIC_SEQ_CST);
+  munmap(page, 1);
+  return missing;
+}
+
+FAKE_CALL CUresult cuMulticastAddDevice(CUmemGenericAllocationHandle handle, CUdevice device) {
+  return driver_call("MulticastAddDevice", [=](FakeGpu& gpu) {
+    members_missing(gpu, handle, 1);
+    return device == FakeGpu::thread().device ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+  });
+}
+
+FAKE_CALL CUresult cuMulticastBindAddr(CUmemGenericAllocationHandle handle, std::size_t offset, CUdeviceptr memory,
+                                       std::size_t bytes, unsigned long long flags) {
+  return driver_call("MulticastBindAddr", [=](FakeGpu& gpu) {
+    if (members_missing(gpu, handle, 0) != 0) gpu.complaints.emplace_back("a binding waits for a member for ever");
+    const std::span<std::byte> range = gpu.range_around(as_bytes(memory));
+    const bool is_whole = offset == 0 && flags == 0 && range.data() == as_bytes(memory) && range.size() == bytes;
+    return is_whole && gpu.find(range.data())->kind == FakeAllocation::Kind::mapped ? CUDA_SUCCESS
+                                                                                    : CUDA_ERROR_INVALID_VALUE;
+  });
+}
+
+FAKE_CALL CUresult cuMulticastUnbind(CUmemGenericAllocationHandle handle, CUdevice /*device*/, std::size_t /*offset*/,
+                                     std::size_t /*bytes*/) {
+  return freeing_call("MulticastUnbind", [=](FakeGpu& gpu) { return gpu.physical_memory.contains(handle); });
+}
+
+#endif
 
 }  // namespace railyard::test

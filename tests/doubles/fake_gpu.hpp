@@ -51,8 +51,8 @@ struct FakeGpu {
 
   std::vector<std::string> buses{"0000:c1:00.0", "0000:0c:00.0"};  ///< By ordinal.
   /// From: large-bar, unmapped-bar, no-peer-access, no-dmabuf, no-uncached, no-fine-grained, foreign, lazy, mig,
-  /// no-fabric-handles, no-imex-channel, orders-writes, rocm-6.2, rocm-6.3 (else it is 7.1), full: kernels leave no
-  /// room for another, and busy: they hold up all copies.
+  /// no-fabric-handles, no-imex-channel, no-multicast, orders-writes, rocm-6.2, rocm-6.3 (else it is 7.1), full:
+  /// kernels leave no room for another, and busy: they hold up all copies.
   std::set<std::string> traits;
   std::string failing_call;    ///< Fails each time. Without its prefix, as in "IpcOpenMemHandle".
   std::size_t failing_at = 0;  ///< The call with this number, from 1, fails.

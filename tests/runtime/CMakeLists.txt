@@ -1,7 +1,7 @@
 # The PEs' own tests use the host API alone, so one build of them serves every target.
 add_library(runtime_pe_tests OBJECT
   pe/atomic_test.cpp pe/main.cpp pe/ordering_test.cpp pe/random_test.cpp pe/reduction_test.cpp pe/refusal_test.cpp
-  pe/registered_test.cpp pe/team_test.cpp pe/transfer_test.cpp)
+  pe/registered_test.cpp pe/team_test.cpp pe/transfer_test.cpp pe/large_test.cpp pe/symmetric_buffer_test.cpp)
 add_library(runtime_scenario OBJECT scenario.cpp)
 target_link_libraries(runtime_pe_tests PUBLIC GTest::gmock ${CMAKE_DL_LIBS})
 foreach(objects runtime_pe_tests runtime_scenario)
@@ -30,10 +30,16 @@ foreach(program queues_pe traffic_pe)
   set_target_properties(runtime_${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endforeach()
 
-railyard_test(runtime SOURCES failure_test.cpp network_test.cpp routes_test.cpp SANITIZE)
+add_executable(runtime_misuse_pe misuse_pe.cpp)
+target_compile_options(runtime_misuse_pe PRIVATE -O0)
+target_include_directories(runtime_misuse_pe PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(runtime_misuse_pe PRIVATE runtime_kernels_cpu ${CMAKE_DL_LIBS})
+set_target_properties(runtime_misuse_pe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+railyard_test(runtime SOURCES failure_test.cpp misuse_test.cpp network_test.cpp relays_test.cpp routes_test.cpp SANITIZE)
 target_compile_definitions(runtime_test PRIVATE
   RAILYARD_TESTS_MPI=$<BOOL:${RAILYARD_HAS_MPI}> RAILYARD_TESTS_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}>)
-add_dependencies(runtime_test railyard_tool runtime_pe_cpu runtime_scenario_cpu runtime_queues_pe runtime_traffic_pe)
+add_dependencies(runtime_test railyard_tool runtime_misuse_pe runtime_pe_cpu runtime_scenario_cpu runtime_queues_pe runtime_traffic_pe)
 
 add_subdirectory(diagnosis)
 
@@ -65,8 +71,9 @@ if(TARGET nic_sim)
   endforeach()
 
   railyard_test(nic_families SLOW SOURCES nic_families_test.cpp)
+  target_sources(nic_families_test PRIVATE collectives_test.cpp)
   add_dependencies(nic_families_test openshmem_pe rocshmem_pe railyard-bench-peers)
-  railyard_test(rails SLOW SOAK SOURCES rails_test.cpp rail_faults_test.cpp)
+  railyard_test(rails SLOW SOAK SOURCES rails_test.cpp rail_faults_test.cpp relayed_rails_test.cpp)
   add_dependencies(rails_test runtime_modest_nic runtime_mute_nic runtime_scenario_cpu runtime_traffic_pe)
   foreach(test nic_families_test rails_test)
     add_dependencies(${test} nic_sim railyard_tool runtime_pe_cpu)

@@ -239,6 +239,31 @@ TEST_F(Host, OperationsKeepTheirStreamsOrder) {
   EXPECT_EQ(hipStreamDestroy(stream), hipSuccess);
 }
 
+TEST_F(Host, CapturedCollectivesCanBeReplayed) {
+  constexpr int kCount = 20'001;  // too large for one step, unlike the broadcast
+  auto* const from = zeroed<long>(kCount);
+  auto* const to = zeroed<long>(kCount + 1);
+  hipStream_t stream = nullptr;
+  hipGraph_t graph = nullptr;
+  hipGraphExec_t executable = nullptr;
+  ASSERT_EQ(hipStreamCreate(&stream), hipSuccess);
+  ASSERT_EQ(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal), hipSuccess);
+  rocshmem_ctx_long_sum_reduce_on_stream(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, to, from, kCount, stream);
+  rocshmem_broadcastmem_on_stream(ROCSHMEM_TEAM_WORLD, to + kCount, from, sizeof *to, 0, stream);
+  ASSERT_EQ(hipStreamEndCapture(stream, &graph), hipSuccess);
+  ASSERT_EQ(hipGraphInstantiateWithFlags(&executable, graph, 0), hipSuccess);
+  for (int round = 1; round <= 3; ++round) {
+    std::fill_n(from, kCount, round * (me + 1));
+    ASSERT_EQ(hipGraphLaunch(executable, stream), hipSuccess);
+    ASSERT_EQ(hipStreamSynchronize(stream), hipSuccess);
+    EXPECT_EQ(std::count(to, to + kCount, round * pes * (pes + 1) / 2), kCount);
+    EXPECT_EQ(to[kCount], round);
+  }
+  EXPECT_EQ(hipGraphExecDestroy(executable), hipSuccess);
+  EXPECT_EQ(hipGraphDestroy(graph), hipSuccess);
+  EXPECT_EQ(hipStreamDestroy(stream), hipSuccess);
+}
+
 TEST_F(Host, MemoryAndBuffers) {
   auto* const dirty = static_cast<char*>(rocshmem_align(4096, 100));
   EXPECT_EQ(reinterpret_cast<std::uintptr_t>(dirty) % 4096, 0U);

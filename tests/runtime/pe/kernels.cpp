@@ -189,6 +189,10 @@ __global__ void awkward_values_kernel(Handle job, Word* words) {
   job.compare_swap(words + 4, detail::kUnwritten, 5, next_pe(job));
 }
 
+__global__ void strided_put_kernel(Handle job, Word* to, const Word* from, Strides strides, std::size_t count, int pe) {
+  job.put(to, from, strides, count, pe);
+}
+
 __global__ void put_kernel(Handle job, Word* to, Word value, int pe) {
   job.p(to, value, pe);
   job.quiet();
@@ -249,6 +253,10 @@ void launch_store_through_pointer(Word* word, Word* mapped) { launch(pointer_ker
 void launch_relay(Word* turn, unsigned threads) { launch(relay_kernel, {1, threads}, handle(), turn); }
 void launch_awkward_values(Word* words) { launch(awkward_values_kernel, {}, handle(), words); }
 void launch_put(Word* to, Word value, int pe) { launch(put_kernel, {}, handle(), to, value, pe); }
+
+void launch_strided_put(Word* to, const Word* from, Strides strides, std::size_t count, int pe) {
+  launch(strided_put_kernel, {}, handle(), to, from, strides, count, pe);
+}
 
 void launch_wait(const Word* word, Word value, bool by_test) {
   launch(wait_kernel, {1, 3}, handle(), word, value, by_test);

@@ -94,6 +94,7 @@ void launch_relay(Word* turn, unsigned threads);
 void launch_awkward_values(Word* words);
 
 void launch_put(Word* to, Word value, int pe);
+void launch_strided_put(Word* to, const Word* from, Strides strides, std::size_t count, int pe);
 void launch_wait(const Word* word, Word value, bool by_test);
 
 /// Throws, since no machine keeps that many blocks resident.

@@ -92,8 +92,9 @@ TEST(Refusal, BadTeamStrideOrRoot) {
   expect_refusal([] { sync(Team()); }, "sync: it is not in the team");
   expect_refusal([] { destroy(world()); }, "came from a split");
   expect_refusal([&] { broadcast(world(), words + 1, words + 0, 1, n_pes()); }, "the root is");
-  expect_refusal([&] { all_to_all(world(), words + n_pes(), words + 0, 1, {0, 1}); }, "the strides are 0 and 1");
-  expect_refusal([&] { put(words + 1, words + 0, Strides{1, -1}, 1, 0); }, "the strides are 1 and -1");
+  expect_refusal([&] { all_to_all(world(), words + n_pes(), words + 0, 1, {1L << 61, 1}); }, "more than 2^40");
+  expect_refusal([&] { put(words + 1, words + 0, Strides{1L << 61, 1}, 2, 0); }, "more than 2^40");
+  expect_refusal([&] { get(words + 1, words + 0, Strides{1, PTRDIFF_MIN}, 2, 0); }, "more than 2^40");
   expect_refusal([&] { fcollect(world(), words + 0, words + 0, SIZE_MAX / 3); }, "the destination");
   expect_refusal([&] { unlock(words); }, "nobody holds the lock");
   const Team gone = split(world(), 0, 1, n_pes());

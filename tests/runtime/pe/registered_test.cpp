@@ -1,6 +1,5 @@
 // Registered buffers as the local ends of transfers.
 
-#include <dlfcn.h>
 #include <gmock/gmock.h>
 
 #include <list>
@@ -8,40 +7,11 @@
 #include <railyard/counters.hpp>
 #include <railyard/registered_buffer.hpp>
 
+#include "runtime/pe/own_memory.hpp"
 #include "runtime/pe/symmetric.hpp"
 
 namespace railyard::on_pe {
 namespace {
-
-/// From hipMalloc or cudaMalloc where the process has a GPU's runtime or a stand-in for one, and else host memory.
-class OwnMemory {
- public:
-  explicit OwnMemory(std::size_t bytes) {
-    for (const std::string vendor : {"hip", "cuda"}) {
-      const auto allocate =
-          reinterpret_cast<int (*)(void**, std::size_t)>(dlsym(RTLD_DEFAULT, (vendor + "Malloc").c_str()));
-      if (allocate == nullptr || allocate(&data_, bytes) != 0) continue;
-      free_ = reinterpret_cast<int (*)(void*)>(dlsym(RTLD_DEFAULT, (vendor + "Free").c_str()));
-      return;
-    }
-    host_.resize(bytes);
-    data_ = host_.data();
-  }
-
-  OwnMemory(const OwnMemory&) = delete;
-  OwnMemory& operator=(const OwnMemory&) = delete;
-
-  ~OwnMemory() {
-    if (free_ != nullptr) free_(data_);
-  }
-
-  unsigned char* data() const { return static_cast<unsigned char*>(data_); }
-
- private:
-  std::vector<unsigned char> host_;
-  void* data_ = nullptr;
-  int (*free_)(void*) = nullptr;
-};
 
 /// A buffer that starts and ends inside a page, and holds this PE's pattern. So does `known`.
 class OwnTransfers {

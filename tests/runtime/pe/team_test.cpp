@@ -120,6 +120,83 @@ TEST(Collectives, FromABlock) { check_on_each_kind_of_team(Caller::block); }
 TEST(Collectives, FromAGrid) { check_on_each_kind_of_team(Caller::grid); }
 TEST(Collectives, OnAStream) { check_collectives(world(), Caller::stream, 33); }
 
+/// One collective of bytes at odd addresses. `run` takes the destination and the source.
+void check_bytes(std::size_t to_bytes, std::size_t from_bytes, auto run, auto expected_at) {
+  const Symmetric<unsigned char> from(pattern(from_bytes + 1, my_pe()));
+  const Symmetric<unsigned char> to(to_bytes + 4);
+  run(to + 3, from + 1);
+  synchronize();
+  std::vector<unsigned char> expected(to_bytes + 4);
+  for (std::size_t i = 0; i < to_bytes; ++i) {
+    const auto [pe, index] = expected_at(i);
+    expected[3 + i] = (1 + index + pe * 17) % 251 + 1;
+  }
+  EXPECT_TRUE(to.values() == expected) << to_bytes << " bytes from " << from_bytes;
+}
+
+void check_moves(std::size_t bytes, bool on_stream) {
+  using Source = std::pair<std::size_t, std::size_t>;
+  const OnStream stream(nullptr);
+  const std::size_t all = bytes * n_pes();
+  const int root = static_cast<int>(bytes % n_pes());
+  check_bytes(
+      bytes, bytes,
+      [&](auto* to, auto* from) {
+        on_stream ? stream.broadcast(world(), to, from, bytes, root) : broadcast(world(), to, from, bytes, root);
+      },
+      [&](std::size_t i) { return Source(root, i); });
+  check_bytes(
+      all, bytes,
+      [&](auto* to, auto* from) {
+        on_stream ? stream.fcollect(world(), to, from, bytes) : fcollect(world(), to, from, bytes);
+      },
+      [&](std::size_t i) { return Source(i / bytes, i % bytes); });
+  check_bytes(
+      all, all,
+      [&](auto* to, auto* from) {
+        on_stream ? stream.all_to_all(world(), to, from, bytes) : all_to_all(world(), to, from, bytes);
+      },
+      [&](std::size_t i) { return Source(i / bytes, my_pe() * bytes + i % bytes); });
+}
+
+TEST(Collectives, OnEachSideOfTheLimitOfOneStep) {
+  const std::size_t limit = detail::kEagerBytes / 8 / n_pes() * 8;
+  for (const std::size_t bytes : {std::size_t{5}, limit, limit + 1}) check_moves(bytes, true);
+}
+
+TEST(Collectives, LargeOnesInTwoLevels) {
+  constexpr std::size_t kCount = 140'001;  // two pieces, and a rest
+  std::vector<float> source(kCount * n_pes());
+  for (std::size_t i = 0; i < source.size(); ++i) source[i] = static_cast<float>(i % 1021 + my_pe());
+  std::vector<float> expected(kCount + 1);
+  for (std::size_t i = 0; i < kCount; ++i) {
+    expected[i] =
+        static_cast<float>((my_pe() * kCount + i) % 1021 * n_pes()) + static_cast<float>(n_pes() * (n_pes() - 1)) / 2;
+  }
+  const Symmetric<float> from(source);
+  for (const bool on_stream : {false, true}) {
+    check_moves(66'003, on_stream);
+    const Symmetric<float> to(kCount + 1);
+    on_stream ? OnStream(nullptr).reduce_scatter(world(), to.data(), from.data(), kCount, Sum())
+              : reduce_scatter(world(), to.data(), from.data(), kCount, Sum());
+    synchronize();
+    EXPECT_TRUE(to.values() == expected) << (on_stream ? "on a stream" : "by the host");
+  }
+}
+
+// That is past the turn in which the eager buffers are cleared.
+TEST(Collectives, ManySmallOnesOnAStreamNeedNoSyncBetween) {
+  const Team team = split(shared_team(), 0, 1, shared_team().n_pes());
+  const Symmetric<int> data(std::vector<int>(3, team.my_pe()));
+  for (int turn = 0; turn < 35; ++turn) {
+    OnStream(nullptr).reduce(team, data.data(), data.data(), 1 + turn % 2, Max());
+    OnStream(nullptr).broadcast(team, data + 2, data + 2, 1, (turn + 1) % team.n_pes());
+  }
+  synchronize();
+  EXPECT_EQ(data.values(), (std::vector{team.n_pes() - 1, team.n_pes() - 1, 1 % team.n_pes()}));
+  destroy(team);
+}
+
 TEST(Collectives, SmallOnesInARowKeepTheirDataApart) {
   constexpr std::size_t kLongest = 70;  // past what rides with a sync's flags
   const Symmetric<double> data(kLongest);

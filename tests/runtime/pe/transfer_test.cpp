@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
 #include <functional>
+#include <numeric>
+#include <railyard/collectives.hpp>
 #include <thread>
 
 #include "runtime/pe/symmetric.hpp"
@@ -173,6 +175,25 @@ TEST(StreamTransfer, PutsAndGets) {
                [&](auto* remote, auto* local, auto bytes) { stream.put(remote, local, bytes, next_pe()); });
   check_pieces(false, SIZE_MAX,
                [&](auto* remote, auto* local, auto bytes) { stream.get(local, remote, bytes, next_pe()); });
+}
+
+TEST(Strides, MayBeNegativeOrZeroOnTheHostAsInAKernel) {
+  const Symmetric<Word> from(std::vector<Word>{1, 2, 3});
+  const Symmetric<Word> to(9);
+  put(to + 2, from.data(), Strides{-1, 1}, 3, next_pe());
+  launch_strided_put(to + 5, from, {-1, 1}, 3, next_pe());
+  put(to + 6, from + 1, Strides{1, 0}, 3, next_pe());
+  settle();
+  EXPECT_EQ(to.values(), (std::vector<Word>{3, 2, 1, 3, 2, 1, 2, 2, 2}));
+}
+
+TEST(Strides, ReverseTheBlocksOfAnAllToAll) {
+  const Symmetric<Word> from(std::vector<Word>(n_pes(), my_pe()));
+  const Symmetric<Word> to(n_pes());
+  all_to_all(world(), to + (n_pes() - 1), from.data(), 1, {-1, 1});
+  std::vector<Word> expected(n_pes());
+  std::iota(expected.rbegin(), expected.rend(), 0);
+  EXPECT_EQ(to.values(), expected);
 }
 
 }  // namespace

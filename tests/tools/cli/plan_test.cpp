@@ -110,6 +110,15 @@ TEST_F(PlanCommand, ExplainsWhatIsObeyedRejectedAndAdvised) {
                                      "rail1 GID 3 -> rail1 GID 5.*Rejected.*RAILYARD_NIC_MAP=0=rail2.*Advice"));
 }
 
+TEST_F(PlanCommand, ExplainsTheCollectivesAndTheRelay) {
+  const std::string machine = source_path("examples/machines/eight-gpus.json");
+  EXPECT_THAT(run({tool(), "explain", "0", "1", "-i", machine}).out,
+              HasSubstr("all_to_all: one step up to 8192 B, then each writes to all"));
+  EXPECT_THAT(run({tool(), "explain", "5", "13", "-i", machine, "--nodes", "2"}).out,
+              AllOf(HasSubstr("broadcast: a binomial tree up to 65536 B, then two levels"),
+                    HasSubstr("transfers from 64 KiB pass through PE")));
+}
+
 TEST_F(PlanCommand, PassesOffNoMadeUpSpeed) {
   const std::string bare = folder.write("bare.xml", R"(<system version="1"><cpu numaid="0">
     <pci busid="0000:01:00.0" class="0x030200"/><pci busid="0000:02:00.0" class="0x020700"/></cpu></system>)");

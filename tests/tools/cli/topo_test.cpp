@@ -106,15 +106,15 @@ TEST_F(Tool, ThePictureInTheDocsIsCurrent) {
 }
 
 TEST_F(Tool, NamesStayTextInEveryFormat) {
-  const std::string machine = edited(kMachine, {{"mlx5_0", R"(=<a>&\",\u001b)"}});
-  EXPECT_THAT(topo("csv", machine), HasSubstr(R"("'=<a>&"",?")"));
+  const std::string machine = edited(kMachine, {{"mlx5_0", R"(=<a>&\",\u001b\u009b\ufffe\uffff)"}});
+  EXPECT_THAT(topo("csv", machine), HasSubstr(R"("'=<a>&"",)" + std::string(4, '?') + '"'));
   EXPECT_THAT(topo("text", machine), Not(HasSubstr("\x1b")));
   EXPECT_EQ(topo("json", topo("json", machine)), topo("json", machine));
   for (const char* format : {"svg", "nccl"}) {
     pugi::xml_document document;
     const std::string text = topo(format, machine);
     EXPECT_TRUE(document.load_string(text.c_str())) << format;
-    EXPECT_THAT(text, AllOf(HasSubstr("=&lt;a"), Not(HasSubstr("&#27;")))) << format;
+    EXPECT_THAT(text, AllOf(HasSubstr("=&lt;a"), Not(HasSubstr("&#27;")), Not(HasSubstr("\xef\xbf")))) << format;
   }
 }
 
