@@ -16,7 +16,7 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 
 bool cannot_run_here(const Step& step) {
-  std::string needs = R"(\b(sudo|srun|torchrun|hipcc|gdb|zsh|fish|bench|perf)\b|scripts/|(^|[ /])build\b)";
+  std::string needs = R"(\b(sudo|srun|torchrun|hipcc|nvcc|pip|gdb|zsh|fish|bench|perf)\b|scripts/|(^|[ /])build\b)";
   if (RAILYARD_TEST_MPI == 0) needs += "|mpirun|mpicxx";
   if (RAILYARD_TEST_FABRIC == 0) needs += "|--pretend-hosts";
   return testing::Value(step.command, ContainsRegex(needs));
