@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <mutex>
 
 #include "base/bytes.hpp"
+#include "base/log.hpp"
 
 namespace railyard {
 
@@ -42,6 +44,14 @@ void SymmetricBuffers::add(void* start, std::size_t bytes) {
     throw;
   }
   kernels_.look_up_buffers();
+  if (network_ != nullptr && heap_.on_gpu() && heap_.gpu()->is_amd && bootstrap_.rank() == 0) {
+    static std::once_flag warned;
+    std::call_once(warned, [] {
+      log(LogLevel::warning,
+          "an AMD GPU caches hipMalloc memory, so a running kernel may miss what the network writes to a symmetric "
+          "buffer; read it in a later kernel, or allocate it as uncached");
+    });
+  }
   const std::lock_guard lock(mutex_);
   entries_.emplace(slot, std::move(entry));
 }

@@ -176,8 +176,8 @@ RAILYARD_ALGORITHM void fcollect(Peers& peers, const CollectiveCall& call) {
     }
   }
   if (team.is_direct) return peers.sync();
+  peers.sync_own_callers();  // a group of one member has no other sync before its block is sent
   if (by_levels) return gather_by_levels(peers, call.to, bytes);
-  peers.sync_own_callers();
   gather_by_doubling(peers, call.to, bytes);
 }
 
@@ -259,7 +259,7 @@ template <class Peers>
 RAILYARD_ALGORITHM void reduce_scatter(Peers& peers, CollectiveCall call) {
   const TeamData& team = peers.team();
   for (int piece = 0; Peers::agreed(call.count != 0); ++piece) {
-    const bool by_levels = Peers::agreed(end_after(piece, call.count) > 4 * kLeastShare) &&
+    const bool by_levels = Peers::agreed(team.list == nullptr && end_after(piece, call.count) > 4 * kLeastShare) &&
                            has_two_levels(peers, call.kind, end_after(piece, call.count) * call.width);
     const bool by_group = by_levels || team.is_direct;
     const auto part = [&] {
@@ -274,7 +274,7 @@ RAILYARD_ALGORITHM void reduce_scatter(Peers& peers, CollectiveCall call) {
       Peers::start_afresh(call);
       if (by_group) {
         const int pe = pe_of_member(across.team(), ahead(across.team(), across.team().rank, distance));
-        // Only a direct team can have a list.
+        // A team with a list has only one level, and so only this distance of 0.
         const int member = distance == 0 ? team.rank : (pe - team.start) / team.stride;
         peers.local().combine_all(shifted(call.to, distance == 0 ? part().first : 0), block_of(member), part().count);
         if (distance == 0) continue;
