@@ -324,10 +324,10 @@ RAILYARD_ALGORITHM void reduce_by_halving(Peers peers, CollectiveCall& call) {
     if (step >= 0) peers.signal(partner, step);
     peers.await(partner, step >= 0 ? step : steps);
     Peers::start_afresh(call);
-    if (Peers::kIsOnGpu) call.from = call.to;  // as it was, but in the same registers
     const Range keep = part_after(step + 1, me, call.count);
     const auto data_of = [&](int member) {
-      const bool has_combined = step > 0 || (step == 0 && member + core < team.size);
+      // A GPU has always copied its source to `to`.
+      const bool has_combined = Peers::kIsOnGpu || step > 0 || (step == 0 && member + core < team.size);
       return shifted(has_combined ? static_cast<const void*>(call.to) : call.from, keep.first * call.width);
     };
     peers.combine(shifted(call.to, keep.first * call.width), data_of(me), data_of(partner), keep.count, partner);
