@@ -98,7 +98,7 @@ class KernelCollective {
     job_.check_own(symmetric, call.count * call.width * (has_block_for_each ? team_.size : 1));
   }
 
-  /// The operation, and the buffer that other members name by their own.
+  /// The operation, and the buffers that other members name by their own.
   RAILYARD_DEVICE std::uint64_t agreed_beside_size(const CollectiveCall& call) const {
     std::uint64_t agreed = 0;
     if constexpr (std::is_base_of_v<Arithmetic, Reduction>) {
@@ -106,8 +106,11 @@ class KernelCollective {
     } else if constexpr (!std::is_same_v<Reduction, NoReduction>) {
       agreed = kTagOf<Element, Reduction>;
     }
-    if (call.count == 0 || call.kind == Collective::collect || call.kind == Collective::broadcast) return agreed;
-    return agreed | heap_offset(job_.data_.state, is_pulled(call) ? call.from : call.to) << 8;
+    if (call.count == 0 || call.kind == Collective::collect) return agreed;
+    const DeviceState* const state = job_.data_.state;
+    std::uint64_t places = heap_offset(state, is_pulled(call) ? call.from : call.to);
+    if (call.kind == Collective::reduce && in_heap(state, call.from)) places += 40'503 * heap_offset(state, call.from);
+    return agreed | places << 8;
   }
 
   RAILYARD_DEVICE bool takes_one_step(const CollectiveCall& call) const {
