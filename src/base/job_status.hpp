@@ -30,6 +30,12 @@ class JobStatus {
     last_call_ = std::move(call);
   }
 
+  /// Makes that call for a process that is about to end with no failure.
+  void announce_exit(const Error& cause) {
+    const std::lock_guard lock(last_call_mutex_);
+    if (last_call_ && !failed()) last_call_(cause);
+  }
+
   /// Sets `*flag`, which kernels poll, when the job fails or if it has already failed. Pass null to stop that.
   void mirror_to(std::uint32_t* flag) {
     const std::lock_guard lock(mutex_);

@@ -74,6 +74,7 @@ void Health::exit_if_a_kernel_asks() {
   static std::mutex only_one;
   const std::scoped_lock lock(only_one);
   std::fflush(nullptr);
+  status_.announce_exit({ErrorKind::usage, "a kernel has ended the job"});
   bootstrap_.exit_job(kernel_status_->fault_pe);
   _exit(kernel_status_->fault_pe);
 }

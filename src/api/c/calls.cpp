@@ -30,14 +30,15 @@ static_assert(RAILYARD_OP_XOR == static_cast<int>(Arithmetic::Op::bit_xor));
 static_assert(RAILYARD_CMP_LE == static_cast<int>(Compare::le));
 static_assert(RAILYARD_ERROR_TIMEOUT == RAILYARD_ERROR_USAGE + static_cast<int>(ErrorKind::timeout));
 
-thread_local std::string last_error;
+// It has no destructor, since exit handlers make calls after a thread's objects are destroyed.
+thread_local std::array<char, 4096> last_error{};
 
 /// For a catch block.
 railyard_status record_error(const char* call) {
   try {
     throw;
   } catch (const std::exception& error) {
-    last_error = fmt::format("{}: {}", call, detail::explain(error, "RAILYARD"));
+    std::snprintf(last_error.data(), last_error.size(), "%s: %s", call, detail::explain(error, "RAILYARD").c_str());
     const auto* const ours = dynamic_cast<const Error*>(&error);
     return static_cast<railyard_status>(RAILYARD_ERROR_USAGE +
                                         static_cast<int>(ours != nullptr ? ours->kind() : ErrorKind::system));
@@ -55,6 +56,7 @@ railyard_status attempt(const char* call, Body body) try {
 template <class Body>
 railyard_status attempt_in_job(const char* call, Body body) {
   return attempt(call, [&] {
+    if (api::parent_job) api::refuse_without_job(call);
     if (api::current_job == nullptr) fail(ErrorKind::usage, "no job runs; call railyard_init first");
     body();
   });
@@ -153,7 +155,7 @@ railyard_status reduce_data(const char* name, railyard_team_id team, detail::Col
 using namespace railyard;
 using namespace railyard::c_api;
 
-const char* railyard_last_error() { return last_error.c_str(); }
+const char* railyard_last_error() { return last_error.data(); }
 
 railyard_status railyard_get_unique_id(railyard_unique_id* id) {
   return attempt(__func__, [&] {

@@ -23,7 +23,7 @@ struct AnyKernelApi {
 using Job = ImplicitJob<AnyKernelApi>;
 
 bootstrap::RankAndSize own_rank_and_size() {
-  if (api::current_job == nullptr) return bootstrap::launched_as(process_environment());
+  if (api::current_job == nullptr && !api::parent_job) return bootstrap::launched_as(process_environment());
   return {railyard::my_pe(), railyard::n_pes()};
 }
 
