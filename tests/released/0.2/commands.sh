@@ -14,3 +14,7 @@ NIC Legend:
 END
 railyard plan --input matrix.txt --nodes 2
 railyard bench -n 2 --route direct --tests tail,traffic,experts --format json
+
+echo '{"traceEvents": []}' >empty.json
+railyard trace empty.json --format csv
+railyard status --help
