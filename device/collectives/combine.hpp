@@ -84,11 +84,12 @@ RAILYARD_DEVICE std::size_t combine_vectors(T* to, std::size_t count, int source
         RAILYARD_UNROLLED
         for (unsigned part = 0; part < Parts; ++part) held[k][part] = load_source(from + part * length, number).bits;
       }
-      if constexpr (kAtOnce == 4) {
-        // This changes no bit, but the first sum now needs all four loads. Else nvcc starts it before the second load.
-        const auto all = static_cast<unsigned>(held[1][0] & held[2][0] & held[3][0]);
+      if constexpr (InFlight == 4) {
+        // This changes no bit, but the first sums now need all four loads. Else nvcc starts them before the last load.
+        const auto all = static_cast<unsigned>(held[1][0] & held[kAtOnce / 2][Parts - 1] & held[kAtOnce - 1][0]);
         const std::uint64_t none = all & target::opaque(sources) >> 31;
-        held[0][0] ^= (none << 32 | none) | decltype(Vector::bits){none << 32 | none} << 64;
+        RAILYARD_UNROLLED
+        for (auto& vector : held[0]) vector ^= (none << 32 | none) | decltype(Vector::bits){none << 32 | none} << 64;
       }
       RAILYARD_UNROLLED
       for (int k = 0; k < kAtOnce; ++k) {
@@ -107,7 +108,7 @@ RAILYARD_DEVICE std::size_t combine_vectors(T* to, std::size_t count, int source
 }
 
 /// Vectors are faster, but take more registers. `own_elements` are all of the caller's own storing.
-enum class Combining : std::uint8_t { own_elements, elements, vectors, vectors_of_two_sources };
+enum class Combining : std::uint8_t { own_elements, elements, vectors, two_vectors };
 
 /// One lane's part. All sources are aligned as the first is.
 template <Combining How, class T, class Source, class Reduction>
@@ -116,8 +117,8 @@ RAILYARD_DEVICE void combine_sources(T* to, std::size_t count, int sources, Sour
   std::size_t done = 0;
   if constexpr (How > Combining::elements && sizeof(T) >= 2 && Scalar<T> && std::is_default_constructible_v<T>) {
     // A vector of short elements has eight running results.
-    constexpr unsigned kParts = sizeof(T) == 2 || How == Combining::vectors_of_two_sources ? 1 : 2;
-    // Both of two sources are the GPU's own, and one has come no faster than a NIC.
+    constexpr unsigned kParts = sizeof(T) == 2 || How == Combining::two_vectors ? 1 : 2;
+    // Two loads in flight keep up with a NIC.
     constexpr unsigned kInFlight = How == Combining::vectors ? 4 : 2;
     if ((reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(source(0))) % 16 == 0) {
       done = combine_vectors<kParts, kInFlight>(to, count, sources, source, reduction, lane);

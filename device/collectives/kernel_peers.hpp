@@ -165,12 +165,17 @@ class KernelPeers {
   }
 
   /// For the local level.
-  RAILYARD_DEVICE void combine_all(void* to, const void* from, std::size_t count) const {
+  RAILYARD_DEVICE void combine_all(void* to, const void* from, std::size_t count, bool feeds_a_nic = false) const {
     const algorithms::Range part = Callers<Group>::part_of(count);
     const auto source = [offsets = target::global(levels().offsets), start = shifted(from, part.first * width())](
                             int step) { return target::global(shifted(start, offsets[step])); };
-    combine_in_memory<kIsWide ? Combining::vectors : Combining::elements>(shifted(to, part.first * width()), part.count,
-                                                                          team().size, source, lane_in<Lanes>());
+    to = shifted(to, part.first * width());
+    if (kIsWide && feeds_a_nic) {
+      combine_in_memory<Combining::two_vectors>(to, part.count, team().size, source, lane_in<Lanes>());
+    } else {
+      combine_in_memory<kIsWide ? Combining::vectors : Combining::elements>(to, part.count, team().size, source,
+                                                                            lane_in<Lanes>());
+    }
     sync_callers();
   }
 
@@ -237,7 +242,7 @@ class KernelPeers {
         const void* const own = shifted(mine, at);
         const void* const fetched = half_for(next - 1) + part.first * width();
         const auto source = [=](int from) { return from == 0 ? own : fetched; };
-        combine_in_memory<Combining::vectors_of_two_sources>(shifted(to, at), part.count, 2, source, lane_in<Lanes>());
+        combine_in_memory<Combining::two_vectors>(shifted(to, at), part.count, 2, source, lane_in<Lanes>());
       }
       if (request != 0) proxy.await(request);
       sync_callers();

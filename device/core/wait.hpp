@@ -61,14 +61,14 @@ RAILYARD_COLD unsigned answer_host_out_of_line(DeviceState* state, unsigned tick
 
 /// For a wait that a wrong program may never leave. If it outlasts a tick of the host's census, it says what it waits
 /// for, which `describe` gives as an Awaited. The host makes its deadlock report from these.
-template <bool IsOutOfLine = false, class Done, class Describe>
+template <bool IsInlined = false, class Done, class Describe>
 RAILYARD_DEVICE void poll_until(DeviceState* state, Done done, Describe describe) {
   const target::Lockstep lockstep{};
   unsigned ticks = 0;
   RAILYARD_ROLLED
   for (unsigned polls = 0; !done(); ++polls) {
     if (polls % 128 == 127) {
-      ticks = IsOutOfLine ? answer_host(state, ticks, describe()) : answer_host_out_of_line(state, ticks, describe());
+      ticks = IsInlined ? answer_host(state, ticks, describe()) : answer_host_out_of_line(state, ticks, describe());
     }
     target::relax(polls);
   }

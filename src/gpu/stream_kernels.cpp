@@ -111,7 +111,7 @@ RAILYARD_DEVICE void reduce_in_grid(const Handle& job, const TeamData& team, con
 template <Collective Kind>
 __global__ void __launch_bounds__(kMostThreads, 1)
     reduce(Handle job, TeamData team, CollectiveCall call, Arithmetic arithmetic) {
-  arithmetic.width = target::per_lane(unsigned{arithmetic.width});
+  arithmetic.width = target::per_lane(static_cast<unsigned>(call.width));
   reduce_in_grid<std::byte>(job, team, {Kind, call.to, call.from, call.count, arithmetic.width},
                             detail::RuntimeArithmetic{arithmetic});
 }

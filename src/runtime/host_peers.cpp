@@ -132,7 +132,7 @@ void HostPeers::combine(void* to, const void* mine, const void* theirs, std::siz
   combine_sources(to, sources, count);
 }
 
-void HostPeers::combine_all(void* to, const void* from, std::size_t count) {
+void HostPeers::combine_all(void* to, const void* from, std::size_t count, bool /*feeds_a_nic*/) {
   if (team_.size == 1) return to != from ? get(to, from, count * call_.width, 0) : void();
   std::vector<Source> sources(team_.size, {0, offset_of(from, count * call_.width)});
   for (int step = 0; step < team_.size; ++step) sources[step].pe = detail::pe_of_member(team_, in_turn(step));

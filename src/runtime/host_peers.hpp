@@ -70,7 +70,7 @@ class HostPeers {
   void put_value(int member, int index, std::uint64_t word);
   std::uint64_t value(int index) const;
   void combine(void* to, const void* mine, const void* theirs, std::size_t count, int member);
-  void combine_all(void* to, const void* from, std::size_t count);
+  void combine_all(void* to, const void* from, std::size_t count, bool feeds_a_nic = false);
 
  private:
   struct Source {

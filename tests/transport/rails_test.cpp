@@ -20,8 +20,8 @@ using Word = std::uint64_t;
 constexpr Word kCounter = round_up(sizeof(detail::HeapHeader), 4096);
 constexpr Word kFlags = kCounter + 4096;
 constexpr Word kReadable = kFlags + 4096;
-constexpr Word kBlocks = 1 << 20;
 constexpr std::size_t kBlockBytes = 160 << 10;
+constexpr Word kBlocks = kReadable + kBlockBytes;
 constexpr int kRounds = 6;
 constexpr auto kConsumed = std::byte{0xee};
 

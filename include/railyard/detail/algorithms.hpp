@@ -9,7 +9,8 @@
 //   signal(member, step), await(member, step) a flag that follows the caller's earlier stores and puts
 //   put_value(member, index, word), value(index)
 //   combine(to, mine, theirs, count, member)  to[i] = mine[i] (op) that member's theirs[i]
-//   combine_all(to, from, count)              the same for `from` of all members, which map each other
+//   combine_all(to, from, count)              the same for `from` of all members, which map each other. A further
+//                                             `true` says that a NIC sets the pace
 //   start_afresh(call)                        keeps a GPU from holding what earlier steps worked out from the call
 //   agreed(choice)                            tells a GPU that all the caller's threads make the same choice
 //   in_turn(step)                             the member to put to in that step of visiting all
@@ -258,10 +259,14 @@ RAILYARD_ALGORITHM std::size_t end_after(int pieces, std::size_t count) {
 template <class Peers>
 RAILYARD_ALGORITHM void reduce_scatter(Peers& peers, CollectiveCall call) {
   const TeamData& team = peers.team();
+  if (team.is_direct && call.count != 0) {
+    peers.local().combine_all(call.to, shifted(call.from, team.rank * call.count * call.width), call.count);
+    return peers.sync();
+  }
   for (int piece = 0; Peers::agreed(call.count != 0); ++piece) {
+    // Members are found from their PEs below, which a team with a list does not allow.
     const bool by_levels = Peers::agreed(team.list == nullptr && end_after(piece, call.count) > 4 * kLeastShare) &&
                            has_two_levels(peers, call.kind, end_after(piece, call.count) * call.width);
-    const bool by_group = by_levels || team.is_direct;
     const auto part = [&] {
       const std::size_t first = by_levels ? end_after(piece + 1, call.count) : 0;
       return Range{first * call.width, end_after(piece, call.count) - first};
@@ -269,22 +274,22 @@ RAILYARD_ALGORITHM void reduce_scatter(Peers& peers, CollectiveCall call) {
     const auto block_of = [&](int member) {
       return shifted(call.from, member * call.count * call.width + part().first);
     };
-    Peers across = peers.across(by_group);
-    for (int distance = by_group ? 0 : 1; distance < across.team().size; ++distance) {
+    Peers across = peers.across(by_levels);
+    for (int distance = by_levels ? 0 : 1; distance < across.team().size; ++distance) {
       Peers::start_afresh(call);
-      if (by_group) {
+      if (by_levels) {
         const int pe = pe_of_member(across.team(), ahead(across.team(), across.team().rank, distance));
-        // A team with a list has only one level, and so only this distance of 0.
-        const int member = distance == 0 ? team.rank : (pe - team.start) / team.stride;
-        peers.local().combine_all(shifted(call.to, distance == 0 ? part().first : 0), block_of(member), part().count);
+        peers.local().combine_all(shifted(call.to, distance == 0 ? part().first : 0),
+                                  block_of((pe - team.start) / team.stride), part().count, true);
         if (distance == 0) continue;
         peers.sync();
       }
       Peers::start_afresh(call);
       void* const to = shifted(call.to, part().first);
-      across.combine(to, by_group || distance > 1 ? to : block_of(team.rank), by_group ? call.to : block_of(team.rank),
-                     part().count, ahead(across.team(), across.team().rank, -distance));
-      if (by_group) peers.sync();
+      across.combine(to, by_levels || distance > 1 ? to : block_of(team.rank),
+                     by_levels ? call.to : block_of(team.rank), part().count,
+                     ahead(across.team(), across.team().rank, -distance));
+      if (by_levels) peers.sync();
     }
     if (!by_levels) break;
   }

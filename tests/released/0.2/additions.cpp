@@ -34,7 +34,7 @@ void use_a_stream(int me) {
   auto* const shares = railyard::allocate<std::size_t>(3 * kPes);
   for (std::size_t pe = 0; pe < kPes; ++pe) {
     from[pe] = BFloat16(static_cast<float>(me));
-    shares[pe] = me;
+    shares[pe] = pe;
     shares[kPes + pe] = pe;
     shares[2 * kPes + pe] = 1;
   }

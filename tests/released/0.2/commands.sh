@@ -15,6 +15,6 @@ END
 railyard plan --input matrix.txt --nodes 2
 railyard bench -n 2 --route direct --tests tail,traffic,experts --format json
 
-echo '{"traceEvents": []}' >empty.json
-railyard trace empty.json --format csv
+RAILYARD_TRACE=trace.json railyard bench -n 2 --route direct --tests experts
+railyard trace trace.json --format csv
 railyard status --help

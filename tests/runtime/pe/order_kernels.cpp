@@ -75,7 +75,7 @@ __global__ void send_kernel(Handle job, Rounds* memory, Word rounds) {
   }
 }
 
-__global__ void admit_kernel(Handle job, Rounds* memory, Word* locks, Admit how, Word rounds) {
+__global__ void __launch_bounds__(1024) admit_kernel(Handle job, Rounds* memory, Word* locks, Admit how, Word rounds) {
   const Neighbours pes(job);
   Word* const lock = locks + job.my_pe();
   for (Word round = 1; round <= rounds; ++round) {
@@ -98,7 +98,7 @@ __global__ void admit_kernel(Handle job, Rounds* memory, Word* locks, Admit how,
 }
 
 template <Fetch How>
-__global__ void fetch_kernel(Handle job, Rounds* memory, Word rounds) {
+__global__ void __launch_bounds__(1024) fetch_kernel(Handle job, Rounds* memory, Word rounds) {
   __shared__ Word shared[kOrderWords];
   const Neighbours pes(job);
   Word* const to = How == Fetch::into_shared ? shared : memory->data;

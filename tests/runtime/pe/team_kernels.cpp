@@ -10,7 +10,7 @@ namespace {
 __device__ inline void call_by_block(const Handle& job, const TeamCall& call) { RAILYARD_TEST_EXCHANGE(call, BY_BLOCK) }
 
 template <Exchange Kind>
-__global__ void team_kernel(Handle job, TeamCall call, Staging staging) {
+__global__ void __launch_bounds__(1024) team_kernel(Handle job, TeamCall call, Staging staging) {
   __shared__ double shared[Staging::kMostShared];
   call.exchange = Kind;
   double* const from = staging.is_shared ? shared : const_cast<double*>(call.from);
@@ -36,7 +36,8 @@ __global__ void grid_kernel(Handle job, TeamCall call) {
   RAILYARD_TEST_EXCHANGE(call, BY_GRID)
 }
 
-__global__ void small_groups_kernel(Handle job, Team team, double* to, double* from, std::size_t count) {
+__global__ void __launch_bounds__(1024)
+    small_groups_kernel(Handle job, Team team, double* to, double* from, std::size_t count) {
   job.reduce<Wave>(team, to, from, count, Sum());
   if (threadIdx.x == 0) job.broadcast(team, from, to, 1, 0);
 }
