@@ -84,18 +84,19 @@ RAILYARD_DEVICE std::size_t combine_vectors(T* to, std::size_t count, int source
         RAILYARD_UNROLLED
         for (unsigned part = 0; part < Parts; ++part) held[k][part] = load_source(from + part * length, number).bits;
       }
+      bool is_first = first == 0;
       if constexpr (InFlight == 4) {
         // This changes no bit, but the first sums now need all four loads. Else nvcc starts them before the last load.
         const auto all = static_cast<unsigned>(held[1][0] & held[kAtOnce / 2][Parts - 1] & held[kAtOnce - 1][0]);
         const std::uint64_t none = all & target::opaque(sources) >> 31;
-        RAILYARD_UNROLLED
-        for (auto& vector : held[0]) vector ^= (none << 32 | none) | decltype(Vector::bits){none << 32 | none} << 64;
+        if (Parts == 1) held[0][0] ^= (none << 32 | none) | decltype(Vector::bits){none << 32 | none} << 64;
+        if (Parts != 1) is_first = first == static_cast<int>(none);
       }
       RAILYARD_UNROLLED
       for (int k = 0; k < kAtOnce; ++k) {
         RAILYARD_UNROLLED
         for (unsigned part = 0; part < Parts; ++part) {
-          sums[part].add(held[k][part], k == 0 && first == 0, k == 0 || first + k < sources, reduction);
+          sums[part].add(held[k][part], k == 0 && is_first, k == 0 || first + k < sources, reduction);
         }
       }
     }

@@ -221,7 +221,7 @@ TEST_F(SimulatedJob, ARailThatComesBackInMidStreamIsTheMainOneAgain) {
 
 TEST_F(SimulatedJob, StripesFollowTheRailsSpeeds) {
   SimulatedRails rails({.gbps = {400, 200, 100, 100}});
-  for (int round = 0; round < 8; ++round) rails.pe(0).dispatcher.put(1, kBlocks, Local::in_heap(kBlocks), 1 << 20);
+  for (int round = 0; round < 8; ++round) rails.pe(0).dispatcher.put(1, kReadable, Local::in_heap(kReadable), 1 << 20);
   rails.pe(0).await_checkpoint();
   for (const auto& [rail, share] : std::map<int, double>{{0, 4}, {1, 2}, {2, 1}, {3, 1}}) {
     EXPECT_NEAR(rails.bytes_sent_on(rail) / double{1 << 20}, share, share / 20);
