@@ -44,7 +44,7 @@ build_open_mpi() {
 
 # on_open_mpi direct|tcp PES PROGRAM [ARGUMENT...], on the Open MPI that $open_mpi names. Its oshrun is its mpirun.
 on_open_mpi() {
-  local job=(--allow-run-as-root -x UCX_NET_DEVICES=lo -x SHMEM_SYMMETRIC_SIZE=1G --mca btl_tcp_if_include lo)
+  local job=(--allow-run-as-root -x UCX_NET_DEVICES=lo --mca btl_tcp_if_include lo)
   if [[ $1 == direct ]]; then
     job+=(-x 'UCX_TLS=sm,self')
   else
@@ -52,10 +52,12 @@ on_open_mpi() {
   fi
   job+=(-np "$2" "$3-$open_mpi" "${@:4}")
   if [[ $open_mpi == newer ]]; then
-    alone_on_loopback timeout 120 "$newer/bin/oshrun" --map-by :OVERSUBSCRIBE "${job[@]}" </dev/null
+    alone_on_loopback timeout 120 "$newer/bin/oshrun" --map-by :OVERSUBSCRIBE -x SHMEM_SYMMETRIC_SIZE=1G \
+      "${job[@]}" </dev/null
   else
     # With its memory patcher, OpenSHMEM 4.1 crashes at the end of a job.
-    timeout 120 oshrun --oversubscribe --mca memory ^patcher --mca oob_tcp_if_include lo "${job[@]}" </dev/null
+    timeout 120 oshrun --oversubscribe --mca memory ^patcher --mca oob_tcp_if_include lo \
+      -x SHMEM_SYMMETRIC_HEAP_SIZE=1G "${job[@]}" </dev/null
   fi
 }
 

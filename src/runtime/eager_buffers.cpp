@@ -15,25 +15,28 @@ constexpr unsigned kPollsPerRound = 1024;
 /// CPUs prefetch cache lines in pairs.
 constexpr std::size_t kLinePairBytes = 128;
 
-/// For more bytes, the extra copy through the buffer costs more than the second sync that it saves.
+/// For more bytes in a direct team, the extra copy through the buffer costs more than the second sync that it saves.
 constexpr std::size_t kEagerLimit = 512;
 
 }  // namespace
 
-std::optional<EagerBuffers> EagerBuffers::open(const HostPath& path, const detail::TeamData& team,
-                                               std::uint64_t first_slot, bool is_permanent) {
+std::optional<EagerBuffers> EagerBuffers::open(HostPath& path, const detail::TeamData& team, std::uint64_t first_slot,
+                                               bool is_permanent) {
   static_assert(2 * kMostMembers * sizeof(Envelope) <= kFlagTableBytes);
-  if (!team.is_direct || team.slot >= kSlots || team.size < 2 || team.size > kMostMembers) return std::nullopt;
+  const int most = team.is_direct ? kMostMembers : kMostOverNetwork;
+  if (path.on_gpu() || team.slot >= kSlots || team.size < 2 || team.size > most) return std::nullopt;
   EagerBuffers eager;
+  eager.path_ = &path;
+  eager.is_direct_ = team.is_direct;
   eager.rank_ = team.rank;
   eager.size_ = team.size;
   eager.cpus_.fill(-1);
   eager.buffer_bytes_ = (kSlotBytes - kFlagTableBytes) / 2 / team.size / kLinePairBytes * kLinePairBytes;
   for (int member = 0; member < team.size; ++member) {
-    eager.heaps_[member] = path.addressable(detail::pe_of_member(team, member), first_slot + team.slot * kSlotBytes);
-    if (eager.heaps_[member] == nullptr) return std::nullopt;
+    eager.pes_[member] = detail::pe_of_member(team, member);
+    eager.heaps_[member] = path.addressable(eager.pes_[member], first_slot + team.slot * kSlotBytes);
   }
-  if (is_permanent) eager.flag_table_ = reinterpret_cast<Envelope*>(eager.heaps_[0]);
+  if (is_permanent && team.is_direct) eager.flag_table_ = reinterpret_cast<Envelope*>(eager.heaps_[0]);
   std::memset(eager.heaps_[team.rank], 0, kSlotBytes);
   return eager;
 }
@@ -41,7 +44,7 @@ std::optional<EagerBuffers> EagerBuffers::open(const HostPath& path, const detai
 bool EagerBuffers::can_carry(const detail::CollectiveCall& call) const {
   using enum detail::Collective;
   const std::size_t bytes = call.count * call.width;
-  if (bytes == 0 || bytes > std::min(kEagerLimit, buffer_bytes_ - sizeof(Envelope))) return false;
+  if (bytes == 0 || bytes > buffer_bytes_ - sizeof(Envelope) || (is_direct_ && bytes > kEagerLimit)) return false;
   switch (call.kind) {
     case broadcast:
     case fcollect: return true;
@@ -57,7 +60,7 @@ void EagerBuffers::send(std::uint64_t epoch, std::uint64_t flag, const detail::C
   using enum detail::Collective;
   epoch_ = epoch;
   has_messages_ = payload != nullptr || flag_table_ == nullptr;
-  spin_rounds_left_ = kSpinRounds;
+  spin_rounds_left_ = is_direct_ ? kSpinRounds : 0;  // the network moves only while the caller polls it
   cpus_[rank_] = sched_getcpu();
   const bool sends = payload != nullptr && (payload->kind != broadcast || payload->root == rank_);
   const std::size_t bytes = sends ? payload->count * payload->width : 0;
@@ -65,13 +68,22 @@ void EagerBuffers::send(std::uint64_t epoch, std::uint64_t flag, const detail::C
   // The caller sends to itself too, last. With that copy of its source, the result may overwrite the source.
   for (int left = has_messages_ ? size_ : 0, member = rank_; left != 0; --left) {
     member = member + 1 == size_ ? 0 : member + 1;
-    std::byte* const message = buffer_for(heaps_[member], rank_);
-    if (sends) {
-      std::memcpy(message + sizeof(Envelope), static_cast<const std::byte*>(payload->from) + member * step, bytes);
+    const void* const data = sends ? static_cast<const std::byte*>(payload->from) + member * step : nullptr;
+    if (heaps_[member] == nullptr) {
+      send_over_network(member, data, bytes, flag);
+      continue;
     }
+    std::byte* const message = buffer_for(heaps_[member], rank_);
+    if (sends) std::memcpy(message + sizeof(Envelope), data, bytes);
     publish(reinterpret_cast<Envelope*>(message), flag);
   }
   if (flag_table_ != nullptr) publish(table_entry(rank_), flag);
+}
+
+void EagerBuffers::send_over_network(int member, const void* data, std::size_t bytes, std::uint64_t flag) const {
+  const std::uint64_t message = path_->distance_to(buffer_for(heaps_[rank_], rank_));
+  if (bytes == 0) return path_->notify(pes_[member], message, flag);
+  path_->put_signal(pes_[member], message + sizeof(Envelope), data, bytes, {message, flag, SignalOp::set}, true);
 }
 
 void EagerBuffers::publish(Envelope* envelope, std::uint64_t flag) const {

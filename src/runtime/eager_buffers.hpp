@@ -6,23 +6,23 @@
 
 namespace railyard {
 
-/// The eager protocol for host collectives of a small team whose members can store to each other's heaps. Each member
+/// The eager protocol for host collectives of a small team whose heaps are in host memory. Each member
 /// writes one eager message to every other: a flag and, starting in the same cache line, the data of a small
 /// collective. So a sync or a small collective takes one step, and members that share a core need to be scheduled only
-/// once for it.
+/// once for it. Over the network a message is a put with a signal.
 ///
-/// A team that is never destroyed also has a flag table in its first member's heap, which packs all members' flags into
-/// a few cache lines. Every sync writes its flag there, and one without data sends no messages.
+/// A direct team that is never destroyed also has a flag table in its first member's heap, which packs all members'
+/// flags into a few cache lines. Every sync writes its flag there, and one without data sends no messages.
 class EagerBuffers {
  public:
   /// Only teams in the first kSlots team slots, which are handed out first, have eager buffers: kSlotBytes each.
   static constexpr unsigned kSlots = 32;
   static constexpr std::size_t kFlagTableBytes = 512;
-  static constexpr std::size_t kSlotBytes = (8 << 10) + kFlagTableBytes;
+  static constexpr std::size_t kSlotBytes = (17 << 10) + kFlagTableBytes;
 
   /// Clears this PE's buffers for the team. `first_slot` is the heap offset of slot 0's. Empty if the team cannot use
   /// eager buffers.
-  static std::optional<EagerBuffers> open(const HostPath& path, const detail::TeamData& team, std::uint64_t first_slot,
+  static std::optional<EagerBuffers> open(HostPath& path, const detail::TeamData& team, std::uint64_t first_slot,
                                           bool is_permanent);
 
   /// Whether the call's data fits in one eager message to each member.
@@ -40,6 +40,9 @@ class EagerBuffers {
  private:
   static constexpr int kMostMembers = 16;
 
+  /// Beyond this, sending to each member takes longer than the rounds of a dissemination barrier.
+  static constexpr int kMostOverNetwork = 8;
+
   /// The header of each message. Its size keeps the data that follows aligned for any arithmetic type.
   struct alignas(16) Envelope {
     std::uint64_t flag;
@@ -53,15 +56,19 @@ class EagerBuffers {
 
   Envelope* table_entry(int member) const { return flag_table_ + epoch_ % 2 * kMostMembers + member; }
   const Envelope* envelope_from(int member) const;
+  void send_over_network(int member, const void* data, std::size_t bytes, std::uint64_t flag) const;
   void publish(Envelope* envelope, std::uint64_t flag) const;
   std::uint64_t flag_from(int member) const;
   bool shares_cpu_with_late_member() const;
 
+  HostPath* path_ = nullptr;
+  bool is_direct_ = true;
   int rank_ = 0;
   int size_ = 0;
   std::size_t buffer_bytes_ = 0;
-  std::array<std::byte*, kMostMembers> heaps_{};  ///< The team's buffers in each member's heap.
-  std::array<int, kMostMembers> cpus_{};          ///< The CPU from which each member last sent.
+  std::array<std::byte*, kMostMembers> heaps_{};  ///< The team's buffers in each member's heap, if it is mapped.
+  std::array<int, kMostMembers> pes_{};
+  std::array<int, kMostMembers> cpus_{};  ///< The CPU from which each member last sent.
   Envelope* flag_table_ = nullptr;
   std::uint64_t epoch_ = 0;
   bool has_messages_ = false;  ///< Whether the current sync sends messages, or uses only the flag table.
