@@ -22,7 +22,7 @@ int main(int argc, char** argv) {
   if (strcmp(name, "exits-all") == 0) {
     printf("%d", _my_pe() == 0 ? 0 : 1);
     shmem_barrier_all();
-    if (_my_pe() == 0) shmem_global_exit(argc > 2 ? atoi(argv[2]) : 0);
+    if (_my_pe() == 0) shmem_global_exit(argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0);
     for (;;) shmem_wait(&word, 0);
   }
   if (strcmp(name, "allocates") == 0) printf("%d", shmalloc(2 << 20) != NULL);
