@@ -1,5 +1,6 @@
 """Finds the package's files for a target, and loads its extension module."""
 
+import ctypes
 import importlib.machinery
 import importlib.util
 import os
@@ -17,6 +18,10 @@ else:
 __all__ = ["PREFIX", "bitcode_path", "load", "native"]
 
 PREFIX = Path(__file__).parent
+
+# A process gets only one C++ library. A conda environment has a newer one than the system's, which its PyTorch and
+# Triton need, and which Python finds but our modules would not.
+ctypes.CDLL("libstdc++.so.6")
 
 # For each GPU target: its driver's device file, and the variable that hides its GPUs when it is empty.
 _DRIVERS = {"cuda": ("/dev/nvidiactl", "CUDA_VISIBLE_DEVICES"), "hip": ("/dev/kfd", "HIP_VISIBLE_DEVICES")}
