@@ -22,9 +22,8 @@ void check_root(const detail::TeamData& team, const detail::CollectiveCall& call
 /// The heap offset and the size of the range that strided elements lie in.
 std::pair<std::uint64_t, std::size_t> checked_span(Runtime& job, const void* first, std::size_t elements,
                                                    std::ptrdiff_t stride, std::size_t width, const char* what) {
-  const std::size_t bytes = bytes_of(std::min(bytes_of(elements - 1, std::abs(stride)), SIZE_MAX - 1) + 1, width);
-  const void* const lowest = stride < 0 ? detail::shifted(first, static_cast<std::int64_t>(width - bytes)) : first;
-  return {job.heap().offset_of(lowest, bytes, what), bytes};
+  const auto [lowest, bytes] = api::strided_range(elements, stride, width);
+  return {job.heap().offset_of(detail::shifted(first, lowest), bytes, what), bytes};
 }
 
 /// What a member can know alone. The rest is checked as the data moves.

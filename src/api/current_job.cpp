@@ -43,6 +43,12 @@ void rethrow_from(const char* call, int pe, const Error& error) {
   throw CallError(error.kind(), fmt::format("PE {}: ", pe), call, error.what());
 }
 
+StridedRange strided_range(std::size_t elements, std::ptrdiff_t stride, std::size_t width) {
+  const std::size_t last = detail::bytes_of(elements - 1, std::abs(stride));
+  const std::size_t bytes = detail::bytes_of(std::min(last, SIZE_MAX - 1) + 1, width);
+  return {static_cast<std::int64_t>(stride < 0 ? width - bytes : 0), bytes};
+}
+
 void check_pe(const Runtime& job, int pe) {
   if (pe < 0 || pe >= job.pe_count()) [[unlikely]] {
     fail(ErrorKind::usage, "PE {} is out of range; the job has PEs 0 to {}", pe, job.pe_count() - 1);

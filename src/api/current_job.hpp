@@ -52,6 +52,13 @@ decltype(auto) with_job(const char* call, Body body) {
 /// Tells the inlined calls of host.hpp how far the heap is allocated.
 void publish_extent(Runtime& job);
 
+/// The bytes that one or more strided elements lie among. A size that would wrap is SIZE_MAX.
+struct StridedRange {
+  std::int64_t from_first;  ///< Where they start: before the first element, if the stride is negative.
+  std::size_t bytes;
+};
+StridedRange strided_range(std::size_t elements, std::ptrdiff_t stride, std::size_t width);
+
 // The checks of arguments. Those of a symmetric address return its place.
 
 void check_pe(const Runtime& job, int pe);

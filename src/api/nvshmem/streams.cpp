@@ -20,9 +20,7 @@ void enqueue_strided(const Nvshmem::Host& host, const StridedTransfer& transfer,
     api::check_pe(job, transfer.pe);
     if (transfer.count == 0) return;
     const std::ptrdiff_t stride = transfer.is_put ? transfer.strides.to : transfer.strides.from;
-    const std::size_t last = detail::bytes_of(transfer.count - 1, std::abs(stride));
-    const std::size_t span = detail::bytes_of(std::min(last, SIZE_MAX - 1) + 1, transfer.width);
-    const auto lowest = static_cast<std::int64_t>(stride < 0 ? transfer.width - span : 0);
+    const auto [lowest, span] = api::strided_range(transfer.count, stride, transfer.width);
     transfer.is_put
         ? api::checked_destination(job, detail::shifted(transfer.to, lowest), transfer.from, span, transfer.pe)
         : api::checked_source(job, transfer.to, detail::shifted(transfer.from, lowest), span, transfer.pe);
