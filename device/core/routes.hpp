@@ -54,8 +54,8 @@ RAILYARD_DEVICE std::uint64_t fetch_connection(DeviceState* state, int pe, unsig
   return offer;
 }
 
-/// The first lane to come marks the entry by giving it a rail, and connects for all.
-RAILYARD_DEVICE RouteBackends await_connection(DeviceState* state, int pe, RouteBackends via) {
+/// The first lane to come marks the entry by giving it a rail, and connects for all. Returns the new RouteBackends.
+RAILYARD_DEVICE std::uint64_t await_connection(DeviceState* state, int pe, RouteBackends via) {
   auto* const word = reinterpret_cast<std::uint64_t*>(&state->routes[pe].via);
   via.rails = 0;
   const auto unmarked = same_bits<std::uint64_t>(via);
@@ -67,7 +67,7 @@ RAILYARD_DEVICE RouteBackends await_connection(DeviceState* state, int pe, Route
   std::uint64_t connected = 0;
   poll_until(state, [&] { return (connected = target::load(word)) != marked; });
   target::acquire();
-  return same_bits<RouteBackends>(connected);
+  return connected;
 }
 
 /// Spreads blocks over send queues as their rank would, without the grid's shape.
@@ -81,13 +81,16 @@ RAILYARD_STEP BackendChoice checked_route(DeviceState* state, int pe, const void
   const unsigned block = May == Rings::never ? 0 : target::opaque(block_hash());
   const RouteEntry* const entry = target::global(state->routes) + pe;
   const std::int64_t* offset = &entry->offset;
-  Fault fault = Fault::none;
-  if (__builtin_expect(state->checks != 0, 0)) {
+  // Not a flag of `use`, which most callers give as a constant that the code below folds.
+  bool in_buffer = false;
+  const bool is_no_pe = static_cast<unsigned>(pe) >= state->pe_count;
+  if (__builtin_expect(state->checks != 0 || is_no_pe, 0)) {
+    Fault fault = Fault::none;
     if (!in_heap(state, symmetric)) {
       const std::int64_t* const offsets = offsets_of_buffer(state, symmetric, bytes);
       if (offsets != nullptr) offset = target::global(offsets) + pe;
       if (offsets == nullptr ? bytes != 0 : (use & kUseAtomics) != 0) fault = Fault::outside_heap;
-      use |= kUseProxy;
+      in_buffer = true;
     } else if ((state->checks & RAILYARD_CHECK_BOUNDS) != 0) {
       fault = fault_in(state, symmetric, bytes, alignment);
     }
@@ -97,16 +100,20 @@ RAILYARD_STEP BackendChoice checked_route(DeviceState* state, int pe, const void
                                                  : RAILYARD_EVENT_PUT;
       record_event(state, kind, heap_offset(state, symmetric), bytes, pe);
     }
+    if (is_no_pe) fault = Fault::pe_out_of_range;
+    if (fault != Fault::none) report_and_exit(state, fault, pe);
   }
-  if (static_cast<unsigned>(pe) >= state->pe_count) fault = Fault::pe_out_of_range;
-  if (fault != Fault::none) report_and_exit(state, fault, pe);
-  RouteBackends via = target::load(&entry->via);
-  // Not a choice between the two members, which would put `via` on the stack.
-  const auto backend = [&] { return (via.atomics << 8 | via.data) >> (use & kUseAtomics) * 8 & 0xff; };
+  // The entry stays one word until it is final. A choice between two members of a struct would put that on the stack.
+  static_assert(offsetof(RouteBackends, data) == 0 && offsetof(RouteBackends, atomics) == 1);
+  auto word = same_bits<std::uint64_t>(target::load(&entry->via));
+  const auto backend = [&] { return static_cast<unsigned>(word) >> (use & kUseAtomics) * 8 & 0xff; };
+  if (May == Rings::if_connected && __builtin_expect(backend() == RAILYARD_BACKEND_UNCONNECTED, 0)) {
+    word = await_connection(state, pe, same_bits<RouteBackends>(word));
+  }
+  const auto via = same_bits<RouteBackends>(word);
   if constexpr (May == Rings::if_connected) {
-    if (__builtin_expect(backend() == RAILYARD_BACKEND_UNCONNECTED, 0)) via = await_connection(state, pe, via);
     const unsigned needs_proxy = via.proxy_fetches ? kUseProxy | kUseFetch : kUseProxy;
-    if (backend() == RAILYARD_BACKEND_DOORBELL && (use & needs_proxy) == 0) {
+    if (backend() == RAILYARD_BACKEND_DOORBELL && (use & needs_proxy) == 0 && !in_buffer) {
       const unsigned group = block & ((1U << state->doorbells.block_bits) - 1);
       return {*offset, BackendChoice::kFirstSendQueue + via.send_queue + group * via.rails};
     }
