@@ -81,11 +81,18 @@ class KernelCollective {
     return call.kind == Collective::broadcast || call.kind == Collective::reduce_scatter;
   }
 
+  /// Whether members that read each other's sources also pass data on through their destinations.
+  RAILYARD_DEVICE bool shares_both(const CollectiveCall& call) const {
+    return call.kind == Collective::reduce_scatter || (call.kind == Collective::broadcast && !team_.is_direct);
+  }
+
   /// Others reach a buffer at the caller's own offset, so one outside the heap would be a wild access on every member.
   RAILYARD_DEVICE void check(const CollectiveCall& call) const {
     DeviceState* const state = job_.data_.state;
     const void* const symmetric = is_pulled(call) ? call.from : call.to;
-    Fault fault = call.count != 0 && !in_heap(state, symmetric) ? Fault::outside_heap : Fault::none;
+    const bool is_outside =
+        !in_heap(state, symmetric) || (call.kind == Collective::reduce_scatter && !in_heap(state, call.to));
+    Fault fault = call.count != 0 && is_outside ? Fault::outside_heap : Fault::none;
     if (!is_within_limit(call.strides)) fault = Fault::bad_stride;
     if (call.root < 0 || call.root >= team_.size) fault = Fault::bad_root;
     if (team_.size == 0 || slot_->team.serial != team_.serial) fault = Fault::bad_team;
@@ -102,15 +109,16 @@ class KernelCollective {
   RAILYARD_DEVICE std::uint64_t agreed_beside_size(const CollectiveCall& call) const {
     std::uint64_t agreed = 0;
     if constexpr (std::is_base_of_v<Arithmetic, Reduction>) {
-      agreed = tag_of(static_cast<unsigned>(reduction_.op), reduction_.number);
+      agreed = tag_of(static_cast<unsigned>(reduction_.op), reduction_.number, reduction_.width);
     } else if constexpr (!std::is_same_v<Reduction, NoReduction>) {
-      agreed = kTagOf<Element, Reduction>;
+      agreed = tag_of<Element, Reduction>();
     }
     if (call.count == 0 || call.kind == Collective::collect) return agreed;
     const DeviceState* const state = job_.data_.state;
     std::uint64_t places = heap_offset(state, is_pulled(call) ? call.from : call.to);
     if (call.kind == Collective::reduce && in_heap(state, call.from)) places += 40'503 * heap_offset(state, call.from);
-    return agreed | places << 8;
+    if (shares_both(call)) places += heap_offset(state, call.to) << 13;
+    return agreed | places << 16;
   }
 
   RAILYARD_DEVICE bool takes_one_step(const CollectiveCall& call) const {

@@ -120,7 +120,7 @@ class PointToPoint {
   /// A fetch_atomic() that changes nothing.
   template <AtomicType T>
   RAILYARD_DEVICE T atomic_load(const T* word, int pe) const {
-    return from_word<T>(fetch_update(as_word(const_cast<T*>(word)), load_of<T>(), pe));
+    return from_word<T>(fetch_update(as_word(const_cast<T*>(word)), load_of<T>(), pe, kUseLoad));
   }
 
   /// Waits on a word of this PE's own heap, and returns the value that ended the wait. The caller's
@@ -351,8 +351,8 @@ class PointToPoint {
   }
 
   template <class Word>
-  RAILYARD_DEVICE Word fetch_update(Word* word, WordUpdate update, int pe) const {
-    return on_word<kAtomicsRing<Word>>(pe, word, kUseAtomics | (is_nic_atomic(update) ? kUseFetch : kUseProxy),
+  RAILYARD_DEVICE Word fetch_update(Word* word, WordUpdate update, int pe, unsigned use = 0) const {
+    return on_word<kAtomicsRing<Word>>(pe, word, use | kUseAtomics | (is_nic_atomic(update) ? kUseFetch : kUseProxy),
                                        [=](const auto& backend) { return backend.fetch_atomic(word, update); });
   }
 

@@ -14,6 +14,7 @@ enum RouteUse : std::uint8_t {
   kUseFetch = 2,     ///< Data comes back.
   kUseProxy = 4,     ///< A NIC has no such atomic, or cannot reach the local memory.
   kUseUntraced = 8,  ///< Another thread of the group records it.
+  kUseLoad = 16,     ///< An atomic that changes nothing, which is recorded as a get.
 };
 
 RAILYARD_DEVICE unsigned use_of_buffer(const DeviceState* state, const void* buffer) {
@@ -95,9 +96,9 @@ RAILYARD_STEP BackendChoice checked_route(DeviceState* state, int pe, const void
       fault = fault_in(state, symmetric, bytes, alignment);
     }
     if ((use & kUseUntraced) == 0 && bytes != 0 && heap_offset(state, symmetric) >= state->start) {
-      const auto kind = (use & kUseAtomics) != 0 ? RAILYARD_EVENT_ATOMIC
-                        : (use & kUseFetch) != 0 ? RAILYARD_EVENT_GET
-                                                 : RAILYARD_EVENT_PUT;
+      const auto kind = (use & (kUseAtomics | kUseLoad)) == kUseAtomics ? RAILYARD_EVENT_ATOMIC
+                        : (use & (kUseFetch | kUseLoad)) != 0           ? RAILYARD_EVENT_GET
+                                                                        : RAILYARD_EVENT_PUT;
       record_event(state, kind, heap_offset(state, symmetric), bytes, pe);
     }
     if (is_no_pe) fault = Fault::pe_out_of_range;

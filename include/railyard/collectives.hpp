@@ -72,14 +72,14 @@ void all_to_all(const Team& team, T* to, const T* from, const Shares& shares) {
 /// Combines the members' sources element by element. Every member gets the same bits. `to` may be `from`.
 template <class T, class Reduction>
 void reduce(const Team& team, T* to, const T* from, std::size_t count, Reduction /*op*/) {
-  detail::collective(team, {detail::Collective::reduce, to, from, count, sizeof(T)}, detail::combine<T, Reduction>);
+  detail::collective(team, {detail::Collective::reduce, to, from, count, sizeof(T)}, detail::combine<T, Reduction>());
 }
 
 /// Member i gets the reduction of block i of the sources. `count` is that of one block.
 template <class T, class Reduction>
 void reduce_scatter(const Team& team, T* to, const T* from, std::size_t count, Reduction /*op*/) {
   detail::collective(team, {detail::Collective::reduce_scatter, to, from, count, sizeof(T)},
-                     detail::combine<T, Reduction>);
+                     detail::combine<T, Reduction>());
 }
 
 }  // namespace railyard

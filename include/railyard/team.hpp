@@ -57,13 +57,24 @@ class Team {
     }                                                \
   };
 RAILYARD_REDUCTION(Sum, a + b)
-RAILYARD_REDUCTION(Product, (a * b))
 RAILYARD_REDUCTION(Min, b < a ? b : a)
 RAILYARD_REDUCTION(Max, a < b ? b : a)
 RAILYARD_REDUCTION(BitAnd, (a & b))
 RAILYARD_REDUCTION(BitOr, a | b)
 RAILYARD_REDUCTION(BitXor, a ^ b)
 #undef RAILYARD_REDUCTION
+
+struct Product {
+  template <class T>
+  RAILYARD_ANYWHERE T operator()(T a, T b) const {
+    // Two such operands would be promoted to int, whose product can overflow.
+    if constexpr (std::is_same_v<T, std::uint16_t>) {
+      return static_cast<T>(1U * a * b);
+    } else {
+      return static_cast<T>(a * b);
+    }
+  }
+};
 
 /// An all-to-all in which each pair has a size of its own. The arrays have an element for each member, count elements,
 /// and are the caller's own. A member must make room for what the others send it.

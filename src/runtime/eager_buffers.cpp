@@ -20,24 +20,28 @@ constexpr std::size_t kEagerLimit = 512;
 
 }  // namespace
 
-std::optional<EagerBuffers> EagerBuffers::open(HostPath& path, const detail::TeamData& team, std::uint64_t first_slot,
+std::optional<EagerBuffers> EagerBuffers::open(HostPath& path, const detail::TeamData& team, Region region,
                                                bool is_permanent) {
   static_assert(2 * kMostMembers * sizeof(Envelope) <= kFlagTableBytes);
   const int most = team.is_direct ? kMostMembers : kMostOverNetwork;
-  if (path.on_gpu() || team.slot >= kSlots || team.size < 2 || team.size > most) return std::nullopt;
+  if (path.on_gpu() || team.size < 2 || team.size > most) return std::nullopt;
   EagerBuffers eager;
   eager.path_ = &path;
   eager.is_direct_ = team.is_direct;
   eager.rank_ = team.rank;
   eager.size_ = team.size;
   eager.cpus_.fill(-1);
-  eager.buffer_bytes_ = (kSlotBytes - kFlagTableBytes) / 2 / team.size / kLinePairBytes * kLinePairBytes;
+  eager.buffer_bytes_ = (region.bytes - kFlagTableBytes) / 2 / team.size / kLinePairBytes * kLinePairBytes;
   for (int member = 0; member < team.size; ++member) {
     eager.pes_[member] = detail::pe_of_member(team, member);
-    eager.heaps_[member] = path.addressable(eager.pes_[member], first_slot + team.slot * kSlotBytes);
+    eager.heaps_[member] = path.addressable(eager.pes_[member], region.offset);
   }
   if (is_permanent && team.is_direct) eager.flag_table_ = reinterpret_cast<Envelope*>(eager.heaps_[0]);
-  std::memset(eager.heaps_[team.rank], 0, kSlotBytes);
+  std::byte* const own = eager.heaps_[team.rank];
+  std::memset(own, 0, kFlagTableBytes);
+  for (int buffer = 0; buffer < 2 * team.size; ++buffer) {
+    std::memset(own + kFlagTableBytes + buffer * eager.buffer_bytes_, 0, sizeof(Envelope));
+  }
   return eager;
 }
 

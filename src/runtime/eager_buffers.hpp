@@ -15,14 +15,19 @@ namespace railyard {
 /// flags into a few cache lines. Every sync writes its flag there, and one without data sends no messages.
 class EagerBuffers {
  public:
-  /// Only teams in the first kSlots team slots, which are handed out first, have eager buffers: kSlotBytes each.
-  static constexpr unsigned kSlots = 32;
   static constexpr std::size_t kFlagTableBytes = 512;
-  static constexpr std::size_t kSlotBytes = (17 << 10) + kFlagTableBytes;
 
-  /// Clears this PE's buffers for the team. `first_slot` is the heap offset of slot 0's. Empty if the team cannot use
-  /// eager buffers.
-  static std::optional<EagerBuffers> open(HostPath& path, const detail::TeamData& team, std::uint64_t first_slot,
+  /// Beyond this, sending to each member takes longer than the rounds of a dissemination barrier.
+  static constexpr int kMostOverNetwork = 8;
+
+  /// The part of every member's heap that holds one team's buffers.
+  struct Region {
+    std::uint64_t offset;
+    std::size_t bytes;
+  };
+
+  /// Clears this PE's buffers for the team. Empty if the team cannot use eager buffers.
+  static std::optional<EagerBuffers> open(HostPath& path, const detail::TeamData& team, Region region,
                                           bool is_permanent);
 
   /// Whether the call's data fits in one eager message to each member.
@@ -39,9 +44,6 @@ class EagerBuffers {
 
  private:
   static constexpr int kMostMembers = 16;
-
-  /// Beyond this, sending to each member takes longer than the rounds of a dissemination barrier.
-  static constexpr int kMostOverNetwork = 8;
 
   /// The header of each message. Its size keeps the data that follows aligned for any arithmetic type.
   struct alignas(16) Envelope {

@@ -55,10 +55,26 @@ HostPeers::HostPeers(const Context& context, const detail::TeamData& team, const
       call_(call),
       combine_(reduction),
       flags_(offset_of_slot(team.slot) + offsetof(detail::TeamSlot, hosts)),
-      signature_(detail::signature_of(call, reduction.tag)) {}
+      signature_(detail::signature_of(call, reduction.tag ^ shared_places() << 16)) {}
+
+/// The buffers that other members name by their own, which must therefore lie at one offset on all. Eager messages need
+/// none, but a reduce_scatter is held to the rule at every size, so that a small run shows the fault.
+std::uint64_t HostPeers::shared_places() const {
+  using enum detail::Collective;
+  const detail::Collective kind = call_.kind;
+  if (call_.count == 0 || (is_eager() && kind != reduce_scatter)) return 0;
+  const detail::TeamData& team = context_.whole_team;
+  const bool reduces = kind == reduce || kind == reduce_scatter;
+  const bool spreads_by_levels =
+      detail::takes_two_levels(kind, {team.size, levels().groups, levels().owners}, call_.count * call_.width);
+  const bool shares_to = reduces || kind == fcollect || kind == all_to_all || (kind == broadcast && !team.is_direct);
+  const bool shares_from =
+      reduces || (kind == broadcast && (team.is_direct || (spreads_by_levels && !call_.root_keeps_its_own)));
+  return (shares_to ? path_.distance_to(call_.to) : 0) + (shares_from ? 40'503 * path_.distance_to(call_.from) : 0);
+}
 
 void HostPeers::run() {
-  if (context_.eager == nullptr || !context_.eager->can_carry(call_)) {
+  if (!is_eager()) {
     if (detail::algorithms::starts_with_quiet(call_.kind)) path_.quiet();
     sync();
     return detail::algorithms::MoveData()(*this, call_);
@@ -196,7 +212,7 @@ void HostPeers::fail_on_mismatch(int pe, std::uint64_t word) const {
   fail(ErrorKind::usage,
        "PE {} called {} while PE {} called {}; all PEs of a team must make the same collective calls in the same order",
        detail::pe_of_member(team_, team_.rank), name_of(call_.kind), pe,
-       theirs == call_.kind ? "it with another size, root, type or operation" : name_of(theirs));
+       theirs == call_.kind ? "it with another size, root, type, operation or place in the heap" : name_of(theirs));
 }
 
 std::uint64_t HostPeers::offset_of(const void* symmetric, std::size_t bytes) const {

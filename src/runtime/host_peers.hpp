@@ -78,6 +78,8 @@ class HostPeers {
     std::uint64_t offset;
   };
 
+  bool is_eager() const { return context_.eager != nullptr && context_.eager->can_carry(call_); }
+  std::uint64_t shared_places() const;
   void combine_sources(void* to, std::span<const Source> sources, std::size_t count);
 
   struct FlagWrite {

@@ -19,12 +19,28 @@ std::uint64_t offset_of_values(const TeamData& team) {
 }
 
 // The heap starts with the header that kernels know, then the eager buffers, the flags of PairCounts and each team's
-// lists for kernels.
-constexpr std::uint64_t kFirstEagerBuffer = sizeof(HeapHeader);
-constexpr std::uint64_t kFirstPairFlag = kFirstEagerBuffer + EagerBuffers::kSlots * EagerBuffers::kSlotBytes;
+// lists for kernels. Only teams in the first slots, which are handed out first, have eager buffers.
+constexpr unsigned kEagerSlots = 32;
+constexpr std::size_t kEagerRegionBytes = (17 << 10) + EagerBuffers::kFlagTableBytes;
+constexpr std::uint64_t kFirstLargeEagerRegion = sizeof(HeapHeader) + kEagerSlots * kEagerRegionBytes;
+
+/// Over the network a sync costs as much as copying a great deal, so the two teams of all PEs get larger buffers.
+constexpr std::size_t large_eager_region_bytes(std::size_t pe_count) {
+  return pe_count <= EagerBuffers::kMostOverNetwork ? (514 << 10) + EagerBuffers::kFlagTableBytes : 0;
+}
+
+std::uint64_t first_pair_flag(std::size_t pe_count) {
+  return kFirstLargeEagerRegion + 2 * large_eager_region_bytes(pe_count);
+}
+
+EagerBuffers::Region eager_region_of(const TeamData& team, bool is_permanent) {
+  if (team.is_direct || !is_permanent) return {sizeof(HeapHeader) + team.slot * kEagerRegionBytes, kEagerRegionBytes};
+  const std::size_t bytes = large_eager_region_bytes(team.size);
+  return {kFirstLargeEagerRegion + (team.slot == detail::kWorldSlot ? 0 : bytes), bytes};
+}
 
 std::uint64_t offset_of_lists(unsigned slot, std::size_t pe_count) {
-  return kFirstPairFlag + 2 * pe_count * sizeof(std::uint64_t) + slot * Levels::most_list_bytes(pe_count);
+  return first_pair_flag(pe_count) + 2 * pe_count * sizeof(std::uint64_t) + slot * Levels::most_list_bytes(pe_count);
 }
 
 Timeline::What event_on(const TeamData& team, Timeline::Kind kind, const char* name, std::size_t bytes) {
@@ -65,7 +81,8 @@ Teams::Teams(int me, const std::vector<int>& islands, HostPath& path, Health& he
       extent_(extent),
       island_size_(std::ranges::count(islands, islands[me])),
       kernel_offsets_(accelerator.allocate_device(kTeamSlots * island_size_ * sizeof(std::int64_t))),
-      pairs_{kFirstPairFlag, std::vector<std::uint64_t>(islands.size()), std::vector<std::uint64_t>(islands.size())} {
+      pairs_{first_pair_flag(islands.size()), std::vector<std::uint64_t>(islands.size()),
+             std::vector<std::uint64_t>(islands.size())} {
   const std::vector<std::uint64_t> cleared(2 * islands.size());
   path_.put(me_, pairs_.first_flag, cleared.data(), std::span(cleared).size_bytes(), true);
   try_claim(detail::kWorldSlot, {nullptr, 0, 1, static_cast<int>(islands.size()), me});
@@ -148,7 +165,7 @@ Value Teams::and_reduce(const TeamData& parent, Value value) {
   const std::uint64_t place = offset_of_values(parent);
   path_.put(me_, place, &value, sizeof value, true);
   std::byte* const buffer = path_.own_address(place);
-  run(parent, {detail::Collective::split, buffer, buffer, sizeof value, 1}, detail::combine<std::uint8_t, BitAnd>);
+  run(parent, {detail::Collective::split, buffer, buffer, sizeof value, 1}, detail::combine<std::uint8_t, BitAnd>());
   path_.get(me_, place, &value, sizeof value, true);
   return value;
 }
@@ -329,7 +346,10 @@ bool Teams::try_claim(unsigned slot, TeamData team) {
   }
   slots_[slot].team = team;
   slots_[slot].epoch = 0;
-  slots_[slot].eager = EagerBuffers::open(path_, team, kFirstEagerBuffer, slot <= kPeSetSlot);
+  const bool is_permanent = slot <= kPeSetSlot;
+  slots_[slot].eager = slot < kEagerSlots
+                           ? EagerBuffers::open(path_, team, eager_region_of(team, is_permanent), is_permanent)
+                           : std::nullopt;
   slots_[slot].serial = team.serial;
   if (Timeline::active != nullptr) Timeline::active->mark(event_on(team, Timeline::Kind::team, "team", 0));
   return true;

@@ -12,6 +12,7 @@
 #include <map>
 #include <railyard/collectives.hpp>
 #include <railyard/registered_buffer.hpp>
+#include <railyard/stream.hpp>
 #include <thread>
 
 #include "runtime/pe/own_memory.hpp"
@@ -104,10 +105,30 @@ void reduce_differently(bool in_a_kernel) {
   my_pe() == 0 ? reduce(world(), values, values, 1, Sum()) : reduce(world(), values, values, 1, Max());
 }
 
-void reduce_another_type() {
-  auto* const values = allocate<double>();
-  auto* const words = reinterpret_cast<Word*>(values);
-  my_pe() == 0 ? reduce(world(), values, values, 1, Sum()) : reduce(world(), words, words, 1, Sum());
+/// The PEs give the same bytes, as `First` on PE 0 and as `Other` elsewhere.
+template <class First, class Other>
+void reduce_as(bool on_a_stream) {
+  void* const values = allocate<double>();
+  const auto sum = [&]<class T>(T* data) {
+    const std::size_t count = sizeof(double) / sizeof(T);
+    on_a_stream ? OnStream(nullptr).reduce(world(), data, data, count, Sum())
+                : reduce(world(), data, data, count, Sum());
+  };
+  my_pe() == 0 ? sum(static_cast<First*>(values)) : sum(static_cast<Other*>(values));
+  settle();
+}
+
+void scatter_into_own_block(bool on_a_stream) {
+  auto* const values = allocate<double>(4);
+  on_a_stream ? OnStream(nullptr).reduce_scatter(world(), values + 2 + my_pe(), values, 1, Sum())
+              : reduce_scatter(world(), values + 2 + my_pe(), values, 1, Sum());
+  settle();
+}
+
+void broadcast_between_own_buffers() {
+  constexpr std::size_t kBytes = 1 << 20;
+  char* const own = allocate<char>(2 * kBytes) + my_pe() * kBytes;
+  broadcast(world(), own, own, kBytes, 0);
 }
 
 void put_after_deregistration() {
@@ -127,7 +148,13 @@ void run(std::string_view name) {
       {"calls-from-two-threads", [] { call_twice_on_pe_0(call_from_two_threads); }},
       {"reduces-by-another-operation", [] { reduce_differently(false); }},
       {"reduces-into-another-buffer", [] { reduce_differently(true); }},
-      {"reduces-another-type", reduce_another_type},
+      {"reduces-another-type", [] { reduce_as<double, Word>(false); }},
+      {"reduces-another-width", [] { reduce_as<double, float>(false); }},
+      {"reduces-another-format", [] { reduce_as<Half, BFloat16>(false); }},
+      {"reduces-another-format-on-a-stream", [] { reduce_as<Half, BFloat16>(true); }},
+      {"scatters-into-its-own-block", [] { scatter_into_own_block(false); }},
+      {"scatters-into-its-own-block-on-a-stream", [] { scatter_into_own_block(true); }},
+      {"broadcasts-between-its-own-buffers", broadcast_between_own_buffers},
       {"puts-after-deregistration", put_after_deregistration},
       {"has-a-stride-that-wraps",
        [] {

@@ -49,8 +49,11 @@ TEST_P(Misuse, TwoThreadsInOneTeamAreNamed) {
   expect_named_failure(job("calls-from-two-threads"), "another thread of this PE is in a collective of the same team");
 }
 
-TEST_P(Misuse, ReductionsThatDifferAreNamed) {
-  for (const char* name : {"reduces-by-another-operation", "reduces-another-type", "reduces-into-another-buffer"}) {
+TEST_P(Misuse, CollectivesThatDifferAreNamed) {
+  for (const char* name :
+       {"reduces-by-another-operation", "reduces-another-type", "reduces-into-another-buffer", "reduces-another-width",
+        "reduces-another-format", "reduces-another-format-on-a-stream", "scatters-into-its-own-block",
+        "scatters-into-its-own-block-on-a-stream", "broadcasts-between-its-own-buffers"}) {
     SCOPED_TRACE(name);
     expect_named_failure(job(name), "operation");
   }

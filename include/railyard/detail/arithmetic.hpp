@@ -79,14 +79,28 @@ inline constexpr unsigned kOpOf = OneOf<Reduction, Sum>       ? 0
                                   : OneOf<Reduction, BitXor>  ? 6
                                                               : 7;
 
-/// Tells reductions apart in a call's signature. The two 16-bit formats count as one.
-RAILYARD_ANYWHERE constexpr unsigned tag_of(unsigned op, Arithmetic::Number number) {
-  return 1 + op + 8 * static_cast<unsigned>(number == Arithmetic::Number::bfloat ? Arithmetic::Number::half : number);
+/// Tells reductions apart in a call's signature. It has 16 bits.
+RAILYARD_ANYWHERE unsigned tag_of(unsigned op, Arithmetic::Number number, std::size_t width) {
+  return 1 + op + 8 * static_cast<unsigned>(number) + (static_cast<unsigned>(width) % 256 << 8);
+}
+
+/// The bits of 1 tell the two 16-bit formats apart, whatever the type is called. Any third one counts as `real`.
+template <class T>
+RAILYARD_ANYWHERE Arithmetic::Number number_of_type() {
+  if constexpr (NarrowFloat<T>) {
+    const auto one = same_bits<std::uint16_t>(static_cast<T>(1.0F));
+    return one == 0x3c00   ? Arithmetic::Number::half
+           : one == 0x3f80 ? Arithmetic::Number::bfloat
+                           : Arithmetic::Number::real;
+  } else {
+    return Arithmetic::kNumberOf<T>;
+  }
 }
 
 template <class T, class Reduction>
-inline constexpr unsigned kTagOf =
-    tag_of(kOpOf<Reduction>, NarrowFloat<T> ? Arithmetic::Number::half : Arithmetic::kNumberOf<T>);
+RAILYARD_ANYWHERE unsigned tag_of() {
+  return tag_of(kOpOf<Reduction>, number_of_type<T>(), sizeof(T));
+}
 
 /// A railyard_word_form, as a word.
 template <class T>
@@ -102,18 +116,10 @@ Arithmetic arithmetic_of() {
                 "a stream reduces numbers of up to 8 bytes");
   static_assert(OneOf<Reduction, Sum, Product, Min, Max> || (kIsInteger && OneOf<Reduction, BitAnd, BitOr, BitXor>),
                 "a stream has Sum, Product, Min and Max, and for integers the bitwise reductions");
-  constexpr auto kOp = static_cast<Arithmetic::Op>(kOpOf<Reduction>);
-  if constexpr (NarrowFloat<T>) {
-    // The bits of 1 tell the two formats apart, whatever the type is called.
-    const auto one = same_bits<std::uint16_t>(static_cast<T>(1.0F));
-    const bool is_half = one == same_bits<std::uint16_t>(Half(1));
-    if (!is_half && one != same_bits<std::uint16_t>(BFloat16(1))) {
-      throw Error(ErrorKind::usage,
-                  "a stream cannot reduce this type, which is neither half nor bfloat16; use a kernel");
-    }
-    return {kOp, is_half ? Arithmetic::Number::half : Arithmetic::Number::bfloat, sizeof(T)};
+  if (NarrowFloat<T> && number_of_type<T>() == Arithmetic::Number::real) {
+    throw Error(ErrorKind::usage, "a stream cannot reduce this type, which is neither half nor bfloat16; use a kernel");
   }
-  return {kOp, Arithmetic::kNumberOf<T>, sizeof(T)};
+  return {static_cast<Arithmetic::Op>(kOpOf<Reduction>), number_of_type<T>(), sizeof(T)};
 }
 
 }  // namespace railyard::detail

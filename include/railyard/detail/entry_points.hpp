@@ -75,27 +75,41 @@ struct Combine {
   unsigned tag = 0;  ///< From tag_of().
 };
 
+/// A program's own type may have no default constructor.
+template <class T, std::size_t Count>
+union Uninitialised {
+  Uninitialised() {}  // NOLINT(modernize-use-equals-default): that would need one
+  T values[Count];
+};
+
+/// It works block by block: with a fixed count and results that alias nothing, each loop becomes vector code.
 template <class T, class Reduction>
 void combine_on_host(void* to, const void* const* sources, int source_count, std::size_t count) {
-  T* const result = static_cast<T*>(to);
-  if constexpr (std::is_same_v<Accumulator<T, Reduction>, T>) {
+  using Result = Accumulator<T, Reduction>;
+  constexpr std::size_t kBlock = sizeof(Result) <= 16 ? 128 : 1;
+  const auto combine_block = [=](std::size_t first, auto size) {
+    Uninitialised<Result, kBlock> block;
+    const auto part_of = [=](int source) { return static_cast<const T*>(sources[source]) + first; };
+    const T* next = part_of(0);
+    for (std::size_t i = 0; i < size; ++i) block.values[i] = static_cast<Result>(next[i]);
     for (int source = 1; source < source_count; ++source) {
-      const T* const so_far = source == 1 ? static_cast<const T*>(sources[0]) : result;
-      const T* const next = static_cast<const T*>(sources[source]);
-      for (std::size_t i = 0; i < count; ++i) result[i] = Reduction()(so_far[i], next[i]);
+      next = part_of(source);
+      for (std::size_t i = 0; i < size; ++i) {
+        block.values[i] = Reduction()(block.values[i], static_cast<Result>(next[i]));
+      }
     }
-  } else {
-    for (std::size_t i = 0; i < count; ++i) {
-      const auto element = [&](int source) { return static_cast<float>(static_cast<const T*>(sources[source])[i]); };
-      float sum = element(0);
-      for (int source = 1; source < source_count; ++source) sum = Reduction()(sum, element(source));
-      result[i] = static_cast<T>(sum);
-    }
-  }
+    T* const out = static_cast<T*>(to) + first;
+    for (std::size_t i = 0; i < size; ++i) out[i] = static_cast<T>(block.values[i]);
+  };
+  std::size_t first = 0;
+  for (; count - first >= kBlock; first += kBlock) combine_block(first, std::integral_constant<std::size_t, kBlock>());
+  combine_block(first, count % kBlock);
 }
 
 template <class T, class Reduction>
-inline constexpr Combine combine{combine_on_host<T, Reduction>, kTagOf<T, Reduction>};
+Combine combine() {
+  return {combine_on_host<T, Reduction>, tag_of<T, Reduction>()};
+}
 
 /// One operation that a kernel of the library runs on a stream.
 struct StreamOp {

@@ -17,28 +17,6 @@ namespace {
 using Number = Arithmetic::Number;
 using Op = Arithmetic::Op;
 
-/// With a fixed count and results that alias nothing, each loop becomes vector code.
-template <class T, class Reduction>
-void combine_in_blocks(void* to, const void* const* sources, int source_count, std::size_t count) {
-  constexpr std::size_t kBlock = 128;
-  using Result = Accumulator<T, Reduction>;
-  const auto combine_block = [=](std::size_t first, auto size) {
-    std::array<Result, kBlock> results;
-    const auto block_of = [=](int source) { return static_cast<const T*>(sources[source]) + first; };
-    const T* next = block_of(0);
-    for (std::size_t i = 0; i < size; ++i) results[i] = static_cast<Result>(next[i]);
-    for (int source = 1; source < source_count; ++source) {
-      next = block_of(source);
-      for (std::size_t i = 0; i < size; ++i) results[i] = Reduction()(results[i], static_cast<Result>(next[i]));
-    }
-    T* const out = static_cast<T*>(to) + first;
-    for (std::size_t i = 0; i < size; ++i) out[i] = static_cast<T>(results[i]);
-  };
-  std::size_t first = 0;
-  for (; count - first >= kBlock; first += kBlock) combine_block(first, std::integral_constant<std::size_t, kBlock>());
-  combine_block(first, count % kBlock);
-}
-
 #if defined(__x86_64__)
 
 /// The CPU's own conversions are far faster than those of Half.
@@ -62,25 +40,17 @@ template <class Reduction>
   if (whole == count) return;
   std::vector<const void*> rests(sources, sources + source_count);
   for (const void*& rest : rests) rest = static_cast<const Half*>(rest) + whole;
-  combine_in_blocks<Half, Reduction>(static_cast<Half*>(to) + whole, rests.data(), source_count, count - whole);
+  combine_on_host<Half, Reduction>(static_cast<Half*>(to) + whole, rests.data(), source_count, count - whole);
 }
 
 #endif
 
 using Apply = decltype(Combine::apply);
 
-/// Two 16-bit operands would be promoted to int, whose product can overflow.
-struct WrappingProduct {
-  template <class T>
-  T operator()(T a, T b) const {
-    return static_cast<T>(1U * a * b);
-  }
-};
-
 template <class Real>
 Apply apply_for_reals(Op op) {
-  constexpr std::array<Apply, 4> kByOp{combine_in_blocks<Real, Sum>, combine_in_blocks<Real, Product>,
-                                       combine_in_blocks<Real, Min>, combine_in_blocks<Real, Max>};
+  constexpr std::array<Apply, 4> kByOp{combine_on_host<Real, Sum>, combine_on_host<Real, Product>,
+                                       combine_on_host<Real, Min>, combine_on_host<Real, Max>};
 #if defined(__x86_64__)
   constexpr std::array<Apply, 4> kForHalves{combine_halves<Sum>, combine_halves<Product>, combine_halves<Min>,
                                             combine_halves<Max>};
@@ -93,13 +63,13 @@ Apply apply_for_reals(Op op) {
 template <class Word>
 Apply apply_for_integers(Op op, bool is_signed) {
   using Signed = std::make_signed_t<Word>;
-  const std::array<Apply, 7> by_op{combine_in_blocks<Word, Sum>,
-                                   combine_in_blocks<Word, WrappingProduct>,
-                                   is_signed ? combine_in_blocks<Signed, Min> : combine_in_blocks<Word, Min>,
-                                   is_signed ? combine_in_blocks<Signed, Max> : combine_in_blocks<Word, Max>,
-                                   combine_in_blocks<Word, BitAnd>,
-                                   combine_in_blocks<Word, BitOr>,
-                                   combine_in_blocks<Word, BitXor>};
+  const std::array<Apply, 7> by_op{combine_on_host<Word, Sum>,
+                                   combine_on_host<Word, Product>,
+                                   is_signed ? combine_on_host<Signed, Min> : combine_on_host<Word, Min>,
+                                   is_signed ? combine_on_host<Signed, Max> : combine_on_host<Word, Max>,
+                                   combine_on_host<Word, BitAnd>,
+                                   combine_on_host<Word, BitOr>,
+                                   combine_on_host<Word, BitXor>};
   return by_op.at(static_cast<std::size_t>(op));
 }
 
@@ -124,7 +94,8 @@ void run_collective(const Team& team, const CollectiveCall& call, std::optional<
     if (arithmetic->op > Op::max && arithmetic->number > Number::integer) {
       fail(ErrorKind::usage, "a bitwise reduction needs integers; pass a sum, a product, a minimum or a maximum");
     }
-    combine = {apply_for(*arithmetic), tag_of(static_cast<unsigned>(arithmetic->op), arithmetic->number)};
+    combine = {apply_for(*arithmetic),
+               tag_of(static_cast<unsigned>(arithmetic->op), arithmetic->number, arithmetic->width)};
   }
   combine.tag ^= digest;
   stream ? enqueue(team, call, arithmetic.value_or(Arithmetic()), *stream) : collective(team, call, combine);

@@ -60,7 +60,7 @@
 #define RAILYARD_SHMEM_COLLECTIVES(F, T, N) RAILYARD_SHMEM_EXCHANGES(F, T, N, , sizeof(T))
 
 #define RAILYARD_SHMEM_REDUCE(F, T, N, name, Op, op) \
-  RAILYARD_SHMEM_ON_TEAM(F, T, N, name##_reduce, {Collective::reduce, dest, source, nelems, sizeof(T)}, combine<T, Op>)
+  RAILYARD_SHMEM_ON_TEAM(F, T, N, name##_reduce, {Collective::reduce, dest, source, nelems, sizeof(T)}, combine<T, Op>())
 #define RAILYARD_SHMEM_BITS_REDUCE(F, T, N) RAILYARD_OPS_BITWISE(RAILYARD_SHMEM_REDUCE, F, T, N)
 #define RAILYARD_SHMEM_DATA_REDUCE(F, T, N) RAILYARD_OPS_MIN_MAX(RAILYARD_SHMEM_REDUCE, F, T, N)
 #define RAILYARD_SHMEM_NUMBER_REDUCE(F, T, N) RAILYARD_OPS_SUM_PRODUCT(RAILYARD_SHMEM_REDUCE, F, T, N)
@@ -99,7 +99,7 @@
     {Collective::broadcast, dest, source, nelems, W, PE_root, true})
 #define RAILYARD_SHMEM_TO_ALL(F, T, N, name, Op, op) \
   RAILYARD_SHMEM_ON_SET(F, N, name##_to_all, (T* dest, const T* source, int nreduce, RAILYARD_SHMEM_SET, T* pWrk, long* pSync), \
-                        {Collective::reduce, dest, source, size_t(nreduce), sizeof(T)}, combine<T, Op>)
+                        {Collective::reduce, dest, source, size_t(nreduce), sizeof(T)}, combine<T, Op>())
 #define RAILYARD_SHMEM_BITS_TO_ALL(F, T, N) RAILYARD_OPS_BITWISE(RAILYARD_SHMEM_TO_ALL, F, T, N)
 #define RAILYARD_SHMEM_DATA_TO_ALL(F, T, N) RAILYARD_OPS_MIN_MAX(RAILYARD_SHMEM_TO_ALL, F, T, N)
 #define RAILYARD_SHMEM_NUMBER_TO_ALL(F, T, N) RAILYARD_OPS_SUM_PRODUCT(RAILYARD_SHMEM_TO_ALL, F, T, N)

@@ -72,7 +72,7 @@ RAILYARD_ROC_MOVES(RAILYARD_ROC_WAVE, int, void, , mem, 1, false)
 
 #define RAILYARD_ROC_ARITHMETIC(T, op) \
   {::railyard::detail::Arithmetic::Op::op, ::railyard::detail::Arithmetic::kNumberOf<::railyard::roc::Native<T>>, RAILYARD_ROC_WIDTH(T)}
-#define RAILYARD_ROC_COMBINE(T, Op) ::railyard::detail::combine<::railyard::roc::Native<T>, ::railyard::Op>
+#define RAILYARD_ROC_COMBINE(T, Op) ::railyard::detail::combine<::railyard::roc::Native<T>, ::railyard::Op>()
 #define RAILYARD_ROC_REDUCE(F, T, N, call, kind, op) \
   RAILYARD_ROC_ONLY_CTX(F, int, N, call, RAILYARD_ROC_DATA(T), \
                         reduce(team, RAILYARD_ROC_MOVE(kind, RAILYARD_ROC_WIDTH(T)), RAILYARD_ROC_ARITHMETIC(T, op)))
