@@ -8,6 +8,7 @@
 #include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "base/signals_blocked.hpp"
+#include "memory/mappings.hpp"
 #include "memory/numa.hpp"
 
 namespace railyard {
@@ -55,6 +56,22 @@ bool replace_pages(std::span<std::byte> pages, int flags, int descriptor) {
   return false;
 }
 
+/// Stores to the new pages would no longer reach the file.
+void refuse_shared_files(std::span<std::byte> buffer) {
+  for (const Mapping& mapping : mappings_in(buffer)) {
+    if (!mapping.is_shared || mapping.path.starts_with("/dev/zero")) continue;  // the name of anonymous memory
+    fail(ErrorKind::usage,
+         "the buffer is a shared mapping of {}, from which it would be cut off; register a copy in private memory",
+         mapping.path);
+  }
+}
+
+/// A program may have freed a buffer that is still registered, and something else may lie there now.
+bool still_maps(std::span<std::byte> buffer, const FileDescriptor& file) {
+  const std::vector<Mapping> mappings = mappings_in(buffer);
+  return mappings.size() == 1 && mappings[0].bytes == buffer.size() && mappings[0].inode == inode_of(file);
+}
+
 class SharedHeap : public HeapMemory {
  public:
   SharedHeap(std::size_t bytes, std::optional<int> node)
@@ -76,11 +93,14 @@ class SharedHeap : public HeapMemory {
            "processes can share only whole pages of host memory; give it a start and a size that are multiples of {}",
            page_size());
     }
+    refuse_shared_files(buffer);
     const auto file = std::make_shared<FileDescriptor>(make_file(buffer.size()));
     if (!replace_pages(buffer, MAP_SHARED, file->get())) {
       fail(ErrorKind::system, "cannot share {} bytes: {}; register less", buffer.size(), errno_text(errno));
     }
-    const auto make_private = [file, buffer](std::byte*) { replace_pages(buffer, MAP_PRIVATE | MAP_ANONYMOUS, -1); };
+    const auto make_private = [file, buffer](std::byte*) {
+      if (still_maps(buffer, *file)) replace_pages(buffer, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    };
     return {handle_of(*file, buffer.size()), {buffer.data(), buffer.size(), make_private}};
   }
 

@@ -9,6 +9,7 @@
 #include <array>
 #include <railyard/error.hpp>
 
+#include "memory/mappings.hpp"
 #include "memory/numa.hpp"
 
 namespace railyard {
@@ -42,6 +43,33 @@ TEST(SharedHeap, AHandleWhoseDescriptorNowNamesAnotherFileIsRefused) {
   const std::string stale = make_shared_heap(kHeapAlignment, std::nullopt)->export_handle();
   const auto heap = make_shared_heap(kHeapAlignment, std::nullopt);
   EXPECT_THAT([&] { heap->map_peer(stale); }, ThrowsMessage<Error>(HasSubstr("it is another file")));
+}
+
+std::span<std::byte> map_page(void* place, int flags, int file = -1) {
+  return {static_cast<std::byte*>(mmap(place, page_size(), PROT_READ | PROT_WRITE, flags, file, 0)), page_size()};
+}
+
+TEST(SharedHeap, DoesNotCutABufferOffFromItsFile) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::tmpfile(), std::fclose);
+  ASSERT_EQ(ftruncate(fileno(file.get()), static_cast<off_t>(page_size())), 0);
+  const std::span<std::byte> page = map_page(nullptr, MAP_SHARED, fileno(file.get()));
+  EXPECT_THAT([&] { make_shared_heap(kHeapAlignment, std::nullopt)->export_buffer(page); },
+              ThrowsMessage<Error>(HasSubstr("a shared mapping of /")));
+  munmap(page.data(), page.size());
+}
+
+TEST(SharedHeap, LeavesAloneWhatHasTakenAnExportedBuffersPlace) {
+  const auto heap = make_shared_heap(kHeapAlignment, std::nullopt);
+  const std::span<std::byte> page = map_page(nullptr, MAP_PRIVATE | MAP_ANONYMOUS);
+  heap->export_buffer(page);
+  EXPECT_FALSE(mappings_in(page).at(0).is_shared);
+  {
+    const ExportedBuffer exported = heap->export_buffer(page);
+    map_page(page.data(), MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED);
+  }
+  EXPECT_TRUE(mappings_in(page).at(0).is_shared);
+  const ExportedBuffer outlives_its_memory = heap->export_buffer(page);
+  munmap(page.data(), page.size());
 }
 
 TEST(PlainHeapAccess, CopiesEveryLengthAtEveryAlignmentAndNoMore) {
