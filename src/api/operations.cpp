@@ -68,7 +68,7 @@ std::uint64_t detail::atomic(const void* word, WordUpdate update, int pe, bool f
   return with_job("atomic", [&](Runtime& job) {
     api::check_pe(job, pe);
     const std::uint64_t remote = api::checked_word(job, word, update.width, "the word");
-    return traced(Timeline::Kind::transfer, "atomic", pe, update.width, remote,
+    return traced(Timeline::Kind::transfer, update.op == WordOp::load ? "get" : "atomic", pe, update.width, remote,
                   [&] { return job.host().atomic(pe, remote, update, fetch); });
   });
 }

@@ -31,7 +31,7 @@ std::optional<ClockSample> sample_clock(const std::function<std::uint64_t()>& re
 
 Trace::Trace(const Parts& parts, std::uint64_t own_id)
     : parts_(parts), path_(std::filesystem::absolute(parts.settings.trace)) {
-  if (parts.placement.me == 0) file_ = TraceFile::create(path_, own_id, parts.placement.pe_count());
+  if (parts.placement.me == 0) file_ = TraceFile::create(path_, own_id, 0, parts.placement.pe_count());
   if (parts.kernels == nullptr) return;
   const std::size_t most = parts.settings.trace_events;
   kernel_events_ = parts.accelerator.allocate_host((most + 1) * sizeof(railyard_event), std::nullopt);
@@ -119,7 +119,7 @@ void Trace::deliver(std::string_view events, std::optional<SideChannel::Call>& c
     if (!call) call.emplace(*channel_, 0);
     if (call->ask(SideChannel::Question::append_to_trace, events)) return;
     const std::string own_path = fmt::format("{}.{}", path_, parts_.placement.me);
-    file_ = TraceFile::create(own_path, job_.id, parts_.placement.pe_count());
+    file_ = TraceFile::create(own_path, job_.id, parts_.placement.me, parts_.placement.pe_count());
     log(LogLevel::warning, fmt::format("PE 0 does not take this PE's part of the trace, so that goes to {}", own_path));
   }
   append(events);

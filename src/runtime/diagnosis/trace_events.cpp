@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "runtime/host_peers.hpp"
@@ -55,6 +56,14 @@ void TraceEvents::drain(const Sink& sink) {
         R"({{"ph":"i","s":"p","cat":"dropped","name":"events were dropped","pid":{},"ts":{:.3f},)"
         R"("args":{{"events":{},"of_host":{},"of_kernels":{}}}}})",
         me, microseconds(Timeline::now()), dropped(), dropped_by_host_, dropped_by_kernels_);
+  }
+  // A wait that is still open has lasted at least until now.
+  const auto is_waiting = [](const auto& entry) { return !entry.second.open.empty(); };
+  if (!open_of_host_.empty() || std::ranges::any_of(kernel_tracks_, is_waiting)) {
+    text_ += fmt::format(
+        ",\n"
+        R"({{"ph":"i","s":"p","cat":"written","name":"the trace was written","pid":{},"ts":{:.3f}}})",
+        me, microseconds(Timeline::now()));
   }
   pass_on(sink, 1);
 }

@@ -28,7 +28,7 @@ bool is_locked_by_another(int code) { return code == EAGAIN || code == EACCES ||
 
 }  // namespace
 
-TraceFile TraceFile::create(const std::string& path, std::uint64_t job, int pe_count) {
+TraceFile TraceFile::create(const std::string& path, std::uint64_t job, int me, int pe_count) {
   constexpr mode_t kMode = 0666;
   FileDescriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, kMode));
   struct stat facts{};
@@ -37,9 +37,10 @@ TraceFile TraceFile::create(const std::string& path, std::uint64_t job, int pe_c
          path, file ? "it is not a regular file" : errno_text(errno));
   }
   TraceFile created(std::move(file), path);
-  created.write_at(0, fmt::format("{}\n"
-                                  R"({{"ph":"M","name":"railyard_job","pid":0,"args":{{"pes":{}}}}}{})",
-                                  trace_start(job), pe_count, kTraceEnd));
+  created.write_at(0,
+                   fmt::format("{}\n"
+                               R"({{"ph":"M","name":"railyard_job","pid":{},"args":{{"job":"{:016x}","pes":{}}}}}{})",
+                               trace_start(job), me, job, pe_count, kTraceEnd));
   fdatasync(created.file_.get());  // for the PEs that see it over NFS
   return created;
 }

@@ -12,7 +12,7 @@ namespace railyard {
 class TraceFile {
  public:
   /// Replaces the file. `job` is a random number, by which the job's other PEs know the file.
-  static TraceFile create(const std::string& path, std::uint64_t job, int pe_count);
+  static TraceFile create(const std::string& path, std::uint64_t job, int me, int pe_count);
 
   /// Empty unless this process finds that job's file there, and can lock it.
   static std::optional<TraceFile> join(const std::string& path, std::uint64_t job);

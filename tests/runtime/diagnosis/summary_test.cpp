@@ -37,6 +37,23 @@ TEST(TraceSummary, AWaitIsForTheLastWriterOfItsWords) {
                              testing::EndsWith("ms\n0,2,wait_all,1,5.000,5.000\n")));
 }
 
+TEST(TraceSummary, AWriteCountsForEachByteThatItCovers) {
+  EXPECT_THAT(csv_of(job_with(R"(
+    {"cat":"transfer","name":"put","ph":"i","pid":1,"ts":2000,"args":{"peer":0,"offset":0,"bytes":64}},
+    {"cat":"transfer","name":"put","ph":"i","pid":2,"ts":3000,"args":{"peer":0,"offset":8,"bytes":48}},
+    {"cat":"wait","name":"last","ph":"X","pid":0,"tid":1,"ts":0,"dur":6000,"args":{"offset":56,"bytes":8}},
+    {"cat":"wait","name":"middle","ph":"X","pid":0,"tid":2,"ts":0,"dur":5000,"args":{"offset":48,"bytes":8}},
+    {"cat":"wait","name":"beyond","ph":"X","pid":0,"tid":3,"ts":0,"dur":4000,"args":{"offset":64,"bytes":8}},
+    {"cat":"wait","name":"early","ph":"X","pid":0,"tid":4,"ts":0,"dur":2500,"args":{"offset":48,"bytes":8}})")),
+              testing::ContainsRegex("\n0,1,last,.*\n0,2,middle,.*\n0,-,beyond,.*\n0,1,early,"));
+}
+
+TEST(TraceSummary, AWaitThatNeverEndedLastsUntilTheFileWasWritten) {
+  EXPECT_THAT(csv_of(job_with(R"({"cat":"wait","name":"wait_until","ph":"B","pid":0,"tid":1,"ts":1000},
+                                 {"cat":"written","ph":"i","pid":0,"ts":3001000})")),
+              testing::EndsWith("\n0,never ended,wait_until,1,3000.000,3000.000\n"));
+}
+
 TEST(TraceSummary, ACollectiveWaitsForTheLastToArrive) {
   EXPECT_THAT(
       csv_of(job_with(R"(
@@ -46,7 +63,7 @@ TEST(TraceSummary, ACollectiveWaitsForTheLastToArrive) {
     {"cat":"collective","name":"reduce","ph":"X","pid":1,"tid":1,"ts":5000,"dur":3000,"args":{"team":"w"}},
     {"cat":"collective","name":"reduce","ph":"X","pid":0,"tid":1,"ts":7000,"dur":1000,"args":{"team":"w"}},
     {"cat":"collective","name":"sync","ph":"B","pid":2,"tid":1,"ts":7500,"args":{"team":"other"}})")),
-      testing::EndsWith("ms\n0,1,barrier,1,3.000,3.000\n1,0,reduce,1,2.000,2.000\n2,never ended,sync,1,0.500,0.500\n"));
+      testing::EndsWith("ms\n2,never ended,sync,1,0.500,0.500\n0,1,barrier,1,3.000,3.000\n1,0,reduce,1,2.000,2.000\n"));
 }
 
 TEST(TraceSummary, AnotherToolsEventsArePassedOver) {
@@ -63,6 +80,10 @@ TEST(TraceSummary, WhatItCannotReadIsRefusedWithTheCause) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"", "t.json, line 1: it is not JSON"},
       {std::string("[\0]\0", 4), "a trace is JSON in UTF-8"},
+      {"\x1f\x8b", "t.json is compressed"},
+      {R"([{"cat":"wa)", "it is cut short"},
+      {job_with(R"({"ph":"M","name":"railyard_job","pid":1,"args":{"job":"b","pes":3}})"), "of another job"},
+      {job_with(R"({"ph":"M","name":"railyard_job","args":{"pes":3}})"), "repeats an earlier one"},
       {"{}", "t.json has no \"traceEvents\""},
       {"[]", "this is no trace of Railyard's"},
       {job_with("7"), "line 2: an event is not an object"},

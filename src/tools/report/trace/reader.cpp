@@ -16,6 +16,7 @@ struct Position {
   std::uint64_t line = 1;
   std::uint64_t bytes = 0;
   std::uint64_t value_start = 0;
+  bool is_past_end = false;
 };
 
 /// An input iterator that keeps the parser from buffering without bound.
@@ -31,7 +32,11 @@ class CountedBytes {
   CountedBytes(std::istream& stream, Position& position) : next_(stream), position_(&position) {}
 
   char operator*() const { return *next_; }
-  bool operator==(const CountedBytes& other) const { return next_ == other.next_; }
+
+  bool operator==(const CountedBytes& end) const {
+    if (position_ != nullptr) position_->is_past_end = next_ == end.next_;
+    return next_ == end.next_;
+  }
 
   CountedBytes& operator++() {
     if (*next_ == '\0') fail(ErrorKind::usage, "it has a NUL byte; a trace is JSON in UTF-8, and not compressed");
@@ -59,7 +64,8 @@ constexpr auto kTexts = std::to_array<Field<std::string>>({{false, "ph", &Event:
                                                            {false, "cat", &Event::category},
                                                            {false, "name", &Event::name},
                                                            {true, "rail", &Event::rail},
-                                                           {true, "team", &Event::team}});
+                                                           {true, "team", &Event::team},
+                                                           {true, "job", &Event::job}});
 constexpr auto kTimes =
     std::to_array<Field<std::optional<double>>>({{false, "ts", &Event::time}, {false, "dur", &Event::duration}});
 constexpr auto kCounts = std::to_array<Field<std::optional<std::uint64_t>>>({{false, "pid", &Event::pe},
@@ -72,7 +78,7 @@ constexpr auto kCounts = std::to_array<Field<std::optional<std::uint64_t>>>({{fa
 
 bool is_railyards(const Event& event) {
   constexpr auto kCategories =
-      std::to_array<std::string_view>({"transfer", "wait", "collective", "network", "failover", "dropped"});
+      std::to_array<std::string_view>({"transfer", "wait", "collective", "network", "failover", "dropped", "written"});
   return event.phase == "E" || (event.phase == "M" && (event.name == "railyard_job" || event.name == "process_name")) ||
          std::ranges::count(kCategories, event.category) != 0;
 }
@@ -138,6 +144,8 @@ class EventReader final : public nlohmann::json_sax<Json> {
   }
 
   bool parse_error(std::size_t /*place*/, const std::string& /*token*/, const Json::exception& error) override {
+    if (position_.is_past_end && has_met_events_)
+      fail(ErrorKind::usage, "it is cut short; copy it again, once the job has written it");
     constexpr std::size_t kLongestReason = 120;
     const std::string_view what = error.what();
     const std::size_t reason = what.find(" - ");
@@ -208,6 +216,8 @@ class EventReader final : public nlohmann::json_sax<Json> {
 }  // namespace
 
 std::uint64_t read_events(std::istream& json, const std::string& file, const std::function<void(const Event&)>& take) {
+  constexpr int kFirstByteOfGzip = 0x1f;
+  if (json.peek() == kFirstByteOfGzip) fail(ErrorKind::usage, "{} is compressed; unpack it with gunzip", file);
   Position position;
   EventReader reader(position, take);
   try {

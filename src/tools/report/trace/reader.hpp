@@ -21,6 +21,7 @@ struct Event {
   std::string name;
   std::string rail;
   std::string team;
+  std::string job;
   std::optional<double> time;
   std::optional<double> duration;
   std::optional<std::uint64_t> pe;

@@ -1,6 +1,7 @@
 #include "tools/report/trace/summary.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/error.hpp"
 
@@ -22,6 +23,41 @@ int pe_in(const std::optional<std::uint64_t>& field, const char* key) {
   return static_cast<int>(pe);
 }
 
+/// For each byte of one heap, the latest write to it.
+class LatestWrites {
+ public:
+  struct Writer {
+    double time = std::numeric_limits<double>::lowest();
+    int pe = Summary::kUnknown;
+  };
+
+  /// Writes come in the order of their times.
+  void add(std::uint64_t offset, std::uint64_t bytes, Writer writer) {
+    if (bytes == 0) return;
+    const auto end = runs_.insert_or_assign(offset + bytes, run_at(offset + bytes)->second).first;
+    runs_.erase(std::next(runs_.insert_or_assign(offset, writer).first), end);
+  }
+
+  /// Looks at the start of a long range only, so that the time stays linear.
+  int latest_in(std::uint64_t offset, std::uint64_t bytes) const {
+    constexpr int kMostRuns = 512;
+    Writer latest;
+    auto run = run_at(offset);
+    for (int count = 0; bytes != 0 && count < kMostRuns && run != runs_.end() && run->first < offset + bytes;
+         ++count, ++run) {
+      if (run->second.time > latest.time) latest = run->second;
+    }
+    return latest.pe;
+  }
+
+ private:
+  using Runs = std::map<std::uint64_t, Writer>;
+
+  Runs::const_iterator run_at(std::uint64_t offset) const { return std::prev(runs_.upper_bound(offset)); }
+
+  Runs runs_{{0, {}}};  ///< Each lasts from its offset to the next one's.
+};
+
 }  // namespace
 
 const std::string& Summarizer::name(const std::string& text) {
@@ -34,7 +70,7 @@ const std::string& Summarizer::name(const std::string& text) {
 
 void Summarizer::add(const Event& event) {
   if (event.phase == "M") {
-    if (event.name == "railyard_job") summary_.pe_count = pe_in(event.pes, "pes");
+    if (event.name == "railyard_job") add_file(event);
     if (event.name == "process_name" && event.pe && *event.pe < kMostTracedPes)
       summary_.recorded_pes.insert(static_cast<int>(*event.pe));
     return;
@@ -56,9 +92,18 @@ void Summarizer::add(const Event& event) {
     spans_.push_back({pe, required(event.thread, "tid"), time, end, &name(event.name),
                       event.category == "wait" ? nullptr : &name(event.team), event.offset.value_or(0),
                       event.offset ? event.bytes.value_or(0) : 0});
-  } else {
+  } else if (event.category != "written") {
     add_traffic(event, pe, time);
   }
+}
+
+void Summarizer::add_file(const Event& header) {
+  if (!file_makers_.empty() && header.job != job_)
+    fail(ErrorKind::usage, "this is the trace of another job than the file before; name the files of one job");
+  if (!file_makers_.insert(header.pe.value_or(0)).second)
+    fail(ErrorKind::usage, "this file repeats an earlier one; name each once");
+  job_ = header.job;
+  summary_.pe_count = pe_in(header.pes, "pes");
 }
 
 void Summarizer::add_traffic(const Event& event, int pe, double time) {
@@ -75,21 +120,18 @@ void Summarizer::add_traffic(const Event& event, int pe, double time) {
   }
   ++(event.name == "get" ? traffic.gets : event.name == "atomic" ? traffic.atomics : traffic.puts);
   traffic.bytes += static_cast<double>(required(event.bytes, "bytes"));
-  if (is_programs && event.name != "get" && event.offset) writes_.push_back({peer, *event.offset, time, pe});
+  if (is_programs && event.name != "get" && event.offset)
+    writes_.push_back({peer, time, *event.offset, *event.bytes, pe});
 }
 
 Summary Summarizer::finish() && {
   if (summary_.pe_count == 0)
     fail(ErrorKind::usage, "this is no trace of Railyard's; name a file that RAILYARD_TRACE has written");
   pair_begins_with_ends();
-  std::ranges::sort(writes_, std::less());
   for (const Span& span : spans_) {
-    if (!span.end) {
-      charge(span, Summary::kNeverEnded, summary_.last_time);
-    } else if (span.team == nullptr) {
-      charge(span, last_writer(span), *span.end);
-    }
+    if (!span.end) charge(span, Summary::kNeverEnded, summary_.last_time);
   }
+  blame_last_writers();
   blame_last_arrivals();
   return std::move(summary_);
 }
@@ -110,24 +152,22 @@ void Summarizer::pair_begins_with_ends() {
   std::erase_if(spans_, [](const Span& span) { return span.call == nullptr; });
 }
 
-/// The PE whose put or atomic on an awaited word was the last to start before the wait ended.
-int Summarizer::last_writer(const Span& wait) const {
-  constexpr int kMostWords = 256;
-  const Write* last = nullptr;
-  auto next = std::ranges::lower_bound(writes_, std::pair(wait.pe, wait.offset), {},
-                                       [](const Write& write) { return std::pair(write.to, write.offset); });
-  for (int words = 0;
-       words < kMostWords && next != writes_.end() && next->to == wait.pe && next->offset < wait.offset + wait.bytes;
-       ++words) {
-    const auto is_of_word = [first = *next](const Write& write) {
-      return write.to == first.to && write.offset == first.offset;
-    };
-    const auto end = std::partition_point(next, writes_.end(), is_of_word);
-    const auto later = std::partition_point(next, end, [&](const Write& write) { return write.time <= *wait.end; });
-    if (later != next && (last == nullptr || std::prev(later)->time > last->time)) last = &*std::prev(later);
-    next = end;
+/// A wait is charged to the PE whose put or atomic on an awaited word was the last to start before the wait ended.
+void Summarizer::blame_last_writers() {
+  std::vector<const Span*> waits;
+  for (const Span& span : spans_) {
+    if (span.end && span.team == nullptr) waits.push_back(&span);
   }
-  return last != nullptr ? last->from : Summary::kUnknown;
+  std::ranges::sort(waits, {}, [](const Span* wait) { return std::pair(wait->pe, wait->end); });
+  std::ranges::sort(writes_, std::less());
+  std::map<int, LatestWrites> heaps;
+  auto write = writes_.begin();
+  for (const Span* const wait : waits) {
+    for (; write != writes_.end() && std::pair(write->to, write->time) <= std::pair(wait->pe, *wait->end); ++write) {
+      if (write->to == wait->pe) heaps[write->to].add(write->offset, write->bytes, {write->time, write->from});
+    }
+    charge(*wait, heaps[wait->pe].latest_in(wait->offset, wait->bytes), *wait->end);
+  }
 }
 
 /// A team's members make its collectives in one order. Each waits until the last has arrived.

@@ -67,8 +67,9 @@ class Summarizer {
  private:
   struct Write {
     int to;
-    std::uint64_t offset;
     double time;
+    std::uint64_t offset;
+    std::uint64_t bytes;
     int from;
 
     auto operator<=>(const Write&) const = default;
@@ -86,13 +87,16 @@ class Summarizer {
   };
 
   const std::string& name(const std::string& text);
+  void add_file(const Event& header);
   void add_traffic(const Event& event, int pe, double time);
   void pair_begins_with_ends();
-  int last_writer(const Span& wait) const;
+  void blame_last_writers();
   void blame_last_arrivals();
   void charge(const Span& span, int awaited, double until);
 
   Summary summary_;
+  std::string job_;
+  std::set<std::uint64_t> file_makers_;
   std::vector<Write> writes_;
   std::vector<Span> spans_;
 };

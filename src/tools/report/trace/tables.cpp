@@ -67,7 +67,9 @@ std::vector<Section> sections_of(const Summary& summary, std::size_t rows) {
                      traffic_weight, traffic_cells),
           section_of(
               "Who waits for whom", {"PE", "For PE", "In", "Waits", "Total ms", "Longest ms"}, summary.waits, rows,
-              [](const Summary::Waiter& /*waiter*/, const Summary::Waiting& waiting) { return waiting.total; },
+              [](const Summary::Waiter& waiter, const Summary::Waiting& waiting) {
+                return std::pair(waiter.awaited == Summary::kNeverEnded, waiting.total);
+              },
               wait_cells)};
 }
 
