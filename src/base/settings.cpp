@@ -226,7 +226,7 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
     {"RAILYARD_FAILOVER", "0", kSwitch, "1 lets a job survive any failed rail, at some cost in speed.",
      [](Text text, Settings& to) { return store(to.failover, parse_switch(text)); }},
     {"RAILYARD_ORDERED_WRITES", "0", kSwitch,
-     "1 says that the fabric has no adaptive routing and its NICs place writes in order, which saves a round trip at "
+     "1 says that the network has no adaptive routing and its NICs place writes in order, which saves a round trip at "
      "each fence. If that is untrue, a flag may arrive before its data.",
      [](Text text, Settings& to) { return store(to.ordered_writes, parse_switch(text)); }},
     {"RAILYARD_RELAXED_ORDERING", "1", kSwitch, "0 keeps large puts from using PCIe's relaxed ordering.",
@@ -239,7 +239,7 @@ constexpr auto kSpecs = std::to_array<SettingSpec>({
      "A larger job probes a sample of its routes at init, and connects the rest on first use.",
      [](Text text, Settings& to) { return store(to.prove_all_up_to, parse_between(text, 0, 1 << 30)); }},
     {"RAILYARD_QPS_PER_RAIL", "auto", "auto, or a number from 1 to 16",
-     "The queue pairs to a peer on each rail: 4 on a bond or a routed fabric, else 1. Kernels that ring have up to 4 "
+     "The queue pairs to a peer on each rail: 4 on a bond or a routed network, else 1. Kernels that ring have up to 4 "
      "more.",
      [](Text text, Settings& to) { return store_unless_auto(text, to.qps_per_rail, parse_between(text, 1, 16)); }},
     {"RAILYARD_TRAFFIC_CLASS", "0", "a number from 0 to 255", "The whole ToS byte of RoCE packets: DSCP times 4.",

@@ -18,6 +18,9 @@ std::string printable(std::string_view text);
 /// Quotes any text as one word for a POSIX shell.
 std::string shell_quoted(std::string_view text);
 
+/// The same, but plain text stays bare, as a person would type it.
+std::string shell_word(std::string_view text);
+
 /// As in "1 port" or "2 ports".
 std::string counted(std::size_t count, std::string_view noun);
 

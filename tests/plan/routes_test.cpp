@@ -118,7 +118,7 @@ TEST(NetworkChoice, LeavesOutAPortWithNoAddressUnlessMostHaveNone) {
   Machine box = subnet_railed_machine(4, 1);
   roce(box.nics[0], {"fe80::1"});
   EXPECT_EQ(rails_of(plan_of({box, box}))[0], "rail1");
-  EXPECT_THAT(plan_of({box, box}).warnings().at(0).message, HasSubstr("rail0 is not on the job's fabric"));
+  EXPECT_THAT(plan_of({box, box}).warnings().at(0).message, HasSubstr("rail0 is not on the job's network"));
   roce(box.nics[1], {"fe80::2"});
   roce(box.nics[2], {"fe80::3"});
   EXPECT_EQ(first_pair(plan_of({box, box}), 0, 4), "rail0/1>rail0/1");

@@ -99,17 +99,29 @@ TEST(Snapshot, NeedsOnlyAddressesAndNames) {
   EXPECT_EQ(machine.numa, std::vector<NumaNode>{{.id = 3}});
 }
 
-TEST(Snapshot, ALinkDomainImpliesLinksOnlyWhereTheKeyIsAbsent) {
+TEST(Snapshot, ALinkDomainImpliesLinksUnlessTheFileSaysThatTheyAreLost) {
   const Machine machine = snapshot(R"("gpus": [
     {"bus": "01:00.0", "link_domain": "a"},
     {"bus": "02:00.0", "link_domain": "b", "links": []},
     {"bus": "03:00.0", "link_domain": "c", "links": [{"type": "c2c", "to": "cpu"}]},
     {"bus": "04:00.0", "link_domain": "d", "links": [{"to": "switch", "count": 18}]},
-    {"bus": "05:00.0", "link_domain": "d"}])");
+    {"bus": "05:00.0", "link_domain": "d"},
+    {"bus": "06:00.0", "link_domain": "e", "links": [{"to": "01:00.0"}]},
+    {"bus": "07:00.0", "link_domain": "f", "links": [{"to": "01:00.0"}, {"to": "switch", "count": 0}]}])");
   std::string linked;
   for (const Gpu& gpu : machine.gpus) linked += has_switch_link(gpu) ? 'y' : 'n';
-  EXPECT_EQ(linked, "ynnyn");
+  EXPECT_EQ(linked, "ynnynyn");
   EXPECT_EQ(read_snapshot(write_snapshot(machine), "m"), machine);
+}
+
+TEST(Snapshot, APortsLinkFollowsFromItsGids) {
+  const Machine machine = snapshot(R"("nics": [{"name": "a", "ports": [{"gids": [{"type": "roce-v2"}]},
+    {"gids": [{"type": "ib"}]}, {}, {"link": "infiniband", "gids": [{"type": "roce-v1"}]}]}])");
+  const std::vector<Port>& ports = machine.nics.at(0).ports;
+  EXPECT_EQ(ports.at(0).link, LinkLayer::ethernet);
+  EXPECT_EQ(ports.at(1).link, LinkLayer::infiniband);
+  EXPECT_EQ(ports.at(2).link, std::nullopt);
+  EXPECT_THAT(machine.warnings, testing::ElementsAre(testing::HasSubstr("ports[3].gids[0]: its type does not fit")));
 }
 
 TEST(Snapshot, KeepsALostGpuAndThatNicsAreNotListed) {

@@ -161,7 +161,7 @@ void check_network(const Job& job, const JobPe& pe, WarningCollector& collector)
   if (unreached.empty()) return;
   collector.on_host(
       *pe.host, "faster-fabric-unused",
-      fmt::format("the job takes the fabric of {}, since the faster one of {} does not reach {}; connect "
+      fmt::format("the job takes the network of {}, since the faster one of {} does not reach {}; connect "
                   "each to it, or run without them",
                   name_and_speed(pe.host->port(pe.rails.front())), name_and_speed(*unused.front()), unreached));
 }
@@ -191,7 +191,7 @@ bool check_borrowing(const Job& job, int pe, int peer, std::size_t index, Warnin
         job.pe(peer).host->name, name_and_speed(port), name_and_speed(rail),
         job.settings.cross_rail
             ? "check the rails' cables and addresses"
-            : fmt::format("if the fabric routes between the rails' subnets, set RAILYARD_CROSS_RAIL=1; {}",
+            : fmt::format("if the network routes between the rails' subnets, set RAILYARD_CROSS_RAIL=1; {}",
                           kIsolatedRailsHint));
   });
   return true;
@@ -239,7 +239,7 @@ void check_route(const Plan& plan, int from, int to, PortsInUse& in_use, Warning
   if (crosses_subnets(stripes) && !job.settings.isolated_rails) {
     collector.on_route("cross-subnet", "", [&] {
       return fmt::format(
-          "{} connect across subnets: {}. If the fabric does not route between them, set RAILYARD_CROSS_RAIL=0; if it "
+          "{} connect across subnets: {}. If the network does not route between them, set RAILYARD_CROSS_RAIL=0; if it "
           "routes only within each rail, set RAILYARD_ISOLATED_RAILS=1",
           ends(), plan.route(from, to).candidates.front().why);
     });

@@ -76,6 +76,9 @@ Verdict judge_p2p(const Machine& machine, const Paths& paths, std::size_t a, std
 Verdict judge_link_domain(const Gpu& a, const Gpu& b, const Settings& settings) {
   if (!share_link_domain(a, b)) {
     if (a.link_domain.empty() && b.link_domain.empty()) return {false, "they are on different machines"};
+    if (a.link_domain == b.link_domain) {
+      return {false, "they are on different machines, and one GPU has no link to the switches of their link domain"};
+    }
     return {false, "they are on different machines, and their GPUs are not in one link domain"};
   }
   if (settings.p2p_disable) return {false, "RAILYARD_P2P_DISABLE is set", "RAILYARD_P2P_DISABLE=0"};

@@ -26,7 +26,7 @@ constexpr auto kUnusableTexts = std::to_array<UnusableText>({
     {"is a member of a bond, which is used in its place", ""},
     {"needs a transport that RAILYARD_TRANSPORTS leaves out", "add it to RAILYARD_TRANSPORTS"},
     {"is left out by RAILYARD_NICS", "change RAILYARD_NICS"},
-    {"is not on the job's fabric", "name it in RAILYARD_NICS or RAILYARD_NIC_MAP"},
+    {"is not on the job's network", "name it in RAILYARD_NICS or RAILYARD_NIC_MAP"},
 });
 
 // Facts about the whole machine that are needed to judge one port.

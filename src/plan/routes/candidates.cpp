@@ -113,7 +113,7 @@ std::string why_no_rdma(const JobPe& a, const JobPe& b, const Settings& settings
   const NetPort& there = b.host->port(b.rails.front());
   const Gid* gid = preferred_gid(*here.port, settings);
   const Gid* peer_gid = preferred_gid(*there.port, settings);
-  std::string_view cause = "they are on different kinds of fabric";
+  std::string_view cause = "they are on different kinds of network";
   bool needs_routing = false;
   if (here.nic->api == there.nic->api && gid != nullptr && peer_gid != nullptr) {
     cause = gid_mismatch(*gid, *peer_gid, settings.cross_rail);

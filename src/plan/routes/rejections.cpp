@@ -55,15 +55,15 @@ void reject_ports(const Job& job, const End& end, std::vector<Rejection>& found)
         net.unusable == Unusable::other_network ? unreachable_machines(job, *pe.host, std::array{&net}) : "";
     if (!unreached.empty()) {
       found.push_back({std::move(what), fmt::format("it {}, and does not reach {}", describe(*net.unusable), unreached),
-                       fmt::format("connect {} to its fabric, or run without {}", unreached, unreached)});
+                       fmt::format("connect {} to its network, or run without {}", unreached, unreached)});
     } else if (net.unusable) {
       found.push_back(
           {std::move(what), fmt::format("it {}", describe(*net.unusable)), std::string(remedy(*net.unusable))});
     } else if (pe.gpu || pe.host->gpus.consumers.empty()) {
       found.push_back({std::move(what), why_not_a_rail(pe, port),
-                       fmt::format("RAILYARD_NIC_MAP={}={}", pe.consumer_index, port_name(net))});
+                       fmt::format("RAILYARD_NIC_MAP={}={}", pe.consumer_index, shell_word(port_name(net)))});
     } else {
-      found.push_back({std::move(what), why_not_a_rail(pe, port), "RAILYARD_NICS=" + port_name(net)});
+      found.push_back({std::move(what), why_not_a_rail(pe, port), "RAILYARD_NICS=" + shell_word(port_name(net))});
     }
   }
 }

@@ -56,8 +56,9 @@ Route over_network(const Job& job, int from, int to, const std::string& preamble
     route.candidates.push_back({.via = Via::fabric, .provider = "tcp", .why = std::move(why)});
   } else if (!has_rdma) {
     fail(ErrorKind::system,
-         "PE {} on {} has no route to PE {} on {}: {}{}. Add fabric to RAILYARD_TRANSPORTS to allow TCP", from,
-         job.pe(from).host->name, to, job.pe(to).host->name, preamble, why_no_rdma(low, high, job.settings));
+         "PE {} on {} has no route to PE {} on {}: {}{}. To RAILYARD_TRANSPORTS, add {}fabric for TCP", from,
+         job.pe(from).host->name, to, job.pe(to).host->name, preamble, why_no_rdma(low, high, job.settings),
+         job.settings.transports.verbs ? "" : "verbs for RDMA, or ");
   }
   const Candidate& first = route.candidates.front();
   route.via = first.via;

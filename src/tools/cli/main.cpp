@@ -11,6 +11,20 @@ namespace {
 constexpr int kFailed = 1;
 constexpr int kBadUsage = 2;
 
+/// CLI11 would take a number that is padded with zeros for octal.
+void read_numbers_as_decimal(CLI::App& app) {
+  const auto unpadded = [](std::string number) {
+    while (number.size() > 1 && number[0] == '0' && number[1] >= '0' && number[1] <= '9') number.erase(0, 1);
+    return number;
+  };
+  for (CLI::App* const command : app.get_subcommands(nullptr)) {
+    for (CLI::Option* const option : command->get_options()) {
+      const std::string type = option->get_type_name();
+      if (type.starts_with("INT") || type.starts_with("UINT")) option->transform(unpadded);
+    }
+  }
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Plan, check and run jobs of Railyard, a SHMEM runtime for GPUs", "railyard");
   app.set_version_flag("--version", RAILYARD_VERSION);
@@ -27,6 +41,7 @@ int run(int argc, char** argv) {
   railyard::cli::add_trace_command(app);
   railyard::cli::add_bench_command(app);
   railyard::cli::add_reference_commands(app);
+  read_numbers_as_decimal(app);
   // Last, or each command would inherit it.
   app.footer("The exit status is 0 for success, 1 if a job or check failed, and 2 for bad usage or input.");
 

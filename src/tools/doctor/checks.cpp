@@ -73,9 +73,4 @@ std::string interface_of(const NetPort& port) {
   return gid != nullptr && !gid->netdev.empty() ? shell_word(gid->netdev) : "INTERFACE";
 }
 
-std::string shell_word(std::string_view text) {
-  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '-'; };
-  return !text.empty() && std::ranges::all_of(text, is_plain) ? std::string(text) : shell_quoted(text);
-}
-
 }  // namespace railyard::doctor

@@ -42,9 +42,6 @@ bool lacks_address(const NetPort& port);
 /// The RoCE port's network interface, quoted for a shell; a placeholder if it is unknown.
 std::string interface_of(const NetPort& port);
 
-/// Quoted if a shell would not take it as one plain word.
-std::string shell_word(std::string_view text);
-
 // Each fills in one check.
 void check_devices(const CheckContext& context, Check& check);
 void check_ports(const CheckContext& context, Check& check);

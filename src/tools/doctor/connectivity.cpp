@@ -86,8 +86,8 @@ void check_machine_pair(const MachinePair& machine_pair, const Settings& setting
                       machine_pair.to, probe.crosses_subnets ? "on its own rail" : "in its own subnet"),
           probe));
     } else if (settings.cross_rail) {
-      check.add(
-          {"cross-rail", "the fabric does not route between some of the rails' subnets, which jobs try first", remedy});
+      check.add({"cross-rail", "the network does not route between some of the rails' subnets, which jobs try first",
+                 remedy});
     }
   }
 }

@@ -108,6 +108,8 @@ std::vector<Overlay> read_any(std::string_view text, const std::string& source) 
   if (has("<system") || has("<topology") || has("<graphs")) return read_xml(text, source);
   if (std::optional<Machine> machine = read_matrix(text, source)) return {Overlay{*std::move(machine)}};
   if (starts_as_xml(start)) return read_foreign(read_xml, text, source);
+  if (start.starts_with('#') && has("\"railyard\""))
+    fail(ErrorKind::usage, "{}: a snapshot has no comments that start with #; write // in its place", source);
   fail(ErrorKind::usage,
        "{}: line 1: not a snapshot in UTF-8, NCCL or RCCL XML, hwloc XML, or a GPU tool's topology matrix. {}", source,
        kHowToMakeAFile);

@@ -199,17 +199,22 @@ class SnapshotReader {
     gpu.link_domain = field["link_domain"].text();
     gpu.integrated = field["integrated"].flag(false);
     gpu.lost = field["lost"].flag(false);
-    if (!field["links"] && !gpu.link_domain.empty()) without_links_.push_back(machine_.gpus.size());
+    const auto ends_at_a_gpu = [](const GpuLink& link) { return link.to.has_value(); };
+    const bool leaves_switch_out = !field["links"] || std::ranges::any_of(gpu.links, ends_at_a_gpu);
+    const auto is_no_switch_link = [](const GpuLink& link) { return !link.to && !link.to_cpu && link.count == 0; };
+    if (!gpu.link_domain.empty() && std::erase_if(gpu.links, is_no_switch_link) == 0 && leaves_switch_out)
+      without_switch_link_.push_back(machine_.gpus.size());
     machine_.gpus.push_back(std::move(gpu));
   }
 
-  /// A file may name a domain and leave out the key "links". But where others of the domain list theirs, it means none.
+  /// A file may name a domain and leave out the links to its switch. But where others of the domain list theirs, or
+  /// "links" holds only the CPU's, none, or a count of 0 to the switch, the GPU has lost them.
   void add_implied_switch_links() {
     std::set<std::string_view> with_links;
     for (const Gpu& gpu : machine_.gpus) {
       if (has_switch_link(gpu)) with_links.insert(gpu.link_domain);
     }
-    for (const std::size_t index : without_links_) {
+    for (const std::size_t index : without_switch_link_) {
       Gpu& gpu = machine_.gpus[index];
       if (with_links.contains(gpu.link_domain)) continue;
       const bool is_amd = gpu.vendor == GpuVendor::amd || gpu.arch.starts_with("gfx");
@@ -248,6 +253,9 @@ class SnapshotReader {
       if (++gids_ > kMaxGidsInAll) gid.refuse(fmt::format("more GIDs in all than the limit of {}", kMaxGidsInAll));
       port.gids.push_back(read_gid(gid, port));
       indices.claim(fmt::format("the index {}", port.gids.back().index), gid);
+      const LinkLayer link = port.gids.back().type == GidType::ib ? LinkLayer::infiniband : LinkLayer::ethernet;
+      if (port.link.value_or(link) != link) warn(machine_, gid.place() + ": its type does not fit the port's link");
+      if (!port.link) port.link = link;
     }
     return port;
   }
@@ -308,7 +316,7 @@ class SnapshotReader {
 
   Machine machine_;
   Unique unique_;
-  std::vector<std::size_t> without_links_;  ///< The GPUs that have a link domain, but not the key "links".
+  std::vector<std::size_t> without_switch_link_;  ///< The GPUs that have a link domain, but not the key "links".
   std::size_t threads_ = 0;
   std::size_t gids_ = 0;
 };

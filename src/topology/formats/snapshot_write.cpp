@@ -101,8 +101,12 @@ OrderedJson json_of(const Gpu& gpu) {
   if (gpu.integrated) object["integrated"] = true;
   if (gpu.lost) object["lost"] = true;
   put(object, "link_domain", gpu.link_domain);
-  // In a link domain, leaving the key out would imply links.
-  if (!gpu.links.empty() || !gpu.link_domain.empty()) object["links"] = list_of(gpu.links);
+  // In a link domain, leaving the key out would imply a link to the switch. So would links to GPUs alone.
+  std::vector<GpuLink> links = gpu.links;
+  const auto to_gpu = std::ranges::find_if(links, [](const GpuLink& link) { return link.to.has_value(); });
+  if (!gpu.link_domain.empty() && !has_switch_link(gpu) && to_gpu != links.end())
+    links.push_back({.type = to_gpu->type, .count = 0});
+  if (!links.empty() || !gpu.link_domain.empty()) object["links"] = list_of(links);
   put(object, "no_peer_access", gpu.no_peer_access);
   return object;
 }

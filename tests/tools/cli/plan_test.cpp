@@ -46,6 +46,24 @@ TEST_F(PlanCommand, KeepsOnePeOfALargeJob) {
   EXPECT_EQ(plan["routes"][1199]["from"], 7);
 }
 
+TEST_F(PlanCommand, ReadsANumberThatIsPaddedWithZerosAsDecimal) {
+  const Outcome outcome = run({tool(), "plan", "-i", alpha, "--nodes", "010", "--pe", "019", "--format", "json"});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(json::parse(outcome.out)["pes"][0]["pe"], 19);
+}
+
+TEST_F(PlanCommand, QuotesANameInASettingThatItSuggests) {
+  json box = two_rails("alpha", 3);
+  box["nics"][1]["name"] = "x;y";
+  EXPECT_THAT(run({tool(), "explain", "0", "2", "-i", file(box), "--nodes", "2"}).out,
+              HasSubstr("RAILYARD_NIC_MAP=0='x;y'"));
+}
+
+TEST_F(PlanCommand, SaysHowASnapshotsCommentsStart) {
+  const std::string commented = folder.write("commented.json", "# a rack\n" + two_rails("alpha", 3).dump());
+  EXPECT_THAT(run({tool(), "plan", "-i", commented}).err, HasSubstr("write // in its place"));
+}
+
 TEST_F(PlanCommand, PrintsReasonsAndSendsWarningsToStderr) {
   const Outcome outcome = run({tool(), "plan", "-i", alpha, "-i", bravo}, {{"RAILYARD_NIC", "rail1"}});
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("4 PEs on 2 machines"), HasSubstr("shares a PCIe switch"),
