@@ -92,10 +92,10 @@ class Pe {
   /// Of one put with its doorbell, and of a turn in which the watchdog's tick is due.
   void print_instructions(std::string_view among) {
     long put = LONG_MAX;
-    long tick = LONG_MAX;
+    std::array<long, 5> ticks{};
     std::this_thread::sleep_for(20ms);
     queue_.progress();  // its tick finds the last exchange's peers idle
-    for (int round = 0; round < 5; ++round) {
+    for (long& tick : ticks) {
       const Word value = 1;
       put = std::min(put, instructions_of([&] {
                        queue_.dispatcher().put_value(1, kCounter + 8, &value, sizeof value);
@@ -103,9 +103,11 @@ class Pe {
                      }));
       quiet();
       std::this_thread::sleep_for(20ms);
-      tick = std::min(tick, instructions_of([&] { queue_.progress(); }));
+      tick = instructions_of([&] { queue_.progress(); });
     }
-    fmt::print("put-among-{0} {1} instructions\ntick-among-{0} {2} instructions\n", among, put, tick);
+    // The median: now and then the coarse clock lags, and a turn has no tick.
+    std::ranges::sort(ticks);
+    fmt::print("put-among-{0} {1} instructions\ntick-among-{0} {2} instructions\n", among, put, ticks[2]);
   }
 
  private:

@@ -95,7 +95,7 @@ TEST(Ionic, ThousandsOfPeersCostLittleMemoryAndNoInstructions) {
   };
   EXPECT_LT(figure("memory"), 32 * 1024 + 16 * kPeers);
   EXPECT_NEAR(figure("put-among-all"), figure("put-among-one"), figure("put-among-one") / 100);
-  EXPECT_LE(figure("tick-among-all"), figure("tick-among-one") * 1.1);
+  EXPECT_NEAR(figure("tick-among-all"), figure("tick-among-one"), figure("tick-among-one") / 10);
 }
 
 }  // namespace
