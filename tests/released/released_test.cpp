@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/text.hpp"
 #include "support/installed.hpp"
@@ -62,6 +63,27 @@ TEST_P(Release, ItsIncludePathsAreInstalled) {
   ASSERT_NE(paths, "");
   for (const std::string_view path : split(paths, "\n")) {
     EXPECT_TRUE(std::filesystem::is_regular_file(std::filesystem::path(prefix) / "include" / path)) << path;
+  }
+}
+
+TEST_P(Release, ItsBitcodeFunctionsAreDefined) {
+  const std::filesystem::path files = libraries + "/railyard";
+  if (!std::filesystem::exists(file("bitcode.txt"))) GTEST_SKIP() << "this release had no bitcode";
+  if (!std::filesystem::exists(files)) GTEST_SKIP() << "this build has no bitcode";
+  const std::string names = contents_of(file("bitcode.txt"));
+  for (const char* const bitcode :
+       {"railyard-gfx942.bc", "railyard-gfx950.bc", "railyard-sm_90.bc", "librocshmem_device_gfx942.bc",
+        "librocshmem_device_gfx950.bc", "libnvshmem_device.bc"}) {
+    const std::string target =
+        std::string_view(bitcode).find("gfx") != std::string_view::npos ? "amdgcn-amd-amdhsa" : "nvptx64-nvidia-cuda";
+    const std::string code = output_of({RAILYARD_BITCODE_CLANG, "--target=" + target, "-nogpulib", "-S", "-emit-llvm",
+                                        "-Xclang", "-disable-llvm-passes", "-o", "-", files / bitcode});
+    std::set<std::string_view> defined;
+    for (const std::string_view line : split(code, "\n")) {
+      if (line.starts_with("define ")) defined.insert(split(line.substr(line.find('@')), "@(").at(0));
+    }
+    for (const std::string_view name : split(names, " \n"))
+      EXPECT_TRUE(defined.contains(name)) << bitcode << ": " << name;
   }
 }
 
