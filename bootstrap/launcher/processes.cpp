@@ -57,9 +57,12 @@ pid_t start_process(const ProcessSpec& spec) {
   if (TEMP_FAILURE_RETRY(read(report.get(), &code, sizeof code)) <= 0) return child;
 
   const std::string& program = spec.command.front();
-  const bool lies_here = code == ENOENT && program.find('/') == std::string::npos && access(program.c_str(), X_OK) == 0;
-  fail(ErrorKind::usage, "cannot run '{}': {}{}", program, errno_text(code),
-       lies_here ? fmt::format("; for the one in this folder, write ./{}", program) : "");
+  const bool is_bare = code == ENOENT && program.find('/') == std::string::npos;
+  const std::string remedy =
+      program.ends_with(".py") && access(program.c_str(), R_OK) == 0 ? "; write python " + shell_word(program)
+      : is_bare && access(program.c_str(), X_OK) == 0 ? "; for the one in this folder, write ./" + shell_word(program)
+                                                      : "";
+  fail(ErrorKind::usage, "cannot run '{}': {}{}", program, errno_text(code), remedy);
 }
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
@@ -87,7 +90,10 @@ void kill_children(const std::set<pid_t>& spared) {
 
 std::string describe_end(int status) {
   if (WIFEXITED(status)) return fmt::format("exited with status {}", WEXITSTATUS(status));
-  return fmt::format("was killed by signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
+  const int signal = WTERMSIG(status);
+  return fmt::format(
+      "was killed by signal {} ({}){}", signal, strsignal(signal),
+      signal == SIGSEGV || signal == SIGBUS ? "; RAILYARD_CHECK=1 finds a kernel's call with a bad address" : "");
 }
 
 }  // namespace railyard::bootstrap

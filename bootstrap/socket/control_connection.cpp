@@ -38,7 +38,7 @@ ControlConnection::~ControlConnection() {
 }
 
 void ControlConnection::run() {
-  name_and_bind_thread("railyard-watch", {});
+  become_helper_thread("railyard-watch");
   std::unique_lock lock(mutex_);
   try {
     receive_until_end(lock);

@@ -142,7 +142,9 @@ std::string ask_for_status(pid_t process) {
   }
   if (taken == nullptr) taken = await_frame(calls, kTimeToTakeCall, status);
   if (taken == nullptr || await_frame({taken, 1}, kTimeToGather, status) == nullptr) {
-    fail(ErrorKind::remote, "the job of process {} gives no answer; it has just ended, or its PEs here are stopped",
+    fail(ErrorKind::remote,
+         "the job of process {} gives no answer; it has just ended, or is stopped. Name the launcher or another PE, or "
+         "continue it with kill -CONT",
          process);
   }
   return status;

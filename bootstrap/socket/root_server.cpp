@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <csignal>
 #include <mutex>
 #include <thread>
 
@@ -56,10 +55,7 @@ class RootServer {
 
  private:
   void serve() {
-    sigset_t signals;
-    sigfillset(&signals);
-    pthread_sigmask(SIG_SETMASK, &signals, nullptr);
-    name_and_bind_thread("railyard-root", {});
+    become_helper_thread("railyard-root");
     std::unique_lock lock(mutex_);
     while (!ports_.empty() || !jobs_.empty()) {
       std::vector<pollfd> work{{changed_.get(), POLLIN}};

@@ -14,7 +14,7 @@ from ._collectives import (
 )
 from ._errors import Error
 from ._job import finalize, init, module_init, my_pe, n_pes, target
-from ._memory import Registration, collect, empty, heap_bases, peer, register, register_symmetric
+from ._memory import Registration, empty, free_dropped, heap_bases, peer, register, register_symmetric
 from ._streams import Stream, synchronize
 from ._targets import bitcode_path
 from ._transfers import fence, get, put, put_signal, quiet, signal, wait_until
@@ -32,10 +32,10 @@ __all__ = [
     "barrier",
     "bitcode_path",
     "broadcast",
-    "collect",
     "empty",
     "fence",
     "finalize",
+    "free_dropped",
     "get",
     "heap_bases",
     "init",

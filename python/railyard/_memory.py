@@ -48,6 +48,8 @@ def _free_dropped(call: str, job: Job) -> int:
     if not job.allocations:
         return 0
     here = sum(1 << index for index, allocation in enumerate(job.allocations) if allocation.is_dropped())
+    if here and job.target != "cpu":
+        native.synchronize_device(call)  # a queued kernel may still use an array that Python has dropped
     size = (len(job.allocations) + 7) // 8
     everywhere = int.from_bytes(native.bitwise_and(call, here.to_bytes(size, "little")), "little")
     for index in reversed(range(everywhere.bit_length())):
@@ -57,11 +59,11 @@ def _free_dropped(call: str, job: Job) -> int:
     return everywhere.bit_count()
 
 
-def collect() -> None:
+def free_dropped() -> None:
     """Collective. Frees the symmetric memory, and ends the symmetric registrations, that no PE refers to any more."""
-    job = current("collect")
+    job = current("free_dropped")
     gc.collect()
-    _free_dropped("collect", job)
+    _free_dropped("free_dropped", job)
 
 
 def empty(shape: int | Sequence[int], dtype: object = "float32") -> Array:

@@ -53,6 +53,21 @@ class ReleasedGil {
     return self->interruption_ != nullptr;
   }
 
+  static std::string program_lines() {
+    ReleasedGil* const self = innermost_;
+    if (self == nullptr || another_thread_exits()) return {};
+    std::string lines;
+    PyEval_RestoreThread(self->state_);
+    try {
+      lines = nb::bytes(nb::module_::import_("railyard._errors").attr("program_lines")()).c_str();
+    } catch (const nb::python_error&) {
+      // A signal's handler has raised there.
+      self->interruption_ = std::current_exception();
+    }
+    PyEval_SaveThread();
+    return lines;
+  }
+
  private:
   static inline thread_local ReleasedGil* innermost_ = nullptr;
   ReleasedGil* outer_;  ///< A signal's handler may make calls too.
@@ -65,10 +80,6 @@ Error in_pythons_words(const char* name, const Error& error, int pe) {
   if (pe < 0) return {error.kind(), text};
   const std::string prefix = fmt::format("PE {}: ", pe);
   if (text.starts_with(prefix)) text.erase(0, prefix.size());
-  const std::string_view mismatch = "type or operation";  // our digest covers more
-  if (const std::size_t at = text.find(mismatch); at != std::string::npos) {
-    text.replace(at, mismatch.size(), "type, operation or place of its arrays in the heap");
-  }
   return {error.kind(), fmt::format("{}{}: {}", prefix, name, text)};
 }
 
@@ -103,6 +114,7 @@ void call(const char* name, const std::function<void()>& body) {
 void call_alone(const char* name, const std::function<void()>& body) {
   if (running_calls != 0) refuse("{}: another call of Railyard has not returned; wait for it first", name);
   detail::set_interrupt_hook(ReleasedGil::is_interrupted);
+  detail::set_call_site_hook(ReleasedGil::program_lines);
   lone_call = name;
   const std::shared_ptr<void> reset(nullptr, [](void*) { lone_call = nullptr; });
   run_released(name, body);

@@ -98,7 +98,8 @@ void bind_memory(nb::module_& module) {
   module.def("allocate", [](std::size_t bytes) {
     return result_of("empty", [&] { return address_of(detail::allocate(bytes, 256)); });
   });
-  module.def("deallocate", [](Address address) { call("collect", [&] { deallocate(pointer_to(address)); }); });
+  module.def("deallocate", [](Address address) { call("free_dropped", [&] { deallocate(pointer_to(address)); }); });
+  module.def("synchronize_device", [](const char* name) { call(name, detail::synchronize_device); });
   module.def("ptr", [](Address address, int pe) {
     return result_of("peer", [&] { return address_of(ptr(pointer_to(address), pe)); });
   });
@@ -111,7 +112,7 @@ void bind_memory(nb::module_& module) {
     std::string bits(mine.c_str(), mine.size());
     call(name, [&] {
       detail::collective_in_any_memory(world(), {detail::Collective::reduce, bits.data(), bits.data(), bits.size()},
-                                       detail::combine<std::uint8_t, BitAnd>);
+                                       detail::combine<std::uint8_t, BitAnd>());
     });
     return nb::bytes(bits.data(), bits.size());
   });
@@ -147,7 +148,7 @@ void bind_memory(nb::module_& module) {
     return new Registration{array};
   });
   module.def("deregister_symmetric", [](const Registration& registration) {
-    call("collect", [&] { deregister_symmetric(const_cast<void*>(registration.array.data())); });
+    call("free_dropped", [&] { deregister_symmetric(const_cast<void*>(registration.array.data())); });
   });
 }
 

@@ -1,6 +1,14 @@
 #include "operand.hpp"
 
 namespace railyard::python {
+namespace {
+
+std::string name_of(nb::dlpack::dtype dtype) {
+  constexpr std::array<std::string_view, 7> kByCode{"int", "uint", "float", "opaque", "bfloat", "complex", "bool"};
+  return fmt::format("{}{}", dtype.code < kByCode.size() ? kByCode.at(dtype.code) : "float", dtype.bits);
+}
+
+}  // namespace
 
 Operand::Operand(const AnyArray& array, const char* name, Where where)
     : array_(array),
@@ -35,7 +43,10 @@ Operand::Operand(const AnyArray& array, const char* name, Where where)
 }
 
 void Operand::require_like(const Operand& other, std::size_t numerator, std::size_t denominator) const {
-  if (dtype() != other.dtype()) refuse("`{}` and `{}` have different dtypes; convert one", name_, other.name_);
+  if (dtype() != other.dtype()) {
+    refuse("`{}` and `{}` have different dtypes, {} and {}; convert one", name_, other.name_, name_of(dtype()),
+           name_of(other.dtype()));
+  }
   if (count() * denominator == other.count() * numerator) return;
   const std::size_t members = std::max(numerator, denominator);
   refuse("`{}` has {} elements and `{}` has {}; {}", name_, count(), other.name_, other.count(),

@@ -21,11 +21,13 @@ std::string in_words_of_api(std::string message, const char* prefix) {
   const bool is_python = api == "python";
   const std::string calls = is_python ? "railyard." : api + "_";
   const char* const allocate = is_python ? "empty" : api == "railyard" ? "allocate" : "malloc";
-  const std::pair<std::string_view, std::string> words[] = {{"railyard::init()", calls + "init"},
-                                                            {"finalize()", calls + "finalize"},
-                                                            {"allocate()", calls + allocate},
-                                                            {"unique_id()", "unique id"},
-                                                            {"synchronize()", "an earlier call"}};
+  const std::pair<std::string_view, std::string> words[] = {
+      {"railyard::init()", calls + "init"},
+      {"finalize()", calls + "finalize"},
+      {"allocate()", calls + allocate},
+      {"unique_id()", "unique id"},
+      {"link railyard-cpu", is_python ? R"(pass init() target="cpu")" : "link railyard-cpu"},
+      {"synchronize()", "an earlier call"}};
   for (const auto& [native, theirs] : words) {
     for (std::size_t at = 0; (at = message.find(native, at)) != std::string::npos; at += theirs.size()) {
       message.replace(at, native.size(), theirs);

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <array>
+#include <csignal>
 
 #include "base/error.hpp"
 
@@ -44,6 +45,13 @@ std::vector<int> allowed_cpus() {
 void name_and_bind_thread(const char* name, const std::vector<int>& cpus) {
   pthread_setname_np(pthread_self(), name);
   bind_to(mask_of(cpus));
+}
+
+void become_helper_thread(const char* name) {
+  sigset_t signals;
+  sigfillset(&signals);
+  pthread_sigmask(SIG_SETMASK, &signals, nullptr);
+  pthread_setname_np(pthread_self(), name);
 }
 
 void set_preferred_cpus(const std::vector<int>& cpus) {

@@ -10,6 +10,9 @@ std::vector<int> allowed_cpus();
 /// Names the calling thread and binds it to those of `cpus` that exist here. If none does, its binding stays as it was.
 void name_and_bind_thread(const char* name, const std::vector<int>& cpus);
 
+/// Names the calling thread, and leaves all signals to the program's.
+void become_helper_thread(const char* name);
+
 /// Records the CPUs that the plan gives the calling thread. The thread belongs to the program, so it is not bound.
 void set_preferred_cpus(const std::vector<int>& cpus);
 

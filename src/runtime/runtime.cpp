@@ -157,12 +157,7 @@ void Runtime::start_diagnosis(bool has_kernels) {
 void Runtime::finish() {
   if (network_) network_->proxy().start();
   try {
-    health_->check();
-    {
-      const HostWait waiting(*census_, "finalize");
-      accelerator_->synchronize_all();
-    }
-    health_->check();
+    synchronize_device("finalize (waiting for its kernels)");
     teams_->sync_all(detail::Collective::finalize);
     // All flags of that sync have arrived only once every PE has left it.
     bootstrap_->barrier();
@@ -194,6 +189,8 @@ std::vector<MemoryBlock> Runtime::take_mappings() {
 }
 
 std::shared_ptr<void> Runtime::share_memory() {
+  // A peer may free its GPU's heap as soon as the job has ended, so no mapping of that may stay.
+  if (heap_on_gpu()) return memory_;
   return std::make_shared<std::pair<std::shared_ptr<HeapMemory>, std::vector<MemoryBlock>>>(memory_, take_mappings());
 }
 
@@ -234,12 +231,13 @@ NativeStream Runtime::create_stream() {
   return *streams_.insert(accelerator_->create_stream()).first;
 }
 
-void Runtime::destroy_stream(NativeStream stream) {
+bool Runtime::destroy_stream(NativeStream stream) {
   {
     const std::lock_guard lock(streams_mutex_);
-    streams_.erase(stream);
+    if (streams_.erase(stream) == 0) return false;
   }
   accelerator_->destroy_stream(stream);
+  return true;
 }
 
 void Runtime::synchronize(NativeStream stream) {
@@ -251,6 +249,15 @@ void Runtime::synchronize(NativeStream stream) {
     accelerator_->synchronize(stream);
   } catch (const Error& error) {
     health_->fail(error);
+  }
+  health_->check();
+}
+
+void Runtime::synchronize_device(const char* call) {
+  health_->check();
+  {
+    const HostWait waiting(*census_, call);
+    accelerator_->synchronize_all();
   }
   health_->check();
 }

@@ -55,8 +55,9 @@ class Runtime {
   const detail::HandleData& handle_for_kernels();
 
   NativeStream create_stream();
-  void destroy_stream(NativeStream stream);
+  bool destroy_stream(NativeStream stream);  ///< False unless create_stream() has made it.
   void synchronize(NativeStream stream);
+  void synchronize_device(const char* call);  ///< `call` is its name in a deadlock report.
 
  private:
   void start(const Environment& environment, bool shares_image);

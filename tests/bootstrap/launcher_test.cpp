@@ -72,6 +72,7 @@ TEST(Run, RefusesBadUsage) {
   refuses(under_run(2, {"true"}, {"--pretend-host", "2"}), "--pretend-host");
   refuses(under_run(2, {"true"}, {"--pretend-hosts", "3"}), "at least as many PEs");
   refuses(under_run(2, {"/no/such/program"}), "cannot run '/no/such/program': No such file");
+  refuses(under_run(2, {source_path("tests/python/scenarios.py")}), "; write python ");
   refuses(under_run(2, {"true"}), "RAILYARD_HEAP_SIZE", {{"RAILYARD_HEAP_SIZE", "lots"}});
 }
 

@@ -29,8 +29,8 @@ def run(*command: str | Path, **variables: str) -> subprocess.CompletedProcess[s
     return subprocess.run(["timeout", "240", *command], env=environment(**variables), capture_output=True, text=True)
 
 
-def scenario(name: str, pes: int = 2) -> subprocess.CompletedProcess[str]:
-    return run(*TOOL, "run", "-n", str(pes), sys.executable, HERE / "scenarios.py", name)
+def scenario(name: str, pes: int = 2, **variables: str) -> subprocess.CompletedProcess[str]:
+    return run(*TOOL, "run", "-n", str(pes), sys.executable, HERE / "scenarios.py", name, **variables)
 
 
 def needs_own_network() -> None:
@@ -63,6 +63,14 @@ def test_each_call(route: str) -> None:
     assert job.returncode == 0, job.stdout + job.stderr
 
 
+@pytest.mark.parametrize("hosts", ["1", "2"])
+@pytest.mark.parametrize("release", ["0.2"])
+def test_a_program_of_each_release(release: str, hosts: str) -> None:
+    program = HERE.parent / "released" / release / "package.py"
+    job = run(*TOOL, "run", "-n", "4", "--pretend-hosts", hosts, sys.executable, program)
+    assert job.returncode == 0, job.stderr
+
+
 @pytest.mark.parametrize("name", ["exits_unfinalized", "exits_beside_a_waiting_thread", "outlives_the_job", "forks"])
 def test_a_clean_end(name: str) -> None:
     job = scenario(name)
@@ -75,13 +83,21 @@ def test_a_clean_end(name: str) -> None:
         ("raises_while_a_peer_waits", "ZeroDivisionError"),
         ("exits_badly_while_a_peer_waits", "status 3"),
         ("differs_in_size", "all_reduce: PE"),
-        ("differs_in_place", "place of its arrays"),
+        ("differs_in_place", "place in the heap"),
     ],
 )
 def test_a_failure_ends_the_job(name: str, message: str) -> None:
     job = scenario(name)
     assert job.returncode == 1
     assert message in job.stderr
+
+
+def test_a_deadlock_report_gives_the_programs_lines() -> None:
+    report = scenario("waits_for_nobody", RAILYARD_TIMEOUT="8", RAILYARD_ABORT_ON_TIMEOUT="1").stderr
+    lines = (HERE / "scenarios.py").read_text().splitlines()
+    for label, mark in (("called from", "the wait's line"), ("made in", "the allocation's line")):
+        number = next(number for number, line in enumerate(lines, 1) if line.endswith(mark))
+        assert f"{label} scenarios.py:{number}" in report
 
 
 @pytest.mark.parametrize(("wait", "status"), [("signal", 0), ("stream", 0), ("collective", 1)])
@@ -121,7 +137,7 @@ def test_a_gpu_target_loads_and_looks_for_a_gpu(target: str) -> None:
         pytest.skip(f"this build has no {target} target")
     program = f"import railyard; railyard.init(target=' {target.upper()}')"
     job = run(sys.executable, "-c", program, CUDA_VISIBLE_DEVICES="-1", HIP_VISIBLE_DEVICES="-1")
-    assert "railyard.Error: PE 0: init: cannot find a GPU" in job.stderr
+    assert "railyard.Error: PE 0: init: cannot find a GPU" in job.stderr and 'target="cpu"' in job.stderr
 
 
 def test_the_planner_agrees_with_the_tool() -> None:

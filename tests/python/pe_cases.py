@@ -112,7 +112,7 @@ def test_views_of_peers_and_heap_bases() -> None:
 
 
 def test_memory_is_freed_once_no_pe_has_a_view() -> None:
-    railyard.collect()
+    railyard.free_dropped()
     view = zeros(5 << 20, "uint8")[-1:] if me == 0 else zeros(5 << 20, "uint8").size
     with pytest.raises(railyard.Error, match=f"PE {me}: empty: the heap is full.*RAILYARD_HEAP_SIZE"):
         railyard.empty(5 << 20, "uint8")
@@ -138,12 +138,12 @@ def test_registered_arrays() -> None:
     if is_mapped:
         view = railyard.peer(pages, right)
         del symmetric
-        railyard.collect()
+        railyard.free_dropped()
         assert view is not None and (np.from_dlpack(view) == me + 1).all()
         with pytest.raises(railyard.Error, match="whole pages"):
             railyard.register_symmetric(source[:100])
     symmetric = view = None
-    railyard.collect()
+    railyard.free_dropped()
     with pytest.raises(railyard.Error, match=r"put: the destination.* railyard\.empty"):
         railyard.put(pages, source, right)
 
@@ -171,7 +171,7 @@ def test_refusals_name_the_cause() -> None:
         "no array has the shape": lambda: railyard.empty((2, -1)),
         r"shape \(4294967296, 4294967296\)": lambda: railyard.empty((1 << 32, 1 << 32)),
         f"PE {me}: put: PE 7 is out of range": lambda: railyard.put(array, array, 7),
-        "different dtypes": lambda: railyard.put(array, floats, 0),
+        r"different dtypes, \w+\d and float\d": lambda: railyard.put(array, floats, 0),
         "`to` has 4 elements and `source` has 3": lambda: railyard.get(array, array[:3], 0),
         f"`to` must have {pes} times as many": lambda: railyard.all_gather(array, array),
         "3 elements cannot be shared": lambda: railyard.all_to_all(array[:3], array[:3]),

@@ -14,7 +14,7 @@ import railyard
 
 railyard.init()
 me = railyard.my_pe()
-flags = railyard.empty(2, "uint64")
+flags = railyard.empty(2, "uint64")  # the allocation's line
 np.from_dlpack(flags)[:] = 0
 railyard.barrier()
 
@@ -109,6 +109,10 @@ def is_interrupted_in_a_collective() -> None:
             assert "interrupted" in str(error) and (me == 0 or error.kind == "remote")
         else:
             raise AssertionError("the job has outlived half a collective")
+
+
+def waits_for_nobody() -> None:
+    railyard.wait_until(flags[1], "==", 1)  # the wait's line
 
 
 globals()[sys.argv[1]]()

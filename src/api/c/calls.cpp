@@ -175,9 +175,12 @@ railyard_status railyard_init_with_id(const railyard_unique_id* id, int rank, in
   });
 }
 
-railyard_status railyard_finalize() { return attempt_in_job(__func__, finalize); }
-int railyard_my_pe() { return number_or_none(__func__, my_pe); }
-int railyard_n_pes() { return number_or_none(__func__, n_pes); }
+railyard_status railyard_finalize() {
+  return api::parent_job ? attempt(__func__, finalize) : attempt_in_job(__func__, finalize);
+}
+
+int railyard_my_pe() { return api::parent_job ? my_pe() : number_or_none(__func__, my_pe); }
+int railyard_n_pes() { return api::parent_job ? n_pes() : number_or_none(__func__, n_pes); }
 
 railyard_status railyard_module_init(void* module) {
   return attempt_in_job(__func__, [&] { detail::tell_loaded_module(module); });
@@ -227,7 +230,10 @@ railyard_status railyard_stream_create(railyard_stream* stream) {
 }
 
 railyard_status railyard_stream_destroy(railyard_stream stream) {
-  return attempt_in_job(__func__, [&] { api::current_job->destroy_stream(stream); });
+  return attempt_in_job(__func__, [&] {
+    if (api::current_job->destroy_stream(stream)) return;
+    fail(ErrorKind::usage, "that is no live stream from railyard_stream_create; destroy each of those once");
+  });
 }
 
 railyard_status railyard_synchronize(railyard_stream stream) {

@@ -3,6 +3,7 @@
 
 #include "api/current_job.hpp"
 #include "base/interrupt.hpp"
+#include "runtime/diagnosis/call_site.hpp"
 
 namespace railyard::detail {
 
@@ -13,6 +14,12 @@ HeapExtent heap_extent() {
 }
 
 void set_interrupt_hook(bool (*is_interrupted)()) { interrupt_hook = is_interrupted; }
+
+void set_call_site_hook(std::string (*lines)()) { CallSite::interpreters_lines = lines; }
+
+void synchronize_device() {
+  api::with_job("synchronize", [](Runtime& job) { job.synchronize_device("synchronize"); });
+}
 
 void finalize_keeping_memory(std::shared_ptr<void>& keeper) {
   keeper = api::job_for("finalize").share_memory();

@@ -38,7 +38,11 @@ void add_predefined_teams(Runtime& job) {
 
 }  // namespace
 
-int thread_level = NVSHMEM_THREAD_SERIALIZED;
+int thread_level(int requested) {
+  static std::atomic<int> level = NVSHMEM_THREAD_SERIALIZED;
+  if (requested == NVSHMEM_THREAD_MULTIPLE) level = requested;
+  return level;
+}
 
 int Nvshmem::Host::init(unsigned flags, const nvshmemx_init_attr_t* attributes, int (*current_device)()) const {
   InitOptions options;

@@ -10,12 +10,12 @@ namespace {
 constexpr std::size_t kMostBlocks = INT32_MAX;
 
 std::atomic<Executor*> the_executor = nullptr;
+std::atomic<Executor*> jobless_executor = nullptr;
 bool is_forked_from_a_job = false;  ///< A child made by fork() has none of the threads that run kernels.
 
 void refuse_after_fork() {
   if (is_forked_from_a_job) fail(ErrorKind::usage, "a child made by fork() cannot use the GPU; do that in the parent");
 }
-std::atomic<Executor*> jobless_executor = nullptr;
 
 void check_shape(dim3 shape, std::size_t limit, const char* whole, const char* parts) {
   if (std::size_t{shape.x} * shape.y > limit || volume(shape) == 0 || volume(shape) > limit) {

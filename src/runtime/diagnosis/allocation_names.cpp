@@ -5,8 +5,9 @@
 namespace railyard {
 
 void AllocationNames::add(const void* start, std::size_t bytes, std::size_t room) {
+  CallSite site = CallSite::here();
   const std::lock_guard lock(mutex_);
-  allocations_[offset_of(start)] = {++count_, bytes, room, CallSite::here()};
+  allocations_[offset_of(start)] = {++count_, bytes, room, std::move(site)};
 }
 
 void AllocationNames::remove(const void* start) {

@@ -29,11 +29,13 @@ std::optional<LoadedFile> file_holding(const void* address) {
 
 CallSite CallSite::here() {
   CallSite site;
-  backtrace(site.frames_.data(), static_cast<int>(site.frames_.size()));
+  if (const auto lines = interpreters_lines.load()) site.lines_ = printable(lines());
+  if (site.lines_.empty()) backtrace(site.frames_.data(), static_cast<int>(site.frames_.size()));
   return site;
 }
 
 std::string CallSite::text() const {
+  if (!lines_.empty()) return lines_;
   constexpr int kMostShown = 3;  // the first may lie in Railyard's headers
   std::string name;
   std::string addresses;

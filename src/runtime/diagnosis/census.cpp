@@ -116,8 +116,12 @@ PeWaits Census::take(const std::stop_token& stop) {
   if (const std::uint64_t notes = next_note_ - first_note_of_tick_;
       notes > std::max<std::size_t>(RAILYARD_WAIT_NOTES, all.size()))
     waits.unlisted = notes - all.size();
-  for (const HostEntry& entry : host_waits_) {
+  // Looking a caller up takes the loader's lock, which a waiting thread may hold.
+  const std::list<HostEntry> host_waits = host_waits_;
+  lock.unlock();
+  for (const HostEntry& entry : host_waits) {
     add(entry.waiters, entry.since);
+    all.back().site = entry.site.text();
     if (entry.offset) allocations_.name(*entry.offset, all.back());
   }
   std::ranges::stable_sort(all, {}, &Waiters::likeness);
@@ -187,17 +191,19 @@ std::vector<PeWaits::HeldLock> Census::held_locks() const {
 
 void HostWait::note(HostAwaited awaited) {
   tick_ = census_.current_tick();
-  // Looking the caller up takes the loader's lock, and too long for a call that may not wait at all.
-  std::string site = entry_ || awaited.kind == Waiters::Kind::kernels ? "" : CallSite::here().text();
+  CallSite site = entry_                                   ? CallSite()
+                  : awaited.kind == Waiters::Kind::kernels ? CallSite::here_if_cheap()
+                                                           : CallSite::here();
   const std::lock_guard lock(census_.mutex_);
   if (!entry_) {
-    Waiters waiters{.numbers = {.kind = awaited.kind, .on_host = true}, .call = awaited.call, .site = std::move(site)};
+    Waiters waiters{.numbers = {.kind = awaited.kind, .on_host = true}, .call = awaited.call};
     if (awaited.kind == Waiters::Kind::lock) waiters.numbers.key = static_cast<std::uint32_t>(awaited.offset.value());
     if (awaited.team != nullptr) {
       waiters.numbers.key = awaited.team->slot;
       waiters.members = members_of_team(*awaited.team);
     }
-    entry_ = census_.host_waits_.insert(census_.host_waits_.end(), {std::move(waiters), census_time(), awaited.offset});
+    entry_ = census_.host_waits_.insert(census_.host_waits_.end(),
+                                        {std::move(waiters), census_time(), awaited.offset, std::move(site)});
   }
   (*entry_)->waiters.state = std::move(awaited.state);
 }

@@ -49,6 +49,7 @@ class Census {
     Waiters waiters;
     Time since;
     std::optional<std::uint64_t> offset;
+    CallSite site;
   };
 
   struct KernelEntry {

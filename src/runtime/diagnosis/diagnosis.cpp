@@ -4,6 +4,7 @@
 
 #include "base/bytes.hpp"
 #include "base/text.hpp"
+#include "base/threads.hpp"
 #include "runtime/diagnosis/wait_report.hpp"
 
 namespace railyard {

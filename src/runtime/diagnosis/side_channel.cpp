@@ -3,7 +3,6 @@
 #include <sys/eventfd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <list>
 
 #include "base/error.hpp"
@@ -22,13 +21,6 @@ pollfd awaited_on(bootstrap::Connection& connection) {
 }
 
 }  // namespace
-
-void become_helper_thread(const char* name) {
-  sigset_t signals;
-  sigfillset(&signals);
-  pthread_sigmask(SIG_SETMASK, &signals, nullptr);
-  name_and_bind_thread(name, {});
-}
 
 SideChannel::Call::Call(const SideChannel& channel, int pe) : channel_(&channel) {
   const Address& address = channel.addresses_.at(pe);

@@ -84,7 +84,4 @@ class SideChannel {
   std::thread thread_;
 };
 
-/// Names the calling thread, and leaves all signals to the program's.
-void become_helper_thread(const char* name);
-
 }  // namespace railyard

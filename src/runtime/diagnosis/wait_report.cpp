@@ -135,6 +135,8 @@ std::string describe_waits(Answers answers) {
   if (!running.empty()) text += fmt::format("  {}: in no long wait of Railyard's\n", pe_ranges(running));
   if (!silent.empty())
     text += fmt::format("  {}: no answer; stopped, as in a debugger, or behind a firewall\n", pe_ranges(silent));
+  if (text.find(" 0x") != std::string::npos)
+    text += "  `addr2line -Cfie FILE ADDRESS...` gives the lines, if the file was built with -g\n";
   return text;
 }
 

@@ -1,9 +1,13 @@
 /* One PE of a job that makes each call of the C API, on the host and on a stream. */
 
+#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
+
 #include <railyard/railyard.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static void check(int holds, const char* text, int line) {
   if (holds) return;
@@ -191,6 +195,23 @@ static void memory(void) {
   REFUSED(railyard_wait_until((uint64_t*)symmetric, 6, 0, RAILYARD_HOST), "6 is no comparison");
 }
 
+static void in_a_child(void) {
+  const pid_t child = fork();
+  if (child == 0) {
+    CHECK(railyard_my_pe() == me && railyard_n_pes() == pes);
+    REFUSED(railyard_fence(), "fork()");
+    OK(railyard_finalize());
+    _exit(0);
+  }
+  int status = -1;
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+/* By now the main thread's objects are destroyed, and the text of an error must not be among them. */
+static void report_at_exit(void) {
+  if (me == 0 && strstr(railyard_last_error(), "railyard_n_pes: no job runs") != NULL) puts("passed");
+}
+
 int main(int count, char** arguments) {
   CHECK(strcmp(railyard_last_error(), "") == 0 && railyard_my_pe() == -1);
   REFUSED(railyard_fence(), "railyard_fence: no job runs; call railyard_init first");
@@ -214,12 +235,13 @@ int main(int count, char** arguments) {
     exchanges(streams[i]);
   }
   OK(railyard_stream_destroy(streams[1]));
+  for (int i = 0; i < 2; ++i) REFUSED(railyard_stream_destroy(streams[i]), "no live stream");
   atomics();
   teams();
   memory();
+  in_a_child();
   OK(railyard_module_init(NULL)); /* the CPU target's kernels need no telling */
   OK(railyard_finalize());
   CHECK(railyard_n_pes() == -1);
-  if (me == 0) puts("passed");
-  return 0;
+  return atexit(report_at_exit);
 }

@@ -32,7 +32,12 @@ TEST(Nvshmem, JoinsByAUniqueId) {
   expect_pass(run(nvshmem_scenario("JoinsByAnId"), {{"NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME", "=lo"}}));
 }
 
-TEST(Nvshmem, AKernelEndsEveryPe) { EXPECT_EQ(run(under_run(3, nvshmem_scenario("ExitsFromAKernel"))).status, 7); }
+TEST(Nvshmem, AKernelEndsEveryPeAndTheTraceIsWritten) {
+  const ScratchFolder folder;
+  const std::string trace = folder.path() + "/trace.json";
+  EXPECT_EQ(run(under_run(3, nvshmem_scenario("ExitsFromAKernel")), {{"RAILYARD_TRACE", trace}}).status, 7);
+  EXPECT_THAT(contents_of(trace), ContainsRegex(R"("process_name","pid":1,)"));
+}
 
 TEST(Nvshmem, ItsVariablesAreObeyedUnlessOursAreSet) {
   const Command allocates = nvshmem_scenario("Allocates600M");

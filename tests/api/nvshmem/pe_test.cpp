@@ -112,6 +112,31 @@ TEST_F(Pe, EveryScopeTakesStrides) {
   EXPECT_EQ(floats(to, 18), (std::vector<float>{1, 0, 4, 1, 0, 5, 1, 0, 6, 1, 0, 7, 1, 0, 3, 1, 0, 2}));
 }
 
+TEST_F(Pe, AStreamTakesNegativeStrides) {
+  const int* const from = symmetric<int>({1, 2, 3});
+  int* const to = zeroed<int>(6);
+  nvshmemx_int_iput_on_stream(to + 2, from, -1, 1, 3, next, stream);
+  nvshmemx_int_iget_on_stream(to + 3, from + 2, 2, -2, 2, next, stream);
+  end_stream();
+  EXPECT_EQ(floats(to, 6), (std::vector<float>{3, 2, 1, 3, 0, 1}));
+}
+
+TEST_F(Pe, AGraphIsInstantiatedInEitherOfCudasForms) {
+  auto* const signal = zeroed<uint64_t>();
+  cudaGraph_t graph = nullptr;
+  ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
+  nvshmemx_signal_op_on_stream(signal, 1, NVSHMEM_SIGNAL_ADD, next, stream);
+  ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+  cudaGraphExec_t executables[2] = {};
+  ASSERT_EQ(cudaGraphInstantiate(&executables[0], graph, 0), cudaSuccess);
+  ASSERT_EQ(cudaGraphInstantiate(&executables[1], graph, nullptr, nullptr, 0), cudaSuccess);
+  for (cudaGraphExec_t executable : executables) cudaGraphLaunch(executable, stream);
+  end_stream();
+  EXPECT_EQ(*signal, 2U);
+  for (cudaGraphExec_t executable : executables) cudaGraphExecDestroy(executable);
+  cudaGraphDestroy(graph);
+}
+
 TEST_F(Pe, SignalsFromEverySideAddUp) {
   auto* const signal = zeroed<uint64_t>();
   const int* const from = symmetric<int>({me + 1});

@@ -117,17 +117,18 @@ TEST_F(Deadlock, AHostsWaitLeadsToItsLineAndItsAllocations) {
 
 TEST_F(Deadlock, KernelsAreGroupedByWhatTheyFind) {
   const std::string word = "    on offset 12 of allocation 1 \\(512 B\\)[^\n]*\n    wants == 4711, has ";
-  EXPECT_THAT(report_of("kernel-word"),
-              AllOf(has_group("PEs 0, 2, kernel block 0 thread 0: in wait_until", word + "42\n"),
-                    has_group("PE 1, kernel block 0 thread 0: in wait_until", word + "-42\n"),
-                    has_group("PEs 0-2, host: in synchronize")));
+  EXPECT_THAT(
+      report_of("kernel-word"),
+      AllOf(has_group("PEs 0, 2, kernel block 0 thread 0: in wait_until", word + "42\n"),
+            has_group("PE 1, kernel block 0 thread 0: in wait_until", word + "-42\n"),
+            has_group("PEs 0-2, host: in synchronize", "    called from diagnosis_pe 0x"), HasSubstr("addr2line")));
 }
 
 TEST_F(Deadlock, ThreadsWithAWordEachAreOneGroup) {
   EXPECT_THAT(report_of("many-threads"),
               AllOf(has_group("PEs 0-1, 16 kernel threads from block 1 thread 0 to block 1 thread 7: in wait_until",
                               "    on offsets 0 to 56 of allocation 1 [^\n]*\n    wants >= 1, has 0\n"),
-                    has_group("PEs 0-1, host: in finalize")));
+                    has_group("PEs 0-1, host: in finalize .waiting for its kernels.")));
 }
 
 TEST_F(Deadlock, WaitersBeyondTheNotesAreCounted) {

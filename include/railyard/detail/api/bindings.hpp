@@ -26,7 +26,14 @@ RAILYARD_API HeapExtent heap_extent();
 /// that returns true, the call throws. That ends the job if the call is a collective.
 RAILYARD_API void set_interrupt_hook(bool (*is_interrupted)());
 
-/// As finalize(), but the heap and the mappings of the peers' memory last as long as `keeper`, even if the call fails.
+/// From now on, an allocation or a long wait calls `lines` on its own thread, to learn its place in the program.
+RAILYARD_API void set_call_site_hook(std::string (*lines)());
+
+/// Waits for all streams of the PE's GPU.
+RAILYARD_API void synchronize_device();
+
+/// As finalize(), but the heap and the mappings of the peers' host memory last as long as `keeper`, even if the call
+/// fails.
 RAILYARD_API void finalize_keeping_memory(std::shared_ptr<void>& keeper);
 
 }  // namespace railyard::detail

@@ -72,7 +72,6 @@
 #define cudaGraphDestroy hipGraphDestroy
 #define cudaGraphExecDestroy hipGraphExecDestroy
 #define cudaGraphExec_t hipGraphExec_t
-#define cudaGraphInstantiate hipGraphInstantiate
 #define cudaGraphInstantiateWithFlags hipGraphInstantiateWithFlags
 #define cudaGraphLaunch hipGraphLaunch
 #define cudaGraphNode_t hipGraphNode_t
@@ -138,3 +137,15 @@
 #define cudaStreamWaitEvent hipStreamWaitEvent
 #define cudaStream_t hipStream_t
 #define cudaSuccess hipSuccess
+
+#if defined(__cplusplus)
+// CUDA 12 changed this call's arguments, and programs use both forms.
+inline hipError_t cudaGraphInstantiate(hipGraphExec_t* executable, hipGraph_t graph, unsigned long long flags = 0) {
+  return hipGraphInstantiateWithFlags(executable, graph, flags);
+}
+
+inline hipError_t cudaGraphInstantiate(hipGraphExec_t* executable, hipGraph_t graph, hipGraphNode_t* bad_node,
+                                       char* log, size_t log_bytes) {
+  return hipGraphInstantiate(executable, graph, bad_node, log, log_bytes);
+}
+#endif

@@ -63,8 +63,9 @@ extern template class RAILYARD_API railyard::detail::HostCalls<railyard::nvshmem
 
 namespace railyard::nvshmem {
 
-/// Any thread may call at any time, but programs compare this with NVSHMEM's only level, so it rises only on request.
-RAILYARD_API extern int thread_level;
+/// Any thread may call at any time, but programs compare the level with NVSHMEM's only one, so it rises only on
+/// request.
+RAILYARD_API int thread_level(int requested = NVSHMEM_THREAD_SERIALIZED);
 
 /// Adds the calls that only NVSHMEM has on the host. Those that kernels have too go by KernelCalls' names.
 struct RAILYARD_API Nvshmem::Host : detail::HostCalls<Nvshmem> {

@@ -68,12 +68,12 @@ RAILYARD_NV_SHARED(RAILYARD_NVX_HOST, int, _buffer_unregister_symmetric, (void* 
 // clang-format on
 
 inline void nvshmem_query_thread(int* provided) {
-  if (provided != nullptr) *provided = railyard::nvshmem::thread_level;
+  if (provided != nullptr) *provided = railyard::nvshmem::thread_level();
 }
 
 inline int nvshmem_init_thread(int requested, int* provided) {
   nvshmem_init();
-  if (requested == NVSHMEM_THREAD_MULTIPLE) railyard::nvshmem::thread_level = requested;
+  railyard::nvshmem::thread_level(requested);
   nvshmem_query_thread(provided);
   return NVSHMEMX_SUCCESS;
 }
