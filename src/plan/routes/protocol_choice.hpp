@@ -49,6 +49,9 @@ struct ConnectionFacts {
 
   /// Even on an ordered connection, a write may pass earlier ones, as under adaptive routing.
   bool writes_may_pass = false;
+
+  /// A connection that is not ordered may still keep a packet behind the earlier writes, as one stream of TCP does.
+  bool packets_follow_writes = false;
 };
 
 /// A target may poll for the data of a put up to this size, so such a put must never arrive twice.

@@ -9,6 +9,7 @@ namespace {
 
 /// Below this, the two copies of a message cost less than a transfer's own round trip.
 constexpr std::size_t kLeastTransfer = std::size_t{32} << 10;
+constexpr std::size_t kLeastTransferOverTcp = std::size_t{48} << 10;
 
 /// The watchdog sees a long transfer move only as its parts finish.
 constexpr std::size_t kLargestTransfer = std::size_t{16} << 20;
@@ -20,14 +21,15 @@ constexpr std::size_t kBytesBetweenPackets = std::size_t{2} << 20;
 
 FabricLink::FabricLink(LinkResources& resources) : resources_(resources), packets_(resources.packets) {
   limits.any_memory = !resources.endpoint.needs_local_keys();
-  limits.least_bytes = kLeastTransfer;
+  limits.least_bytes = resources.target_moves_data ? kLeastTransferOverTcp : kLeastTransfer;
   limits.transfer_bytes = std::min(resources.endpoint.largest_transfer(),
                                    resources.target_moves_data ? kBytesBetweenPackets : kLargestTransfer);
   limits.in_flight = kTransfersInFlight;
 }
 
 std::string FabricLink::address() const {
-  return to_bytes(Address{token_, resources_.heap != nullptr}) + resources_.endpoint.address();
+  return to_bytes(Address{token_, resources_.heap != nullptr, keeps_packets_behind_writes()}) +
+         resources_.endpoint.address();
 }
 
 std::string FabricLink::heap_key() const {
@@ -41,6 +43,12 @@ void FabricLink::connect(std::string_view address) {
   peer_name_ = " to " + resources_.endpoint.to_text(address);
   peer_token_ = peer.token;
   limits.one_sided = peer.reaches_heap && resources_.heap != nullptr;
+  limits.packets_follow_writes = peer.keeps_packets_behind_writes && keeps_packets_behind_writes();
+}
+
+/// A NIC may place a write's data after a later packet's, even if it has sent them in order.
+bool FabricLink::keeps_packets_behind_writes() const {
+  return resources_.target_moves_data && resources_.endpoint.sends_after_writes();
 }
 
 void FabricLink::take_heap_key(std::string_view key) { peer_heap_ = from_bytes<Registration>(key); }

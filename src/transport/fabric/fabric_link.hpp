@@ -79,9 +79,11 @@ class FabricLink final : public Link {
   struct Address {
     std::uint32_t token;
     bool reaches_heap;
+    bool keeps_packets_behind_writes;
   };
 
   Operation& add_transfer(Operation::Kind kind, std::uint64_t remote, Local local, std::size_t bytes);
+  bool keeps_packets_behind_writes() const;
   void keep_target_awake(std::size_t transfer_bytes);
   void enqueue_packet(std::span<std::byte> packet);
   void enqueue(Operation& operation);

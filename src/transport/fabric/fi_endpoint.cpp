@@ -104,18 +104,26 @@ std::optional<std::string> FiEndpoint::next_error() const {
 }
 
 FiEndpoint::Info FiEndpoint::find_provider(const FabricChoice& choice, bool wants_gpu_memory) const {
+  // Capabilities and orders, the best first.
+  constexpr auto kWishes =
+      std::to_array<std::pair<std::uint64_t, std::uint64_t>>({{FI_MSG | FI_RMA | FI_HMEM, FI_ORDER_SAS},
+                                                              {FI_MSG | FI_RMA, FI_ORDER_SAS | FI_ORDER_SAW},
+                                                              {FI_MSG | FI_RMA, FI_ORDER_SAS},
+                                                              {FI_MSG, FI_ORDER_SAS}});
   const auto free_info = RAILYARD_FABRIC(fi_freeinfo);
   const KallsymsShortcut shortcut(library_);  // the first fi_getinfo starts all providers
   int result = -FI_ENODATA;
   for (const std::string& provider : choice.providers) {
-    for (const std::uint64_t caps : {FI_MSG | FI_RMA | FI_HMEM, FI_MSG | FI_RMA, FI_MSG}) {
+    for (const auto& [caps, order] : kWishes) {
       if ((caps & FI_HMEM) != 0 && !wants_gpu_memory) continue;
+      // A NIC may have to give up speed for an order, and a stream has it anyway.
+      if ((order & FI_ORDER_SAW) != 0 && choice.role == FabricChoice::Role::rail) continue;
       const Info hints(RAILYARD_FABRIC(fi_dupinfo)(nullptr), free_info);
       if (!hints) throw std::bad_alloc();
       hints->caps = caps;
       hints->mode = FI_CONTEXT | FI_CONTEXT2;
       hints->ep_attr->type = FI_EP_RDM;
-      hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;
+      hints->tx_attr->msg_order = hints->rx_attr->msg_order = order;
       if (choice.role != FabricChoice::Role::rail) hints->tx_attr->size = hints->rx_attr->size = kQueueEntries;
       // Saying so here has a provider that cannot do it offer nothing, rather than ignore the flag on each write.
       hints->tx_attr->op_flags = (caps & FI_RMA) != 0 ? FI_DELIVERY_COMPLETE : 0;

@@ -32,6 +32,9 @@ class FiEndpoint {
   fid_cq* completions() const { return completions_.get(); }
 
   bool has_rma() const { return (chosen_.caps & FI_RMA) != 0; }
+  bool sends_after_writes() const {
+    return (chosen_.tx_attr->msg_order & chosen_.rx_attr->msg_order & FI_ORDER_SAW) != 0;
+  }
   bool needs_local_keys() const { return has_mode(FI_MR_LOCAL); }
   bool pins_pages() const { return has_mode(FI_MR_ALLOCATED); }
   std::size_t largest_transfer() const { return chosen_.ep_attr->max_msg_size; }

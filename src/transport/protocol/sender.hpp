@@ -110,7 +110,7 @@ class Sender {
   bool apply_fence(std::uint64_t fences);
   void fence(Ordering& ordering, std::uint64_t steps);
   Outcome satisfy(Ordering& ordering, Protocol protocol);
-  std::optional<std::uint64_t> flush_unordered(bool main_too);
+  std::optional<std::uint64_t> flush_unordered(bool main_keeps_order);
   Outcome hold_signal(const Operation& signal);
   bool release_signals();
   Outcome flush_all();

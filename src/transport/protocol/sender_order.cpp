@@ -10,7 +10,7 @@ namespace railyard {
 bool Sender::apply_fence(std::uint64_t fences) {
   if (fences == fences_applied_) return true;
   if (!signals_.empty()) return false;
-  const std::optional<std::uint64_t> steps = flush_unordered(false);
+  const std::optional<std::uint64_t> steps = flush_unordered(endpoint_.main().link().limits.ordered);
   if (!steps) return false;
   fence(ordering_, *steps);
   fences_applied_ = fences;
@@ -31,7 +31,7 @@ Sender::Outcome Sender::satisfy(Ordering& ordering, Protocol protocol) {
       case Ordering::Need::nothing: return Outcome::started;
       case Ordering::Need::wait: return Outcome::must_wait;
       case Ordering::Need::flush_main: {
-        const std::optional<std::uint64_t> steps = flush_unordered(true);
+        const std::optional<std::uint64_t> steps = flush_unordered(false);
         if (!steps) return Outcome::lacks_room;
         ordering.flushed_main(*steps);
         break;
@@ -46,11 +46,10 @@ Sender::Outcome Sender::satisfy(Ordering& ordering, Protocol protocol) {
 
 /// Flushes the connections whose updates a later one on the main connection could overtake. Returns how many completion
 /// steps must be done for those to have landed, or nothing if a link has no room.
-std::optional<std::uint64_t> Sender::flush_unordered(bool main_too) {
+std::optional<std::uint64_t> Sender::flush_unordered(bool main_keeps_order) {
   const auto is_unordered = [&](const Connection* connection) {
-    const bool keeps_order =
-        connection == &endpoint_.main() && connection->link().limits.ordered && !connection->target_reorders();
-    return connection->has_updates_in_flight() && (main_too || !keeps_order);
+    const bool keeps_order = connection == &endpoint_.main() && main_keeps_order && !connection->target_reorders();
+    return connection->has_updates_in_flight() && !keeps_order;
   };
   for (Connection* const connection : endpoint_.used()) {
     if (is_unordered(connection) && !connection->flush(discard())) return std::nullopt;
@@ -74,7 +73,9 @@ bool Sender::await_relayed() {
 Sender::Outcome Sender::hold_signal(const Operation& signal) {
   constexpr std::size_t kMostHeld = 1024;
   if (signals_.size() == kMostHeld) return Outcome::lacks_room;
-  const std::optional<std::uint64_t> steps = flush_unordered(false);
+  // On a connection that is not ordered, every signal goes in a packet.
+  const ConnectionFacts& main = endpoint_.main().link().limits;
+  const std::optional<std::uint64_t> steps = flush_unordered(main.ordered || main.packets_follow_writes);
   if (!steps) return Outcome::lacks_room;
   signals_.push_back({signal, *steps});
   release_signals();

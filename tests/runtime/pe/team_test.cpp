@@ -211,6 +211,17 @@ TEST(Collectives, SmallOnesInARowKeepTheirDataApart) {
   }
 }
 
+TEST(Collectives, MiddlingOnesInARowKeepTheirDataApart) {
+  const std::size_t count =
+      (250 << 10) / sizeof(double) / n_pes();  // one step over the network, by RDMA if PEs are few
+  const Symmetric<double> data(count);
+  for (int turn = 0; turn < 6; ++turn) {
+    data.fill(Values(count, turn + my_pe()));
+    reduce(world(), data.data(), data.data(), count, Sum());
+    EXPECT_TRUE(data.values() == Values(count, n_pes() * (turn + (n_pes() - 1) / 2.0))) << turn;
+  }
+}
+
 TEST(Collectives, FromAWaveAndAThread) {
   const Symmetric<double> from(Values(300, my_pe() + 1));
   const Symmetric<double> to(300);
