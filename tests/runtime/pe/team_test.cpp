@@ -184,6 +184,19 @@ TEST(Collectives, LargeOnesInTwoLevels) {
   }
 }
 
+// With 3 PEs on two machines one is alone, and no sync of its group waits for its blocks' copies.
+TEST(Collectives, AGridSendsItsBlockOnlyOnceAllOfItIsInPlace) {
+  constexpr std::size_t kCount = 4200;  // enough for two levels
+  const Symmetric<double> from(kCount);
+  const Symmetric<double> to(kCount * n_pes());
+  for (int turn = 1; turn <= 4; ++turn) {
+    from.fill(Values(kCount, turn));
+    launch_grid_call({Exchange::fcollect, world(), to, from, kCount}, 3, 40);
+    synchronize();
+    EXPECT_TRUE(to.values() == Values(kCount * n_pes(), turn)) << turn;
+  }
+}
+
 // That is past the turn in which the eager buffers are cleared.
 TEST(Collectives, ManySmallOnesOnAStreamNeedNoSyncBetween) {
   const Team team = split(shared_team(), 0, 1, shared_team().n_pes());
