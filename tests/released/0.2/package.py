@@ -60,7 +60,8 @@ def use_teams():
 
 def use_memory():
     array = railyard.empty((2, 3), "bfloat16")
-    assert isinstance(array, railyard.Array) and (array.shape, array.dtype, array[1].shape) == ((2, 3), "bfloat16", (3,))
+    assert isinstance(array, railyard.Array)
+    assert (array.shape, array.dtype, array[1].shape) == ((2, 3), "bfloat16", (3,))
     assert railyard.peer(array=array, pe=me).data_ptr() == array.data_ptr() >= np.from_dlpack(railyard.heap_bases())[me]
     pages, source = np.frombuffer(mmap.mmap(-1, 1 << 16), np.uint8), np.full(1 << 16, me, np.uint8)
     symmetric = railyard.register_symmetric(array=pages)
