@@ -108,9 +108,10 @@ void reduce_differently(bool in_a_kernel) {
 /// The PEs give the same bytes, as `First` on PE 0 and as `Other` elsewhere.
 template <class First, class Other>
 void reduce_as(bool on_a_stream) {
-  void* const values = allocate<double>();
+  constexpr std::size_t kBytes = 8;
+  void* const values = allocate<char>(kBytes);
   const auto sum = [&]<class T>(T* data) {
-    const std::size_t count = sizeof(double) / sizeof(T);
+    const std::size_t count = kBytes / sizeof(T);
     on_a_stream ? OnStream(nullptr).reduce(world(), data, data, count, Sum())
                 : reduce(world(), data, data, count, Sum());
   };
