@@ -28,7 +28,6 @@ std::optional<EagerBuffers> EagerBuffers::open(HostPath& path, const detail::Tea
   EagerBuffers eager;
   eager.path_ = &path;
   eager.is_direct_ = team.is_direct;
-  eager.is_permanent_ = is_permanent;
   eager.rank_ = team.rank;
   eager.size_ = team.size;
   eager.cpus_.fill(-1);
@@ -70,13 +69,12 @@ void EagerBuffers::send(std::uint64_t epoch, std::uint64_t flag, const detail::C
   const bool sends = payload != nullptr && (payload->kind != broadcast || payload->root == rank_);
   const std::size_t bytes = sends ? payload->count * payload->width : 0;
   const std::size_t step = sends && (payload->kind == all_to_all || payload->kind == reduce_scatter) ? bytes : 0;
-  // The caller sends to itself too. With that copy of its source, the result may overwrite the source. It comes last,
-  // unless the network is to read it.
-  for (int left = has_messages_ ? size_ : 0, member = is_direct_ ? rank_ : rank_ - 1; left != 0; --left) {
+  // The caller sends to itself too, last. With that copy of its source, the result may overwrite the source.
+  for (int left = has_messages_ ? size_ : 0, member = rank_; left != 0; --left) {
     member = member + 1 == size_ ? 0 : member + 1;
     const void* const data = sends ? static_cast<const std::byte*>(payload->from) + member * step : nullptr;
     if (heaps_[member] == nullptr) {
-      send_over_network(member, step == 0 && is_permanent_ ? nullptr : data, bytes, flag);
+      send_over_network(member, data, bytes, flag);
       continue;
     }
     std::byte* const message = buffer_for(heaps_[member], rank_);
@@ -86,14 +84,10 @@ void EagerBuffers::send(std::uint64_t epoch, std::uint64_t flag, const detail::C
   if (flag_table_ != nullptr) publish(table_entry(rank_), flag);
 }
 
-/// Without `data` it sends the caller's own copy, and need not wait: that is next overwritten two syncs later, when
-/// every member has answered. That does not hold for a team that can be destroyed, and pass its buffers on.
 void EagerBuffers::send_over_network(int member, const void* data, std::size_t bytes, std::uint64_t flag) const {
-  const std::byte* const own = buffer_for(heaps_[rank_], rank_);
-  const std::uint64_t message = path_->distance_to(own);
+  const std::uint64_t message = path_->distance_to(buffer_for(heaps_[rank_], rank_));
   if (bytes == 0) return path_->notify(pes_[member], message, flag);
-  path_->put_signal(pes_[member], message + sizeof(Envelope), data != nullptr ? data : own + sizeof(Envelope), bytes,
-                    {message, flag, SignalOp::set}, data != nullptr);
+  path_->put_signal(pes_[member], message + sizeof(Envelope), data, bytes, {message, flag, SignalOp::set}, true);
 }
 
 void EagerBuffers::publish(Envelope* envelope, std::uint64_t flag) const {

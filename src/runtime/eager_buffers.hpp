@@ -65,7 +65,6 @@ class EagerBuffers {
 
   HostPath* path_ = nullptr;
   bool is_direct_ = true;
-  bool is_permanent_ = false;
   int rank_ = 0;
   int size_ = 0;
   std::size_t buffer_bytes_ = 0;
