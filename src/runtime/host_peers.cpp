@@ -57,19 +57,26 @@ HostPeers::HostPeers(const Context& context, const detail::TeamData& team, const
       flags_(offset_of_slot(team.slot) + offsetof(detail::TeamSlot, hosts)),
       signature_(detail::signature_of(call, reduction.tag ^ shared_places() << 16)) {}
 
+HostPeers::HostPeers(const HostPeers& whole, const detail::TeamData& level)
+    : path_(whole.path_),
+      context_(whole.context_),
+      team_(level),
+      call_(whole.call_),
+      combine_(whole.combine_),
+      flags_(offset_of_slot(level.slot) + offsetof(detail::TeamSlot, hosts)),
+      signature_(whole.signature_) {}
+
 /// The buffers that other members name by their own, which must therefore lie at one offset on all. Eager messages need
 /// none, but a reduce_scatter is held to the rule at every size, so that a small run shows the fault.
 std::uint64_t HostPeers::shared_places() const {
   using enum detail::Collective;
   const detail::Collective kind = call_.kind;
   if (call_.count == 0 || (is_eager() && kind != reduce_scatter)) return 0;
-  const detail::TeamData& team = context_.whole_team;
   const bool reduces = kind == reduce || kind == reduce_scatter;
   const bool spreads_by_levels =
-      detail::takes_two_levels(kind, {team.size, levels().groups, levels().owners}, call_.count * call_.width);
-  const bool shares_to = reduces || kind == fcollect || kind == all_to_all || (kind == broadcast && !team.is_direct);
-  const bool shares_from =
-      reduces || (kind == broadcast && (team.is_direct || (spreads_by_levels && !call_.root_keeps_its_own)));
+      !call_.root_keeps_its_own && detail::algorithms::has_two_levels(*this, kind, call_.count * call_.width);
+  const bool shares_to = reduces || kind == fcollect || kind == all_to_all || (kind == broadcast && !team_.is_direct);
+  const bool shares_from = reduces || (kind == broadcast && (team_.is_direct || spreads_by_levels));
   return (shares_to ? path_.distance_to(call_.to) : 0) + (shares_from ? 40'503 * path_.distance_to(call_.from) : 0);
 }
 

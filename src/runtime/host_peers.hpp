@@ -50,10 +50,8 @@ class HostPeers {
 
   const detail::TeamData& team() const { return team_; }
   const detail::TeamLevels& levels() const { return context_.levels; }
-  HostPeers local() const { return {context_, context_.levels.local, call_, combine_}; }
-  HostPeers across(bool has_levels) const {
-    return {context_, has_levels ? context_.levels.across : team_, call_, combine_};
-  }
+  HostPeers local() const { return {*this, context_.levels.local}; }
+  HostPeers across(bool has_levels) const { return {*this, has_levels ? context_.levels.across : team_}; }
   int in_turn(int step) const { return detail::algorithms::ahead(team_, team_.rank, step); }
   void finish();
   void sync();
@@ -77,6 +75,9 @@ class HostPeers {
     int pe;
     std::uint64_t offset;
   };
+
+  /// One level of the same collective, which keeps its signature.
+  HostPeers(const HostPeers& whole, const detail::TeamData& level);
 
   bool is_eager() const { return context_.eager != nullptr && context_.eager->can_carry(call_); }
   std::uint64_t shared_places() const;

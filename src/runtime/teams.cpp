@@ -20,9 +20,9 @@ std::uint64_t offset_of_values(const TeamData& team) {
 
 // The heap starts with the header that kernels know, then the eager buffers, the flags of PairCounts and each team's
 // lists for kernels. Only teams in the first slots, which are handed out first, have eager buffers.
-constexpr unsigned kEagerSlots = 32;
+constexpr unsigned kHostEagerSlots = 32;
 constexpr std::size_t kEagerRegionBytes = (17 << 10) + EagerBuffers::kFlagTableBytes;
-constexpr std::uint64_t kFirstLargeEagerRegion = sizeof(HeapHeader) + kEagerSlots * kEagerRegionBytes;
+constexpr std::uint64_t kFirstLargeEagerRegion = sizeof(HeapHeader) + kHostEagerSlots * kEagerRegionBytes;
 
 /// Over the network a sync costs as much as copying a great deal, so the two teams of all PEs get larger buffers.
 constexpr std::size_t large_eager_region_bytes(std::size_t pe_count) {
@@ -347,7 +347,7 @@ bool Teams::try_claim(unsigned slot, TeamData team) {
   slots_[slot].team = team;
   slots_[slot].epoch = 0;
   const bool is_permanent = slot <= kPeSetSlot;
-  slots_[slot].eager = slot < kEagerSlots
+  slots_[slot].eager = slot < kHostEagerSlots
                            ? EagerBuffers::open(path_, team, eager_region_of(team, is_permanent), is_permanent)
                            : std::nullopt;
   slots_[slot].serial = team.serial;

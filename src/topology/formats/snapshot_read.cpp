@@ -199,11 +199,13 @@ class SnapshotReader {
     gpu.link_domain = field["link_domain"].text();
     gpu.integrated = field["integrated"].flag(false);
     gpu.lost = field["lost"].flag(false);
-    const auto ends_at_a_gpu = [](const GpuLink& link) { return link.to.has_value(); };
-    const bool leaves_switch_out = !field["links"] || std::ranges::any_of(gpu.links, ends_at_a_gpu);
-    const auto is_no_switch_link = [](const GpuLink& link) { return !link.to && !link.to_cpu && link.count == 0; };
-    if (!gpu.link_domain.empty() && std::erase_if(gpu.links, is_no_switch_link) == 0 && leaves_switch_out)
-      without_switch_link_.push_back(machine_.gpus.size());
+    if (!gpu.link_domain.empty()) {
+      const auto is_no_switch_link = [](const GpuLink& link) { return !link.to && !link.to_cpu && link.count == 0; };
+      const auto ends_at_a_gpu = [](const GpuLink& link) { return link.to.has_value(); };
+      const bool denies_switch = std::erase_if(gpu.links, is_no_switch_link) != 0;
+      const bool leaves_switch_out = !field["links"] || std::ranges::any_of(gpu.links, ends_at_a_gpu);
+      if (leaves_switch_out && !denies_switch) without_switch_link_.push_back(machine_.gpus.size());
+    }
     machine_.gpus.push_back(std::move(gpu));
   }
 
@@ -316,7 +318,7 @@ class SnapshotReader {
 
   Machine machine_;
   Unique unique_;
-  std::vector<std::size_t> without_switch_link_;  ///< The GPUs that have a link domain, but not the key "links".
+  std::vector<std::size_t> without_switch_link_;  ///< The GPUs whose link domain may imply one.
   std::size_t threads_ = 0;
   std::size_t gids_ = 0;
 };
