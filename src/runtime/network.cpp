@@ -82,6 +82,7 @@ void Network::make_queues(const RelayLayout& relays) {
       addresses.push_back(from_bytes<Address>(partners[pe].substr(step * sizeof(Address), sizeof(Address))));
     }
     sockets[index]->set_addresses(std::move(addresses));
+    queue_parts.index = index;
     queue_parts.relays = {std::move(relay_routes[index]), std::bind_front(&Accelerator::copy, &parts_.accelerator)};
     Queue& queue = *queues_.emplace_back(std::make_unique<Queue>(queue_parts, std::move(sockets[index])));
     queue.dispatcher().set_extent(extent_);

@@ -60,6 +60,7 @@ struct FakePe {
     bool failover = false;
     bool maps_peer = false;
     int pe_count = 2;
+    unsigned queue = 0;
   };
 
   FakePe(const Options& options, const TransportSet::Open& open)
@@ -75,7 +76,8 @@ struct FakePe {
              .open_transport = [open](const CandidatePath& path, std::size_t exposed,
                                       std::span<std::byte> /*scratch*/) { return open(path, exposed); },
              .describe_pe = [options](int pe) { return RemotePe{"PE " + std::to_string(pe) + " on b", options.paths}; },
-             .mapped_pes = options.maps_peer ? std::vector{1 - options.me} : std::vector<int>()},
+             .mapped_pes = options.maps_peer ? std::vector{1 - options.me} : std::vector<int>(),
+             .index = options.queue},
             std::unique_ptr<OutOfBand>(out_of_band)) {
     dispatcher.set_extent(kHeapAlignment);
   }

@@ -16,9 +16,18 @@ using namespace std::chrono_literals;
 class CountingNic final : public Transport {
  public:
   struct CountingLink final : FakeLink {
-    void send(std::span<std::byte> /*packet*/) override { ++issued; }
-    void write(std::uint64_t /*remote*/, Local /*from*/, std::size_t /*bytes*/) override { ++issued; }
-    void read(std::uint64_t /*remote*/, Local /*to*/, std::size_t /*bytes*/) override { ++issued; }
+    void send(std::span<std::byte> bytes) override {
+      issue(reinterpret_cast<const packet::Record*>(&bytes[sizeof(packet::Header)])->offset);
+    }
+    void write(std::uint64_t remote, Local /*from*/, std::size_t /*bytes*/) override { issue(remote); }
+    void read(std::uint64_t remote, Local /*to*/, std::size_t /*bytes*/) override { issue(remote); }
+
+    void issue(std::uint64_t remote) {
+      ++issued;
+      targets.push_back(remote);
+    }
+
+    std::vector<std::uint64_t> targets;
   };
 
   Link& open(int pe, const CandidatePath& /*path*/) override {
@@ -36,6 +45,8 @@ class CountingNic final : public Transport {
     return false;
   }
 
+  const std::vector<std::uint64_t>& targets_on(int pe) const { return links_.at(pe).targets; }
+
   int stopped_pe = -1;
   std::function<void()> on_poll = [] {};
 
@@ -44,9 +55,10 @@ class CountingNic final : public Transport {
 };
 
 struct PeWithTwoPeers {
+  FakePe::Options options{.pe_count = 3};
   std::unique_ptr<CountingNic> unopened = std::make_unique<CountingNic>();
   CountingNic& nic = *unopened;
-  FakePe pe{{.pe_count = 3}, [this](const CandidatePath&, std::size_t) { return std::move(unopened); }};
+  FakePe pe{options, [this](const CandidatePath&, std::size_t) { return std::move(unopened); }};
 };
 
 class OneQueue : public testing::Test, protected PeWithTwoPeers {
@@ -113,6 +125,23 @@ TEST(TwoQueues, AreServedAtOnce) {
                     [](const Error& error) { ADD_FAILURE() << error.what(); }, {.count = 2});
   std::unique_lock lock(mutex);
   EXPECT_TRUE(changed.wait_until(lock, std::chrono::system_clock::now() + 60s, [&] { return have_met; }));
+}
+
+// Two threads that serve two queues would otherwise write the same bytes at once.
+TEST(TwoQueues, AreProbedInSeparatePartsOfTheHeap) {
+  const PeWithTwoPeers first{{.me = 0, .queue = 2}};
+  const PeWithTwoPeers second{{.me = 1, .queue = 7}};
+  first.pe.out_of_band->partner = second.pe.out_of_band;
+  second.pe.out_of_band->partner = first.pe.out_of_band;
+  while (!first.pe.dispatcher.connections().endpoint(1).is_open()) {
+    first.pe.dispatcher.progress();
+    second.pe.dispatcher.progress();
+  }
+  const auto three_times_area = [](std::size_t queue) {
+    return std::vector<std::uint64_t>(3, offsetof(detail::HeapHeader, probe_data) + queue * detail::kProbeBytes);
+  };
+  EXPECT_EQ(first.nic.targets_on(1), three_times_area(7)) << "a packet, a write and a read";
+  EXPECT_EQ(second.nic.targets_on(0), three_times_area(2));
 }
 
 TEST(Connection, FollowsItsTableOfTransitions) {

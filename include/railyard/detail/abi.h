@@ -13,7 +13,7 @@
 #include <stdint.h>
 
 #define RAILYARD_ABI_MAGIC 0x64796c72u /* "rlyd" */
-#define RAILYARD_ABI_VERSION 4u
+#define RAILYARD_ABI_VERSION 5u
 
 enum {
   RAILYARD_NEAR_PES = 16,
@@ -351,7 +351,8 @@ struct railyard_heap_header {
   uint64_t probe_word;        /* The target of the atomics that probe a NIC or a connection. */
   uint64_t kernel_probe_word; /* The target of the puts that probe a send queue. */
   struct railyard_team_slot teams[RAILYARD_TEAM_SLOTS];
-  unsigned char probe_data[RAILYARD_PROBE_BYTES]; /* The target of the writes that probe a connection. */
+  /* The targets of the writes that probe a connection. Each queue has its own, since threads serve queues at once. */
+  unsigned char probe_data[RAILYARD_MOST_QUEUES][RAILYARD_PROBE_BYTES];
 };
 
 /* ---- What a kernel starts from ---- */
@@ -416,7 +417,7 @@ static_assert(sizeof(struct railyard_queue) == 6656, "raise RAILYARD_ABI_VERSION
 static_assert(sizeof(struct railyard_send_queue) == 256, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_kernel_status) == 102912, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_team) == 32, "raise RAILYARD_ABI_VERSION");
-static_assert(sizeof(struct railyard_heap_header) == 888960, "raise RAILYARD_ABI_VERSION");
+static_assert(sizeof(struct railyard_heap_header) == 917632, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_device_state) == 153856, "raise RAILYARD_ABI_VERSION");
 static_assert(sizeof(struct railyard_handle) == 176, "raise RAILYARD_ABI_VERSION");
 

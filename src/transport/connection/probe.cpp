@@ -14,16 +14,16 @@ bool Probe::advance() {
 bool Probe::try_step() {
   using detail::HeapHeader;
   using detail::kProbeBytes;
-  constexpr std::uint64_t kProbeData = offsetof(HeapHeader, probe_data);
+  const std::uint64_t target = offsetof(HeapHeader, probe_data) + buffers_.peer_queue * kProbeBytes;
   if (step_ == Step::packet) {
     const std::span<std::byte> buffer = link_->take_packet();
-    if (!buffer.empty()) link_->send(packet::bare_put(buffer, me_, kProbeData, kProbeBytes).whole);
+    if (!buffer.empty()) link_->send(packet::bare_put(buffer, me_, target, kProbeBytes).whole);
     return !buffer.empty();
   }
   if (!link_->limits.one_sided) return true;
   if (!link_->has_room()) return false;
-  if (step_ == Step::write) link_->write(kProbeData, Local::at(buffers_.data), kProbeBytes);
-  if (step_ == Step::read) link_->read(kProbeData, Local::at(buffers_.data), kProbeBytes);
+  if (step_ == Step::write) link_->write(target, Local::at(buffers_.data), kProbeBytes);
+  if (step_ == Step::read) link_->read(target, Local::at(buffers_.data), kProbeBytes);
   if (step_ == Step::atomic && link_->limits.atomics) {
     link_->atomic(offsetof(HeapHeader, probe_word), {WordOp::add, sizeof(std::uint64_t), 1, 0},
                   Local::at(buffers_.word));

@@ -11,10 +11,10 @@ inline constexpr std::uint64_t kProbeWord = 0x1122334400000000;
 /// atomic.
 class Probe {
  public:
-  /// In the scratch memory.
   struct Buffers {
-    std::byte* data;            ///< detail::kProbeBytes, which NICs may overwrite.
-    const std::uint64_t* word;  ///< Takes the atomic's result. Only this peer's probes use it.
+    std::byte* data;            ///< detail::kProbeBytes of scratch memory, which NICs may overwrite.
+    const std::uint64_t* word;  ///< Takes the atomic's result, in scratch memory. Only this peer's probes use it.
+    unsigned peer_queue = 0;    ///< Selects the part of the peer's `probe_data` to write.
   };
 
   Probe(Link& link, int me, Buffers buffers) : link_(&link), me_(me), buffers_(buffers) {}

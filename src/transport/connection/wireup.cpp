@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <railyard/detail/protocol.hpp>
 
 #include "base/bytes.hpp"
 #include "base/log.hpp"
@@ -43,9 +44,10 @@ Wireup::Wireup(WireupContext& context, int pe, const RemotePe& peer, Probe::Buff
 void Wireup::receive(std::string_view message) {
   const auto header = from_bytes<Header>(message.substr(0, sizeof(Header)));
   const std::string_view text = message.substr(sizeof header);
-  if (header.path >= connections_.size()) {
+  if (header.path >= connections_.size() || header.queue >= RAILYARD_MOST_QUEUES) {
     fail(ErrorKind::remote, "{} has another plan than this PE; give all PEs one build and the same settings", name_);
   }
+  buffers_.peer_queue = header.queue;
   Connection& connection = connections_[header.path];
   if (header.kind == MessageKind::count_request) return send(connection, MessageKind::count);
   if (header.kind == MessageKind::count) return connection.peer_has_received(header.packets_received);
@@ -165,8 +167,8 @@ void Wireup::send_heap_keys() {
 }
 
 void Wireup::send(const Connection& connection, MessageKind kind, std::string_view text) {
-  const Header header{kind, static_cast<std::uint32_t>(&connection - connections_.data()),
-                      connection.packets_received()};
+  const Header header{kind, static_cast<std::uint16_t>(context_.queue),
+                      static_cast<std::uint32_t>(&connection - connections_.data()), connection.packets_received()};
   context_.out_of_band.send(pe_, to_bytes(header).append(text));
 }
 

@@ -10,6 +10,7 @@ namespace railyard {
 
 struct WireupOptions {
   int me;
+  unsigned queue;  ///< The index of this queue among those of the PE.
   OutOfBand& out_of_band;
   TransportSet& transports;
   Seconds timeout;
@@ -86,10 +87,11 @@ class Wireup {
   std::uint64_t steps() const { return steps_; }
 
  private:
-  enum class MessageKind : std::uint32_t { address, key, connected, probed, failed, retry, count_request, count };
+  enum class MessageKind : std::uint16_t { address, key, connected, probed, failed, retry, count_request, count };
 
   struct Header {
     MessageKind kind;
+    std::uint16_t queue;
     std::uint32_t path;
     std::uint64_t packets_received;
   };

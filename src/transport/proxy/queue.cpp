@@ -24,6 +24,7 @@ Queue::Queue(const Parts& parts, std::unique_ptr<OutOfBand> out_of_band)
                       const CandidatePath& path, std::size_t exposed) { return open(path, exposed, scratch_.bytes()); },
                   parts.exposed),
       dispatcher_({.connections = {.wireup = {.me = parts.me,
+                                              .queue = parts.index,
                                               .out_of_band = *out_of_band_,
                                               .transports = transports_,
                                               .timeout = parts.settings.timeout,

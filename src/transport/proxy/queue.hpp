@@ -27,6 +27,7 @@ class Queue {
     std::function<RemotePe(int pe)> describe_pe;
     std::vector<int> mapped_pes;  ///< Their heaps are mapped, so only their atomics take the queue.
     Relays::Parts relays{};
+    unsigned index = 0;  ///< Among the queues of this PE.
   };
 
   Queue(const Parts& parts, std::unique_ptr<OutOfBand> out_of_band);
