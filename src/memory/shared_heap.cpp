@@ -5,6 +5,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <mutex>
+
 #include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "base/signals_blocked.hpp"
@@ -122,6 +124,7 @@ class SharedHeap : public HeapMemory {
   DmaBuf export_dmabuf() const override { fail(ErrorKind::system, "host memory has no dma-buf"); }
 
   void make_resident(std::size_t bytes) override {
+    const std::lock_guard lock(resident_mutex_);
     if (bytes <= resident_) return;
     const auto fresh = block_.bytes().subspan(resident_, bytes - resident_);
     // Unlike a page fault, this reports a lack of memory instead of raising SIGBUS.
@@ -141,6 +144,7 @@ class SharedHeap : public HeapMemory {
   }
 
   void release_pages(std::size_t offset, std::size_t bytes) override {
+    const std::lock_guard lock(resident_mutex_);
     const std::size_t first = round_up(std::max(offset, resident_), page_size());
     const std::size_t end = (offset + bytes) / page_size() * page_size();
     // Should it fail, the pages merely stay.
@@ -152,6 +156,7 @@ class SharedHeap : public HeapMemory {
   MemoryBlock block_;
   PlainHeapAccess access_;
   std::optional<int> node_;
+  std::mutex resident_mutex_;  ///< The proxy may open a NIC, which pins pages, while the program frees them.
   std::size_t resident_ = 0;
 };
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <railyard/error.hpp>
+#include <thread>
 
 #include "memory/mappings.hpp"
 #include "memory/numa.hpp"
@@ -29,6 +30,17 @@ TEST(SharedHeap, OnlyTouchedPagesCostMemory) {
   heap->bytes().back() = std::byte{1};
   EXPECT_GE(resident_pages(heap->bytes()), 1);
   EXPECT_LE(resident_pages(heap->bytes()) * page_size(), 2 * kHeapAlignment);
+}
+
+TEST(SharedHeap, KeepsPagesThatAnotherThreadHasMadeResident) {
+  for (int round = 0; round < 50; ++round) {
+    const auto heap = make_shared_heap(kHeapAlignment, std::nullopt);
+    std::jthread program([&] { heap->release_pages(0, kHeapAlignment); });
+    heap->make_resident(kHeapAlignment);
+    heap->bytes().back() = std::byte{1};
+    program.join();
+    ASSERT_EQ(heap->bytes().back(), std::byte{1});
+  }
 }
 
 TEST(SharedHeap, APeersMappingSharesItsBytesAndItsAlignment) {
