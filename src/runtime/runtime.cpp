@@ -109,7 +109,7 @@ void Runtime::start(const Environment& environment, bool shares_image) {
   start_kernel_side(header, !shares_image);  // only OpenSHMEM shares it
   buffers_.emplace(*accelerator_, *memory_, kernels_->handle(), network_.get());
   symmetric_buffers_.emplace(*bootstrap_, *accelerator_, *memory_, *routes_, *buffers_, *kernels_, network_.get());
-  census_.emplace(health_->kernel_status(), *memory_, [this](unsigned slot) { return teams_->in_slot(slot); });
+  census_.emplace(health_->kernel_status(), *memory_, [this](unsigned slot) { return teams_->peek_at_slot(slot); });
   host_.emplace(*accelerator_, *memory_, *buffers_, *symmetric_buffers_, *routes_, kernels_->handle(),
                 network_ ? &network_->proxy() : nullptr, doorbells_.get(), *health_, *census_);
   heap_.emplace(*memory_, header, capacity, *bootstrap_);

@@ -94,6 +94,11 @@ Team Teams::in_slot(unsigned slot) const {
   return slot < kTeamSlots && slot != kPeSetSlot && slots_[slot].serial != 0 ? Team(slots_[slot].team) : Team();
 }
 
+Team Teams::peek_at_slot(unsigned slot) {
+  const std::unique_lock lock(claims_mutex_, std::try_to_lock);
+  return lock ? in_slot(slot) : Team();
+}
+
 Team Teams::pe_set(int start, int stride, int size) const {
   const std::int64_t last = start + std::int64_t{stride} * (size - 1);
   if (size < 1 || stride < 1 || start < 0 || last >= std::ssize(islands_)) {

@@ -22,6 +22,11 @@ class Teams {
         const std::atomic<std::size_t>& extent);
 
   Team in_slot(unsigned slot) const;
+
+  /// For a thread that may run beside any split. It does not wait for one, which a stuck GPU may hold up, and then
+  /// gives no team.
+  Team peek_at_slot(unsigned slot);
+
   Team pe_set(int start, int stride, int size) const;
 
   /// Throws unless the team is one of this PE's, and still lives.
