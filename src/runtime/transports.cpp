@@ -5,6 +5,9 @@
 #include "bootstrap/socket/address.hpp"
 #include "memory/numa.hpp"
 #include "transport/fabric/fabric_transport.hpp"
+#if RAILYARD_TRANSPORT_VERBS
+#include "transport/verbs/nic.hpp"
+#endif
 
 namespace railyard {
 namespace {
@@ -48,7 +51,18 @@ TransportOpener::TransportOpener(Accelerator& accelerator, const Placement& plac
       routes_(routes),
       settings_(settings),
       heap_(heap),
-      atomics_(heap) {}
+      atomics_(heap),
+      buffers_([&accelerator](std::size_t bytes, std::optional<int> node) {
+        return accelerator.allocate_host(bytes, placeable_node(node));
+      }) {}
+
+void TransportOpener::expose_to_updater([[maybe_unused]] std::size_t bytes) {
+#if RAILYARD_TRANSPORT_VERBS
+  for (const auto& nic : verbs_nics()) {
+    if (nic->is_updater()) nic->expose(bytes);
+  }
+#endif
+}
 
 std::vector<std::shared_ptr<verbs::Nic>> TransportOpener::verbs_nics() {
   const std::lock_guard lock(mutex_);
@@ -67,19 +81,17 @@ std::unique_ptr<Transport> TransportOpener::open(const CandidatePath& path, std:
   const bool is_main_nic = !mine.rails.empty() && mine.rails.front().nic == path.own.nic;
   const bool may_update =
       is_main_nic && choose_updater({.failover = settings_.failover, .main_nic_has_atomics = true}) == Updater::nic;
-  [[maybe_unused]] const TransportParts parts{
-      .me = mine.pe,
-      .settings = settings_,
-      .heap = heap_,
-      .exposed = exposed,
-      .scratch = scratch,
-      .allocate = [this](std::size_t bytes,
-                         std::optional<int> node) { return accelerator_.allocate_host(bytes, placeable_node(node)); },
-      .most_links = most_links_of_a_nic(placement_, routes_),
-      .rails = std::max<std::size_t>(1, mine.rails.size()),
-      .may_reach_heap = path.is_tcp() ? !heap_.on_gpu() : !mine.gpu || path.gdr,
-      .atomics = may_update ? &atomics_ : nullptr,
-      .needs_flush = path.flush_after_get};
+  [[maybe_unused]] const TransportParts parts{.me = mine.pe,
+                                              .settings = settings_,
+                                              .heap = heap_,
+                                              .exposed = exposed,
+                                              .scratch = scratch,
+                                              .allocate = std::bind_front(&BlockPool::take, &buffers_),
+                                              .most_links = most_links_of_a_nic(placement_, routes_),
+                                              .rails = std::max<std::size_t>(1, mine.rails.size()),
+                                              .may_reach_heap = path.is_tcp() ? !heap_.on_gpu() : !mine.gpu || path.gdr,
+                                              .atomics = may_update ? &atomics_ : nullptr,
+                                              .needs_flush = path.flush_after_get};
   switch (path.kind) {
 #if RAILYARD_TRANSPORT_VERBS
     case TransportKind::verbs: return open_verbs(path, parts, verbs_nics_[path.own.nic]);

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "memory/block_pool.hpp"
 #include "runtime/route_table.hpp"
 #include "transport/verbs/verbs_transport.hpp"
 
@@ -15,6 +16,9 @@ class TransportOpener {
 
   /// As Queue::OpenTransport.
   std::unique_ptr<Transport> open(const CandidatePath& path, std::size_t exposed, std::span<std::byte> scratch);
+
+  /// As Transport::expose(), for the NIC that updates the heap. It does that job even if no queue could be made on it.
+  void expose_to_updater(std::size_t bytes);
 
   /// Those that are open, the main one first.
   std::vector<std::shared_ptr<verbs::Nic>> verbs_nics();
@@ -31,6 +35,9 @@ class TransportOpener {
   const Settings& settings_;
   HeapMemory& heap_;
   HeapAtomics atomics_;
+  /// A transport that fails to open drops its buffers, perhaps while a kernel waits for the connection. Freeing pinned
+  /// memory would wait for that kernel.
+  BlockPool buffers_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<verbs::Nic>> verbs_nics_;
 };

@@ -12,6 +12,11 @@ Nic::Nic(const CandidatePath& path, const TransportParts& parts)
   if (heap_.passed_atomics_probe()) parts.atomics->use_nic(*this);
 }
 
+void Nic::expose(std::size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  heap_.expose(bytes);
+}
+
 Nic::User& Nic::add_user() {
   const std::lock_guard lock(mutex_);
   return users_.emplace_back();

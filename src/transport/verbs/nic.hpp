@@ -27,7 +27,7 @@ class Nic final : public UpdatingNic {
 
   /// Its keys change only in expose().
   const NicHeap& heap() const { return heap_; }
-  void expose(std::size_t bytes) { heap_.expose(bytes); }
+  void expose(std::size_t bytes);
 
   NicBuffers& buffers() { return buffers_; }
 
