@@ -193,7 +193,7 @@ ibv_wc_status SendQueues::cause_of(const KernelPair& pair) const {
   // The completions of the requests behind a failed one overwrite its own. But a wild address is still in the ring.
   for (unsigned entry = 0; status == IBV_WC_WR_FLUSH_ERR && entry < slot.entries; ++entry) {
     const std::uint64_t target = pair.nic.format().target_in(ring, entry);
-    if (target != 0 && target - pair.link.remote_heap() >= pair.link.queue().heap().exposed_bytes())
+    if (target != 0 && target - offered(pair.index)->remote_heap >= pair.link.queue().heap().exposed_bytes())
       return IBV_WC_REM_ACCESS_ERR;
   }
   return status;
