@@ -12,6 +12,19 @@ using api::with_job;
 
 namespace {
 
+[[gnu::always_inline]] inline void put_in_job(Runtime& job, void* to, const void* from, std::size_t bytes, int pe,
+                                              bool blocking) {
+  const std::uint64_t remote = checked_destination(job, to, from, bytes, pe);
+  traced(Timeline::Kind::transfer, "put", pe, bytes, remote,
+         [&] { job.host().put(pe, remote, from, bytes, blocking); });
+}
+
+[[gnu::always_inline]] inline void get_in_job(Runtime& job, void* to, const void* from, std::size_t bytes, int pe,
+                                              bool blocking) {
+  const std::uint64_t remote = checked_source(job, to, from, bytes, pe);
+  traced(Timeline::Kind::transfer, "get", pe, bytes, remote, [&] { job.host().get(pe, remote, to, bytes, blocking); });
+}
+
 template <class Move>
 void for_each_element(const Runtime& job, void* to, const void* from, Strides strides, std::size_t count,
                       std::size_t width, int pe, Move move) {
@@ -37,19 +50,11 @@ void* detail::mapped_address(const void* symmetric, int pe) {
 }
 
 void detail::put(void* to, const void* from, std::size_t bytes, int pe, bool blocking) {
-  with_job("put", [&](Runtime& job) {
-    const std::uint64_t remote = checked_destination(job, to, from, bytes, pe);
-    traced(Timeline::Kind::transfer, "put", pe, bytes, remote,
-           [&] { job.host().put(pe, remote, from, bytes, blocking); });
-  });
+  with_job("put", [&](Runtime& job) { put_in_job(job, to, from, bytes, pe, blocking); });
 }
 
 void detail::get(void* to, const void* from, std::size_t bytes, int pe, bool blocking) {
-  with_job("get", [&](Runtime& job) {
-    const std::uint64_t remote = checked_source(job, to, from, bytes, pe);
-    traced(Timeline::Kind::transfer, "get", pe, bytes, remote,
-           [&] { job.host().get(pe, remote, to, bytes, blocking); });
-  });
+  with_job("get", [&](Runtime& job) { get_in_job(job, to, from, bytes, pe, blocking); });
 }
 
 void detail::put_signal(void* to, const void* from, std::size_t bytes, Signal signal, int pe, bool blocking) {
@@ -75,20 +80,16 @@ std::uint64_t detail::atomic(const void* word, WordUpdate update, int pe, bool f
 
 void detail::put_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width, int pe) {
   with_job("put", [&](Runtime& job) {
-    const TracedSpan span(Timeline::Kind::transfer, "put", pe, count * width, job.host().distance_to(to));
-    for_each_element(job, to, from, strides, count, width, pe, [&](void* target, const void* source) {
-      job.host().put(pe, checked_destination(job, target, source, width, pe), source, width, true);
-    });
+    for_each_element(job, to, from, strides, count, width, pe,
+                     [&](void* target, const void* source) { put_in_job(job, target, source, width, pe, true); });
   });
 }
 
 void detail::get_strided(void* to, const void* from, Strides strides, std::size_t count, std::size_t width, int pe) {
   with_job("get", [&](Runtime& job) {
-    const TracedSpan span(Timeline::Kind::transfer, "get", pe, count * width, job.host().distance_to(from));
-    for_each_element(job, to, from, strides, count, width, pe, [&](void* target, const void* source) {
-      job.host().get(pe, checked_source(job, target, source, width, pe), target, width, false);
-    });
-    if (!is_mapped(job.routes()[pe].offset)) job.host().quiet();
+    for_each_element(job, to, from, strides, count, width, pe,
+                     [&](void* target, const void* source) { get_in_job(job, target, source, width, pe, false); });
+    if (!is_mapped(job.routes()[pe].offset)) traced(Timeline::Kind::wait, "get", -1, 0, 0, [&] { job.host().quiet(); });
   });
 }
 

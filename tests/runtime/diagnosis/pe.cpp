@@ -1,5 +1,6 @@
 // A PE that deadlocks, or leaves a known trace, in the way that its argument names.
 
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
@@ -49,7 +50,12 @@ void exchange(Word* words) {
     p(words, 1, 2);
     g(words, 0);
   }
-  if (my_pe() == 2) wait_until(words, Compare::eq, 1);
+  if (my_pe() == 2) {
+    // The wait ends well after the put, since on a busy machine two PEs' clocks may be milliseconds apart.
+    while (!test(words, Compare::eq, 1)) std::this_thread::yield();
+    std::this_thread::sleep_for(50ms);
+    wait_until(words, Compare::eq, 1);
+  }
   barrier();
   launch(pass_on, {}, handle(), words);
   synchronize();
@@ -118,6 +124,17 @@ const std::map<std::string_view, std::function<void(Word*)>> kScenarios = {
        if (my_pe() != 1) return void(wait_until(words, Compare::eq, 3));
        while (!std::filesystem::exists("go")) std::this_thread::sleep_for(20ms);
        for (int pe = 0; pe < n_pes(); ++pe) p(words, 3, pe);
+     }},
+    {"strided-put",
+     [](Word* words) {
+       // PE 1 writes words 0 and 2 around the one that PE 2 has written.
+       const std::array<Word, 2> ones{1, 1};
+       if (my_pe() == 2) p(words + 1, 1, 0);
+       barrier();
+       if (my_pe() == 1) put(words, ones.data(), {.to = 2, .from = 1}, ones.size(), 0);
+       barrier();
+       if (my_pe() == 0) wait_until(words + 1, Compare::eq, 1);
+       if (my_pe() == 0) wait_all(Watch<Word>{words + 2, 1, Compare::eq, 1});
      }},
     {"exchange", exchange},
     {"exchange-and-die",

@@ -37,6 +37,11 @@ TEST_F(Traced, HostsAndKernelsShareOneFile) {
               AllOf(HasSubstr("block 0 thread 0"), HasSubstr("3 PEs from 0 by 1, slot 0 of kernels")));
 }
 
+TEST_F(Traced, AStridedPutIsBlamedOnlyForItsOwnElements) {
+  EXPECT_EQ(job(under_run(3, diagnosed("strided-put"))).status, 0);
+  EXPECT_THAT(summary().out, AllOf(HasSubstr("\n0,2,wait_until,1,"), HasSubstr("\n0,1,wait_all,1,")));
+}
+
 TEST_F(Traced, TheProxyNamesItsRail) {
   if (!RAILYARD_TESTS_FABRIC) GTEST_SKIP() << "this build has no libfabric";
   EXPECT_EQ(job(under_run(3, diagnosed("exchange")), {{"RAILYARD_TRANSPORTS", "fabric"}}).status, 0);
