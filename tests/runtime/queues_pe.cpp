@@ -5,12 +5,13 @@
 #include <atomic>
 #include <csignal>
 #include <cstdio>
-#include <fstream>
 #include <railyard/counters.hpp>
 #include <railyard/railyard.hpp>
 #include <string>
 #include <thread>
 #include <vector>
+
+#include "runtime/pe/stopped.hpp"
 
 namespace {
 
@@ -35,17 +36,10 @@ __global__ void sum_gets(Handle job, const Word* word, int pe, int times, std::a
   for (int time = 0; time < times; ++time) *sum += job.g(word, pe);
 }
 
-bool is_stopped(pid_t process) {
-  std::ifstream status("/proc/" + std::to_string(process) + "/status");
-  std::string word;
-  while (status >> word && word != "State:") continue;
-  return status >> word && word == "T";
-}
-
 void get_past_a_stopped_peer(Memory* memory) {
   const auto process = static_cast<pid_t>(g(&memory->process, kStopped));
   kill(process, SIGSTOP);
-  while (!is_stopped(process)) std::this_thread::yield();
+  on_pe::wait_until_stopped(process);
 
   std::atomic<Word> from_stopped = 0;
   const Stream stuck;

@@ -15,6 +15,7 @@
 #include <thread>
 
 #include "runtime/pe/order_kernels.hpp"
+#include "runtime/pe/stopped.hpp"
 #include "runtime/pe/symmetric.hpp"
 #include "runtime/pe/team_kernels.hpp"
 
@@ -176,9 +177,11 @@ const std::map<std::string_view, std::function<void()>>& scenarios() {
       {"finalizes-early", [] { split_roles([] {}, [](Word*) { barrier(); }); }},
       {"is-stopped-for-a-while",
        [] {
+         auto* const process = allocate<pid_t>();
+         if (my_pe() == n_pes() - 1) p(process, getpid(), 0);
          split_roles([] { std::ignore = std::system("kill -STOP $PPID; sleep 5; kill -CONT $PPID"); },
-                     [](Word* word) {
-                       std::this_thread::sleep_for(400ms);
+                     [=](Word* word) {
+                       wait_until_stopped(g(process, 0));
                        fetch_atomic(word, Atomic::set, 1, n_pes() - 1);
                      });
        }},

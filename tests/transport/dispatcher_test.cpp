@@ -77,7 +77,7 @@ class RecordingNic final : public Transport, public FakeLink {
 template <bool ReachesHeaps, bool Failover = false, bool MapsPeer = false, bool Flushes = false>
 class Recorded : public testing::Test {
  protected:
-  Recorded() {
+  explicit Recorded(Seconds timeout = 60s) : timeout_(timeout) {
     nic_.limits = {{.one_sided = ReachesHeaps, .ordered = true}, false, 64, 1000, 100};
     pe_.connect(1);
     nic_.limits.atomics = ReachesHeaps;
@@ -86,10 +86,11 @@ class Recorded : public testing::Test {
 
   void put_word(std::uint64_t remote) { dispatcher_.put(1, remote, Local::in_heap(0), 8); }
 
+  Seconds timeout_;
   std::unique_ptr<RecordingNic> unopened_ = std::make_unique<RecordingNic>();
   RecordingNic& nic_ = *unopened_;
   FakePe pe_{{.paths = {{.own = {"nic"}, .stripe = 0, .flush_peer = Flushes, .flush_after_get = Flushes}},
-              .timeout = 200ms,
+              .timeout = timeout_,
               .failover = Failover,
               .maps_peer = MapsPeer},
              [this](const CandidatePath&, std::size_t) { return std::move(unopened_); }};
@@ -101,6 +102,13 @@ using MessageProtocol = Recorded<false>;
 using FailoverProtocol = Recorded<true, true>;
 using MappedPeerProtocol = Recorded<true, false, true>;
 using FlushedProtocol = Recorded<true, false, false, true>;
+
+template <class Protocol>
+struct WithShortTimeout : Protocol {
+  WithShortTimeout() : Protocol(200ms) {}
+};
+using OneSidedWatchdog = WithShortTimeout<OneSidedProtocol>;
+using MessageWatchdog = WithShortTimeout<MessageProtocol>;
 
 TEST_F(FlushedProtocol, ASignalThatWaitsForItsFlushHoldsUpNothingElse) {
   nic_.silent = true;
@@ -255,14 +263,14 @@ TEST_F(OneSidedProtocol, AtomicsGoByMessageToANicThatIsNotTheUpdater) {
   EXPECT_THAT(nic_.events, ElementsAre("packet: atomic"));
 }
 
-TEST_F(OneSidedProtocol, AFullQueueThatNeverDrainsNamesThePeer) {
+TEST_F(OneSidedWatchdog, AFullQueueThatNeverDrainsNamesThePeer) {
   nic_.silent = true;
   EXPECT_THAT([&] { pe_.put_blocking(0, Local::in_heap(0), 1 << 20); },
               ThrowsMessage<Error>(HasSubstr("no answer in 0.2 s from PE 1 on b over a fake link")));
   EXPECT_EQ(nic_.issued - nic_.done, nic_.limits.in_flight);
 }
 
-TEST_F(MessageProtocol, AFlagThatWantsNoAnswerIsStillWatched) {
+TEST_F(MessageWatchdog, AFlagThatWantsNoAnswerIsStillWatched) {
   nic_.limits.ordered = false;
   dispatcher_.notify(1, 0, 1);
   dispatcher_.submit();

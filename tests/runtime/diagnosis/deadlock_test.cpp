@@ -20,8 +20,8 @@ Outcome beside_waiting_job(const std::string& script, Variables variables) {
   variables.insert({{"FOLDER", folder.path()}, {"railyard", tool()}});
   Command command{"bash", "-c",
                   R"(cd "$FOLDER"; "$@" 2>err & job=$!
-                     status() { until "$railyard" status $job >status 2>&1 && grep -q "2-3, host: in wait_until" status; do
-                       kill -0 $job || return; sleep 0.1; done; }
+                     status() { until "$railyard" status $job >status 2>&1 && grep -q "0, 2-3, host: in wait_until" status
+                       do kill -0 $job || return; sleep 0.1; done; }
                   )" + script +
                       "\ntouch go; wait $job; status=$?; cat err >&2; exit $status",
                   "bash"};
