@@ -14,8 +14,12 @@ namespace {
 constexpr std::string_view kTraceEnd = "\n]}\n";
 constexpr Seconds kTimeForFileLock{10};
 
+/// The part of the first event that is the same whichever PE has made the file.
 std::string trace_start(std::uint64_t job) {
-  return fmt::format(R"({{"otherData":{{"job":"{:016x}"}},"displayTimeUnit":"ns","traceEvents":[)", job);
+  return fmt::format(R"({{"displayTimeUnit":"ns","traceEvents":[)"
+                     "\n"
+                     R"({{"ph":"M","name":"railyard_job","args":{{"job":"{:016x}")",
+                     job);
 }
 
 /// 0 or an errno.
@@ -37,10 +41,7 @@ TraceFile TraceFile::create(const std::string& path, std::uint64_t job, int me, 
          path, file ? "it is not a regular file" : errno_text(errno));
   }
   TraceFile created(std::move(file), path);
-  created.write_at(0,
-                   fmt::format("{}\n"
-                               R"({{"ph":"M","name":"railyard_job","pid":{},"args":{{"job":"{:016x}","pes":{}}}}}{})",
-                               trace_start(job), me, job, pe_count, kTraceEnd));
+  created.write_at(0, fmt::format(R"({},"pes":{}}},"pid":{}}}{})", trace_start(job), pe_count, me, kTraceEnd));
   fdatasync(created.file_.get());  // for the PEs that see it over NFS
   return created;
 }

@@ -18,6 +18,8 @@ struct TraceOptions {
 
 void sum_up_trace(const TraceOptions& options) {
   constexpr std::size_t kRowsShown = 16;
+  if (options.files.empty())
+    fail(ErrorKind::usage, "name a trace: run the job with RAILYARD_TRACE=job.json, then `railyard trace job.json`");
   trace::Summarizer summarizer;
   for (const std::string& file : options.files) {
     std::ifstream stream(file, std::ios::binary);
@@ -44,8 +46,7 @@ void add_trace_command(CLI::App& app) {
   CLI::App* const command =
       app.add_subcommand("trace", "Sum up a job's trace: who talks to whom, and who waits for whom");
   command->add_option("files,-i,--input", options->files, "What RAILYARD_TRACE has written for one job")
-      ->type_name("FILE")
-      ->required();
+      ->type_name("FILE");
   command->add_option("-f,--format", options->format, "What to print")
       ->transform(CLI::IsMember({"text", "csv"}, CLI::ignore_case))
       ->capture_default_str();
