@@ -44,6 +44,13 @@ TEST_P(Release, ItsSnapshotLoadsAndGivesItsPlan) {
                   "plan.json");
 }
 
+TEST_P(Release, ItsTraceGivesItsSummary) {
+  if (!std::filesystem::exists(file("trace.json"))) GTEST_SKIP() << "this release wrote no traces";
+  const Outcome outcome = run({railyard, "trace", file("trace.json"), "--format", "csv"});
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_EQ(outcome.out, contents_of(file("trace.csv")));
+}
+
 TEST_P(Release, ItsSettingsAreKnownAndAccepted) {
   Command command{"env"};
   const std::string settings = contents_of(file("settings.env"));
