@@ -134,7 +134,6 @@ void Network::extend(std::size_t extent) {
 void Network::send_keys() {
   proxy_->locked_all([&] {
     for (const auto& queue : queues_) queue->dispatcher().connections().expose(exposed_);
-    opener_.expose_to_updater(exposed_);
   });
   wait_for_connections();
 }

@@ -5,9 +5,6 @@
 #include "bootstrap/socket/address.hpp"
 #include "memory/numa.hpp"
 #include "transport/fabric/fabric_transport.hpp"
-#if RAILYARD_TRANSPORT_VERBS
-#include "transport/verbs/nic.hpp"
-#endif
 
 namespace railyard {
 namespace {
@@ -46,8 +43,7 @@ std::optional<int> network_node(const PePlan& pe) {
 
 TransportOpener::TransportOpener(Accelerator& accelerator, const Placement& placement, const RouteTable& routes,
                                  const Settings& settings, HeapMemory& heap)
-    : accelerator_(accelerator),
-      placement_(placement),
+    : placement_(placement),
       routes_(routes),
       settings_(settings),
       heap_(heap),
@@ -55,14 +51,6 @@ TransportOpener::TransportOpener(Accelerator& accelerator, const Placement& plac
       buffers_([&accelerator](std::size_t bytes, std::optional<int> node) {
         return accelerator.allocate_host(bytes, placeable_node(node));
       }) {}
-
-void TransportOpener::expose_to_updater([[maybe_unused]] std::size_t bytes) {
-#if RAILYARD_TRANSPORT_VERBS
-  for (const auto& nic : verbs_nics()) {
-    if (nic->is_updater()) nic->expose(bytes);
-  }
-#endif
-}
 
 std::vector<std::shared_ptr<verbs::Nic>> TransportOpener::verbs_nics() {
   const std::lock_guard lock(mutex_);

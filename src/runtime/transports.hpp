@@ -17,9 +17,6 @@ class TransportOpener {
   /// As Queue::OpenTransport.
   std::unique_ptr<Transport> open(const CandidatePath& path, std::size_t exposed, std::span<std::byte> scratch);
 
-  /// As Transport::expose(), for the NIC that updates the heap. It does that job even if no queue could be made on it.
-  void expose_to_updater(std::size_t bytes);
-
   /// Those that are open, the main one first.
   std::vector<std::shared_ptr<verbs::Nic>> verbs_nics();
 
@@ -29,7 +26,6 @@ class TransportOpener {
   std::string interface() const { return placement_.shares_loopback ? "lo" : settings_.iface; }
 
  private:
-  Accelerator& accelerator_;
   const Placement& placement_;
   const RouteTable& routes_;
   const Settings& settings_;

@@ -64,7 +64,7 @@ if(RAILYARD_HAS_VERBS)
 endif()
 
 if(TARGET nic_sim)
-  foreach(nic modest_nic mute_nic)
+  foreach(nic modest_nic mute_nic queueless_nic)
     add_library(runtime_${nic} MODULE ${nic}.cpp)
     target_link_libraries(runtime_${nic} PRIVATE PkgConfig::verbs ${CMAKE_DL_LIBS})
     set_target_properties(runtime_${nic} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
@@ -74,7 +74,8 @@ if(TARGET nic_sim)
   target_sources(nic_families_test PRIVATE collectives_test.cpp)
   add_dependencies(nic_families_test openshmem_pe rocshmem_pe railyard-bench-peers)
   railyard_test(rails SLOW SOAK SOURCES rails_test.cpp rail_faults_test.cpp relayed_rails_test.cpp)
-  add_dependencies(rails_test runtime_modest_nic runtime_mute_nic runtime_scenario_cpu runtime_traffic_pe)
+  add_dependencies(rails_test runtime_modest_nic runtime_mute_nic runtime_queueless_nic runtime_scenario_cpu
+    runtime_traffic_pe)
   foreach(test nic_families_test rails_test)
     add_dependencies(${test} nic_sim railyard_tool runtime_pe_cpu)
     target_compile_definitions(${test} PRIVATE RAILYARD_TESTS_FABRIC=$<BOOL:${RAILYARD_HAS_FABRIC}>

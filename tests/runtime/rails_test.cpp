@@ -59,6 +59,15 @@ TEST_F(Rails, ANicWithNoSharedReceiveQueueAndNoAtomicsWillDo) {
   expect_right(job(traffic(4, 256 << 10)));
 }
 
+TEST_F(Rails, ANicOnWhichNoQueueCanBeMadeLeavesAtomicsToTheProxy) {
+  if (!RAILYARD_TESTS_FABRIC) GTEST_SKIP() << "this build has no libfabric";
+  variables_ = {{"RAILYARD_TRANSPORTS", "verbs,fabric"},
+                {"LD_PRELOAD", build_path("tests/libruntime_queueless_nic.so")}};
+  const Outcome outcome = job(traffic(4, 256 << 10));
+  expect_right(outcome);
+  EXPECT_THAT(outcome.err, ContainsRegex("shared receive queue.*Going on with (net|tcp)"));
+}
+
 TEST_F(Rails, FiveAndEightPesConnectOnFirstUse) {
   variables_ = {{"RAILYARD_TRANSPORTS", "p2p,verbs"}, {"RAILYARD_PROVE_ALL_UP_TO", "4"}};
   expect_pass(launch(under_run(5, pe_tests("Collectives.*:Teams.*:Atomics.*64*"), {"--pretend-hosts", "5"})));

@@ -8,9 +8,7 @@
 namespace railyard::verbs {
 
 Nic::Nic(const CandidatePath& path, const TransportParts& parts)
-    : device_(path.own.nic), heap_(device_, path, parts), heap_is_on_gpu_(parts.heap.on_gpu()) {
-  if (heap_.passed_atomics_probe()) parts.atomics->use_nic(*this);
-}
+    : device_(path.own.nic), heap_(device_, path, parts), heap_is_on_gpu_(parts.heap.on_gpu()) {}
 
 void Nic::expose(std::size_t bytes) {
   const std::lock_guard lock(mutex_);

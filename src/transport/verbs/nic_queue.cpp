@@ -194,7 +194,10 @@ std::unique_ptr<Transport> open_verbs(const CandidatePath& path, const Transport
                                       std::shared_ptr<verbs::Nic>& nic) {
   if (!nic) nic = std::make_shared<verbs::Nic>(path, parts);
   nic->expose(parts.exposed);  // the heap may have grown while no queue could be made on it
-  return std::make_unique<verbs::NicQueue>(nic, path, parts);
+  auto queue = std::make_unique<verbs::NicQueue>(nic, path, parts);
+  // Not before it has a queue, through which its keys follow the heap's growth.
+  if (nic->is_updater()) parts.atomics->use_nic(*nic);
+  return queue;
 }
 
 }  // namespace railyard
