@@ -41,6 +41,7 @@ void SymmetricBuffers::add(void* start, std::size_t bytes) {
     });
   } catch (const Error&) {
     if (is_registered) registered_.remove(slot);
+    unmap_peers(entry);
     throw;
   }
   kernels_.look_up_buffers();
@@ -70,7 +71,7 @@ void SymmetricBuffers::remove(const void* start) {
   Entry entry = std::move(entries_.extract(from_bytes<unsigned>(slots[0])).mapped());
   lock.unlock();
   registered_.remove(entry.buffer.slot);
-  entry.mappings.clear();
+  unmap_peers(entry);
   bootstrap_.barrier();  // the program may free its buffer next
 }
 
@@ -163,6 +164,10 @@ void SymmetricBuffers::map_peers(Entry& entry, const std::vector<std::string>& h
            pe, error.what());
     }
   }
+}
+
+void SymmetricBuffers::unmap_peers(Entry& entry) const {
+  accelerator_.run_watched("unmapping the peers' symmetric buffers", [&] { entry.mappings.clear(); });
 }
 
 }  // namespace railyard

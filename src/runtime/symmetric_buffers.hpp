@@ -41,6 +41,7 @@ class SymmetricBuffers {
 
   unsigned agree_on_slot(void* start, std::size_t bytes);
   void map_peers(Entry& entry, const std::vector<std::string>& handles) const;
+  void unmap_peers(Entry& entry) const;
 
   Bootstrap& bootstrap_;
   Accelerator& accelerator_;
