@@ -12,6 +12,8 @@ import numpy as np
 
 import railyard
 
+TIME_TO_ENTER_A_CALL = 1.0  # in seconds, on a busy machine
+
 railyard.init()
 me = railyard.my_pe()
 flags = railyard.empty(2, "uint64")  # the allocation's line
@@ -29,7 +31,7 @@ def exits_unfinalized() -> None:
 
 def exits_beside_a_waiting_thread() -> None:
     threading.Thread(target=railyard.wait_until, args=(flags[0], "==", 1), daemon=True).start()
-    time.sleep(0.2)
+    time.sleep(TIME_TO_ENTER_A_CALL)
     try:
         railyard.finalize()
     except railyard.Error as error:
@@ -78,8 +80,8 @@ def differs_in_place() -> None:
 def interrupt(wait: Callable[[], object]) -> None:
     """The timer's thread runs only if the wait has released the GIL."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     try:
+        threading.Timer(TIME_TO_ENTER_A_CALL, os.kill, (os.getpid(), signal.SIGINT)).start()
         wait()
     except KeyboardInterrupt:
         return
