@@ -1,4 +1,5 @@
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <climits>
@@ -9,6 +10,7 @@
 #include "base/backoff.hpp"
 #include "base/error.hpp"
 #include "bootstrap/backends.hpp"
+#include "bootstrap/mpi/drain.hpp"
 #include "bootstrap/mpi/mpi_communicator.hpp"
 #include "bootstrap/plugin.hpp"
 #include "bootstrap/socket/rendezvous.hpp"
@@ -122,7 +124,11 @@ class MpiBootstrap : public Bootstrap {
     return received.split();
   }
 
-  void exit_job(int status) override { comm_->abort(status); }
+  void exit_job(int status) override {
+    // MPICH's launcher drops what it has not yet read of a PE's output when the abort reaches it.
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) drain_pipe(stream, Seconds(1));
+    comm_->abort(status);
+  }
 
   void abort(std::string_view reason) noexcept override {
     if (comm_->size() > 1 && !left_) end_job(describe_abort(comm_->rank(), reason));
@@ -169,7 +175,7 @@ class MpiBootstrap : public Bootstrap {
     ending_.lock();  // never unlocked: a second thread waits here for the process to end
     log(LogLevel::error, message);
     std::fflush(stdout);
-    comm_->abort(1);
+    exit_job(1);
     std::_Exit(1);
   }
 

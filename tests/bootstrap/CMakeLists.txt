@@ -4,7 +4,7 @@ target_link_libraries(bootstrap_pe PRIVATE railyard_bootstrap)
 target_compile_options(bootstrap_pe PRIVATE -O0)
 set_target_properties(bootstrap_pe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
-railyard_test(bootstrap SOURCES parsing_test.cpp sockets_test.cpp LINK railyard_bootstrap SANITIZE)
+railyard_test(bootstrap SOURCES drain_test.cpp parsing_test.cpp sockets_test.cpp LINK railyard_bootstrap SANITIZE)
 
 railyard_test(launcher SOURCES launcher_test.cpp)
 add_dependencies(launcher_test bootstrap_pe railyard_tool)
