@@ -131,6 +131,12 @@ TEST(Snapshot, KeepsALostGpuAndThatNicsAreNotListed) {
   EXPECT_EQ(read_snapshot(write_snapshot(machine), "m"), machine);
 }
 
+TEST(Snapshot, KeepsANicThatSharesAGpusAddress) {
+  const Machine machine =
+      snapshot(R"("gpus": [{"bus": "0c:00.0"}], "nics": [{"name": "a", "bus": "0c:00.0", "shares_bus": true}])");
+  EXPECT_EQ(read_snapshot(write_snapshot(machine), "m"), machine);
+}
+
 TEST(Snapshot, GivesItsLinksToALiveGpuThatHasOnlyItsCpus) {
   Machine live = snapshot(R"("gpus": [{"bus": "01:00.0", "links": [{"type": "c2c", "to": "cpu"}]}])");
   apply_overlay(live, {snapshot(R"("gpus": [{"bus": "01:00.0", "link_domain": "a"}])")}, "m.json");

@@ -182,7 +182,7 @@ struct Nic {
   std::string model;
   std::string guid;               ///< The same for the functions of one chip; empty if unknown.
   bool gdr = true;                ///< It may reach a GPU's memory.
-  bool shares_bus = false;        ///< The NIC before it has the same address: NCCL lists a card's functions under one.
+  bool shares_bus = false;        ///< A GPU or earlier NIC has its address: NCCL lists a card's functions under one.
   bool virtual_function = false;  ///< Of SR-IOV.
 
   bool operator==(const Nic&) const = default;

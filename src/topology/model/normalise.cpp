@@ -42,7 +42,8 @@ void sort_devices(Machine& machine) {
   });
   for (std::size_t i = 0; i < machine.nics.size(); ++i) {
     Nic& nic = machine.nics[i];
-    nic.shares_bus = i > 0 && nic.bus && nic.bus == machine.nics[i - 1].bus;
+    const auto has_its_bus = [&](const auto& device) { return nic.bus && nic.bus == device.bus; };
+    nic.shares_bus = (i > 0 && has_its_bus(machine.nics[i - 1])) || std::ranges::any_of(machine.gpus, has_its_bus);
     std::ranges::sort(nic.ports, {}, &Port::number);
     for (Port& port : nic.ports) std::ranges::sort(port.gids, {}, &Gid::index);
   }
